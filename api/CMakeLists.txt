@@ -1,0 +1,1 @@
+npuc_library(api npuc_backends)

@@ -1,0 +1,40 @@
+#pragma once
+
+#include "backends/build.h"
+
+namespace npuc {
+
+struct CompileOptions {
+  fs::path input;
+  fs::path output;
+  BuildOptions build;
+
+  // Plan and report, but read no weights and write nothing.
+  bool dry_run = false;
+  // Replace an earlier bundle.
+  bool force = false;
+  // Wait until the bundle is on the disk.
+  bool sync = false;
+  // 0 for one on each core.
+  int threads = 0;
+
+  bool verify_each = false;
+  // Where to print the IR after each pass, if anywhere.
+  fs::path dump_folder;
+  std::function<void(std::string_view line)> log;
+  Progress progress;
+};
+
+struct CompileResult {
+  Report report;
+  // One for each pass of the report.
+  std::vector<double> pass_seconds;
+  // The size of the bundle, written or not.
+  uint64_t bytes = 0;
+  // A failed check. The report explains it, and nothing was written.
+  Status verdict;
+};
+
+StatusOr<CompileResult> Compile(const CompileOptions& options);
+
+}  // namespace npuc

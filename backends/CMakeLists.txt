@@ -1,0 +1,1 @@
+npuc_library(backends npuc_frontends npuc_manifests)

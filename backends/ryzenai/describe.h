@@ -1,0 +1,16 @@
+// Reads the report and the manifest off a lowered graph.
+#pragma once
+
+#include "backends/build.h"
+#include "passes/pass.h"
+
+namespace npuc::ryzenai {
+
+// Fills in everything that does not depend on the files.
+void DescribeLowered(const Compilation& compilation, Build& build);
+
+// The packed weights, each found by its name in one of `files`.
+std::vector<Manifest::Blob> DescribeBlobs(const Graph& graph,
+                                          std::initializer_list<const FileLayout*> files);
+
+}  // namespace npuc::ryzenai

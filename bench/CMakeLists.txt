@@ -1,0 +1,1 @@
+add_executable(npuc_measure EXCLUDE_FROM_ALL measure.cc)

@@ -1,0 +1,40 @@
+// The command line, parsed. This header is light so that arguments.cc, which is slow to compile,
+// seldom has to be.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+namespace npuc::cli {
+
+struct CompileArguments {
+  std::string input;
+  std::string output;
+  std::string strategy = "hybrid";
+  std::vector<std::string> attributes;
+  std::string model_name = "model";
+  std::optional<int64_t> max_seq_len;
+  int threads = 0;
+  bool dry_run = false;
+  bool force = false;
+  bool sync = false;
+  bool json = false;
+  bool verbose = false;
+  bool verify_each = false;
+  bool time_passes = false;
+  std::string dump_folder;
+};
+
+// Help or an error has been printed, and nothing is left to do.
+struct Finished {
+  int exit_code;
+};
+
+using Command = std::variant<Finished, CompileArguments>;
+
+Command ParseArguments(int argc, char** argv, const std::string& version);
+
+}  // namespace npuc::cli

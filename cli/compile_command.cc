@@ -1,0 +1,61 @@
+#include <absl/strings/str_format.h>
+
+#include "api/compile.h"
+#include "cli/commands.h"
+#include "cli/report_text.h"
+#include "cli/terminal.h"
+#include "support/text.h"
+
+namespace npuc::cli {
+namespace {
+
+StatusOr<CompileOptions> ToOptions(const CompileArguments& arguments) {
+  CompileOptions options{.input = arguments.input,
+                         .output = arguments.output,
+                         .build = {.strategy = arguments.strategy,
+                                   .model_name = arguments.model_name,
+                                   .max_seq_len = arguments.max_seq_len},
+                         .dry_run = arguments.dry_run,
+                         .force = arguments.force,
+                         .sync = arguments.sync,
+                         .threads = arguments.threads,
+                         .verify_each = arguments.verify_each,
+                         .dump_folder = arguments.dump_folder};
+  for (const std::string& setting : arguments.attributes) {
+    const size_t equals = setting.find('=');
+    if (equals == std::string::npos)
+      return BadInput("--attributes takes KEY=VALUE, not '", setting, "'");
+    options.build.attributes[setting.substr(0, equals)] = setting.substr(equals + 1);
+  }
+  if (arguments.verbose) options.log = Log;
+  return options;
+}
+
+StatusOr<CompileResult> CompileWithProgress(CompileOptions options) {
+  ProgressBar bar("writing");
+  options.progress = [&](uint64_t done, uint64_t total) { bar.Update(done, total); };
+  return Compile(options);
+}
+
+}  // namespace
+
+Status Run(const CompileArguments& arguments) {
+  const auto start = std::chrono::steady_clock::now();
+  NPUC_ASSIGN(CompileOptions options, ToOptions(arguments));
+  NPUC_ASSIGN(CompileResult result, CompileWithProgress(std::move(options)));
+  const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
+
+  if (!arguments.time_passes) result.pass_seconds.clear();
+  std::string text =
+      arguments.json ? ToJson(result.report) : FormatReport(result.report, result.pass_seconds);
+  if (!arguments.json && result.verdict.ok()) {
+    text += arguments.dry_run
+                ? StrCat("dry run: the bundle would take ", FormatBytes(result.bytes), "\n")
+                : absl::StrFormat("wrote %s to %s in %.2f s\n", FormatBytes(result.bytes),
+                                  arguments.output, elapsed.count());
+  }
+  NPUC_TRY(PrintResult(text));
+  return result.verdict;
+}
+
+}  // namespace npuc::cli

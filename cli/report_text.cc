@@ -1,0 +1,109 @@
+#include "cli/report_text.h"
+
+#include <absl/strings/str_format.h>
+#include <absl/strings/str_join.h>
+
+#include <algorithm>
+
+#include "support/text.h"
+
+namespace npuc::cli {
+namespace {
+
+using absl::StrAppend;
+using absl::StrAppendFormat;
+
+// The rest are in report.json.
+constexpr size_t kMostMissesShown = 3;
+constexpr size_t kMostCpuReasonsShown = 8;
+
+void AppendPass(const PassResult& pass, std::optional<double> seconds, std::string& out) {
+  StrAppendFormat(&out, "%-38s %8d", pass.name, pass.replaced);
+  if (seconds) StrAppendFormat(&out, " %9.2f", *seconds * 1e3);
+  std::vector<std::string> parts;
+  for (const PassResult::Subpass& subpass : pass.subpasses) {
+    if (subpass.replaced > 0) parts.push_back(StrCat(subpass.name, " ", subpass.replaced));
+  }
+  if (parts.size() > 1) StrAppend(&out, "  ", absl::StrJoin(parts, ", "));
+  StrAppend(&out, pass.notes.empty() ? "" : "  ", absl::StrJoin(pass.notes, "; "), "\n");
+
+  size_t unshown = 0;
+  for (size_t i = 0; i < pass.missed.size(); ++i) {
+    const PassResult::Missed& missed = pass.missed[i];
+    if (i < kMostMissesShown) {
+      StrAppend(&out, "  ", missed.nodes.size(), " missed: ", missed.reason, " (",
+                missed.nodes.size() > 1 ? "first " : "", "at ", missed.nodes[0], ")\n");
+    } else {
+      unshown += missed.nodes.size();
+    }
+  }
+  if (unshown > 0) StrAppend(&out, "  ", unshown, " more missed; --json lists them\n");
+}
+
+void AppendPasses(const Report& report, std::span<const double> seconds, std::string& out) {
+  StrAppendFormat(&out, "%-38s %8s%s\n", "pass", "replaced", seconds.empty() ? "" : "        ms");
+  for (size_t i = 0; i < report.passes.size(); ++i) {
+    AppendPass(report.passes[i], i < seconds.size() ? std::optional(seconds[i]) : std::nullopt,
+               out);
+  }
+  StrAppendFormat(&out, "%-38s %8d\n", "total", report.total_replaced());
+}
+
+void AppendCpuNodes(const Report& report, std::string& out) {
+  struct Group {
+    std::string_view reason;
+    Census operators;
+    int count = 0;
+  };
+  std::map<std::string_view, Group> by_reason;
+  for (const Report::CpuNode& node : report.cpu_nodes) {
+    Group& group = by_reason[node.reason];
+    group.reason = node.reason;
+    ++group.operators[node.op_type];
+    ++group.count;
+  }
+  std::vector<Group> groups;
+  groups.reserve(by_reason.size());
+  for (auto& [reason, group] : by_reason) groups.push_back(std::move(group));
+  std::ranges::stable_sort(groups, std::greater(), &Group::count);
+
+  StrAppend(&out, "\n", Plural(report.cpu_nodes.size(), "node"), " on the CPU\n");
+  const auto with_count = [](std::string* text, const auto& entry) {
+    StrAppend(text, entry.second, " ", entry.first);
+  };
+  for (size_t i = 0; i < std::min(groups.size(), kMostCpuReasonsShown); ++i) {
+    StrAppend(&out, "  ", absl::StrJoin(groups[i].operators, ", ", with_count), ": ",
+              groups[i].reason, "\n");
+  }
+  if (groups.size() > kMostCpuReasonsShown) {
+    StrAppend(&out, "  ", Plural(groups.size() - kMostCpuReasonsShown, "more reason"),
+              "; --json lists them\n");
+  }
+}
+
+void AppendSummary(const Report& report, std::string& out) {
+  const Memory& memory = report.memory;
+  StrAppendFormat(&out, "\noffloaded %d/%d layers, %.1f%% of matmul weights, in %s and %s\n",
+                  report.offload.layers, report.offload.total_layers,
+                  report.offload.matmul_weight_percent,
+                  Plural(report.npu_partitions, "NPU partition"),
+                  Plural(report.cpu_partitions, "CPU partition"));
+  StrAppend(&out, "weights: NPU ", FormatBytes(memory.npu_weight_bytes), ", GPU ",
+            FormatBytes(memory.gpu_weight_bytes), ", CPU ", FormatBytes(memory.cpu_weight_bytes),
+            "; KV cache ", FormatBytes(memory.kv_cache_bytes), " for ", report.max_seq_len,
+            " tokens\n");
+}
+
+}  // namespace
+
+std::string FormatReport(const Report& report, std::span<const double> pass_seconds) {
+  std::string out;
+  AppendPasses(report, pass_seconds, out);
+  AppendCpuNodes(report, out);
+  if (!report.warnings.empty()) out += "\n";
+  for (const std::string& warning : report.warnings) StrAppend(&out, "warning: ", warning, "\n");
+  AppendSummary(report, out);
+  return out;
+}
+
+}  // namespace npuc::cli

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "manifests/report.h"
+
+namespace npuc::cli {
+
+// The report for people. `pass_seconds` may be empty.
+std::string FormatReport(const Report& report, std::span<const double> pass_seconds);
+
+}  // namespace npuc::cli

@@ -1,0 +1,34 @@
+// Results go to standard output; logs and progress to standard error.
+#pragma once
+
+#include <chrono>
+
+#include "support/status.h"
+
+namespace npuc::cli {
+
+// Control characters are escaped, since the text holds names from the model.
+Status PrintResult(std::string_view text);
+void Log(std::string_view line);
+
+// Shows bytes and speed on standard error if that is a terminal, and clears the line at the end.
+class ProgressBar {
+ public:
+  explicit ProgressBar(std::string label);
+  ProgressBar(const ProgressBar&) = delete;
+  ProgressBar& operator=(const ProgressBar&) = delete;
+  ~ProgressBar();
+
+  void Update(uint64_t done_bytes, uint64_t total_bytes);
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  std::string label_;
+  bool enabled_;
+  bool drawn_ = false;
+  Clock::time_point start_ = Clock::now();
+  Clock::time_point last_drawn_;
+};
+
+}  // namespace npuc::cli

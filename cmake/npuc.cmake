@@ -1,0 +1,13 @@
+# The include path and warnings of all our targets.
+add_library(npuc_options INTERFACE)
+target_include_directories(npuc_options INTERFACE ${PROJECT_SOURCE_DIR})
+target_include_directories(npuc_options SYSTEM INTERFACE ${PROJECT_BINARY_DIR}/generated)
+target_compile_options(npuc_options INTERFACE
+  -Wall -Wextra -Wno-missing-field-initializers $<$<BOOL:${NPUC_WERROR}>:-Werror>)
+
+# Makes the library npuc_<name> of all sources in and below the current folder.
+function(npuc_library name)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
+  add_library(npuc_${name} STATIC ${sources})
+  target_link_libraries(npuc_${name} PUBLIC npuc_options ${ARGN})
+endfunction()

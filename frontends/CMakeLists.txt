@@ -1,0 +1,1 @@
+npuc_library(frontends npuc_weights)

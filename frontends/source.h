@@ -1,0 +1,24 @@
+#pragma once
+
+#include "ir/graph.h"
+#include "support/system.h"
+
+namespace npuc {
+
+// What npuc was given to compile: a typed graph, and the files that travel with it.
+struct Source {
+  fs::path model_file;
+  Model model;
+  // The text of the export's genai_config.json, if it has one.
+  std::optional<std::string> genai_config;
+  // The longest sequence that the model takes, if the export says.
+  std::optional<int64_t> context_length;
+  // The tokenizer's files and the like.
+  std::vector<fs::path> companions;
+};
+
+// `input` is an .onnx file or the folder of an export. Every node of the result has a name of its
+// own, and every node and value is marked as its own source.
+StatusOr<Source> OpenSource(const fs::path& input);
+
+}  // namespace npuc

@@ -1,0 +1,83 @@
+#include "ir/onnx/schemas.h"
+
+#include <absl/strings/str_split.h>
+#include <onnx/defs/schema.h>
+#include <onnx/shape_inference/implementation.h>
+
+#include "ir/onnx/protos.h"
+
+namespace npuc {
+namespace {
+
+// Inference reads shapes, axes and the like, never weights.
+constexpr int64_t kLongestOperandRead = 64;
+
+std::string_view FirstLine(std::string_view text) { return *absl::StrSplit(text, '\n').begin(); }
+
+onnx::NodeProto Sketch(const Node& node) {
+  onnx::NodeProto proto;
+  proto.set_op_type(node.op_type);
+  proto.set_name(node.name);
+  for (const Value* value : node.inputs()) proto.add_input(value ? value->name() : "");
+  for (const Value* value : node.outputs()) proto.add_output(value ? value->name() : "");
+  for (const Attribute& attribute : node.attributes) {
+    EncodeAttribute(attribute, *proto.add_attribute(), EncodeTensorHeader, nullptr);
+  }
+  return proto;
+}
+
+std::vector<Type> RunInference(const onnx::OpSchema& schema, const Node& node,
+                               onnx::NodeProto& proto) {
+  std::deque<onnx::TypeProto> types;
+  std::deque<onnx::TensorProto> tensors;
+  std::unordered_map<std::string, onnx::TypeProto*> type_of;
+  std::unordered_map<std::string, const onnx::TensorProto*> data_of;
+  for (const Value* input : node.inputs()) {
+    if (!input) continue;
+    if (input->type.dtype == DType::kUnknown) return {};
+    EncodeType(input->type, *(type_of[input->name()] = &types.emplace_back()));
+    const auto data = input->constant();
+    if (!data || data->element_count() > kLongestOperandRead) continue;
+    if (auto bytes = data->SmallBytes()) {
+      EncodeTensorHeader(*data, tensors.emplace_back());
+      tensors.back().set_raw_data(*std::move(bytes));
+      data_of[input->name()] = &tensors.back();
+    }
+  }
+
+  const onnx::ShapeInferenceOptions options;
+  onnx::shape_inference::InferenceContextImpl context(proto, type_of, data_of, {}, options);
+  try {
+    schema.GetTypeAndShapeInferenceFunction()(context);
+  } catch (const std::exception&) {
+    // The inputs' shapes may rest on a wrong declaration, so this does not prove the node wrong.
+    return {};
+  }
+  std::vector<Type> outputs;
+  outputs.reserve(context.getNumOutputs());
+  for (size_t i = 0; i < context.getNumOutputs(); ++i) {
+    outputs.push_back(DecodeType(*context.getOutputType(i)));
+  }
+  return outputs;
+}
+
+}  // namespace
+
+int64_t NewestKnownOpset() {
+  return onnx::OpSchemaRegistry::DomainToVersionRange::Instance().Map().at("").second;
+}
+
+StatusOr<std::vector<Type>> InferStandardTypes(const Node& node, int64_t opset) {
+  const onnx::OpSchema* schema =
+      onnx::OpSchemaRegistry::Schema(node.op_type, static_cast<int>(opset), node.domain);
+  if (!schema || schema->Deprecated()) return std::vector<Type>{};
+  onnx::NodeProto proto = Sketch(node);
+  try {
+    schema->Verify(proto);
+  } catch (const std::exception& error) {
+    return BadInput(FirstLine(error.what()));
+  }
+  return RunInference(*schema, node, proto);
+}
+
+}  // namespace npuc

@@ -1,0 +1,15 @@
+// What the onnx library knows of the standard operators.
+#pragma once
+
+#include "ir/graph.h"
+
+namespace npuc {
+
+// The newest version of the default domain that has schemas.
+int64_t NewestKnownOpset();
+
+// Checks a node with no bodies against its schema, and gives its outputs' types as far as they
+// follow. An operator with no schema gives none.
+StatusOr<std::vector<Type>> InferStandardTypes(const Node& node, int64_t opset);
+
+}  // namespace npuc

@@ -1,0 +1,117 @@
+#include "ir/onnx/writer.h"
+
+#include "ir/onnx/protos.h"
+
+namespace npuc {
+namespace {
+
+constexpr uint64_t kLargestInlineTensor = kKiB;
+// ONNX Runtime maps external data, and its kernels like aligned operands.
+constexpr uint64_t kDataAlignment = 64;
+
+void EncodeValue(const Value& value, onnx::ValueInfoProto& proto) {
+  RestoreExtras(value.extras, proto);
+  proto.set_name(value.name());
+  if (value.type.dtype != DType::kUnknown) EncodeType(value.type, *proto.mutable_type());
+}
+
+class Writer {
+ public:
+  explicit Writer(FileLayout& data) : data_(data) {}
+
+  StatusOr<std::string> Serialize(const Model& model) {
+    onnx::ModelProto proto;
+    RestoreExtras(model.extras, proto);
+    proto.set_ir_version(model.ir_version);
+    for (const Opset& opset : model.opsets) {
+      auto& encoded = *proto.add_opset_import();
+      encoded.set_domain(opset.domain);
+      encoded.set_version(opset.version);
+    }
+    EncodeGraph(*model.graph, *proto.mutable_graph());
+    for (const Function& function : model.functions) {
+      EncodeFunction(function, *proto.add_functions());
+    }
+    NPUC_TRY(status_);
+    std::string bytes;
+    if (!proto.SerializeToString(&bytes)) return BadInput("the graph alone is over 2 GiB");
+    return bytes;
+  }
+
+ private:
+  void EncodeFunction(const Function& function, onnx::FunctionProto& proto) {
+    RestoreExtras(function.extras, proto);
+    for (const Value* input : function.body->inputs()) proto.add_input(input->name());
+    for (const Node* node : function.body->nodes()) EncodeNode(*node, *proto.add_node());
+    for (const Value* output : function.body->outputs()) proto.add_output(output->name());
+  }
+
+  void EncodeGraph(const Graph& graph, onnx::GraphProto& proto) {
+    RestoreExtras(graph.extras, proto);
+    if (proto.name().empty()) proto.set_name("graph");
+    for (const Value* input : graph.inputs()) EncodeValue(*input, *proto.add_input());
+    for (const Value* value : graph.initializers()) {
+      auto& initializer = *proto.add_initializer();
+      EncodeTensor(*value->initializer(), value->name(), initializer);
+      initializer.set_name(value->name());
+      if (value->kind() == Value::Kind::kConstant && !value->extras.empty()) {
+        EncodeValue(*value, *proto.add_value_info());
+      }
+    }
+    for (const Node* node : graph.nodes()) {
+      EncodeNode(*node, *proto.add_node());
+      for (const Value* value : node->outputs()) {
+        if (!value || value->IsGraphOutput()) continue;
+        if (value->type.dtype != DType::kUnknown || !value->extras.empty()) {
+          EncodeValue(*value, *proto.add_value_info());
+        }
+      }
+    }
+    for (const Value* output : graph.outputs()) EncodeValue(*output, *proto.add_output());
+  }
+
+  void EncodeNode(const Node& node, onnx::NodeProto& proto) {
+    RestoreExtras(node.extras, proto);
+    proto.set_op_type(node.op_type);
+    if (!node.domain.empty()) proto.set_domain(node.domain);
+    if (!node.name.empty()) proto.set_name(node.name);
+    for (const Value* value : node.inputs()) proto.add_input(value ? value->name() : "");
+    for (const Value* value : node.outputs()) proto.add_output(value ? value->name() : "");
+    for (const Attribute& attribute : node.attributes) {
+      EncodeAttribute(
+          attribute, *proto.add_attribute(),
+          [&](const Tensor& tensor, auto& out) { EncodeTensor(tensor, node.name, out); },
+          [&](const Graph& body, auto& out) { EncodeGraph(body, out); });
+    }
+  }
+
+  void EncodeTensor(const Tensor& tensor, const std::string& name, onnx::TensorProto& proto) {
+    EncodeTensorHeader(tensor, proto);
+    if (tensor.byte_size() <= kLargestInlineTensor) {
+      std::string& bytes = *proto.mutable_raw_data();
+      bytes.resize(tensor.byte_size());
+      status_.Update(Within(tensor.Read(0, WritableBytes(bytes)), "tensor '", name, "'"));
+      return;
+    }
+    proto.set_data_location(onnx::TensorProto::EXTERNAL);
+    const auto add_entry = [&](const char* key, const std::string& value) {
+      auto& entry = *proto.add_external_data();
+      entry.set_key(key);
+      entry.set_value(value);
+    };
+    add_entry("location", data_.path());
+    add_entry("offset", StrCat(data_.Append(name, tensor, kDataAlignment)));
+    add_entry("length", StrCat(tensor.byte_size()));
+  }
+
+  FileLayout& data_;
+  Status status_;
+};
+
+}  // namespace
+
+StatusOr<std::string> SerializeOnnx(const Model& model, FileLayout& data) {
+  return Writer(data).Serialize(model);
+}
+
+}  // namespace npuc

@@ -1,0 +1,79 @@
+#include "ir/ops.h"
+
+#include <cmath>
+
+#include "ir/ryzenai_ops.h"
+
+namespace npuc {
+
+std::vector<int> Projection::slots() const {
+  std::vector<int> present;
+  for (const int slot : {first_slot, first_slot + 1, first_slot + 2, bias_slot}) {
+    if (slot >= 0 && node->input(slot)) present.push_back(slot);
+  }
+  return present;
+}
+
+bool Projection::HasNonZeroBias() const {
+  if (!bias()) return false;
+  const auto data = bias()->constant();
+  return !data || !data->IsFilledWith(0);
+}
+
+namespace op {
+
+std::optional<Ints> Reshape::target() const {
+  const auto data = shape() ? shape()->constant() : std::nullopt;
+  return data && attributes().Int("allowzero") == 0 ? data->SmallInts() : std::nullopt;
+}
+
+bool RmsNorm::is_over_last_axis() const {
+  const int64_t axis = attributes().Int("axis", -1);
+  return axis == -1 || (axis >= 0 && axis == x()->type.rank() - 1);
+}
+
+int64_t Gqa::head_size() const {
+  const int64_t heads = num_heads() + (is_packed() ? 2 * kv_num_heads() : 0);
+  const Dim width = x()->type.dim(-1);
+  if (width.is_static()) return width.size() / heads;
+  return input(kPastKey) ? input(kPastKey)->type.dim(3).size() : -1;
+}
+
+float Gqa::scale() const {
+  const float given = attributes().Float("scale");
+  return given != 0 ? given : 1 / std::sqrt(static_cast<float>(head_size()));
+}
+
+int64_t Gqa::rotary_dim() const {
+  const int64_t given = attributes().Int("rotary_embedding_dim");
+  return given != 0 ? given : 2 * input(kCos)->type.dim(1).size();
+}
+
+}  // namespace op
+
+bool IsAttention(const Node& node) {
+  return node.Is(op::Gqa::kInfo.name) || node.Is(ryzenai::kGqo) ||
+         node.Is({kMicrosoft, "MultiHeadAttention"}) || node.Is({"", "Attention"});
+}
+
+int64_t MatMulWeightCount(const Node& node) {
+  if (const auto matmul = As<op::MatMulNBits>(&node)) {
+    return matmul->projection().k() * matmul->projection().n();
+  }
+  if (node.Is({"", "MatMul"}) || node.Is({"", "Gemm"})) {
+    const Value* weights = node.input(1);
+    const Node* producer = weights ? weights->producer() : nullptr;
+    if (producer && (producer->Is({"", "DequantizeLinear"}) || producer->Is({"", "Transpose"}))) {
+      weights = producer->input(0);
+    }
+    const auto data = weights ? weights->constant() : std::nullopt;
+    return data && data->dims().size() == 2 ? data->element_count() : 0;
+  }
+  int64_t count = 0;
+  for (const Projection& projection : ryzenai::Projections(node)) {
+    count += projection.k() * projection.n();
+  }
+  return count;
+}
+
+}  // namespace npuc

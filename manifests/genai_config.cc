@@ -1,0 +1,43 @@
+#include "manifests/genai_config.h"
+
+#include <algorithm>
+
+#include "support/json.h"
+
+namespace npuc {
+namespace {
+
+void SetProvider(Json& session, const RuntimeSetup& setup) {
+  const Json options = {{"external_data_file", setup.header_file},
+                        {"hybrid_opt_free_after_prefill", "1"},
+                        {"hybrid_opt_max_seq_length", StrCat(setup.max_seq_len)}};
+  session["provider_options"] = Json::array({{{"RyzenAI", options}}});
+}
+
+void DropRemovedPositions(Json& decoder, const Graph& graph) {
+  const Json* name = FindMember(decoder, {"inputs", "position_ids"});
+  if (name && name->is_string() &&
+      std::ranges::count(graph.inputs(), name->get<std::string>(), &Value::name) == 0) {
+    decoder["inputs"].erase("position_ids");
+  }
+}
+
+}  // namespace
+
+StatusOr<std::string> RewriteGenaiConfig(std::string_view source_config, const Graph& graph,
+                                         const RuntimeSetup& setup) {
+  NPUC_ASSIGN(Json config, ParseJsonObject(source_config));
+  try {
+    Json& decoder = config["model"]["decoder"];
+    decoder["filename"] = setup.model_file;
+    SetProvider(decoder["session_options"], setup);
+    DropRemovedPositions(decoder, graph);
+    Json& max_length = config["search"]["max_length"];
+    if (!max_length.is_number() || max_length > setup.max_seq_len) max_length = setup.max_seq_len;
+  } catch (const Json::type_error&) {
+    return BadInput("genai_config.json: search and model.decoder.session_options must be objects");
+  }
+  return DumpJson(config);
+}
+
+}  // namespace npuc

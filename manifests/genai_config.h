@@ -1,0 +1,17 @@
+#pragma once
+
+#include "ir/graph.h"
+
+namespace npuc {
+
+struct RuntimeSetup {
+  std::string model_file;
+  std::string header_file;
+  int64_t max_seq_len;
+};
+
+// The export's genai_config.json, set up to run the lowered graph. The source's providers go.
+StatusOr<std::string> RewriteGenaiConfig(std::string_view source_config, const Graph& graph,
+                                         const RuntimeSetup& setup);
+
+}  // namespace npuc

@@ -1,0 +1,85 @@
+// manifest.json: what a bundle holds. docs/bundle.md describes the keys.
+#pragma once
+
+#include <map>
+
+#include "weights/file_writer.h"
+
+namespace npuc {
+
+inline constexpr std::string_view kManifestFile = "manifest.json";
+inline constexpr std::string_view kReportFile = "report.json";
+inline constexpr std::string_view kGenaiConfigFile = "genai_config.json";
+
+struct Manifest {
+  struct Options {
+    std::string model_name;
+    std::string runtime;
+    int64_t max_seq_len = 0;
+    std::map<std::string, bool> attributes;
+
+    std::string model_file() const { return model_name + ".onnx"; }
+    std::string data_file() const { return model_name + ".onnx.data"; }
+    std::string weight_file() const { return model_name + ".bin"; }
+    std::string header_file() const { return model_name + ".pb.bin"; }
+  };
+
+  struct FusedNode {
+    std::string name;
+    std::string op_type;
+    int layer = 0;
+    std::string pass;
+    std::vector<std::string> source_nodes;
+    // Tensors of the source, each with the slot that it stands for. Those of one slot are joined
+    // on their last axis.
+    std::vector<std::string> source_inputs;
+    std::vector<int> source_input_slots;
+    std::vector<std::string> source_outputs;
+    std::vector<int> source_output_slots;
+  };
+
+  struct Blob {
+    std::string name;
+    std::string node;
+    std::string file;
+    uint64_t offset = 0;
+    uint64_t size = 0;
+    std::string layout;
+    int64_t k = 0;
+    int64_t n = 0;
+    int64_t kernel_k = 0;
+    int64_t kernel_n = 0;
+    int64_t group = 0;
+    int64_t block_size = 0;
+  };
+
+  struct Partition {
+    std::string device;
+    std::vector<std::string> nodes;
+    std::vector<std::string> inputs;
+    std::vector<std::string> outputs;
+    uint64_t weight_bytes = 0;
+  };
+
+  struct TxnGroup {
+    std::string label;
+    std::vector<std::string> keys;
+  };
+
+  std::string target;
+  std::string strategy;
+  Options options;
+  std::vector<WrittenFile> files;
+  std::vector<FusedNode> nodes;
+  std::vector<Blob> blobs;
+  std::vector<Partition> partitions;
+  std::vector<TxnGroup> txn_groups;
+};
+
+// The text, with a checksum of its own.
+std::string ToJson(const Manifest& manifest);
+
+// Whether the folder has a manifest that npuc wrote, be the bundle whole or not.
+bool IsBundle(const fs::path& folder);
+
+}  // namespace npuc

@@ -1,0 +1,52 @@
+#include "manifests/report.h"
+
+#include "support/json.h"
+
+namespace npuc {
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_ONLY_SERIALIZE(PassResult::Subpass, name, replaced)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_ONLY_SERIALIZE(Offload, layers, total_layers,
+                                                  matmul_weight_percent)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_ONLY_SERIALIZE(Memory, npu_weight_bytes, gpu_weight_bytes,
+                                                  cpu_weight_bytes, kv_cache_bytes)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_ONLY_SERIALIZE(Report::CpuNode, node, op_type, reason)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_ONLY_SERIALIZE(Report::Coverage, label, requested, matched, core,
+                                                  missing)
+
+// NOLINTNEXTLINE(readability-identifier-naming): the library looks for this name.
+static void to_json(Json& json, const PassResult::Missed& missed) {
+  json = {{"reason", missed.reason}, {"count", missed.nodes.size()}, {"nodes", missed.nodes}};
+}
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_ONLY_SERIALIZE(PassResult, name, replaced, subpasses, missed,
+                                                  notes)
+
+Census TakeCensus(const Graph& graph) {
+  Census census;
+  for (const Node* node : graph.nodes()) ++census[node->op_type];
+  return census;
+}
+
+int Report::total_replaced() const {
+  int total = 0;
+  for (const PassResult& pass : passes) total += pass.replaced;
+  return total;
+}
+
+std::string ToJson(const Report& report) {
+  return DumpJson({
+      {"format_version", 1},
+      {"passes", report.passes},
+      {"total_replaced", report.total_replaced()},
+      {"operators", {{"before", report.before}, {"after", report.after}}},
+      {"offload", report.offload},
+      {"memory", report.memory},
+      {"max_seq_len", report.max_seq_len},
+      {"partitions", {{"npu", report.npu_partitions}, {"cpu", report.cpu_partitions}}},
+      {"cpu_nodes", report.cpu_nodes},
+      {"txn", {{"groups", report.kernels}}},
+      {"warnings", report.warnings},
+  });
+}
+
+}  // namespace npuc

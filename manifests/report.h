@@ -1,0 +1,47 @@
+// report.json: what the compiler decided, and why. docs/bundle.md describes the keys.
+#pragma once
+
+#include <map>
+
+#include "partitioner/accounting.h"
+#include "passes/pass_result.h"
+
+namespace npuc {
+
+// How many nodes there are of each operator type.
+using Census = std::map<std::string, int>;
+Census TakeCensus(const Graph& graph);
+
+struct Report {
+  struct CpuNode {
+    std::string node;
+    std::string op_type;
+    std::string reason;
+  };
+
+  struct Coverage {
+    std::string label;
+    int requested = 0;
+    int matched = 0;
+    int core = 0;
+    int missing = 0;
+  };
+
+  std::vector<PassResult> passes;
+  Census before;
+  Census after;
+  Offload offload;
+  Memory memory;
+  int64_t max_seq_len = 0;
+  int npu_partitions = 0;
+  int cpu_partitions = 0;
+  std::vector<CpuNode> cpu_nodes;
+  std::vector<Coverage> kernels;
+  std::vector<std::string> warnings;
+
+  int total_replaced() const;
+};
+
+std::string ToJson(const Report& report);
+
+}  // namespace npuc

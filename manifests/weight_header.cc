@@ -1,0 +1,73 @@
+#include "manifests/weight_header.h"
+
+#include <google/protobuf/io/coded_stream.h>
+#include <google/protobuf/io/zero_copy_stream_impl_lite.h>
+
+#include "ir/ryzenai_ops.h"
+#include "manifests/weight_header.pb.h"
+
+namespace npuc {
+namespace {
+
+namespace proto = ::ryzenai::onnx_utils::proto;
+
+void AddOperator(const Node& node, const WeightPlan& plan, proto::Header& header) {
+  proto::Layer& layer = *header.mutable_layers()->rbegin();
+  layer.add_operators(node.name);
+  proto::Operator& entry = (*header.mutable_operators())[node.name];
+  entry.set_op_type(node.op_type);
+  proto::OpMetadata& metadata = (*header.mutable_op_metadata())[node.op_type];
+  if (metadata.first().empty()) metadata.set_first(node.name);
+  metadata.set_last(node.name);
+
+  for (int slot = 0; slot < std::ssize(node.inputs()); ++slot) {
+    const FileLayout::Extent* extent = plan.Find(node.input(slot));
+    if (!extent) continue;
+    const Tensor& tensor = extent->tensor;
+    proto::Tensor& data = *entry.add_data();
+    data.set_offset(extent->offset);
+    data.set_size(tensor.byte_size());
+    data.mutable_shape()->Add(tensor.dims().begin(), tensor.dims().end());
+    data.set_data_type(static_cast<int>(tensor.dtype()));
+    if (slot >= ryzenai::PackedSlot(node, 0)) {
+      header.mutable_external_data()->set_npu(true);
+      metadata.set_max_npu_buffer_size(std::max(metadata.max_npu_buffer_size(), data.size()));
+    } else {
+      header.mutable_external_data()->set_gpu(true);
+      layer.set_size(layer.size() + data.size());
+    }
+  }
+}
+
+std::string SerializeWithSortedMaps(const proto::Header& header) {
+  std::string bytes;
+  google::protobuf::io::StringOutputStream stream(&bytes);
+  google::protobuf::io::CodedOutputStream coded(&stream);
+  coded.SetSerializationDeterministic(true);
+  std::ignore = header.SerializeToCodedStream(&coded);
+  coded.Trim();
+  return bytes;
+}
+
+}  // namespace
+
+std::string SerializeWeightHeader(const Graph& graph, const WeightPlan& plan) {
+  proto::Header header;
+  int layer = -1;
+  for (const Node* node : StreamingOrder(graph)) {
+    if (std::exchange(layer, node->origin.layer) != node->origin.layer) header.add_layers();
+    AddOperator(*node, plan, header);
+  }
+  // The runtime refuses a header with no layers.
+  if (header.layers().empty()) header.add_layers();
+
+  // The GPU's tensors end the file, layer after layer.
+  uint64_t end = plan.file().size();
+  for (int i = header.layers_size() - 1; i >= 0; --i) {
+    header.mutable_layers(i)->set_offset(end -= header.layers(i).size());
+  }
+  header.mutable_external_data()->set_filename(plan.file().size() > 0 ? plan.file().path() : "");
+  return SerializeWithSortedMaps(header);
+}
+
+}  // namespace npuc

@@ -1,0 +1,1 @@
+npuc_library(partitioner npuc_weights)

@@ -1,0 +1,35 @@
+// How much of a lowered graph is on the NPU, and how much memory it takes.
+#pragma once
+
+#include "partitioner/layers.h"
+#include "partitioner/partition.h"
+#include "partitioner/weight_plan.h"
+
+namespace npuc {
+
+struct Offload {
+  // The layers, the head among them, that have all their matmuls on the NPU.
+  int layers = 0;
+  int total_layers = 0;
+  double matmul_weight_percent = 0;
+};
+
+struct Memory {
+  // The packed blobs.
+  uint64_t npu_weight_bytes = 0;
+  // The unpacked copies of the same matrices.
+  uint64_t gpu_weight_bytes = 0;
+  // Every other constant, the fused operators' norm gains and rotary tables included.
+  uint64_t cpu_weight_bytes = 0;
+  uint64_t kv_cache_bytes = 0;
+};
+
+Offload MeasureOffload(const Graph& graph, const Layers& layers);
+
+// With a KV cache for one sequence of `length` tokens.
+Memory MeasureMemory(const Graph& graph, const WeightPlan& plan, int64_t length);
+
+// The size of the constants that the partition reads.
+uint64_t WeightBytes(const Partition& partition, const WeightPlan& plan);
+
+}  // namespace npuc

@@ -1,0 +1,78 @@
+#include "partitioner/kernel_group.h"
+
+#include <set>
+
+#include "ir/ryzenai_ops.h"
+#include "weights/v1_int4.h"
+
+namespace npuc {
+namespace {
+
+using Kind = KernelGroup::Kind;
+
+void AddGroupsOf(const Node& node, std::set<KernelGroup>& groups) {
+  const std::vector<Projection> projections = ryzenai::Projections(node);
+  for (const Projection& w : projections) {
+    groups.insert({node.Is(ryzenai::kGqo) ? Kind::kOutputMatMul : Kind::kMatMul,
+                   {w.attribute("real_K", w.k()), w.attribute("real_N", w.n()),
+                    v1_int4::TileRows(w.block_size())}});
+  }
+  if (node.Is(ryzenai::kGqo)) {
+    const int64_t heads = node.attributes.Int("num_heads");
+    const int64_t kv_heads = node.attributes.Int("kv_num_heads");
+    const int64_t size = node.attributes.Int("head_size");
+    groups.insert({{Kind::kBmm1, {heads, kv_heads, size}},
+                   {Kind::kBmm2, {heads, kv_heads, size}},
+                   {Kind::kSoftmax, {heads, size}}});
+    if (node.attributes.Int("do_rotary") != 0) {
+      groups.insert({{Kind::kRope, {heads, size}}, {Kind::kRope, {kv_heads, size}}});
+    }
+  } else if (node.Is(ryzenai::kSsmlp) || node.Is(ryzenai::kSsgmlp)) {
+    const Projection& gate = projections.front();
+    groups.insert({{Kind::kAdd, {gate.k()}},
+                   {Kind::kRmsNorm, {gate.k()}},
+                   {node.Is(ryzenai::kSsmlp) ? Kind::kSilu : Kind::kGelu, {gate.n()}},
+                   {Kind::kMul, {gate.n()}}});
+  } else if (node.Is(ryzenai::kSlrn)) {
+    groups.insert({Kind::kRmsNorm, {node.input(1)->type.dim(0).size()}});
+  }
+}
+
+}  // namespace
+
+std::string KernelGroup::Label() const {
+  const auto [a, b, c] = numbers;
+  switch (kind) {
+    case Kind::kAdd:
+      return StrCat("Add K=", a);
+    case Kind::kBmm1:
+      return StrCat("BMM1 nh=", a, " kvh=", b, " hs=", c);
+    case Kind::kBmm2:
+      return StrCat("BMM2 nh=", a, " kvh=", b, " hs=", c);
+    case Kind::kGelu:
+      return StrCat("GELU K=", a);
+    case Kind::kMatMul:
+      return StrCat("MatMul K=", a, " N=", b, " grp=", c);
+    case Kind::kMul:
+      return StrCat("Mul K=", a);
+    case Kind::kRmsNorm:
+      return StrCat("RMSNorm K=", a);
+    case Kind::kRope:
+      return StrCat("RoPE nh=", a, " hs=", b);
+    case Kind::kSilu:
+      return StrCat("SiLU K=", a);
+    case Kind::kSoftmax:
+      return StrCat("Softmax nh=", a, " hs=", b);
+    case Kind::kOutputMatMul:
+      return StrCat("o_proj MatMul K=", a, " N=", b);
+  }
+  return {};
+}
+
+std::vector<KernelGroup> NeededKernelGroups(const Graph& graph) {
+  std::set<KernelGroup> groups;
+  for (const Node* node : graph.nodes()) AddGroupsOf(*node, groups);
+  return {groups.begin(), groups.end()};
+}
+
+}  // namespace npuc

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <array>
+
+#include "ir/graph.h"
+
+namespace npuc {
+
+// The transaction bins of one kernel at one shape, for all sequence lengths.
+struct KernelGroup {
+  enum class Kind : uint8_t {
+    kAdd,           // width
+    kBmm1,          // heads, KV heads, head size
+    kBmm2,          // heads, KV heads, head size
+    kGelu,          // width
+    kMatMul,        // K, N, group
+    kMul,           // width
+    kRmsNorm,       // width
+    kRope,          // heads, head size
+    kSilu,          // width
+    kSoftmax,       // heads, head size
+    kOutputMatMul,  // K, N, group
+  };
+
+  Kind kind;
+  std::array<int64_t, 3> numbers;
+
+  // As AMD's bin filter prints it: "BMM1 nh=8 kvh=2 hs=256".
+  std::string Label() const;
+
+  auto operator<=>(const KernelGroup&) const = default;
+};
+
+// The groups that the graph's fused operators need, sorted, each once.
+std::vector<KernelGroup> NeededKernelGroups(const Graph& graph);
+
+}  // namespace npuc

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "partitioner/support.h"
+
+namespace npuc {
+
+enum class Device : uint8_t { kCpu, kNpu };
+
+inline std::string_view Name(Device device) { return device == Device::kNpu ? "npu" : "cpu"; }
+
+// Where a node of the lowered graph runs.
+Device DeviceOf(const Node& node);
+
+// Why a node of the lowered graph was left on the CPU.
+std::string CpuReason(const Node& node, const NpuSupport& support);
+
+}  // namespace npuc

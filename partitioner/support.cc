@@ -1,0 +1,102 @@
+#include "partitioner/support.h"
+
+#include "weights/v1_int4.h"
+
+namespace npuc {
+namespace {
+
+Refusal RefuseActivation(const Value& value) {
+  if (value.type.dtype == DType::kUnknown || !value.type.shape) {
+    return StrCat("the type of '", value.name(), "' is not known; declare it in the model");
+  }
+  if (!IsActivationType(value.type.dtype)) {
+    return StrCat("it computes in ", Name(value.type.dtype), "; the NPU takes f16, bf16 or f32");
+  }
+  if (value.type.rank() != 3) {
+    return StrCat("its input has rank ", value.type.rank(),
+                  "; the NPU takes [batch, sequence, width]");
+  }
+  return std::nullopt;
+}
+
+Refusal RefuseMatMul(const op::MatMulNBits& matmul) {
+  const Projection w = matmul.projection();
+  if (w.bits() != 4) return StrCat("its weights have ", w.bits(), " bits; the NPU takes 4");
+  if (!v1_int4::SupportsBlockSize(w.block_size())) {
+    return StrCat("its block size is ", w.block_size(),
+                  "; the NPU takes 32, 64, 96 or a multiple of 128");
+  }
+  if (matmul.group_index()) return "it has a g_idx, and the NPU cannot reorder rows";
+  for (const Value* operand : w.operands()) {
+    if (operand && !operand->constant()) {
+      return operand->initializer() ? "its weights are also graph inputs, which may be overridden"
+                                    : "its weights are not constant";
+    }
+  }
+  if (w.zero_points() && w.zero_points()->type.dtype != DType::kUint8) {
+    return "its zero points are floats; the NPU takes 4-bit ones";
+  }
+  if (w.weights()->type.dtype != DType::kUint8) return "its weights are not stored as uint8";
+  return RefuseActivation(*matmul.x());
+}
+
+Refusal RefuseAttention(const op::Gqa& gqa) {
+  using op::Gqa;
+  if (!gqa.input(Gqa::kPastKey) || !gqa.input(Gqa::kPastValue) ||
+      !gqa.node().output(Gqa::kPresentKey) || !gqa.node().output(Gqa::kPresentValue)) {
+    return "it has no KV cache";
+  }
+  if (gqa.head_size() <= 0) return "its head size is not known";
+  if (gqa.rotates() && (gqa.rotary_dim() <= 0 || gqa.rotary_dim() > gqa.head_size() ||
+                        gqa.input(Gqa::kCos)->type.dim(1) != gqa.rotary_dim() / 2)) {
+    return "the width of its rotary tables is not known, or does not fit its heads";
+  }
+  for (int slot = Gqa::kPositionIds; slot < std::ssize(Gqa::kInfo.inputs); ++slot) {
+    if (gqa.input(slot) && slot != Gqa::kHeadSink) {
+      return StrCat("the NPU's attention takes no ", Gqa::kInfo.inputs[slot]);
+    }
+  }
+  return RefuseActivation(*gqa.x());
+}
+
+Refusal RefuseGain(const Value& gain) {
+  if (!gain.constant()) return "its gain is not constant";
+  if (gain.type.rank() != 1) return "its gain is not a vector";
+  return std::nullopt;
+}
+
+Refusal RefuseNorm(const op::RmsNorm& norm) {
+  if (!norm.is_over_last_axis()) return "it normalizes over more than the last axis";
+  if (!IsActivationType(norm.x()->type.dtype)) return RefuseActivation(*norm.x());
+  if (norm.gain()->type.dim(-1) != norm.x()->type.dim(-1)) {
+    return "its gain is not as long as the last axis";
+  }
+  return RefuseGain(*norm.gain());
+}
+
+Refusal RefuseSkipNorm(const op::SkipRmsNorm& norm) {
+  for (const Value* operand : {norm.x(), norm.skip()}) {
+    if (Refusal refusal = RefuseActivation(*operand)) return refusal;
+  }
+  if (norm.skip()->type.dim(0) == Dim(1) && norm.x()->type.dim(0) != Dim(1)) {
+    return "its skip is broadcast over the batch";
+  }
+  return RefuseGain(*norm.gain());
+}
+
+}  // namespace
+
+Refusal NpuSupport::Refuse(const Node& node) const {
+  if (const auto matmul = As<op::MatMulNBits>(&node)) return RefuseMatMul(*matmul);
+  if (const auto gqa = As<op::Gqa>(&node)) return RefuseAttention(*gqa);
+  if (const auto norm = As<op::RmsNorm>(&node)) return RefuseNorm(*norm);
+  if (const auto norm = As<op::SkipRmsNorm>(&node)) return RefuseSkipNorm(*norm);
+  if (MatMulWeightCount(node) > 0) return "its weights are not 4-bit MatMulNBits weights";
+  return std::nullopt;
+}
+
+KernelShape NpuSupport::KernelFor(int64_t k, int64_t n, int64_t block_size) const {
+  return v1_int4::SmallestShape(k, n, block_size);
+}
+
+}  // namespace npuc

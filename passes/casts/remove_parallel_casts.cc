@@ -1,0 +1,31 @@
+// Cast(x), Cast(x)  ->  Cast(x)
+#include "passes/casts/borders.h"
+#include "passes/pass.h"
+
+namespace npuc {
+namespace {
+
+// Casts to the 8-bit floats have more attributes than `to`, in which they may differ.
+bool IsPlain(const Node& cast) { return BitWidth(ToType(cast)) >= 16; }
+
+Subpass MergeParallel(OpName op) {
+  return {std::string(op.type), [op](PassContext& context) {
+            std::map<std::pair<const Value*, DType>, Value*> earliest;
+            for (Node* cast : context.graph().nodes()) {
+              if (!cast->Is(op) || !IsPlain(*cast)) continue;
+              const auto [kept, is_first] =
+                  earliest.try_emplace({cast->input(0), ToType(*cast)}, cast->output());
+              if (is_first || !Graph::Forward(*cast->output(), *kept->second)) continue;
+              context.graph().Erase(*cast);
+              context.Count();
+            }
+            return OkStatus();
+          }};
+}
+
+const Registered kPass({"remove_parallel_casts",
+                        "Merges casts of one value to one type",
+                        {MergeParallel(ryzenai::kCastAvx), MergeParallel(op::Cast::kInfo.name)}});
+
+}  // namespace
+}  // namespace npuc

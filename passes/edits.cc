@@ -1,0 +1,33 @@
+#include "passes/edits.h"
+
+#include <algorithm>
+
+#include "passes/lowering.h"
+
+namespace npuc {
+
+Value* InsertCast(OpName op, Value& value, DType dtype, Node* position,
+                  const PassContext& context) {
+  Graph& graph = context.graph();
+  const std::string name = StrCat(value.name(), ".", Name(dtype));
+  Node* cast = graph.Insert(position, op, graph.UniqueNodeName(name), std::array{&value});
+  cast->attributes.Set("to", static_cast<int64_t>(dtype));
+  if (op == ryzenai::kCastAvx) cast->attributes = CastAvxTo(dtype);
+  const Node* neighbour = value.producer() ? value.producer() : position;
+  cast->origin = {.layer = neighbour->origin.layer, .pass = context.pass_name()};
+  // A model of nothing but contrib operators need not have imported the default domain.
+  if (context.model().opset("") == 0) context.model().SetOpset("", 13);
+
+  Value* result = cast->AddOutput(graph.UniqueValueName(name), value.type.As(dtype));
+  result->source = value.source;
+  return result;
+}
+
+bool EraseIfUnused(Node& node) {
+  const auto is_read = [](const Value* value) { return value && !value->uses().empty(); };
+  if (std::ranges::any_of(node.outputs(), is_read)) return false;
+  node.graph()->Erase(node);
+  return true;
+}
+
+}  // namespace npuc

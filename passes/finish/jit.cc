@@ -1,0 +1,52 @@
+// Plans the weight file: every packed blob, and then the GPU's copies, both layer by layer.
+#include "ir/ryzenai_ops.h"
+#include "passes/edits.h"
+#include "support/text.h"
+
+namespace npuc {
+namespace {
+
+// A constant that others still read stays in the graph for them.
+void Offload(Node& node, int slot, PassContext& context) {
+  Graph& graph = context.graph();
+  Value& value = *node.input(slot);
+  const std::optional<Tensor> data = value.constant();
+  if (!data || data->byte_size() == 0) return;
+
+  Value* placeholder = graph.AddConstant(graph.UniqueValueName(value.name() + ".offloaded"),
+                                         Tensor::Filled(data->dtype(), {0}, 0));
+  node.SetInput(slot, placeholder);
+  if (value.uses().empty()) {
+    Graph::Supersede(value, *placeholder);
+    if (value.producer()) EraseIfUnused(*value.producer());
+  }
+  context.weights().Offload(*placeholder, *data);
+}
+
+Status PlanWeightFile(PassContext& context) {
+  const std::vector<Node*> nodes = StreamingOrder(context.graph());
+  if (context.settings().npu_jit) {
+    for (Node* node : nodes) {
+      for (int slot = ryzenai::PackedSlot(*node, 0); node->input(slot); ++slot) {
+        Offload(*node, slot, context);
+      }
+    }
+  }
+  if (context.settings().gpu_jit) {
+    for (Node* node : nodes) {
+      for (const Projection& projection : ryzenai::Projections(*node)) {
+        for (const int slot : projection.slots()) Offload(*node, slot, context);
+      }
+    }
+  }
+  const FileLayout& file = context.weights().file();
+  context.Note(StrCat("Placed ", Plural(file.extents().size(), "tensor"), " in ", file.path()));
+  return OkStatus();
+}
+
+const Registered kPass({"hybrid_llm_jit",
+                        "Moves the fused operators' weights to the file that the runtime streams",
+                        {WholeGraph(PlanWeightFile)}});
+
+}  // namespace
+}  // namespace npuc

@@ -1,0 +1,58 @@
+// The stock hooks of the pass manager.
+#pragma once
+
+#include <chrono>
+#include <filesystem>
+
+#include "passes/pass_manager.h"
+
+namespace npuc {
+
+// Verifies the IR after each pass, so that a fault is blamed on the pass that made it.
+class VerifyHook final : public PassHook {
+ public:
+  Status AfterPass(const PassResult& result, const Model& model) override;
+};
+
+class TimingHook final : public PassHook {
+ public:
+  void BeforePass(const Pass& pass, Position position) override;
+  Status AfterPass(const PassResult& result, const Model& model) override;
+
+  // One for each pass that has run.
+  const std::vector<double>& seconds() const { return seconds_; }
+
+ private:
+  std::chrono::steady_clock::time_point start_;
+  std::vector<double> seconds_;
+};
+
+// Prints the IR after each pass to FOLDER/NN-PASS.txt.
+class DumpHook final : public PassHook {
+ public:
+  explicit DumpHook(std::filesystem::path folder) : folder_(std::move(folder)) {}
+
+  Status AfterPass(const PassResult& result, const Model& model) override;
+
+ private:
+  std::filesystem::path folder_;
+  int dumped_ = 0;
+};
+
+// Logs the lines that AMD's partitioner logs, and the near misses.
+class LogHook final : public PassHook {
+ public:
+  explicit LogHook(std::function<void(std::string_view)> log) : log_(std::move(log)) {}
+
+  void BeforePass(const Pass& pass, Position position) override;
+  void BeforeSubpass(const Subpass& subpass, Position position) override;
+  void AfterSubpass(const Subpass& subpass, int replaced) override;
+  Status AfterPass(const PassResult& result, const Model& model) override;
+
+ private:
+  std::function<void(std::string_view)> log_;
+  Position position_{};
+  int total_ = 0;
+};
+
+}  // namespace npuc

@@ -1,0 +1,119 @@
+// The runtime allocates the caches of all layers alike. So once any attention is on the NPU, every
+// cache takes GQO's element type, and attention on the CPU gets casts around it.
+#include <algorithm>
+
+#include "ir/ryzenai_ops.h"
+#include "passes/edits.h"
+
+namespace npuc {
+namespace {
+
+using op::Gqa;
+
+constexpr OpName kCast = op::Cast::kInfo.name;
+
+bool IsGqoPast(const Use& use) {
+  return use.node->Is(ryzenai::kGqo) && (use.slot == Gqa::kPastKey || use.slot == Gqa::kPastValue);
+}
+
+class CacheConverter {
+ public:
+  explicit CacheConverter(PassContext& context)
+      : context_(context), graph_(context.graph()), dtype_(context.settings().cache_dtype()) {}
+
+  void Convert(Node& attention) {
+    const bool is_fused = attention.Is(ryzenai::kGqo);
+    const int64_t head_size = Gqa(attention).head_size();
+    for (const int half : {0, 1}) {
+      const int past = Gqa::kPastKey + half;
+      Value* present = attention.output((is_fused ? 0 : Gqa::kPresentKey) + half);
+      if (!attention.input(past) || !present || !IsActivationType(present->type.dtype)) continue;
+      // The runtime reads the head size from the cache's shape, which may have had a symbol.
+      if (head_size > 0) {
+        SetHeadSize(*attention.input(past), head_size);
+        SetHeadSize(*present, head_size);
+      }
+      ConvertPast(attention, past);
+      ConvertPresent(is_fused ? ExitOf(*present) : *present);
+    }
+  }
+
+ private:
+  // GQO's outputs are bf16, and are read through a CastAvx.
+  static Value& ExitOf(const Value& raw) { return *raw.uses().front().node->output(); }
+
+  static void SetHeadSize(Value& value, int64_t size) {
+    if (value.kind() == Value::Kind::kConstant) return;
+    value.type = value.type.WithDim(3, size);
+    for (const Use& use : value.uses()) {
+      if (use.node->Is(ryzenai::kCastAvx)) SetHeadSize(*use.node->output(), size);
+    }
+  }
+
+  void ConvertPast(Node& attention, int slot) {
+    Value& past = *attention.input(slot);
+    const DType given = past.type.dtype;
+    if (given == dtype_) return;
+    if (past.kind() != Value::Kind::kInput || past.initializer()) {
+      if (attention.Is(ryzenai::kGqo)) {
+        attention.SetInput(slot, InsertCast(kCast, past, dtype_, &attention, context_));
+      }
+      return;
+    }
+    std::vector<Use> others = past.uses();
+    std::erase_if(others, IsGqoPast);
+    past.type.dtype = dtype_;
+    Changed(given);
+    if (others.empty()) return;
+    Node* first = &attention;
+    for (const Use& use : others) {
+      if (Node* reader = use.node->AncestorIn(graph_); reader->IsBefore(*first)) first = reader;
+    }
+    Value* restored = InsertCast(kCast, past, given, first, context_);
+    for (const Use& use : others) use.node->SetInput(use.slot, restored);
+  }
+
+  void ConvertPresent(Value& present) {
+    if (present.type.dtype == dtype_ || !present.IsGraphOutput()) return;
+    Node& producer = *present.producer();
+    const bool is_exit = producer.Is(ryzenai::kCastAvx);
+    Value* stored =
+        InsertCast(is_exit ? ryzenai::kCastAvx : kCast, is_exit ? *producer.input(0) : present,
+                   dtype_, producer.next(), context_);
+    std::vector<Use> inner = present.uses();
+    std::erase_if(inner, [&](const Use& use) { return use.node == graph_.return_node(); });
+    Graph::Supersede(present, *stored);
+    for (const Use& use : inner) use.node->SetInput(use.slot, &present);
+    Changed(present.type.dtype);
+    EraseIfUnused(producer);
+  }
+
+  void Changed(DType from) {
+    context_.Count();
+    context_.Warn(StrCat("the KV cache is ", Name(dtype_), ", where the source's is ", Name(from)));
+  }
+
+  PassContext& context_;
+  Graph& graph_;
+  DType dtype_;
+};
+
+Status ConvertCaches(PassContext& context) {
+  const std::vector<Node*> nodes = context.graph().nodes();
+  if (std::ranges::none_of(nodes, [](const Node* node) { return node->Is(ryzenai::kGqo); })) {
+    return OkStatus();
+  }
+  CacheConverter converter(context);
+  for (Node* node : nodes) {
+    if (node->Is(ryzenai::kGqo) || node->Is(Gqa::kInfo.name)) converter.Convert(*node);
+  }
+  return OkStatus();
+}
+
+const Registered kPass(
+    {"convert_kv_cache",
+     "Gives every layer's KV cache the NPU's element type and a static head size",
+     {{"", ConvertCaches}}});
+
+}  // namespace
+}  // namespace npuc

@@ -1,0 +1,24 @@
+#include "passes/lowering.h"
+
+namespace npuc {
+namespace {
+
+class LowerMatMul final : public NpuPattern {
+  Op<op::MatMulNBits> matmul = Find<op::MatMulNBits>("the matmul");
+
+  void Build(const Match& m, Draft& draft) const override {
+    const Projection w = m[matmul].projection();
+    FusedOp(draft)
+        .Activation(m[matmul].x())
+        .Weights(w, "")
+        .Operands({BiasOf(w, draft)})
+        .Emit(ryzenai::kMatMul, w.node->name, {m[matmul].y()});
+  }
+};
+
+const Registered kPass({"hybrid_llm_matmulnbits",
+                        "Moves each MatMulNBits that no fusion took to the NPU",
+                        {Rewrite<LowerMatMul>()}});
+
+}  // namespace
+}  // namespace npuc

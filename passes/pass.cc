@@ -1,0 +1,70 @@
+#include "passes/pass.h"
+
+#include <absl/container/flat_hash_map.h>
+#include <absl/container/flat_hash_set.h>
+
+#include <algorithm>
+
+#include "ir/ryzenai_ops.h"
+
+namespace npuc {
+namespace {
+
+std::map<std::string, Pass, std::less<>>& Registry() {
+  static std::map<std::string, Pass, std::less<>> passes;
+  return passes;
+}
+
+Subpass ForEachNode(std::string name, std::function<bool(Node&, PassContext&)> edit) {
+  return {std::move(name), [edit = std::move(edit)](PassContext& context) {
+            for (Node* node : context.graph().nodes()) {
+              if (!node->erased() && edit(*node, context)) context.Count();
+            }
+            return OkStatus();
+          }};
+}
+
+}  // namespace
+
+void PassContext::Warn(std::string text) {
+  std::vector<std::string>& warnings = compilation_.warnings;
+  if (std::ranges::count(warnings, text) == 0) warnings.push_back(std::move(text));
+}
+
+PassResult PassContext::Finish() && {
+  absl::flat_hash_set<const Node*> seen;
+  absl::flat_hash_map<std::string_view, size_t> group_of;
+  for (const auto& [node, reason] : misses_) {
+    if (node->erased() || !seen.insert(node).second) continue;
+    const auto [group, is_new] = group_of.try_emplace(reason, result_.missed.size());
+    if (is_new) result_.missed.push_back({.reason = reason});
+    result_.missed[group->second].nodes.push_back(node->name);
+  }
+  return std::move(result_);
+}
+
+Subpass ForEach(std::string name, OpName op, std::function<bool(Node&, PassContext&)> edit) {
+  return ForEachNode(std::move(name),
+                     [op, edit = std::move(edit)](Node& node, PassContext& context) {
+                       return node.Is(op) && edit(node, context);
+                     });
+}
+
+Subpass ForEachFused(std::function<bool(Node&, PassContext&)> edit) {
+  return ForEachNode("", [edit = std::move(edit)](Node& node, PassContext& context) {
+    return ryzenai::IsFused(node) && edit(node, context);
+  });
+}
+
+Subpass WholeGraph(std::function<Status(PassContext&)> run) {
+  return {.name = "", .run = std::move(run), .counts = false};
+}
+
+Registered::Registered(Pass pass) {
+  std::string name = pass.name;
+  Registry().emplace(std::move(name), std::move(pass));
+}
+
+const std::map<std::string, Pass, std::less<>>& RegisteredPasses() { return Registry(); }
+
+}  // namespace npuc

@@ -1,0 +1,64 @@
+#include "support/staged_folder.h"
+
+namespace npuc {
+namespace {
+
+Status Rename(const fs::path& from, const fs::path& to) {
+  std::error_code error;
+  fs::rename(from, to, error);
+  return error ? PathError(error, "move a folder to", to) : OkStatus();
+}
+
+Status SyncTree(const fs::path& folder) {
+  for (const auto& entry : fs::recursive_directory_iterator(folder)) {
+    NPUC_TRY(SyncToDisk(entry.path()));
+  }
+  return SyncToDisk(folder);
+}
+
+}  // namespace
+
+StatusOr<StagedFolder> StagedFolder::Begin(const fs::path& destination) {
+  StagedFolder folder;
+  std::error_code error;
+  fs::path& target = folder.destination_;
+  target = fs::weakly_canonical(fs::absolute(destination), error);
+  if (error) return PathError(error, "resolve", destination);
+  if (!target.has_filename()) target = target.parent_path();
+
+  folder.staging_ = target.parent_path() / StrCat(".", target.filename().string(), ".npuc-staging");
+  fs::create_directories(folder.staging_, error);
+  if (error) return PathError(error, "create a folder in", target.parent_path());
+  NPUC_ASSIGN(auto lock, FolderLock::TryAcquire(folder.staging_));
+  if (!lock) return BadInput("another build is writing ", destination.string(), "; wait for it");
+
+  // A build that died between the two renames of Publish() has left the earlier output here.
+  const fs::path displaced = folder.staging_ / "old";
+  if (fs::exists(displaced) && !fs::exists(target)) NPUC_TRY(Rename(displaced, target));
+  folder.lock_ = std::move(lock);
+  fs::remove_all(displaced, error);
+  if (!error) fs::remove_all(folder.path(), error);
+  if (!error) fs::create_directory(folder.path(), error);
+  if (error) return PathError(error, "clear", folder.staging_);
+  return folder;
+}
+
+StagedFolder::~StagedFolder() {
+  std::error_code ignored;
+  if (lock_) fs::remove_all(staging_, ignored);
+}
+
+Status StagedFolder::Publish(bool sync) const {
+  if (sync) NPUC_TRY(SyncTree(path()));
+  Status status = fs::exists(destination_) ? ExchangeFolders(path(), destination_)
+                                           : Rename(path(), destination_);
+  if (absl::IsUnimplemented(status)) {
+    NPUC_TRY(Rename(destination_, staging_ / "old"));
+    status = Rename(path(), destination_);
+    if (!status.ok()) status.Update(Rename(staging_ / "old", destination_));
+  }
+  NPUC_TRY(status);
+  return sync ? SyncToDisk(destination_.parent_path()) : OkStatus();
+}
+
+}  // namespace npuc

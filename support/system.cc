@@ -1,0 +1,159 @@
+#include "support/system.h"
+
+#include <fcntl.h>
+#include <sched.h>
+#include <sys/file.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <csignal>
+#include <cstdio>
+
+namespace npuc {
+namespace {
+
+Status LastError(std::string_view action, const fs::path& path) {
+  return PathError({errno, std::generic_category()}, action, path);
+}
+
+// A model may keep one data file per tensor, which is more than the usual soft limit allows.
+int OpenDescriptor(const fs::path& path, int flags) {
+  const int descriptor = open(path.c_str(), flags | O_CLOEXEC, 0666);
+  rlimit limit{};
+  if (descriptor >= 0 || errno != EMFILE || getrlimit(RLIMIT_NOFILE, &limit) != 0) {
+    return descriptor;
+  }
+  limit.rlim_cur = limit.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &limit);
+  return open(path.c_str(), flags | O_CLOEXEC, 0666);
+}
+
+}  // namespace
+
+Status PathError(std::error_code error, std::string_view action, const fs::path& path) {
+  const std::string message = StrCat("cannot ", action, " ", path.string(), ": ", error.message());
+  switch (error.value()) {
+    case ENOENT:
+    case ENOTDIR:
+    case EISDIR:
+    case EEXIST:
+    case ELOOP:
+    case ENAMETOOLONG:
+      return BadInput(message);
+    default:
+      return SystemFailure(message);
+  }
+}
+
+StatusOr<std::shared_ptr<const File>> File::Open(const fs::path& path) {
+  // Without O_NONBLOCK, opening a named pipe would wait for ever.
+  const int descriptor = OpenDescriptor(path, O_RDONLY | O_NONBLOCK);
+  if (descriptor < 0) return LastError("open", path);
+  std::shared_ptr<File> file(new File(descriptor, path));
+  struct stat info{};
+  if (fstat(descriptor, &info) != 0) return LastError("read", path);
+  if (!S_ISREG(info.st_mode)) return BadInput(path.string(), " is not a regular file");
+  file->size_ = info.st_size;
+  return file;
+}
+
+StatusOr<std::shared_ptr<const File>> File::Create(const fs::path& path, uint64_t size) {
+  const int descriptor = OpenDescriptor(path, O_WRONLY | O_CREAT | O_EXCL);
+  if (descriptor < 0) return LastError("create", path);
+  std::shared_ptr<File> file(new File(descriptor, path));
+  file->size_ = size;
+  // Reserving finds a full disk before any work is done. Not every file system can do it.
+  if (size > 0 && fallocate(descriptor, 0, 0, static_cast<off_t>(size)) != 0 &&
+      errno != EOPNOTSUPP && errno != ENOSYS) {
+    return LastError(StrCat("reserve ", size, " bytes for"), path);
+  }
+  return file;
+}
+
+File::~File() { close(descriptor_); }
+
+Status File::ReadAt(uint64_t offset, MutableBytes out) const {
+  while (!out.empty()) {
+    const ssize_t count = pread(descriptor_, out.data(), out.size(), static_cast<off_t>(offset));
+    if (count < 0 && errno == EINTR) continue;
+    if (count < 0) return LastError("read", path_);
+    if (count == 0) {
+      return BadInput(path_.string(), " ends before byte ", offset + out.size(), "; it had ", size_,
+                      " bytes when it was opened");
+    }
+    out = out.subspan(count);
+    offset += count;
+  }
+  return OkStatus();
+}
+
+Status File::WriteAt(uint64_t offset, Bytes bytes) const {
+  while (!bytes.empty()) {
+    const ssize_t count =
+        pwrite(descriptor_, bytes.data(), bytes.size(), static_cast<off_t>(offset));
+    if (count < 0 && errno == EINTR) continue;
+    if (count < 0) return LastError("write", path_);
+    bytes = bytes.subspan(count);
+    offset += count;
+  }
+  return OkStatus();
+}
+
+StatusOr<std::string> ReadFile(const fs::path& path, uint64_t limit) {
+  NPUC_ASSIGN(const auto file, File::Open(path));
+  if (file->size() > limit) {
+    return BadInput(path.string(), " has ", file->size(), " bytes; the limit is ", limit);
+  }
+  std::string content(file->size(), '\0');
+  NPUC_TRY(file->ReadAt(0, WritableBytes(content)));
+  return content;
+}
+
+StatusOr<std::unique_ptr<FolderLock>> FolderLock::TryAcquire(const fs::path& folder) {
+  const int descriptor = OpenDescriptor(folder, O_RDONLY | O_DIRECTORY | O_NOFOLLOW);
+  if (descriptor < 0) return LastError("open", folder);
+  std::unique_ptr<FolderLock> lock(new FolderLock(descriptor));
+  // Other errors mean a file system with no locks, where going on is the best we can do.
+  if (flock(descriptor, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) return nullptr;
+  struct stat locked{};
+  struct stat named{};
+  if (fstat(descriptor, &locked) != 0 || stat(folder.c_str(), &named) != 0 ||
+      locked.st_ino != named.st_ino) {
+    return nullptr;
+  }
+  return lock;
+}
+
+FolderLock::~FolderLock() { close(descriptor_); }
+
+Status ExchangeFolders(const fs::path& a, const fs::path& b) {
+  if (renameat2(AT_FDCWD, a.c_str(), AT_FDCWD, b.c_str(), RENAME_EXCHANGE) == 0) return OkStatus();
+  if (errno == EINVAL || errno == ENOSYS) return absl::UnimplementedError("no atomic exchange");
+  return LastError("replace", b);
+}
+
+Status SyncToDisk(const fs::path& path) {
+  const int descriptor = OpenDescriptor(path, O_RDONLY);
+  if (descriptor < 0) return LastError("open", path);
+  const Status status = fsync(descriptor) == 0 ? OkStatus() : LastError("sync", path);
+  close(descriptor);
+  return status;
+}
+
+void IgnoreWriteSignals() {
+  std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGXFSZ, SIG_IGN);
+}
+
+bool IsTerminal(Stream stream) {
+  return isatty(stream == Stream::kOutput ? STDOUT_FILENO : STDERR_FILENO) != 0;
+}
+
+int UsableCores() {
+  cpu_set_t cores;
+  return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
+}
+
+}  // namespace npuc

@@ -1,0 +1,79 @@
+// Every call into the operating system that the standard library does not make for us.
+// A port to another system replaces system.cc.
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <string>
+
+#include "support/bytes.h"
+#include "support/status.h"
+
+namespace npuc {
+
+namespace fs = std::filesystem;
+
+// A file that many threads may read or write at once, each at its own offset. It is not mapped: a
+// file that shrinks or a disk that fills gives an error rather than a signal.
+class File {
+ public:
+  static StatusOr<std::shared_ptr<const File>> Open(const fs::path& path);
+  // Creates a file that must not exist yet, and reserves `size` bytes for it.
+  static StatusOr<std::shared_ptr<const File>> Create(const fs::path& path, uint64_t size);
+
+  File(const File&) = delete;
+  File& operator=(const File&) = delete;
+  ~File();
+
+  const fs::path& path() const { return path_; }
+  uint64_t size() const { return size_; }
+
+  Status ReadAt(uint64_t offset, MutableBytes out) const;
+  Status WriteAt(uint64_t offset, Bytes bytes) const;
+
+ private:
+  File(int descriptor, fs::path path) : descriptor_(descriptor), path_(std::move(path)) {}
+
+  int descriptor_;
+  fs::path path_;
+  uint64_t size_ = 0;
+};
+
+// The whole of a file that holds at most `limit` bytes.
+StatusOr<std::string> ReadFile(const fs::path& path, uint64_t limit);
+
+// An exclusive lock on a folder, which ends with this object or with the process.
+class FolderLock {
+ public:
+  // Null if another process holds the lock, or if the folder has been moved away meanwhile.
+  static StatusOr<std::unique_ptr<FolderLock>> TryAcquire(const fs::path& folder);
+
+  FolderLock(const FolderLock&) = delete;
+  FolderLock& operator=(const FolderLock&) = delete;
+  ~FolderLock();
+
+ private:
+  explicit FolderLock(int descriptor) : descriptor_(descriptor) {}
+
+  int descriptor_;
+};
+
+// Swaps two folders in one step. Unimplemented where the file system cannot.
+Status ExchangeFolders(const fs::path& a, const fs::path& b);
+
+// Waits until a file, or a folder's list of entries, is on the disk.
+Status SyncToDisk(const fs::path& path);
+
+// The error for a failed `action` on `path`: bad input if the path is wrong, else a system failure.
+Status PathError(std::error_code error, std::string_view action, const fs::path& path);
+
+// Makes a closed pipe or a file size limit fail the write, rather than kill the process.
+void IgnoreWriteSignals();
+
+enum class Stream : uint8_t { kOutput, kError };
+bool IsTerminal(Stream stream);
+
+// How many cores this process may use.
+int UsableCores();
+
+}  // namespace npuc

@@ -1,0 +1,36 @@
+import itertools
+
+import pytest
+from helpers import SHARED, Bundle, npuc
+
+from scripts.seeded_decoder import Decoder
+
+
+@pytest.fixture
+def fresh(tmp_path):
+    """Gives a new path each time."""
+    numbers = itertools.count()
+    return lambda stem: tmp_path / f"{stem}{next(numbers)}"
+
+
+@pytest.fixture
+def export(fresh):
+    return lambda **options: Decoder(**options).write(fresh("export"))
+
+
+@pytest.fixture
+def build(fresh):
+    def run(source, *flags):
+        folder = fresh("bundle")
+        npuc("compile", source, "-o", folder, "--verify-each", *flags)
+        return Bundle(folder)
+
+    return run
+
+
+@pytest.fixture
+def shared():
+    """Real exports and AMD's listings, which are kept outside the repository."""
+    if not SHARED.is_dir():
+        pytest.skip("the reference data is not beside the checkout")
+    return SHARED

@@ -1,0 +1,1 @@
+npuc_library(weights npuc_ir PRIVATE hwy::hwy ${XXHASH_LIBRARY})

@@ -1,0 +1,153 @@
+#include "weights/cast.h"
+
+#include <cstring>
+
+#include "support/half.h"
+
+// clang-format off
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "weights/cast.cc"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+// clang-format on
+
+HWY_BEFORE_NAMESPACE();
+namespace npuc::HWY_NAMESPACE {
+namespace {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+template <class D>
+HWY_INLINE hn::Vec<D> LoadAs(DType dtype, D d, const uint8_t* from, size_t index) {
+  if (dtype == DType::kFloat32) return hn::LoadU(d, reinterpret_cast<const float*>(from) + index);
+  const hn::Rebind<uint16_t, D> halves;
+  const auto bits = hn::LoadU(halves, reinterpret_cast<const uint16_t*>(from) + index);
+  if (dtype == DType::kFloat16) {
+    return hn::PromoteTo(d, hn::BitCast(hn::Rebind<hwy::float16_t, D>(), bits));
+  }
+  return hn::BitCast(d, hn::ShiftLeft<16>(hn::PromoteTo(hn::RebindToUnsigned<D>(), bits)));
+}
+
+// Rounds with integers, since the targets' own instructions differ on ties and subnormals.
+template <class D>
+HWY_INLINE void StoreAs(DType dtype, D d, hn::Vec<D> values, uint8_t* to, size_t index) {
+  if (dtype == DType::kFloat32) return hn::StoreU(values, d, reinterpret_cast<float*>(to) + index);
+  const hn::RebindToUnsigned<D> u;
+  const auto bits = hn::BitCast(u, values);
+  const auto one = hn::Set(u, 1);
+  hn::Vec<decltype(u)> narrow;
+  if (dtype == DType::kBfloat16) {
+    const auto odd = hn::And(hn::ShiftRight<16>(bits), one);
+    narrow = hn::ShiftRight<16>(hn::Add(hn::Add(bits, hn::Set(u, 0x7FFF)), odd));
+  } else {
+    const auto size = hn::Abs(values);
+    const auto wide = hn::BitCast(u, size);
+    const auto odd = hn::And(hn::ShiftRight<13>(wide), one);
+    const auto normal =
+        hn::ShiftRight<13>(hn::Add(hn::Sub(wide, hn::Set(u, (112U << 23) - 0xFFF)), odd));
+    // Next to 0.5, a float's last place is worth 2^-24, as that of an fp16 subnormal is.
+    const auto half = hn::Set(d, 0.5F);
+    const auto subnormal = hn::Sub(hn::BitCast(u, hn::Add(size, half)), hn::BitCast(u, half));
+    const auto is_subnormal = hn::RebindMask(u, hn::Lt(size, hn::Set(d, 0x1p-14F)));
+    narrow = hn::Or(hn::IfThenElse(is_subnormal, subnormal, normal),
+                    hn::And(hn::ShiftRight<16>(bits), hn::Set(u, 0x8000)));
+  }
+  const hn::Rebind<uint16_t, D> halves;
+  hn::StoreU(hn::TruncateTo(halves, narrow), halves, reinterpret_cast<uint16_t*>(to) + index);
+}
+
+// Converts whole vectors from `index` on, and stops at one with an element beyond `limit`.
+template <class D>
+HWY_INLINE size_t ConvertFrom(size_t index, D d, DType from_type, const uint8_t* from,
+                              DType to_type, uint8_t* to, size_t count, float limit) {
+  // Compared as integers, NaN is beyond every limit. Some targets widen fp16's infinity to 65536.
+  const hn::RebindToSigned<D> i;
+  const float bound = from_type == DType::kFloat16 ? HWY_MIN(limit, 65536.0F) : limit;
+  const auto bounds = hn::BitCast(i, hn::Set(d, bound));
+  for (; index + hn::Lanes(d) <= count; index += hn::Lanes(d)) {
+    const auto values = LoadAs(from_type, d, from, index);
+    if (!hn::AllTrue(i, hn::Lt(hn::BitCast(i, hn::Abs(values)), bounds))) break;
+    StoreAs(to_type, d, values, to, index);
+  }
+  return index;
+}
+
+// Gives `count`, or the index of the first element whose size is not below `limit`.
+size_t Convert(DType from_type, const uint8_t* from, DType to_type, uint8_t* to, size_t count,
+               float limit) {
+  const size_t done =
+      ConvertFrom(0, hn::ScalableTag<float>(), from_type, from, to_type, to, count, limit);
+  return ConvertFrom(done, hn::CappedTag<float, 1>(), from_type, from, to_type, to, count, limit);
+}
+
+}  // namespace
+}  // namespace npuc::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace npuc {
+namespace {
+
+HWY_EXPORT(Convert);
+
+// The least size that rounds to infinity.
+float OverflowLimit(DType dtype) {
+  if (dtype == DType::kFloat16) return 65520.0F;
+  return dtype == DType::kBfloat16 ? 0x1.FFp127F : HUGE_VALF;
+}
+
+float ElementAt(DType dtype, const uint8_t* bytes, size_t index) {
+  if (dtype == DType::kFloat32) return reinterpret_cast<const float*>(bytes)[index];
+  const uint16_t bits = reinterpret_cast<const uint16_t*>(bytes)[index];
+  return dtype == DType::kFloat16 ? Fp16ToFloat(bits) : Bf16ToFloat(bits);
+}
+
+class Conversion final : public Recipe {
+ public:
+  Conversion(Tensor source, DType dtype) : source_(std::move(source)), dtype_(dtype) {}
+
+  Status Read(uint64_t offset, MutableBytes out) const override {
+    const uint64_t width = granule();
+    if (offset % width == 0 && out.size() % width == 0 &&
+        reinterpret_cast<uintptr_t>(out.data()) % width == 0) {
+      return ReadElements(offset / width, out.size() / width, out.data());
+    }
+    const uint64_t count = CeilDiv(offset % width + out.size(), width);
+    const Scratch whole(count * width);
+    NPUC_TRY(ReadElements(offset / width, count, whole.data()));
+    std::memcpy(out.data(), whole.data() + offset % width, out.size());
+    return OkStatus();
+  }
+
+  std::string Describe() const override {
+    return StrCat("cast(", Name(source_.dtype()), " ", source_.recipe().Describe(), ")");
+  }
+
+  uint64_t granule() const override { return BitWidth(dtype_) / 8; }
+
+ private:
+  Status ReadElements(uint64_t first, uint64_t count, uint8_t* out) const {
+    const uint64_t width = BitWidth(source_.dtype()) / 8;
+    const Scratch source(count * width);
+    NPUC_TRY(source_.Read(first * width, source.bytes()));
+    const size_t done = HWY_DYNAMIC_DISPATCH(Convert)(source_.dtype(), source.data(), dtype_, out,
+                                                      count, OverflowLimit(dtype_));
+    if (done == count) return OkStatus();
+    const float value = ElementAt(source_.dtype(), source.data(), done);
+    return BadInput("element ", first + done, " is ", value, ", which ",
+                    std::isfinite(value) ? StrCat("overflows ", Name(dtype_)) : "is not finite");
+  }
+
+  Tensor source_;
+  DType dtype_;
+};
+
+}  // namespace
+
+Tensor CastFinite(const Tensor& tensor, DType dtype) {
+  if (tensor.recipe().fill() == 0) return Tensor::Filled(dtype, tensor.dims(), 0);
+  return {dtype, tensor.dims(), std::make_shared<Conversion>(tensor, dtype)};
+}
+
+}  // namespace npuc
+#endif  // HWY_ONCE

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "ir/tensor.h"
+
+namespace npuc {
+
+// `tensor`, lazily converted among fp32, fp16 and bf16, with ties rounded to even. Reading the
+// result fails at an element that is not finite, or that `dtype` cannot hold.
+Tensor CastFinite(const Tensor& tensor, DType dtype);
+
+}  // namespace npuc

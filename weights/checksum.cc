@@ -1,0 +1,56 @@
+#include "weights/checksum.h"
+
+#include <absl/strings/escaping.h>
+
+#include <algorithm>
+#include <vector>
+
+#define XXH_STATIC_LINKING_ONLY
+#include <xxhash.h>
+
+namespace npuc {
+namespace {
+
+Digest Hash(Bytes bytes) {
+  ShardHasher hasher;
+  hasher.Update(bytes);
+  return hasher.Finish();
+}
+
+}  // namespace
+
+struct ShardHasher::State {
+  XXH3_state_t xxh3;
+};
+
+ShardHasher::ShardHasher() : state_(std::make_unique<State>()) {
+  XXH3_128bits_reset(&state_->xxh3);
+}
+
+ShardHasher::~ShardHasher() = default;
+
+void ShardHasher::Update(Bytes bytes) {
+  XXH3_128bits_update(&state_->xxh3, bytes.data(), bytes.size());
+}
+
+Digest ShardHasher::Finish() const {
+  XXH128_canonical_t canonical;
+  XXH128_canonicalFromHash(&canonical, XXH3_128bits_digest(&state_->xxh3));
+  return std::to_array(canonical.digest);
+}
+
+std::string ChecksumOfShards(std::span<const Digest> shards) {
+  const Digest digest =
+      Hash({reinterpret_cast<const uint8_t*>(shards.data()), shards.size_bytes()});
+  return "xxh3:" + absl::BytesToHexString(AsText(digest));
+}
+
+std::string Checksum(Bytes content) {
+  std::vector<Digest> shards;
+  for (size_t offset = 0; offset < content.size(); offset += kShardBytes) {
+    shards.push_back(Hash(content.subspan(offset, std::min(kShardBytes, content.size() - offset))));
+  }
+  return ChecksumOfShards(shards);
+}
+
+}  // namespace npuc
