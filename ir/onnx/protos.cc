@@ -14,6 +14,18 @@ std::string LowBytes(const Field& field, size_t width) {
   return bytes;
 }
 
+// int32_data has one 6-bit element in each entry, where raw_data is a stream of bits.
+std::string PackSixBits(const onnx::TensorProto& proto) {
+  std::string bytes(CeilDiv<size_t>(size_t{6} * proto.int32_data_size(), 8), '\0');
+  size_t position = 0;
+  for (const int32_t element : proto.int32_data()) {
+    for (int bit = 0; bit < 6; ++bit, ++position) {
+      bytes[position / 8] |= static_cast<char>((element >> bit & 1) << position % 8);
+    }
+  }
+  return bytes;
+}
+
 class AttributeEncoder {
  public:
   using Proto = onnx::AttributeProto;
@@ -89,7 +101,9 @@ void EncodeType(const Type& type, onnx::TypeProto& proto) {
 
 std::string InlineBytes(const onnx::TensorProto& proto) {
   if (proto.has_raw_data()) return proto.raw_data();
-  const size_t width = CeilDiv(BitWidth(DTypeFromOnnx(proto.data_type())), 8);
+  const int bits = BitWidth(DTypeFromOnnx(proto.data_type()));
+  if (bits == 6) return PackSixBits(proto);
+  const size_t width = CeilDiv(bits, 8);
   // At most one of these fields is in use.
   return LowBytes(proto.float_data(), width) + LowBytes(proto.double_data(), width) +
          LowBytes(proto.int32_data(), width) + LowBytes(proto.int64_data(), width) +

@@ -71,6 +71,10 @@ StatusOr<std::vector<Type>> InferStandardTypes(const Node& node, int64_t opset) 
   const onnx::OpSchema* schema =
       onnx::OpSchemaRegistry::Schema(node.op_type, static_cast<int>(opset), node.domain);
   if (!schema || schema->Deprecated()) return std::vector<Type>{};
+  // A later release of onnx may have added an attribute, whose effect we then cannot know.
+  for (const Attribute& attribute : node.attributes) {
+    if (!schema->attributes().contains(attribute.name)) return std::vector<Type>{};
+  }
   onnx::NodeProto proto = Sketch(node);
   try {
     schema->Verify(proto);

@@ -9,9 +9,6 @@ from helpers import ROOT
 from onnx import TensorProto, helper, numpy_helper
 from onnx.backend.test.case.node import collect_testcases
 
-# The newest that the C++ onnx library has.
-NEWEST_TYPE = TensorProto.INT2
-
 
 def canonical(message):
     """Clears what may differ: how data is stored, inferred types, and fields at their default."""
@@ -63,7 +60,7 @@ def resave(paths):
 def unusual_model():
     rng = np.random.default_rng(0)
     tensors = [helper.make_tensor("text", TensorProto.STRING, [2], [b"a", b"\xff"])]
-    for element in range(1, NEWEST_TYPE + 1):
+    for element in TensorProto.DataType.values()[1:]:
         if element != TensorProto.STRING:
             dtype = helper.tensor_dtype_to_np_dtype(element)
             large = rng.integers(0, 2, (71, 71)).astype(dtype)
@@ -81,7 +78,8 @@ def unusual_model():
     function = helper.make_function("custom", "Scale", ["a"], ["b"], body, opsets, ["value_float"])
 
     declare = helper.make_tensor_value_info
-    inner = helper.make_graph([], "inner", [], [declare("x", TensorProto.FLOAT, ["n", 2])])
+    capture = helper.make_node("Neg", ["x"], ["z"])
+    inner = helper.make_graph([capture], "inner", [], [declare("z", TensorProto.FLOAT, ["n", 2])])
     unknown = helper.make_node(
         "Unknown", ["x", "", "sparse", "text", "items"], ["", "u"], doc_string="note", domain="custom",
         many=[inner, inner], tensors=tensors[1:3], words=["a", "b"], floats=[0.5], sparse=sparse,
@@ -118,7 +116,7 @@ def test_the_onnx_operator_test_models(tmp_path):
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         cases = collect_testcases()
-    models = {tmp_path / f"{case.name}.onnx": case.model for case in cases if is_known(case.model)}
+    models = {tmp_path / f"{case.name}.onnx": case.model for case in cases}
     assert len(models) > 1000
     for path, model in models.items():
         onnx.save(model, path)
@@ -127,9 +125,3 @@ def test_the_onnx_operator_test_models(tmp_path):
         forget_output_types(saved.graph)
         forget_output_types(original.graph)
         assert canonical(saved) == canonical(original), path.name
-
-
-def is_known(model):
-    values = [*model.graph.input, *model.graph.output]
-    has_known_types = all(each.type.tensor_type.elem_type <= NEWEST_TYPE for each in values)
-    return has_known_types and all(each.version <= 27 for each in model.opset_import)
