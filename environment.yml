@@ -16,7 +16,7 @@ dependencies:
   - libonnx=1.22.0
   - libprotobuf=7.35.1
   - libabseil=20260526
-  - onnxruntime-cpp=1.24.2=*_cpu
+  - onnxruntime-cpp 1.24.2 *_cpu
   - nlohmann_json=3.12
   - libhwy=1.4
   - cli11=2.7
