@@ -1,0 +1,42 @@
+#pragma once
+
+#include "runtime/ops/rows.h"
+#include "runtime/ops/weight_file.h"
+
+namespace npuc::ops {
+
+// The sizes of a quantized matrix, and the two ways to multiply by it.
+class Matrix {
+ public:
+  struct Sizes {
+    int64_t k;
+    int64_t n;
+    int64_t block_size;
+    int64_t padded_k;
+    int64_t padded_n;
+  };
+
+  explicit Matrix(Sizes sizes);
+  // From the attributes whose names start with `prefix`.
+  static Matrix Of(const NodeInfo& node, const std::string& prefix);
+
+  size_t packed_size() const { return padded_n_ / 64 * strip_size(); }
+
+  // As the NPU does: from the tiles, with their bias.
+  Rows MultiplyPacked(const Call& call, const Rows& x, Bytes blob) const;
+  // As the GPU does: from the source's own tensors. `bias` may be empty.
+  Rows MultiplyPlain(const Call& call, const Rows& x, Bytes quants, Bytes scales, Bytes zero_points,
+                     Bytes bias) const;
+
+ private:
+  size_t tile_rows() const { return block_size_ >= 128 ? 128 : 32; }
+  size_t strip_size() const { return (padded_k_ / tile_rows() + 1) * 2 * (16 * tile_rows() + 128); }
+
+  size_t k_;
+  size_t n_;
+  size_t block_size_;
+  size_t padded_k_;
+  size_t padded_n_;
+};
+
+}  // namespace npuc::ops

@@ -1,0 +1,25 @@
+#include "runtime/ops/fused_operator.h"
+#include "runtime/ops/operators.h"
+
+namespace npuc::ops {
+namespace {
+
+class Slrn final : public FusedOperator {
+ public:
+  explicit Slrn(const NodeInfo& node)
+      : FusedOperator(node, {CastRule::kEmptiness, {0}, {0}}), epsilon_(node.Float("epsilon")) {}
+
+  void Compute(const Call& call) const override {
+    const Run run(*this, call);
+    run.Write(0, RmsNorm(run.Read(0), run.Constant(1), epsilon_));
+  }
+
+ private:
+  float epsilon_;
+};
+
+}  // namespace
+
+std::unique_ptr<Operator> MakeSlrn(const NodeInfo& node) { return std::make_unique<Slrn>(node); }
+
+}  // namespace npuc::ops

@@ -1,0 +1,17 @@
+// The com.ryzenai operators. docs/operators.md gives their operands and their meaning.
+#pragma once
+
+#include <memory>
+
+#include "runtime/ops/host.h"
+
+namespace npuc::ops {
+
+std::unique_ptr<Operator> MakeCastAvx(const NodeInfo& node);
+std::unique_ptr<Operator> MakeGqo(const NodeInfo& node);
+std::unique_ptr<Operator> MakeMatMul(const NodeInfo& node);
+std::unique_ptr<Operator> MakeSlrn(const NodeInfo& node);
+std::unique_ptr<Operator> MakeSsgmlp(const NodeInfo& node);
+std::unique_ptr<Operator> MakeSsmlp(const NodeInfo& node);
+
+}  // namespace npuc::ops
