@@ -1,1 +1,1 @@
-npuc_library(api npuc_backends)
+npuc_library(api npuc_runtime)

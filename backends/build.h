@@ -10,6 +10,8 @@ namespace npuc {
 // The options that decide what a bundle holds.
 struct BuildOptions {
   std::string strategy = "hybrid";
+  // Whom genai_config.json is written for: "ryzenai" or "reference".
+  std::string runtime = "ryzenai";
   SettingText attributes;
   std::string model_name = "model";
   std::optional<int64_t> max_seq_len;

@@ -1,6 +1,7 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cc)
 add_executable(npuc ${sources})
 target_link_libraries(npuc PRIVATE npuc_api npuc_all_passes CLI11::CLI11)
+add_dependencies(npuc npuc_ops)
 set_source_files_properties(main.cc PROPERTIES
   COMPILE_DEFINITIONS NPUC_VERSION="${PROJECT_VERSION}")
 # CLI11 is slow to optimize, and runs once.

@@ -14,6 +14,11 @@ CLI::App* AddCompile(CLI::App& app, CompileArguments& arguments) {
   command->add_option("--target", "What to compile for")->check(CLI::IsMember({"ryzenai"}));
   command->add_option("--strategy", arguments.strategy, "hybrid: NPU prefill, GPU decode")
       ->capture_default_str();
+  command
+      ->add_option("--runtime", arguments.runtime,
+                   "Whom genai_config.json is written for; reference runs on the CPU")
+      ->check(CLI::IsMember({"ryzenai", "reference"}))
+      ->capture_default_str();
   command->add_option("--attributes", arguments.attributes, "Settings, such as prune_logits=false")
       ->type_name("KEY=VALUE");
   command
@@ -36,6 +41,39 @@ CLI::App* AddCompile(CLI::App& app, CompileArguments& arguments) {
   return command;
 }
 
+CLI::App* AddValidate(CLI::App& app, ValidateArguments& arguments) {
+  CLI::App* command = app.add_subcommand("validate", "Check a bundle, with no NPU");
+  command->footer("Example:\n  npuc validate llama-npu/ --against llama-int4/");
+  command->add_option("bundle", arguments.bundle, "The bundle's folder")->required();
+  CLI::Option* against = command
+                             ->add_option("--against", arguments.against,
+                                          "Also run it, and compare it with this source")
+                             ->type_name("INPUT");
+  CLI::Option* tokens =
+      command->add_option("--tokens", arguments.tokens, "Token ids to run, in place of seeded ones")
+          ->delimiter(',')
+          ->needs(against);
+  command->add_option("--prefill", arguments.prefill, "The length of the seeded prompt")
+      ->check(CLI::Range(2, 1 << 20))
+      ->capture_default_str()
+      ->needs(against)
+      ->excludes(tokens);
+  command->add_option("--decode", arguments.decode, "How many of the tokens run one at a time")
+      ->check(CLI::Range(0, 1 << 20))
+      ->capture_default_str()
+      ->needs(against);
+  command->add_option("--seed", arguments.seed, "For the tokens")
+      ->capture_default_str()
+      ->needs(against);
+  command->add_option("--max-error", arguments.max_error, "The logits' largest relative L2 error")
+      ->check(CLI::PositiveNumber)
+      ->needs(against);
+  command->add_option("--threads", arguments.threads, "By default one for each core")
+      ->check(CLI::Range(1, 1024));
+  command->add_flag("--json", arguments.json, "Print the result as JSON");
+  return command;
+}
+
 }  // namespace
 
 Command ParseArguments(int argc, char** argv, const std::string& version) {
@@ -47,11 +85,14 @@ Command ParseArguments(int argc, char** argv, const std::string& version) {
   });
   CompileArguments compile;
   AddCompile(app, compile);
+  ValidateArguments validate;
+  const CLI::App* validating = AddValidate(app, validate);
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
     return Finished{app.exit(error) == 0 ? 0 : 2};
   }
+  if (validating->parsed()) return validate;
   return compile;
 }
 

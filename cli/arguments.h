@@ -14,6 +14,7 @@ struct CompileArguments {
   std::string input;
   std::string output;
   std::string strategy = "hybrid";
+  std::string runtime = "ryzenai";
   std::vector<std::string> attributes;
   std::string model_name = "model";
   std::optional<int64_t> max_seq_len;
@@ -28,12 +29,24 @@ struct CompileArguments {
   std::string dump_folder;
 };
 
+struct ValidateArguments {
+  std::string bundle;
+  std::string against;
+  std::vector<int64_t> tokens;
+  int prefill = 7;
+  int decode = 8;
+  uint64_t seed = 0;
+  std::optional<double> max_error;
+  int threads = 0;
+  bool json = false;
+};
+
 // Help or an error has been printed, and nothing is left to do.
 struct Finished {
   int exit_code;
 };
 
-using Command = std::variant<Finished, CompileArguments>;
+using Command = std::variant<Finished, CompileArguments, ValidateArguments>;
 
 Command ParseArguments(int argc, char** argv, const std::string& version);
 

@@ -6,5 +6,6 @@
 namespace npuc::cli {
 
 Status Run(const CompileArguments& arguments);
+Status Run(const ValidateArguments& arguments);
 
 }  // namespace npuc::cli

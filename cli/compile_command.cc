@@ -13,6 +13,7 @@ StatusOr<CompileOptions> ToOptions(const CompileArguments& arguments) {
   CompileOptions options{.input = arguments.input,
                          .output = arguments.output,
                          .build = {.strategy = arguments.strategy,
+                                   .runtime = arguments.runtime,
                                    .model_name = arguments.model_name,
                                    .max_seq_len = arguments.max_seq_len},
                          .dry_run = arguments.dry_run,
@@ -32,7 +33,7 @@ StatusOr<CompileOptions> ToOptions(const CompileArguments& arguments) {
 }
 
 StatusOr<CompileResult> CompileWithProgress(CompileOptions options) {
-  ProgressBar bar("writing");
+  ProgressBar bar("writing", ProgressBar::Unit::kBytes);
   options.progress = [&](uint64_t done, uint64_t total) { bar.Update(done, total); };
   return Compile(options);
 }

@@ -19,27 +19,29 @@ Status PrintResult(std::string_view text) {
 
 void Log(std::string_view line) { absl::FPrintF(stderr, "%s\n", Printable(line)); }
 
-ProgressBar::ProgressBar(std::string label)
-    : label_(std::move(label)), enabled_(IsTerminal(Stream::kError)) {}
+ProgressBar::ProgressBar(std::string label, Unit unit)
+    : label_(std::move(label)), unit_(unit), enabled_(IsTerminal(Stream::kError)) {}
 
 ProgressBar::~ProgressBar() {
   if (drawn_) absl::FPrintF(stderr, "\r\033[K");
 }
 
-void ProgressBar::Update(uint64_t done_bytes, uint64_t total_bytes) {
+void ProgressBar::Update(uint64_t done, uint64_t total) {
   constexpr uint64_t kWidth = 24;
   const Clock::time_point now = Clock::now();
-  const bool is_due =
-      now - last_drawn_ >= std::chrono::milliseconds(80) || done_bytes == total_bytes;
-  if (!enabled_ || !is_due || total_bytes == 0) return;
+  const bool is_due = now - last_drawn_ >= std::chrono::milliseconds(80) || done == total;
+  if (!enabled_ || !is_due || total == 0) return;
   last_drawn_ = now;
   drawn_ = true;
-  const uint64_t filled = kWidth * done_bytes / total_bytes;
+  const uint64_t filled = kWidth * done / total;
   const double seconds = std::max(std::chrono::duration<double>(now - start_).count(), 1e-6);
-  absl::FPrintF(stderr, "\r%s [%s%s] %s / %s  %s/s\033[K", label_, std::string(filled, '#'),
-                std::string(kWidth - filled, ' '), FormatBytes(done_bytes),
-                FormatBytes(total_bytes),
-                FormatBytes(static_cast<uint64_t>(static_cast<double>(done_bytes) / seconds)));
+  const auto speed = static_cast<uint64_t>(static_cast<double>(done) / seconds);
+  const std::string amount =
+      unit_ == Unit::kSteps
+          ? StrCat(done, " / ", total)
+          : StrCat(FormatBytes(done), " / ", FormatBytes(total), "  ", FormatBytes(speed), "/s");
+  absl::FPrintF(stderr, "\r%s [%s%s] %s\033[K", label_, std::string(filled, '#'),
+                std::string(kWidth - filled, ' '), amount);
 }
 
 }  // namespace npuc::cli

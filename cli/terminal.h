@@ -11,20 +11,23 @@ namespace npuc::cli {
 Status PrintResult(std::string_view text);
 void Log(std::string_view line);
 
-// Shows bytes and speed on standard error if that is a terminal, and clears the line at the end.
+// Shows progress on standard error if that is a terminal, and clears the line at the end.
 class ProgressBar {
  public:
-  explicit ProgressBar(std::string label);
+  enum class Unit : uint8_t { kBytes, kSteps };
+
+  ProgressBar(std::string label, Unit unit);
   ProgressBar(const ProgressBar&) = delete;
   ProgressBar& operator=(const ProgressBar&) = delete;
   ~ProgressBar();
 
-  void Update(uint64_t done_bytes, uint64_t total_bytes);
+  void Update(uint64_t done, uint64_t total);
 
  private:
   using Clock = std::chrono::steady_clock;
 
   std::string label_;
+  Unit unit_;
   bool enabled_;
   bool drawn_ = false;
   Clock::time_point start_ = Clock::now();

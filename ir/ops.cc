@@ -56,6 +56,16 @@ bool IsAttention(const Node& node) {
          node.Is({kMicrosoft, "MultiHeadAttention"}) || node.Is({"", "Attention"});
 }
 
+bool IsCast(const Node& node) {
+  return node.Is(op::Cast::kInfo.name) || node.Is(ryzenai::kCastAvx);
+}
+
+const Value* InputBehindCasts(const Value* value) {
+  while (value && value->producer() && IsCast(*value->producer()))
+    value = value->producer()->input(0);
+  return value && value->kind() == Value::Kind::kInput ? value : nullptr;
+}
+
 int64_t MatMulWeightCount(const Node& node) {
   if (const auto matmul = As<op::MatMulNBits>(&node)) {
     return matmul->projection().k() * matmul->projection().n();

@@ -223,6 +223,12 @@ struct Gqa : OpView {
 // Whether the node computes attention in one piece, be it stock or fused.
 bool IsAttention(const Node& node);
 
+// Whether the node is a Cast or a CastAvx.
+bool IsCast(const Node& node);
+
+// The graph input that `value` is, or is converted from. Null if there is none.
+const Value* InputBehindCasts(const Value* value);
+
 // The number of elements in the constant matrices that the node multiplies by.
 int64_t MatMulWeightCount(const Node& node);
 

@@ -11,11 +11,11 @@ constexpr ProjectionSlots kSsmlpWeights[] = {{"gate_", 3}, {"up_", 6}, {"down_",
 constexpr ProjectionSlots kSsgmlpWeights[] = {{"gate_", 4}, {"up_", 7}, {"down_", 10}};
 
 constexpr Signature kSignatures[] = {
-    {.name = kMatMul, .activations = 1, .inputs = 5, .projections = kMatMulWeights},
-    {.name = kGqo, .activations = 3, .inputs = 16, .projections = kGqoWeights},
-    {.name = kSsmlp, .activations = 2, .inputs = 13, .projections = kSsmlpWeights},
-    {.name = kSsgmlp, .activations = 2, .inputs = 15, .projections = kSsgmlpWeights},
-    {.name = kSlrn, .activations = 1, .inputs = 2, .projections = {}},
+    {.name = kMatMul, .activations = 1, .inputs = 5, .outputs = 1, .projections = kMatMulWeights},
+    {.name = kGqo, .activations = 3, .inputs = 16, .outputs = 3, .projections = kGqoWeights},
+    {.name = kSsmlp, .activations = 2, .inputs = 13, .outputs = 2, .projections = kSsmlpWeights},
+    {.name = kSsgmlp, .activations = 2, .inputs = 15, .outputs = 2, .projections = kSsgmlpWeights},
+    {.name = kSlrn, .activations = 1, .inputs = 2, .outputs = 1, .projections = {}},
 };
 
 }  // namespace

@@ -35,6 +35,8 @@ struct Signature {
   int activations;
   // The inputs before the packed weights, which follow with one for each projection.
   int inputs;
+  // At most.
+  int outputs;
   std::span<const ProjectionSlots> projections;
 };
 

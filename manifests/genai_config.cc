@@ -8,6 +8,12 @@ namespace npuc {
 namespace {
 
 void SetProvider(Json& session, const RuntimeSetup& setup) {
+  if (!setup.ops_library.empty()) {
+    session["provider_options"] = Json::array();
+    session["custom_ops_library"] = setup.ops_library;
+    session["external_data_file"] = setup.header_file;
+    return;
+  }
   const Json options = {{"external_data_file", setup.header_file},
                         {"hybrid_opt_free_after_prefill", "1"},
                         {"hybrid_opt_max_seq_length", StrCat(setup.max_seq_len)}};

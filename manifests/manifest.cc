@@ -40,6 +40,35 @@ std::string ToJson(const Manifest& manifest) {
   return text.replace(text.find(kBlankChecksum), kBlankChecksum.size(), Checksum(AsBytes(text)));
 }
 
+StatusOr<Manifest> ParseManifest(std::string_view text) {
+  NPUC_ASSIGN(const Json json, ParseJsonObject(text));
+  try {
+    if (const Json& version = json.at("format_version"); version != kFormatVersion) {
+      return BadInput("it has format version ", version.dump(), ", but this npuc knows only ",
+                      kFormatVersion, "; use a later release");
+    }
+    Manifest manifest;
+    json.at("target").get_to(manifest.target);
+    json.at("strategy").get_to(manifest.strategy);
+    json.at("options").get_to(manifest.options);
+    json.at("files").get_to(manifest.files);
+    json.at("nodes").get_to(manifest.nodes);
+    json.at("blobs").get_to(manifest.blobs);
+    json.at("partitions").get_to(manifest.partitions);
+    json.at("txn").at("groups").get_to(manifest.txn_groups);
+    return manifest;
+  } catch (const Json::exception& error) {
+    return BadInput("it is no manifest of npuc's: ", error.what());
+  }
+}
+
+bool IsIntactManifest(std::string text) {
+  const size_t position = text.find(kBlankChecksum.substr(0, kBlankChecksum.find('0')));
+  if (position == std::string::npos) return false;
+  const std::string stated = text.substr(position, kBlankChecksum.size());
+  return Checksum(AsBytes(text.replace(position, stated.size(), kBlankChecksum))) == stated;
+}
+
 bool IsBundle(const fs::path& folder) {
   const StatusOr<std::string> text = ReadFile(folder / kManifestFile, kLargestJsonFile);
   const StatusOr<Json> json = text.ok() ? ParseJsonObject(*text) : text.status();

@@ -10,6 +10,7 @@ namespace npuc {
 inline constexpr std::string_view kManifestFile = "manifest.json";
 inline constexpr std::string_view kReportFile = "report.json";
 inline constexpr std::string_view kGenaiConfigFile = "genai_config.json";
+inline constexpr std::string_view kOpsLibraryFile = "libnpuc_ops.so";
 
 struct Manifest {
   struct Options {
@@ -78,6 +79,10 @@ struct Manifest {
 
 // The text, with a checksum of its own.
 std::string ToJson(const Manifest& manifest);
+
+StatusOr<Manifest> ParseManifest(std::string_view text);
+// Whether the text has the checksum that it states.
+bool IsIntactManifest(std::string text);
 
 // Whether the folder has a manifest that npuc wrote, be the bundle whole or not.
 bool IsBundle(const fs::path& folder);

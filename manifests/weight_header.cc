@@ -51,6 +51,29 @@ std::string SerializeWithSortedMaps(const proto::Header& header) {
 
 }  // namespace
 
+StatusOr<WeightHeader> ParseWeightHeader(const std::string& bytes) {
+  proto::Header parsed;
+  if (!parsed.ParseFromString(bytes)) return BadInput("it is not a weight header");
+  WeightHeader header{.filename = parsed.external_data().filename(),
+                      .npu = parsed.external_data().npu(),
+                      .gpu = parsed.external_data().gpu()};
+  for (const auto& [name, entry] : parsed.operators()) {
+    WeightHeader::Operator& op = header.operators[name] = {entry.op_type()};
+    for (const proto::Tensor& data : entry.data()) {
+      const Shape shape(data.shape().begin(), data.shape().end());
+      op.data.push_back({data.offset(), data.size(), {DTypeFromOnnx(data.data_type()), shape}});
+    }
+  }
+  for (const auto& [type, entry] : parsed.op_metadata()) {
+    header.op_metadata[type] = {entry.max_npu_buffer_size(), entry.first(), entry.last()};
+  }
+  for (const proto::Layer& layer : parsed.layers()) {
+    header.layers.push_back(
+        {layer.offset(), layer.size(), {layer.operators().begin(), layer.operators().end()}});
+  }
+  return header;
+}
+
 std::string SerializeWeightHeader(const Graph& graph, const WeightPlan& plan) {
   proto::Header header;
   int layer = -1;

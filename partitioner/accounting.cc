@@ -33,10 +33,9 @@ class WeightCounter {
 
 uint64_t CacheBytesPerToken(const Node& node) {
   if (!node.Is(ryzenai::kGqo) && !node.Is(op::Gqa::kInfo.name)) return 0;
-  const Value* past = node.input(op::Gqa::kPastKey);
-  if (past && As<op::Cast>(past->producer())) past = past->producer()->input(0);
+  const Value* past = InputBehindCasts(node.input(op::Gqa::kPastKey));
   // A layer that reads another's cache adds nothing.
-  if (!past || past->kind() != Value::Kind::kInput) return 0;
+  if (!past) return 0;
   const int64_t head_size = std::max<int64_t>(op::Gqa(node).head_size(), 0);
   return 2 * op::Gqa(node).kv_num_heads() * head_size * BitWidth(past->type.dtype) / 8;
 }

@@ -9,15 +9,14 @@ import sys
 from pathlib import Path
 
 import yaml
-from rattler import VirtualPackage, install, solve
+from rattler import MatchSpec, VirtualPackage, install, solve
 
 
 async def create(specification: Path, prefix: Path) -> None:
     environment = yaml.safe_load(specification.read_text())
     channels = [channel for channel in environment["channels"] if channel != "nodefaults"]
-    records = await solve(
-        channels, environment["dependencies"], virtual_packages=VirtualPackage.detect()
-    )
+    packages = [MatchSpec(line, strict=False) for line in environment["dependencies"]]
+    records = await solve(channels, packages, virtual_packages=VirtualPackage.detect())
     await install(records, target_prefix=prefix, show_progress=sys.stderr.isatty())
 
 

@@ -1,5 +1,6 @@
 #include "support/system.h"
 
+#include <dlfcn.h>
 #include <fcntl.h>
 #include <sched.h>
 #include <sys/file.h>
@@ -145,6 +146,31 @@ Status SyncToDisk(const fs::path& path) {
 void IgnoreWriteSignals() {
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
+}
+
+fs::path InstalledPath(const fs::path& relative) {
+  std::error_code ignored;
+  return fs::read_symlink("/proc/self/exe", ignored).parent_path().parent_path() / relative;
+}
+
+StatusOr<void*> LoadFunction(const std::string& library, const char* name) {
+  void* handle = dlopen(library.c_str(), RTLD_NOW | RTLD_LOCAL);
+  void* function = handle ? dlsym(handle, name) : nullptr;
+  if (!function) return SystemFailure("cannot load ", dlerror());
+  return function;
+}
+
+StatusOr<std::unique_ptr<TempFolder>> TempFolder::Create() {
+  std::error_code error;
+  std::string path = fs::temp_directory_path(error) / "npuc-XXXXXX";
+  if (error) return SystemFailure("cannot find a temporary folder; set TMPDIR: ", error.message());
+  if (!mkdtemp(path.data())) return LastError("create", path);
+  return std::unique_ptr<TempFolder>(new TempFolder(path));
+}
+
+TempFolder::~TempFolder() {
+  std::error_code ignored;
+  fs::remove_all(path_, ignored);
 }
 
 bool IsTerminal(Stream stream) {

@@ -70,6 +70,29 @@ Status PathError(std::error_code error, std::string_view action, const fs::path&
 // Makes a closed pipe or a file size limit fail the write, rather than kill the process.
 void IgnoreWriteSignals();
 
+// A file or folder of npuc's own installation, such as "lib/libnpuc_ops.so".
+fs::path InstalledPath(const fs::path& relative);
+
+// The address of a function in a shared library, which then stays loaded.
+StatusOr<void*> LoadFunction(const std::string& library, const char* name);
+
+// A new folder for temporary files, which goes away with this object.
+class TempFolder {
+ public:
+  static StatusOr<std::unique_ptr<TempFolder>> Create();
+
+  TempFolder(const TempFolder&) = delete;
+  TempFolder& operator=(const TempFolder&) = delete;
+  ~TempFolder();
+
+  const fs::path& path() const { return path_; }
+
+ private:
+  explicit TempFolder(fs::path path) : path_(std::move(path)) {}
+
+  fs::path path_;
+};
+
 enum class Stream : uint8_t { kOutput, kError };
 bool IsTerminal(Stream stream);
 

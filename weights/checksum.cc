@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <vector>
 
+#include "support/parallel.h"
+
 #define XXH_STATIC_LINKING_ONLY
 #include <xxhash.h>
 
@@ -50,6 +52,24 @@ std::string Checksum(Bytes content) {
   for (size_t offset = 0; offset < content.size(); offset += kShardBytes) {
     shards.push_back(Hash(content.subspan(offset, std::min(kShardBytes, content.size() - offset))));
   }
+  return ChecksumOfShards(shards);
+}
+
+StatusOr<std::string> Checksum(const File& file, int threads) {
+  std::vector<Digest> shards(CeilDiv(file.size(), kShardBytes));
+  NPUC_TRY(ParallelFor(shards.size(), threads, [&](size_t index) -> Status {
+    const Scratch buffer(256 * kKiB);
+    const uint64_t end = std::min((index + 1) * kShardBytes, file.size());
+    ShardHasher hasher;
+    for (uint64_t offset = index * kShardBytes; offset < end; offset += buffer.bytes().size()) {
+      const MutableBytes piece =
+          buffer.bytes().first(std::min(buffer.bytes().size(), end - offset));
+      NPUC_TRY(file.ReadAt(offset, piece));
+      hasher.Update(piece);
+    }
+    shards[index] = hasher.Finish();
+    return OkStatus();
+  }));
   return ChecksumOfShards(shards);
 }
 

@@ -6,7 +6,7 @@
 #include <memory>
 #include <string>
 
-#include "support/bytes.h"
+#include "support/system.h"
 
 namespace npuc {
 
@@ -31,5 +31,6 @@ class ShardHasher {
 // "xxh3:" and 32 hexadecimal digits.
 std::string ChecksumOfShards(std::span<const Digest> shards);
 std::string Checksum(Bytes content);
+StatusOr<std::string> Checksum(const File& file, int threads);
 
 }  // namespace npuc

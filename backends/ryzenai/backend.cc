@@ -54,18 +54,22 @@ Status LayOutFiles(const Source& source, const WeightPlan& weights, Build& build
                  weights.file(),
                  FileLayout::OfBytes(names.header_file(), SerializeWeightHeader(graph, weights))};
 
+  std::vector<fs::path> copies = source.companions;
+  const bool is_reference = names.runtime == "reference";
+  if (is_reference) copies.push_back(InstalledPath(fs::path("lib") / kOpsLibraryFile));
   if (source.genai_config) {
     const RuntimeSetup setup{.model_file = names.model_file(),
                              .header_file = names.header_file(),
-                             .max_seq_len = names.max_seq_len};
+                             .max_seq_len = names.max_seq_len,
+                             .ops_library = is_reference ? std::string(kOpsLibraryFile) : ""};
     NPUC_ASSIGN(std::string config, RewriteGenaiConfig(*source.genai_config, graph, setup));
     build.files.push_back(FileLayout::OfBytes(std::string(kGenaiConfigFile), std::move(config)));
   } else {
     build.report.warnings.emplace_back(
         "the export has no genai_config.json, so onnxruntime-genai cannot open the bundle");
   }
-  for (const fs::path& companion : source.companions) {
-    NPUC_ASSIGN(FileLayout copy, CopyOf(companion));
+  for (const fs::path& path : copies) {
+    NPUC_ASSIGN(FileLayout copy, CopyOf(path));
     build.files.push_back(std::move(copy));
   }
   return OkStatus();
@@ -81,7 +85,7 @@ StatusOr<Build> PlanBundle(Source& source, const BuildOptions& options,
   build.manifest = {.target = "ryzenai",
                     .strategy = strategy.name,
                     .options = {.model_name = options.model_name,
-                                .runtime = "ryzenai",
+                                .runtime = options.runtime,
                                 .max_seq_len = max_seq_len,
                                 .attributes = strategy.settings.ToMap()}};
 

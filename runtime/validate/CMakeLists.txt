@@ -1,0 +1,1 @@
+npuc_library(runtime npuc_backends PRIVATE npuc_onnxruntime)

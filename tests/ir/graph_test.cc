@@ -13,8 +13,8 @@ namespace {
 constexpr OpName kRelu{"", "Relu"};
 
 Model Load(std::string_view text) {
-  const TempFolder folder;
-  Model model = Must(LoadOnnx(WriteModel(text, folder)));
+  const auto folder = Must(TempFolder::Create());
+  Model model = Must(LoadOnnx(WriteModel(text, *folder)));
   Must(InferTypes(model));
   Must(Verify(model));
   return model;

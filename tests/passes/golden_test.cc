@@ -34,8 +34,8 @@ std::string Remarks(const PassResult& pass) {
 }
 
 std::string RunCase(const std::string& text) {
-  const TempFolder folder;
-  Source source = Must(OpenSource(WriteModel(text, folder)));
+  const auto folder = Must(TempFolder::Create());
+  Source source = Must(OpenSource(WriteModel(text, *folder)));
   const Layers layers = AssignLayers(*source.model.graph);
   const NpuSupport support;
   WeightPlan weights("model.bin");

@@ -22,13 +22,13 @@ class FuseBoth final : public Pattern {
 };
 
 TEST_CASE("a rewrite that would make a cycle is rolled back") {
-  const TempFolder folder;
+  const auto folder = Must(TempFolder::Create());
   Source source = Must(OpenSource(WriteModel(R"(g (float[4] x) => (float[4] y) {
     s = Sigmoid (x)
     [between] n = Neg (s)
     y = Mul (n, s)
   })",
-                                             folder)));
+                                             *folder)));
   const std::string before = Print(*source.model.graph);
   const Layers layers;
   const NpuSupport support;

@@ -4,19 +4,8 @@
 #include <onnx/defs/parser.h>
 
 #include <fstream>
-#include <random>
 
 namespace npuc::testing {
-
-TempFolder::TempFolder()
-    : path_(fs::temp_directory_path() / StrCat("npuc-test-", std::random_device()())) {
-  fs::create_directories(path_);
-}
-
-TempFolder::~TempFolder() {
-  std::error_code ignored;
-  fs::remove_all(path_, ignored);
-}
 
 std::string SeededBytes(uint64_t state, size_t count) {
   std::string bytes;

@@ -17,20 +17,6 @@ inline void Must(const Status& status) {
   if (!status.ok()) FAIL(status.message());
 }
 
-// A folder that goes away with the object.
-class TempFolder {
- public:
-  TempFolder();
-  TempFolder(const TempFolder&) = delete;
-  TempFolder& operator=(const TempFolder&) = delete;
-  ~TempFolder();
-
-  const fs::path& path() const { return path_; }
-
- private:
-  fs::path path_;
-};
-
 // The splitmix64 sequence from `state`, as little-endian bytes.
 std::string SeededBytes(uint64_t state, size_t count);
 

@@ -1,0 +1,127 @@
+#include "api/validate.h"
+
+#include <algorithm>
+#include <random>
+
+#include "frontends/source.h"
+#include "runtime/validate/check_logits.h"
+#include "runtime/validate/check_operators.h"
+#include "runtime/validate/static_checks.h"
+#include "support/json.h"
+
+namespace npuc {
+namespace {
+
+// Turns the error of a check that could not finish into its failure.
+Status Record(const Status& status, std::string name, Validation& validation) {
+  if (absl::IsUnavailable(status)) return status;
+  validation.checks.push_back({std::move(name), "", {{std::string(status.message())}}});
+  return OkStatus();
+}
+
+StatusOr<Prompt> MakePrompt(const ValidateOptions& options, const Source& source) {
+  const int64_t vocabulary = VocabularySize(*source.model.graph);
+  Prompt prompt{.tokens = options.tokens, .seed = options.seed};
+  if (prompt.tokens.empty()) {
+    std::mt19937_64 random(options.seed);
+    prompt.tokens.resize(options.prefill + options.decode);
+    for (int64_t& token : prompt.tokens)
+      token = static_cast<int64_t>(random() % std::max<int64_t>(vocabulary, 2));
+  }
+  // A prompt of one token would take the GPU's path, and leave the packed weights unchecked.
+  if (std::ssize(prompt.tokens) < options.decode + 2) {
+    return BadInput("give at least ", options.decode + 2, " tokens: 2 for the prompt, and ",
+                    options.decode, " to decode; or lower --decode");
+  }
+  if (std::ssize(prompt.tokens) > source.context_length.value_or(INT64_MAX)) {
+    return BadInput(prompt.tokens.size(), " tokens are beyond the model's context of ",
+                    *source.context_length);
+  }
+  for (const int64_t token : prompt.tokens) {
+    if (token < 0 || (vocabulary > 0 && token >= vocabulary)) {
+      return BadInput("the token ", token, " is not in the model's vocabulary of ", vocabulary);
+    }
+  }
+  prompt.prefill = prompt.tokens.size() - options.decode;
+  return prompt;
+}
+
+StatusOr<Trace> RunBundle(const Bundle& bundle, const Prompt& prompt, int threads) {
+  const Manifest::Options& names = bundle.manifest.options;
+  const SessionSetup setup{threads, bundle.folder / names.header_file()};
+  NPUC_ASSIGN(const Session session, Session::Open(bundle.folder / names.model_file(), setup));
+  return Generate(session, *bundle.model.graph, prompt);
+}
+
+Status CompareWithSource(const Bundle& bundle, const Source& source, const ValidateOptions& options,
+                         Validation& validation) {
+  uint64_t done = 0;
+  const auto step = [&] {
+    if (options.progress) options.progress(done++, bundle.manifest.nodes.size() + 2);
+  };
+  NPUC_ASSIGN(const Prompt prompt, MakePrompt(options, source));
+  step();
+  const StatusOr<Reference> reference =
+      RunReference(source.model, bundle.manifest, prompt, options.threads);
+  if (absl::IsFailedPrecondition(reference.status()))
+    return Record(reference.status(), "source", validation);
+  NPUC_TRY(reference.status());
+  if (!reference->fallback_reason.empty()) {
+    validation.notes.push_back(
+        StrCat("the front end was not checked: stock ONNX Runtime cannot run the source, so the "
+               "reference is its "
+               "decoder graph in fp32. ",
+               reference->fallback_reason));
+  }
+  step();
+  NPUC_ASSIGN(validation.checks.emplace_back(),
+              CheckOperators(bundle, *reference, options.threads, step));
+
+  const StatusOr<Trace> trace = RunBundle(bundle, prompt, options.threads);
+  step();
+  if (!trace.ok())
+    return Record(Within(trace.status(), "the bundle does not run"), "logits", validation);
+  LogitErrors& errors = validation.logits.emplace();
+  errors.tolerance =
+      options.max_error.value_or(DefaultLogitTolerance(bundle.manifest.nodes.size()));
+  validation.checks.push_back(
+      CheckLogits(reference->results, *trace, ResultNames(*source.model.graph), errors));
+  return OkStatus();
+}
+
+Status RunChecks(const ValidateOptions& options, const Source* source, Validation& validation) {
+  const fs::path path = options.bundle / kManifestFile;
+  NPUC_ASSIGN(const std::string text, Within(ReadFile(path, kLargestJsonFile),
+                                             options.bundle.string(), " is not a bundle"));
+  const bool is_intact = IsIntactManifest(text);
+  StatusOr<Manifest> manifest = Within(ParseManifest(text), path.string());
+  if (!manifest.ok())
+    return is_intact ? manifest.status() : Record(manifest.status(), "files", validation);
+  NPUC_ASSIGN(validation.checks.emplace_back(),
+              CheckFiles(options.bundle, *manifest, is_intact, options.threads));
+
+  const StatusOr<Bundle> bundle = Bundle::Load(options.bundle, *std::move(manifest));
+  if (!bundle.ok()) return Record(bundle.status(), "contract", validation);
+  bool can_run = true;
+  for (const auto check : {CheckContract, CheckEdges, CheckHeader, CheckManifest}) {
+    can_run &= validation.checks.emplace_back(check(*bundle)).failures.empty();
+  }
+  if (!source) return OkStatus();
+  if (can_run) return CompareWithSource(*bundle, *source, options, validation);
+  validation.notes.emplace_back("the bundle was not run, since it is not well formed");
+  return OkStatus();
+}
+
+}  // namespace
+
+StatusOr<Validation> Validate(const ValidateOptions& options) {
+  std::optional<Source> source;
+  if (!options.against.empty()) {
+    NPUC_ASSIGN(source, OpenSource(options.against));
+  }
+  Validation validation;
+  NPUC_TRY(RunChecks(options, source ? &*source : nullptr, validation));
+  return validation;
+}
+
+}  // namespace npuc

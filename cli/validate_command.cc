@@ -1,0 +1,58 @@
+#include <absl/strings/str_format.h>
+
+#include "api/validate.h"
+#include "cli/commands.h"
+#include "cli/terminal.h"
+
+namespace npuc::cli {
+namespace {
+
+constexpr size_t kMostFailuresShown = 5;
+
+StatusOr<Validation> ValidateWithProgress(const ValidateArguments& arguments) {
+  ProgressBar bar("validating", ProgressBar::Unit::kSteps);
+  return Validate({.bundle = arguments.bundle,
+                   .against = arguments.against,
+                   .tokens = arguments.tokens,
+                   .prefill = arguments.prefill,
+                   .decode = arguments.decode,
+                   .seed = arguments.seed,
+                   .max_error = arguments.max_error,
+                   .threads = arguments.threads,
+                   .progress = [&](uint64_t done, uint64_t total) { bar.Update(done, total); }});
+}
+
+std::string Format(const Validation& validation) {
+  std::string out;
+  for (const CheckResult& check : validation.checks) {
+    const std::vector<Failure>& failures = check.failures;
+    absl::StrAppendFormat(&out, "%-6s %-10s %s\n", failures.empty() ? "ok" : "FAILED", check.name,
+                          check.summary);
+    for (size_t i = 0; i < std::min(failures.size(), kMostFailuresShown); ++i) {
+      absl::StrAppend(&out, "       ", ToString(failures[i]), "\n");
+    }
+    if (failures.size() > kMostFailuresShown) {
+      absl::StrAppend(&out, "       ", failures.size() - kMostFailuresShown,
+                      " more; --json lists them\n");
+    }
+  }
+  for (const std::string& note : validation.notes) absl::StrAppend(&out, "note: ", note, "\n");
+  return out;
+}
+
+}  // namespace
+
+Status Run(const ValidateArguments& arguments) {
+  NPUC_ASSIGN(const Validation validation, ValidateWithProgress(arguments));
+  NPUC_TRY(PrintResult(arguments.json ? ToJson(validation) : Format(validation)));
+  if (const Failure* failure = validation.first_failure()) {
+    return CheckFailed("validation failed: ", ToString(*failure));
+  }
+  if (arguments.json) return OkStatus();
+  return PrintResult(
+      arguments.against.empty()
+          ? "the bundle is well formed; --against INPUT also checks what it computes\n"
+          : "the bundle computes what its source does, on the CPU operator library\n");
+}
+
+}  // namespace npuc::cli

@@ -1,0 +1,115 @@
+#include "ir/extract.h"
+
+#include <absl/container/flat_hash_map.h>
+#include <absl/container/flat_hash_set.h>
+
+#include <algorithm>
+
+namespace npuc {
+namespace {
+
+class Cloner {
+ public:
+  explicit Cloner(Graph& root) : root_(root) {}
+
+  void AddInput(const Value& value, Graph& to) {
+    if (clones_.contains(&value)) return;
+    Value* clone = Remember(value, to.AddInput(value.name(), value.type));
+    const bool has_default = value.kind() == Value::Kind::kInput && value.initializer();
+    if (has_default) to.SetDefault(*clone, *value.initializer());
+  }
+
+  // Constants and graph inputs are cloned when they are first needed.
+  Value* CloneOf(const Value& value) {
+    if (!clones_.contains(&value)) {
+      Graph& home = value.graph()->owner() ? *bodies_.at(value.graph()) : root_;
+      if (value.kind() == Value::Kind::kConstant) {
+        Remember(value, home.AddConstant(value.name(), *value.initializer()));
+      } else if (value.kind() == Value::Kind::kOpaque) {
+        Remember(value, home.AddOpaqueInitializer(value.name()));
+      } else {
+        AddInput(value, home);
+      }
+    }
+    return clones_.at(&value);
+  }
+
+  void CloneNode(const Node& node, Graph& to) {
+    std::vector<Value*> inputs;
+    for (const Value* input : node.inputs()) inputs.push_back(input ? CloneOf(*input) : nullptr);
+    Node& clone = *to.Insert(to.return_node(), node.op(), node.name, inputs);
+    clone.origin = node.origin;
+    clone.extras = node.extras;
+    for (const auto& body : node.bodies())
+      CloneGraph(*body, *(bodies_[body.get()] = clone.AddBody()));
+    for (Attribute attribute : node.attributes) {
+      if (auto* body = std::get_if<Graph*>(&attribute.content)) *body = bodies_.at(*body);
+      if (auto* bodies = std::get_if<std::vector<Graph*>>(&attribute.content)) {
+        for (Graph*& body : *bodies) body = bodies_.at(body);
+      }
+      clone.attributes.Set(std::move(attribute));
+    }
+    for (const Value* output : node.outputs()) {
+      // An output that is also one of the cut's inputs has its clone already.
+      if (output && !clones_.contains(output)) {
+        Remember(*output, clone.AddOutput(output->name(), output->type));
+      } else {
+        clone.AddOutput(output ? to.UniqueValueName(output->name() + ".unused") : "");
+      }
+    }
+  }
+
+  void CloneGraph(const Graph& from, Graph& to) {
+    to.extras = from.extras;
+    for (const Value* input : from.inputs()) AddInput(*input, to);
+    for (const Node* node : from.nodes()) CloneNode(*node, to);
+    for (const Value* output : from.outputs()) to.AddOutput(*CloneOf(*output));
+  }
+
+ private:
+  Value* Remember(const Value& value, Value* clone) {
+    clone->source = value.source;
+    clone->extras = value.extras;
+    return clones_[&value] = clone;
+  }
+
+  Graph& root_;
+  absl::flat_hash_map<const Value*, Value*> clones_;
+  absl::flat_hash_map<const Graph*, Graph*> bodies_;
+};
+
+std::vector<const Node*> NodesBetween(std::span<Value* const> inputs,
+                                      std::span<Value* const> outputs) {
+  const absl::flat_hash_set<const Value*> given(inputs.begin(), inputs.end());
+  absl::flat_hash_set<const Node*> seen = {nullptr};
+  std::vector<const Node*> nodes;
+  const auto need = [&](const Value& value) {
+    if (!given.contains(&value) && seen.insert(value.producer()).second) {
+      nodes.push_back(value.producer());
+    }
+  };
+  for (const Value* output : outputs) need(*output);
+  // NOLINTNEXTLINE(modernize-loop-convert): the list grows on the way.
+  for (size_t i = 0; i < nodes.size(); ++i) nodes[i]->ForEachOperand(need);
+  std::ranges::sort(nodes, [](const Node* a, const Node* b) { return a->IsBefore(*b); });
+  return nodes;
+}
+
+}  // namespace
+
+Model Extract(const Model& model, std::span<Value* const> inputs, std::span<Value* const> outputs) {
+  Model part{.ir_version = model.ir_version, .opsets = model.opsets, .extras = model.extras};
+  part.graph->extras = model.graph->extras;
+  Cloner cloner(*part.graph);
+  for (const Value* input : inputs) cloner.AddInput(*input, *part.graph);
+  for (const Node* node : NodesBetween(inputs, outputs)) cloner.CloneNode(*node, *part.graph);
+  for (const Value* output : outputs) part.graph->AddOutput(*cloner.CloneOf(*output));
+
+  for (const Function& function : model.functions) {
+    Graph& body = *part.functions.emplace_back(std::make_unique<Graph>(), function.extras).body;
+    Cloner(body).CloneGraph(*function.body, body);
+  }
+  return part;
+}
+
+}  // namespace npuc

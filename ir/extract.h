@@ -1,0 +1,11 @@
+#pragma once
+
+#include "ir/graph.h"
+
+namespace npuc {
+
+// A model of its own with the part of the graph that computes `outputs` from `inputs`. Any other
+// graph input that this needs becomes an input too. Names stay, and weights are shared.
+Model Extract(const Model& model, std::span<Value* const> inputs, std::span<Value* const> outputs);
+
+}  // namespace npuc

@@ -1,0 +1,220 @@
+#include <algorithm>
+#include <set>
+
+#include "ir/ryzenai_ops.h"
+#include "runtime/validate/static_checks.h"
+#include "support/text.h"
+#include "weights/v1_int4.h"
+
+namespace npuc {
+namespace {
+
+using op::Gqa;
+
+Ints FirstSlots(size_t count) {
+  Ints slots;
+  while (slots.size() < count) slots.push_back(std::ssize(slots));
+  return slots;
+}
+
+// Checks one fused operator, and stops at its first fault.
+class OperatorCheck {
+ public:
+  OperatorCheck(const Bundle& bundle, const Node& node)
+      : bundle_(bundle),
+        node_(node),
+        signature_(*ryzenai::SignatureOf(node)),
+        edge_(node.input(0) ? node.input(0)->type.dtype : DType::kUnknown) {}
+
+  Status Run() const {
+    NPUC_TRY(CheckOperands());
+    NPUC_TRY(CheckCastLists());
+    const std::vector<Projection> projections = ryzenai::Projections(node_);
+    for (size_t i = 0; i < projections.size(); ++i) NPUC_TRY(CheckMatrix(projections[i], i));
+    if (node_.Is(ryzenai::kGqo)) return CheckAttention();
+    if (node_.Is(ryzenai::kMatMul)) return CheckPruning();
+    return node_.attributes.Get<float>("epsilon") ? OkStatus() : BadInput("it has no epsilon");
+  }
+
+ private:
+  bool is_hybrid() const { return edge_ == DType::kFloat16; }
+
+  Status CheckOperands() const {
+    const size_t inputs = signature_.inputs + signature_.projections.size();
+    if (node_.inputs().size() != inputs) {
+      return BadInput("it has ", node_.inputs().size(), " inputs, where the contract has ", inputs);
+    }
+    if (!is_hybrid() && edge_ != DType::kBfloat16)
+      return BadInput("its input is ", Name(edge_), ", not f16 or bf16");
+    const size_t outputs = node_.outputs().size();
+    if (outputs == 0 || std::cmp_greater(outputs, signature_.outputs) ||
+        (node_.Is(ryzenai::kGqo) && outputs != 3) ||
+        std::ranges::count(node_.outputs(), nullptr) > 0) {
+      return BadInput("its ", outputs, " outputs are not those of the contract");
+    }
+    for (const Value* output : node_.outputs()) NPUC_TRY(RequireType(*output, edge_));
+    for (int slot = 0; slot < signature_.inputs; ++slot) {
+      const Value* input = node_.input(slot);
+      const bool is_gqo = node_.Is(ryzenai::kGqo);
+      if (!input && !is_gqo) return BadInput("its input ", slot, " is missing");
+      if (!input || !IsActivationType(input->type.dtype)) continue;
+      const bool is_edge = slot < signature_.activations || (is_gqo && slot <= Gqa::kPastValue);
+      NPUC_TRY(RequireType(*input, is_edge ? edge_ : DType::kFloat16));
+    }
+    return OkStatus();
+  }
+
+  static Status RequireType(const Value& value, DType dtype) {
+    if (value.type.dtype == dtype) return OkStatus();
+    return BadInput("'", value.name(), "' is ", Name(value.type.dtype), ", not ", Name(dtype));
+  }
+
+  Status CheckCastLists() const {
+    const Ints* in = node_.attributes.Get<Ints>(ryzenai::kCastInputs);
+    const Ints* out = node_.attributes.Get<Ints>(ryzenai::kCastOutputs);
+    if (!in || !out)
+      return BadInput("it lacks a cast list, so the runtime would convert by default");
+    if (!is_hybrid()) {
+      return in->empty() && out->empty() ? OkStatus()
+                                         : BadInput("it lists casts, but its edges are bf16");
+    }
+    const bool is_gqo = node_.Is(ryzenai::kGqo);
+    const size_t activations = is_gqo && !node_.input(Gqa::kKey) ? 1 : signature_.activations;
+    const bool all_or_none = in->empty() || in->size() == activations;
+    if (*in != FirstSlots(in->size()) || in->size() > activations || (is_gqo && !all_or_none)) {
+      return BadInput("its kernel cannot convert just the inputs ", ToString(*in));
+    }
+    if (*out != FirstSlots(node_.outputs().size()) && *out != FirstSlots(is_gqo ? 2 : 0)) {
+      return BadInput("its kernel cannot convert just the outputs ", ToString(*out));
+    }
+    return OkStatus();
+  }
+
+  Status CheckMatrix(const Projection& w, size_t index) const {
+    for (const std::string_view name : {"K", "N", "block_size", "real_K", "real_N"}) {
+      if (w.attribute(name) <= 0 || w.attribute(name) > 1 << 25) {
+        return BadInput("its attribute ", w.prefix, name, " is missing or out of range");
+      }
+    }
+    if (w.bits() != 4 || !v1_int4::SupportsBlockSize(w.block_size())) {
+      return BadInput("the NPU has no kernel for ", w.bits(), " bits in blocks of ",
+                      w.block_size());
+    }
+    const KernelShape kernel{w.attribute("real_K"), w.attribute("real_N")};
+    if (kernel.k < w.k() || kernel.n < w.n() || kernel.k % v1_int4::TileRows(w.block_size()) != 0 ||
+        kernel.n % 64 != 0) {
+      return BadInput(w.k(), " x ", w.n(), " cannot be padded to ", kernel.k, " x ", kernel.n);
+    }
+    const int packed = ryzenai::PackedSlot(node_, index);
+    NPUC_TRY(RequireStored(packed, DType::kInt8, v1_int4::PackedSize(kernel, w.block_size())));
+    if (!node_.input(packed)->name().ends_with(".packed")) {
+      return BadInput("the name of its input ", packed, " does not end in .packed");
+    }
+    if (!is_hybrid()) return OkStatus();
+    NPUC_TRY(RequireStored(w.first_slot, DType::kUint8, w.n() * w.blocks() * w.block_size() / 2));
+    NPUC_TRY(RequireStored(w.first_slot + 1, DType::kFloat16, 2 * w.n() * w.blocks()));
+    NPUC_TRY(RequireStored(w.first_slot + 2, DType::kUint8, w.n() * w.zero_point_row_bytes()));
+    return w.bias_slot < 0 ? OkStatus() : RequireStored(w.bias_slot, DType::kFloat16, 2 * w.n());
+  }
+
+  Status RequireStored(int slot, DType dtype, uint64_t size) const {
+    const std::optional<Tensor> data = bundle_.Stored(node_, slot);
+    if (data && data->dtype() == dtype && data->byte_size() == size) return OkStatus();
+    return BadInput("its input ", slot, " should be ", size, " bytes of ", Name(dtype), ", but is ",
+                    data ? ToString(data->type()) : "nowhere to be found");
+  }
+
+  Status CheckAttention() const {
+    const Attributes& attributes = node_.attributes;
+    for (const std::string_view name :
+         {"num_heads", "kv_num_heads", "head_size", "scale", "do_rotary", "rotary_interleaved"}) {
+      if (!attributes.Has(name)) return BadInput("it lacks the attribute ", name);
+    }
+    const int last_needed = attributes.Int("do_rotary") != 0 ? Gqa::kSin : Gqa::kTotalLength;
+    for (int slot = Gqa::kPastKey; slot <= last_needed; ++slot) {
+      if (!node_.input(slot)) return BadInput("its ", Gqa::kInfo.inputs[slot], " is missing");
+    }
+    const Type& past = node_.input(Gqa::kPastKey)->type;
+    if (past.dim(3) != attributes.Int("head_size") ||
+        past.dim(1) != attributes.Int("kv_num_heads")) {
+      return BadInput("its cache ", ToString(past), " does not fit kv_num_heads and head_size");
+    }
+    const int bias_slot = signature_.projections[0].bias;
+    if (is_hybrid() && !bundle_.Stored(node_, bias_slot)->IsFilledWith(0)) {
+      return BadInput("its projection has a bias, which the GPU's path ignores");
+    }
+    return OkStatus();
+  }
+
+  Status CheckPruning() const {
+    const auto& layers = bundle_.header.layers;
+    const bool is_last = !layers.empty() && !layers.back().operators.empty() &&
+                         layers.back().operators.back() == node_.name;
+    const bool declares_one = node_.output()->type.dim(1) == Dim(1);
+    const bool shrinks = declares_one && node_.input(0)->type.dim(1) != Dim(1);
+    if (shrinks && !is_last) {
+      return BadInput("it declares one position, but the runtime prunes only its last operator");
+    }
+    if (node_.attributes.Int("prune") != 0 && !declares_one) {
+      return BadInput(
+          "it is marked for pruning, but the runtime prunes only a declared length of 1");
+    }
+    return OkStatus();
+  }
+
+  const Bundle& bundle_;
+  const Node& node_;
+  const ryzenai::Signature& signature_;
+  DType edge_;
+};
+
+Status CheckCustomNode(const Bundle& bundle, const Node& node) {
+  if (bundle.model.opset(ryzenai::kDomain) != 1)
+    return BadInput("com.ryzenai is not imported as opset 1");
+  if (node.graph()->owner()) return BadInput("it is inside a subgraph");
+  if (node.attributes.String("mladf_version") != "v1" || node.attributes.Has("is_bfp16")) {
+    return BadInput("it must say mladf_version=\"v1\", and have no is_bfp16");
+  }
+  if (ryzenai::IsFused(node)) return OperatorCheck(bundle, node).Run();
+  if (!node.Is(ryzenai::kCastAvx)) return BadInput("the runtime has no operator ", node.op_type);
+  const DType to = DTypeFromOnnx(node.attributes.Int("to"));
+  const bool fits = node.input(0) && node.output() && IsActivationType(node.input(0)->type.dtype) &&
+                    IsActivationType(to) && node.output()->type.dtype == to;
+  return fits ? OkStatus() : BadInput("it does not convert among f32, f16 and bf16");
+}
+
+std::set<DType> CacheTypes(const Graph& graph) {
+  std::set<DType> types;
+  for (const Node* node : graph.nodes()) {
+    if (!node->Is(ryzenai::kGqo) && !node->Is(Gqa::kInfo.name)) continue;
+    for (const int slot : {Gqa::kPastKey, Gqa::kPastValue}) {
+      if (const Value* input = InputBehindCasts(node->input(slot))) types.insert(input->type.dtype);
+    }
+  }
+  return types;
+}
+
+}  // namespace
+
+CheckResult CheckContract(const Bundle& bundle) {
+  CheckResult result{"contract"};
+  int count = 0;
+  std::set<DType> edges;
+  ForEachNodeDeep(*bundle.model.graph, [&](const Node& node) {
+    if (node.domain != ryzenai::kDomain) return;
+    ++count;
+    if (const Status status = CheckCustomNode(bundle, node); !status.ok()) {
+      result.failures.push_back(bundle.FailureAt(node.name, std::string(status.message())));
+    } else if (ryzenai::IsFused(node)) {
+      edges.insert(node.input(0)->type.dtype);
+    }
+  });
+  if (edges.size() > 1) result.failures.push_back({"hybrid and NPU-only operators are mixed"});
+  if (bundle.header.op_metadata.contains("GQO") && CacheTypes(*bundle.model.graph).size() > 1) {
+    result.failures.push_back({"the layers' KV caches differ in element type"});
+  }
+  result.summary = Plural(count, "NPU operator");
+  return result;
+}
+
+}  // namespace npuc

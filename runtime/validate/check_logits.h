@@ -1,0 +1,16 @@
+#pragma once
+
+#include "runtime/validate/generation.h"
+#include "runtime/validate/result.h"
+
+namespace npuc {
+
+// The relative L2 error that bf16 may cause in the logits. docs/validation.md derives it.
+double DefaultLogitTolerance(size_t fused_operators);
+
+// Compares the named results of two runs, position by position. A result with fewer positions than
+// the reference's has the last ones. `errors` comes with its tolerance, and gets the rest.
+CheckResult CheckLogits(const Trace& expected, const Trace& actual,
+                        std::span<const std::string> names, LogitErrors& errors);
+
+}  // namespace npuc

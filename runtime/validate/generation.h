@@ -1,0 +1,28 @@
+// Drives a decoder through a prefill and cached decode steps, on tokens that are fixed beforehand.
+#pragma once
+
+#include "runtime/validate/session.h"
+
+namespace npuc {
+
+struct Prompt {
+  std::vector<int64_t> tokens;
+  // The first so many run at once, and the others one at a time.
+  size_t prefill = 0;
+  // For inputs that are neither tokens nor lengths, such as embeddings.
+  uint64_t seed = 0;
+};
+
+// The inputs and outputs of each step.
+using Trace = std::vector<Arrays>;
+
+// How many rows the table has that the token ids look up. 0 if there is none.
+int64_t VocabularySize(const Graph& graph);
+
+// The graph's outputs that are not its KV cache.
+std::vector<std::string> ResultNames(const Graph& graph);
+
+// `graph` is that of the session's model.
+StatusOr<Trace> Generate(const Session& session, const Graph& graph, const Prompt& prompt);
+
+}  // namespace npuc

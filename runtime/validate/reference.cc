@@ -1,0 +1,67 @@
+#include "runtime/validate/reference.h"
+
+#include "ir/extract.h"
+#include "passes/retype.h"
+
+namespace npuc {
+namespace {
+
+// With accuracy_level=4, ONNX Runtime rounds activations to 8 bits, which costs more than bf16
+// does.
+Model CopyAtFullAccuracy(const Model& source) {
+  Model copy = Extract(source, source.graph->inputs(), source.graph->outputs());
+  ForEachNodeDeep(*copy.graph, [](Node& node) { node.attributes.Remove("accuracy_level"); });
+  return copy;
+}
+
+StatusOr<Trace> Run(const Model& model, const Prompt& prompt, int threads) {
+  NPUC_ASSIGN(const Session session, Session::Open(model, {.threads = threads}));
+  return Generate(session, *model.graph, prompt);
+}
+
+Status ExposeFusedOperands(const Manifest& manifest, Reference& reference) {
+  Graph& graph = *reference.decoder.graph;
+  for (Value* input : graph.inputs()) reference.values[input->name()] = input;
+  for (const Node* node : graph.nodes()) {
+    for (Value* output : node->outputs()) {
+      if (output) reference.values[output->name()] = output;
+    }
+  }
+  for (const Manifest::FusedNode& node : manifest.nodes) {
+    for (const auto* names : {&node.source_inputs, &node.source_outputs}) {
+      for (const std::string& name : *names) {
+        const auto found = reference.values.find(name);
+        if (found == reference.values.end()) {
+          return CheckFailed("the bundle was not made from this source, which has no tensor '",
+                             name, "'");
+        }
+        Value& value = *found->second;
+        if (value.producer() && !value.IsGraphOutput()) graph.AddOutput(value);
+      }
+    }
+  }
+  return OkStatus();
+}
+
+}  // namespace
+
+StatusOr<Reference> RunReference(const Model& source, const Manifest& manifest,
+                                 const Prompt& prompt, int threads) {
+  Reference reference{.decoder = CopyAtFullAccuracy(source)};
+  for (const DType narrow : {DType::kFloat16, DType::kBfloat16}) {
+    Retype(*reference.decoder.graph, narrow, DType::kFloat32);
+  }
+  NPUC_TRY(ExposeFusedOperands(manifest, reference));
+  NPUC_ASSIGN(reference.inner,
+              Within(Run(reference.decoder, prompt, threads), "cannot run the source"));
+
+  StatusOr<Trace> own = Run(CopyAtFullAccuracy(source), prompt, threads);
+  if (absl::IsInvalidArgument(own.status())) {
+    reference.fallback_reason = own.status().message();
+    own = reference.inner;
+  }
+  NPUC_ASSIGN(reference.results, std::move(own));
+  return reference;
+}
+
+}  // namespace npuc

@@ -1,0 +1,60 @@
+#include "runtime/validate/result.h"
+
+#include "support/json.h"
+
+namespace npuc {
+namespace {
+
+Json Encode(const Failure& failure) {
+  Json json = {{"message", failure.message}};
+  if (!failure.node.empty()) json["node"] = failure.node;
+  if (failure.layer) json.update({{"layer", *failure.layer}, {"pass", failure.pass}});
+  return json;
+}
+
+}  // namespace
+
+const Failure* Validation::first_failure() const {
+  const Failure* first = nullptr;
+  for (const CheckResult& check : checks) {
+    for (const Failure& failure : check.failures) {
+      if (!first || (first->node.empty() && !failure.node.empty())) first = &failure;
+    }
+  }
+  return first;
+}
+
+std::string ToString(const Failure& failure) {
+  if (failure.node.empty()) return failure.message;
+  const std::string origin =
+      failure.layer ? StrCat(" (layer ", *failure.layer, ", made by ", failure.pass, ")") : "";
+  return StrCat(failure.node, origin, ": ", failure.message);
+}
+
+std::string ToJson(const Validation& validation) {
+  const Failure* first = validation.first_failure();
+  Json json = {{"format_version", 1},
+               {"ok", first == nullptr},
+               {"first_failure", first ? Encode(*first) : Json()},
+               {"checks", Json::array()}};
+  for (const CheckResult& check : validation.checks) {
+    Json failures = Json::array();
+    for (const Failure& failure : check.failures) failures.push_back(Encode(failure));
+    json["checks"].push_back({{"name", check.name},
+                              {"ok", check.failures.empty()},
+                              {"summary", check.summary},
+                              {"failures", failures}});
+  }
+  if (const auto& logits = validation.logits) {
+    json["logits"] = {
+        {"positions", logits->positions},
+        {"relative_l2", logits->relative_l2},
+        {"tolerance", logits->tolerance},
+        {"kl_divergence", logits->kl_divergence},
+        {"top1_agreement", logits->top1_agreed / std::max<double>(logits->positions, 1)}};
+  }
+  json["notes"] = validation.notes;
+  return DumpJson(json);
+}
+
+}  // namespace npuc

@@ -1,0 +1,49 @@
+// What validation found. docs/validation.md describes the keys of its JSON form.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace npuc {
+
+struct Failure {
+  std::string message;
+  // The fused operator at fault, if there is one.
+  std::string node = {};
+  std::optional<int> layer = {};
+  std::string pass = {};
+};
+
+struct CheckResult {
+  std::string name;
+  // What was looked at, and what was measured.
+  std::string summary = {};
+  std::vector<Failure> failures = {};
+};
+
+// The bundle's logits against the reference's, over all positions that the bundle gives.
+struct LogitErrors {
+  int positions = 0;
+  // The largest of any position.
+  double relative_l2 = 0;
+  double tolerance = 0;
+  // The mean, in nats.
+  double kl_divergence = 0;
+  int top1_agreed = 0;
+};
+
+struct Validation {
+  std::vector<CheckResult> checks;
+  std::optional<LogitErrors> logits;
+  std::vector<std::string> notes;
+
+  // The first that names an operator, or else the first of all. Null if every check held.
+  const Failure* first_failure() const;
+};
+
+// "layers.3.gqo (layer 3, made by hybrid_llm_gqo): MESSAGE".
+std::string ToString(const Failure& failure);
+std::string ToJson(const Validation& validation);
+
+}  // namespace npuc

@@ -1,0 +1,29 @@
+// The rounding that a correct bundle is entitled to.
+#pragma once
+
+#include "ir/graph.h"
+#include "runtime/validate/array.h"
+
+namespace npuc {
+
+// How an operand travels between the graph and a fused operator.
+struct Passage {
+  DType declared;
+  // What its bits mean. In a hybrid bundle that may be bf16 where fp16 is declared.
+  DType stored;
+  // What the operator rounds it to.
+  DType computed;
+
+  Array Send(const Array& values) const;
+  Array Receive(Array bits) const;
+};
+
+// Rounds the constants of an fp32 graph as a bundle does: scales and biases to `weight_dtype`,
+// gains and tables to fp16.
+void RoundConstants(Graph& graph, DType weight_dtype);
+
+// The largest relative L2 error of a token, counting only what exceeds half a unit in the last
+// place of `precision`. A pruned `actual` has the last token. Infinite if the shapes differ.
+double ErrorBeyondRounding(const Array& expected, const Array& actual, DType precision);
+
+}  // namespace npuc
