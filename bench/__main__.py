@@ -5,11 +5,11 @@ import sys
 import tempfile
 from pathlib import Path
 
-from bench import compile_speed
+from bench import compile_speed, library_speed
 from bench.measure import ROOT
 from scripts.seeded_decoder import LLAMA_3_2_1B
 
-BENCHMARKS = {"compile": compile_speed.run}
+BENCHMARKS = {"compile": compile_speed.run, "library": library_speed.run}
 
 
 def main() -> int:

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <numeric>
 #include <vector>
 
@@ -26,6 +27,22 @@ size_t EditDistance(std::string_view a, std::string_view b) {
   return row.back();
 }
 
+// The bytes of the first character, or 0 if that is a control character or not UTF-8.
+size_t PrintableLength(std::string_view text) {
+  const auto lead = static_cast<uint8_t>(text[0]);
+  if (lead < 0x80) return absl::ascii_iscntrl(lead) && lead != '\n' ? 0 : 1;
+  const auto length = static_cast<size_t>(std::countl_one(lead));
+  if (length < 2 || length > 4 || length > text.size()) return 0;
+  uint32_t code = lead & (0x7FU >> length);
+  for (const char next : text.substr(1, length - 1)) {
+    if ((next & 0xC0) != 0x80) return 0;
+    code = code << 6 | (next & 0x3F);
+  }
+  constexpr std::array<uint32_t, 5> kLeast = {0, 0, 0xA0, 0x800, 0x10000};
+  const bool is_surrogate = code >= 0xD800 && code < 0xE000;
+  return code >= kLeast[length] && code <= 0x10FFFF && !is_surrogate ? length : 0;
+}
+
 }  // namespace
 
 std::string FormatBytes(uint64_t bytes) {
@@ -43,12 +60,11 @@ std::string Plural(uint64_t count, std::string_view noun) {
 
 std::string Printable(std::string_view text) {
   std::string result;
-  for (const char c : text) {
-    if (absl::ascii_iscntrl(c) && c != '\n') {
-      absl::StrAppendFormat(&result, "\\x%02x", c);
-    } else {
-      result += c;
-    }
+  while (!text.empty()) {
+    const size_t length = PrintableLength(text);
+    if (length == 0) absl::StrAppendFormat(&result, "\\x%02x", static_cast<uint8_t>(text[0]));
+    result += text.substr(0, length);
+    text.remove_prefix(std::max<size_t>(length, 1));
   }
   return result;
 }

@@ -14,7 +14,8 @@ std::string FormatBytes(uint64_t bytes);
 // "1 layer", "2 layers".
 std::string Plural(uint64_t count, std::string_view noun);
 
-// `text` with control characters escaped, so that a name from a model cannot steer the terminal.
+// `text` with control characters and stray bytes escaped, so that a name from a model cannot steer
+// the terminal.
 std::string Printable(std::string_view text);
 
 // "; did you mean 'x'?" for the candidate that is closest to `word`, or "" if none is close.

@@ -3,12 +3,18 @@ import json
 import subprocess
 from pathlib import Path
 
+import numpy as np
 import onnx
+import xxhash
 from onnx import helper, numpy_helper
+from weight_header import Header
+
+from scripts.decoding import Decoding
 
 ROOT = Path(__file__).resolve().parents[2]
 NPUC = ROOT / "build/bin/npuc"
 SHARED = ROOT.parent / "shared"
+SHARD = 8 << 20
 TINY_LLAMA = ROOT / "examples/tiny-llama"
 
 
@@ -17,6 +23,35 @@ def npuc(*arguments, exit_code=0, **options):
     result = subprocess.run(command, capture_output=True, text=True, timeout=600, **options)
     assert result.returncode == exit_code, result.stdout + result.stderr
     return result
+
+
+def validate(bundle, source=None, *flags, exit_code=0):
+    against = ["--against", source] if source else []
+    return json.loads(
+        npuc("validate", bundle.folder, *against, *flags, "--json", exit_code=exit_code).stdout
+    )
+
+
+def last_logits(folder, batch=1, prefill=7, decode=3, capacity=0):
+    """On ONNX Runtime from PyPI, with none of npuc's validation code."""
+    tokens = np.random.default_rng(0).integers(0, 320, (batch, prefill + decode))
+    decoding = Decoding(folder)
+    decoding.reset(batch, capacity)
+    steps = np.split(tokens, range(prefill, prefill + decode), axis=1)
+    return np.concatenate([decoding.step(step)[:, -1] for step in steps])
+
+
+def relative_error(expected, actual):
+    return (np.linalg.norm(expected - actual, axis=-1) / np.linalg.norm(expected, axis=-1)).max()
+
+
+def logit_error(source, bundle, **options):
+    return relative_error(last_logits(source, **options), last_logits(bundle.folder, **options))
+
+
+def checksum(data):
+    shards = [xxhash.xxh3_128_digest(data[i : i + SHARD]) for i in range(0, len(data), SHARD)]
+    return "xxh3:" + xxhash.xxh3_128_hexdigest(b"".join(shards))
 
 
 def attributes(node):
@@ -94,3 +129,36 @@ def editing(folder, embed=False):
     (folder / "model.onnx.data").unlink(missing_ok=True)
     external = {} if embed else {"save_as_external_data": True, "location": "model.onnx.data"}
     onnx.save(model, folder / "model.onnx", **external)
+
+
+class Tamperer(Editor):
+    """Changes a bundle's graph, header, weights or manifest."""
+
+    def __init__(self, bundle):
+        super().__init__(bundle.model)
+        self.manifest = bundle.manifest
+        self.header = Header.FromString((bundle.folder / "model.pb.bin").read_bytes())
+        self.weights = np.fromfile(bundle.folder / "model.bin", np.uint8)
+
+    def entries(self, node):
+        return next(each.value.data for each in self.header.operators if each.key == node)
+
+    def tensor(self, node, index):
+        entry = self.entries(node)[index]
+        return self.weights[entry.offset : entry.offset + entry.size]
+
+
+@contextlib.contextmanager
+def tampering(bundle):
+    """Afterwards, the checksums are made to fit."""
+    tamperer = Tamperer(bundle)
+    yield tamperer
+    bundle.model_file.write_bytes(bundle.model.SerializeToString())
+    (bundle.folder / "model.pb.bin").write_bytes(tamperer.header.SerializeToString())
+    tamperer.weights.tofile(bundle.folder / "model.bin")
+    for entry in bundle.manifest["files"]:
+        data = (bundle.folder / entry["path"]).read_bytes()
+        entry.update(size=len(data), checksum=checksum(data))
+    bundle.manifest["checksum"] = "xxh3:" + "0" * 32
+    bundle.manifest["checksum"] = checksum(json.dumps(bundle.manifest).encode())
+    (bundle.folder / "manifest.json").write_text(json.dumps(bundle.manifest))

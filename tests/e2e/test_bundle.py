@@ -6,16 +6,8 @@ import re
 import numpy as np
 import onnx
 import pytest
-import xxhash
-from helpers import TINY_LLAMA, Editor, attributes, contents, editing
+from helpers import SHARD, TINY_LLAMA, Editor, attributes, checksum, contents, editing
 from weight_header import Header
-
-SHARD = 8 << 20
-
-
-def checksum(data):
-    shards = [xxhash.xxh3_128_digest(data[i : i + SHARD]) for i in range(0, len(data), SHARD)]
-    return "xxh3:" + xxhash.xxh3_128_hexdigest(b"".join(shards))
 
 
 def test_files_and_checksums(build):

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from helpers import attributes, editing
+from helpers import attributes, editing, validate
 from onnx import TensorProto, helper
 
 
@@ -74,6 +74,7 @@ def test_a_near_miss_has_its_reason(export, build, name, disturb, reason):
     assert reason in missed["reason"]
     assert missed["count"] == 1
     assert bundle.report["offload"]["matmul_weight_percent"] == 100
+    validate(bundle, source)
 
 
 def test_mlp_biases_leave_the_projections_on_the_npu(export, build):

@@ -1,9 +1,10 @@
 """A trained model, exported as the README says. Run with `./dev test -m download`."""
 
 import subprocess
+import sys
 
 import pytest
-from helpers import ROOT
+from helpers import ROOT, validate
 
 pytestmark = pytest.mark.download
 
@@ -20,3 +21,16 @@ def test_every_layer_is_on_the_npu(smollm2, build):
     assert bundle.report["offload"]["layers"] == 31
     assert bundle.report["offload"]["matmul_weight_percent"] == 100
     assert bundle.operators["GQO"] == bundle.operators["SSMLP"] == 30
+
+
+def test_it_validates_despite_its_outliers(smollm2, build):
+    bundle = build(smollm2, "--attributes", "prune_logits=false")
+    for seed in range(3):
+        result = validate(bundle, smollm2, "--seed", seed, "--prefill", 24)
+        assert result["logits"]["kl_divergence"] < 0.01
+
+
+def test_stock_genai_answers_from_a_moved_bundle(smollm2, build, tmp_path):
+    moved = build(smollm2, "--runtime", "reference").folder.rename(tmp_path / "moved bundle")
+    command = [sys.executable, ROOT / "examples/chat.py", moved, "What is the capital of France?"]
+    assert "Paris" in subprocess.check_output(command, cwd="/", text=True)
