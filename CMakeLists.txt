@@ -23,6 +23,7 @@ find_package(nlohmann_json CONFIG REQUIRED)
 find_package(hwy CONFIG REQUIRED)
 find_package(CLI11 CONFIG REQUIRED)
 find_package(yaml-cpp CONFIG REQUIRED)
+find_package(libzip CONFIG REQUIRED)
 find_library(XXHASH_LIBRARY xxhash REQUIRED)
 
 include(cmake/npuc.cmake)

@@ -1,9 +1,12 @@
 #include "api/compile.h"
 
+#include <ranges>
+
 #include "backends/ryzenai/backend.h"
 #include "passes/hooks.h"
 #include "support/paths.h"
 #include "support/staged_folder.h"
+#include "weights/checksum.h"
 
 namespace npuc {
 namespace {
@@ -17,8 +20,12 @@ Status CheckModelName(const std::string& name) {
 
 Status CheckOutput(const CompileOptions& options) {
   const fs::path& output = options.output;
-  if (IsInside(options.input, output)) {
-    return BadInput("the output folder ", output.string(), " holds the input; choose another");
+  std::vector<fs::path> inputs = options.build.txn_libraries;
+  inputs.push_back(options.input);
+  for (const fs::path& input : inputs) {
+    if (!IsInside(input, output)) continue;
+    return BadInput("the output folder ", output.string(), " holds the input ", input.string(),
+                    "; choose another");
   }
   std::error_code error;
   if (!fs::exists(output, error)) return OkStatus();
@@ -48,12 +55,28 @@ StatusOr<Build> Plan(const CompileOptions& options, std::vector<double>& pass_se
   return build;
 }
 
+StatusOr<WrittenFile> WriteArchive(const Build::Archive& archive, const fs::path& folder,
+                                   int threads) {
+  const fs::path path = folder / archive.path;
+  fs::create_directories(path.parent_path());
+  NPUC_TRY(archive.write(path));
+  NPUC_ASSIGN(const auto file, File::Open(path));
+  NPUC_ASSIGN(std::string checksum, Checksum(*file, threads));
+  return WrittenFile{archive.path, file->size(), std::move(checksum)};
+}
+
 Status Write(Build& build, const CompileOptions& options) {
   NPUC_ASSIGN(const StagedFolder staged, StagedFolder::Begin(options.output));
   // Another build may have finished while this one planned.
   NPUC_TRY(CheckOutput(options));
-  NPUC_ASSIGN(build.manifest.files,
-              WriteFiles(staged.path(), build.files, options.threads, options.progress));
+  // A damaged bin should fail the build before the long part of it.
+  std::vector<WrittenFile> archives;
+  for (const Build::Archive& archive : build.archives) {
+    NPUC_ASSIGN(archives.emplace_back(), WriteArchive(archive, staged.path(), options.threads));
+  }
+  std::vector<WrittenFile>& files = build.manifest.files;
+  NPUC_ASSIGN(files, WriteFiles(staged.path(), build.files, options.threads, options.progress));
+  files.insert(files.end(), archives.begin(), archives.end());
   const FileLayout manifest =
       FileLayout::OfBytes(std::string(kManifestFile), ToJson(build.manifest));
   NPUC_TRY(WriteFiles(staged.path(), {&manifest, 1}, 1).status());
@@ -75,7 +98,10 @@ StatusOr<CompileResult> Compile(const CompileOptions& options) {
     build.files.push_back(FileLayout::OfBytes(std::string(kReportFile), ToJson(build.report)));
     for (const FileLayout& file : build.files) result.bytes += file.size();
     if (!options.dry_run) NPUC_TRY(Write(build, options));
+    for (const WrittenFile& file : build.manifest.files | std::views::drop(build.files.size()))
+      result.bytes += file.size;
   }
+  result.npu_layers = build.manifest.options.npu_layers;
   result.report = std::move(build.report);
   result.verdict = std::move(build.verdict);
   return result;

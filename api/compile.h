@@ -29,8 +29,10 @@ struct CompileResult {
   Report report;
   // One for each pass of the report.
   std::vector<double> pass_seconds;
-  // The size of the bundle, written or not.
+  // The size of the bundle. A dry run leaves out the archive of bins.
   uint64_t bytes = 0;
+  // What --npu-layers was, or stood for.
+  int npu_layers = 0;
   // A failed check. The report explains it, and nothing was written.
   Status verdict;
 };

@@ -89,7 +89,8 @@ Status CompareWithSource(const Bundle& bundle, const Source& source, const Valid
   return OkStatus();
 }
 
-Status RunChecks(const ValidateOptions& options, const Source* source, Validation& validation) {
+Status RunChecks(const ValidateOptions& options, const Source* source, const TxnLibrary* library,
+                 Validation& validation) {
   const fs::path path = options.bundle / kManifestFile;
   NPUC_ASSIGN(const std::string text, Within(ReadFile(path, kLargestJsonFile),
                                              options.bundle.string(), " is not a bundle"));
@@ -106,6 +107,8 @@ Status RunChecks(const ValidateOptions& options, const Source* source, Validatio
   for (const auto check : {CheckContract, CheckEdges, CheckHeader, CheckManifest}) {
     can_run &= validation.checks.emplace_back(check(*bundle)).failures.empty();
   }
+  if (can_run) validation.checks.push_back(CheckKernels(*bundle));
+  if (can_run && library) validation.checks.push_back(CheckLibraryFit(*bundle, *library));
   if (!source) return OkStatus();
   if (can_run) return CompareWithSource(*bundle, *source, options, validation);
   validation.notes.emplace_back("the bundle was not run, since it is not well formed");
@@ -119,8 +122,11 @@ StatusOr<Validation> Validate(const ValidateOptions& options) {
   if (!options.against.empty()) {
     NPUC_ASSIGN(source, OpenSource(options.against));
   }
+  NPUC_ASSIGN(const TxnLibrary library, TxnLibrary::Open(options.txn_libraries));
+  NPUC_TRY(library.CheckLayout());
   Validation validation;
-  NPUC_TRY(RunChecks(options, source ? &*source : nullptr, validation));
+  NPUC_TRY(RunChecks(options, source ? &*source : nullptr,
+                     library.bins().empty() ? nullptr : &library, validation));
   return validation;
 }
 

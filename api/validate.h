@@ -9,6 +9,8 @@ struct ValidateOptions {
   fs::path bundle;
   // The source to compare with. Without one, nothing is run.
   fs::path against;
+  // Another library that the bundle should fit.
+  std::vector<fs::path> txn_libraries;
 
   // The last `decode` of these run one at a time. If there are none, they are drawn from `seed`.
   std::vector<int64_t> tokens;

@@ -15,14 +15,34 @@ struct BuildOptions {
   SettingText attributes;
   std::string model_name = "model";
   std::optional<int64_t> max_seq_len;
+  // Also write each partition as a model of its own.
+  bool split = false;
+
+  std::vector<fs::path> txn_libraries;
+  // Fail rather than leave an operator with no kernel on the CPU.
+  bool fail_on_missing = false;
+
+  std::optional<int> npu_layers;
+  std::optional<uint64_t> npu_memory;
+  // Regular expressions over the source's node names.
+  std::vector<std::string> cpu_nodes;
+  // In percent of the matmul weights.
+  double min_offload = 0;
 };
 
 // A bundle that is planned to the last byte, though no weight has been read.
 struct Build {
+  // A file that a library writes, so that its bytes are not known beforehand.
+  struct Archive {
+    std::string path;
+    std::function<Status(const fs::path&)> write;
+  };
+
   Report report;
   // Complete but for the files' checksums.
   Manifest manifest;
   std::vector<FileLayout> files;
+  std::vector<Archive> archives;
   // A failed check. The report explains it, and there are no files.
   Status verdict;
 };

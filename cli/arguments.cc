@@ -5,6 +5,46 @@
 namespace npuc::cli {
 namespace {
 
+void AddOffloadOptions(CLI::App& command, CompileArguments& arguments) {
+  const std::string group = "OFFLOAD";
+  command
+      .add_option("--txn-library", arguments.txn_libraries,
+                  "Transaction bins: a folder, zip, listing or JSON manifest; repeatable")
+      ->type_name("PATH")
+      ->allow_extra_args(false)
+      ->group(group);
+  command
+      .add_option("--on-missing", arguments.on_missing,
+                  "What to do with an operator that has no bins")
+      ->check(CLI::IsMember({"cpu", "fail"}))
+      ->capture_default_str()
+      ->group(group);
+  command
+      .add_option("--npu-layers", arguments.npu_layers,
+                  "Offload only the last N layers; one more than all adds the head")
+      ->check(CLI::Range(0, 1 << 30))
+      ->group(group);
+  command
+      .add_option("--npu-memory", arguments.npu_memory,
+                  "Offload as many layers as fit, with the KV cache, such as 4GiB")
+      ->type_name("SIZE")
+      ->group(group);
+  command
+      .add_option("--cpu-nodes", arguments.cpu_nodes,
+                  "Keep the source nodes whose names match on the CPU; repeatable")
+      ->type_name("REGEX")
+      ->allow_extra_args(false)
+      ->group(group);
+  command
+      .add_option("--min-offload", arguments.min_offload,
+                  "Fail below this percentage of the matmul weights")
+      ->transform([](const std::string& text) { return text.substr(0, text.find('%')); })
+      ->check(CLI::Range(0.0, 100.0))
+      ->group(group);
+  command.add_flag("--split", arguments.split, "Also write each partition as a model")
+      ->group(group);
+}
+
 CLI::App* AddCompile(CLI::App& app, CompileArguments& arguments) {
   CLI::App* command = app.add_subcommand("compile", "Compile an export to a bundle");
   command->footer("Example:\n  npuc compile llama-int4/ -o llama-npu/");
@@ -38,6 +78,7 @@ CLI::App* AddCompile(CLI::App& app, CompileArguments& arguments) {
   command->add_flag("--verify-each", arguments.verify_each, "Verify the graph after each pass");
   command->add_option("--dump-ir", arguments.dump_folder, "Print the graph there after each pass")
       ->type_name("DIR");
+  AddOffloadOptions(*command, arguments);
   return command;
 }
 
@@ -49,6 +90,11 @@ CLI::App* AddValidate(CLI::App& app, ValidateArguments& arguments) {
                              ->add_option("--against", arguments.against,
                                           "Also run it, and compare it with this source")
                              ->type_name("INPUT");
+  command
+      ->add_option("--txn-library", arguments.txn_libraries,
+                   "Also check that it fits these transaction bins; repeatable")
+      ->type_name("PATH")
+      ->allow_extra_args(false);
   CLI::Option* tokens =
       command->add_option("--tokens", arguments.tokens, "Token ids to run, in place of seeded ones")
           ->delimiter(',')

@@ -18,6 +18,13 @@ struct CompileArguments {
   std::vector<std::string> attributes;
   std::string model_name = "model";
   std::optional<int64_t> max_seq_len;
+  std::vector<std::string> txn_libraries;
+  std::string on_missing = "cpu";
+  std::optional<int> npu_layers;
+  std::string npu_memory;
+  std::vector<std::string> cpu_nodes;
+  double min_offload = 0;
+  bool split = false;
   int threads = 0;
   bool dry_run = false;
   bool force = false;
@@ -32,6 +39,7 @@ struct CompileArguments {
 struct ValidateArguments {
   std::string bundle;
   std::string against;
+  std::vector<std::string> txn_libraries;
   std::vector<int64_t> tokens;
   int prefill = 7;
   int decode = 8;

@@ -10,23 +10,37 @@ namespace npuc::cli {
 namespace {
 
 StatusOr<CompileOptions> ToOptions(const CompileArguments& arguments) {
-  CompileOptions options{.input = arguments.input,
-                         .output = arguments.output,
-                         .build = {.strategy = arguments.strategy,
-                                   .runtime = arguments.runtime,
-                                   .model_name = arguments.model_name,
-                                   .max_seq_len = arguments.max_seq_len},
-                         .dry_run = arguments.dry_run,
-                         .force = arguments.force,
-                         .sync = arguments.sync,
-                         .threads = arguments.threads,
-                         .verify_each = arguments.verify_each,
-                         .dump_folder = arguments.dump_folder};
+  CompileOptions options{
+      .input = arguments.input,
+      .output = arguments.output,
+      .build = {.strategy = arguments.strategy,
+                .runtime = arguments.runtime,
+                .model_name = arguments.model_name,
+                .max_seq_len = arguments.max_seq_len,
+                .split = arguments.split,
+                .txn_libraries = {arguments.txn_libraries.begin(), arguments.txn_libraries.end()},
+                .fail_on_missing = arguments.on_missing == "fail",
+                .npu_layers = arguments.npu_layers,
+                .cpu_nodes = arguments.cpu_nodes,
+                .min_offload = arguments.min_offload},
+      .dry_run = arguments.dry_run,
+      .force = arguments.force,
+      .sync = arguments.sync,
+      .threads = arguments.threads,
+      .verify_each = arguments.verify_each,
+      .dump_folder = arguments.dump_folder};
   for (const std::string& setting : arguments.attributes) {
     const size_t equals = setting.find('=');
     if (equals == std::string::npos)
       return BadInput("--attributes takes KEY=VALUE, not '", setting, "'");
     options.build.attributes[setting.substr(0, equals)] = setting.substr(equals + 1);
+  }
+  if (!arguments.npu_memory.empty()) {
+    options.build.npu_memory = ParseBytes(arguments.npu_memory);
+    if (!options.build.npu_memory) {
+      return BadInput("--npu-memory takes a size such as 512MiB or 4GB, not '",
+                      arguments.npu_memory, "'");
+    }
   }
   if (arguments.verbose) options.log = Log;
   return options;
@@ -49,6 +63,15 @@ Status Run(const CompileArguments& arguments) {
   if (!arguments.time_passes) result.pass_seconds.clear();
   std::string text =
       arguments.json ? ToJson(result.report) : FormatReport(result.report, result.pass_seconds);
+  if (!arguments.npu_memory.empty()) {
+    const std::string flags = StrCat("to repeat this choice: --npu-layers ", result.npu_layers,
+                                     " --max-seq-len ", result.report.max_seq_len);
+    if (arguments.json) {
+      Log(flags);
+    } else {
+      text += flags + "\n";
+    }
+  }
   if (!arguments.json && result.verdict.ok()) {
     text += arguments.dry_run
                 ? StrCat("dry run: the bundle would take ", FormatBytes(result.bytes), "\n")

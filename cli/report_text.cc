@@ -81,6 +81,20 @@ void AppendCpuNodes(const Report& report, std::string& out) {
   }
 }
 
+void AppendCoverage(const Report& report, std::string& out) {
+  const Report::Coverage total = report.total_coverage();
+  if (total.requested == 0) return;
+  StrAppendFormat(&out, "\n%-36s %10s %8s %5s %8s\n", "transaction bins", "requested", "matched",
+                  "core", "missing");
+  for (const Report::Coverage& group : report.kernels) {
+    StrAppendFormat(&out, "%-36s %10d %8d %5d %8d\n", group.label, group.requested, group.matched,
+                    group.core, group.missing);
+  }
+  StrAppend(&out, "matched ", total.matched, " / ", total.requested, " keys in ",
+            Plural(report.kernels.size(), "group"), " (", total.core, " in core, ", total.missing,
+            " missing)\n");
+}
+
 void AppendSummary(const Report& report, std::string& out) {
   const Memory& memory = report.memory;
   StrAppendFormat(&out, "\noffloaded %d/%d layers, %.1f%% of matmul weights, in %s and %s\n",
@@ -88,7 +102,11 @@ void AppendSummary(const Report& report, std::string& out) {
                   report.offload.matmul_weight_percent,
                   Plural(report.npu_partitions, "NPU partition"),
                   Plural(report.cpu_partitions, "CPU partition"));
-  StrAppend(&out, "weights: NPU ", FormatBytes(memory.npu_weight_bytes), ", GPU ",
+  const std::string padding =
+      memory.npu_padding_bytes == 0
+          ? ""
+          : StrCat(" (", FormatBytes(memory.npu_padding_bytes), " of it padding)");
+  StrAppend(&out, "weights: NPU ", FormatBytes(memory.npu_weight_bytes), padding, ", GPU ",
             FormatBytes(memory.gpu_weight_bytes), ", CPU ", FormatBytes(memory.cpu_weight_bytes),
             "; KV cache ", FormatBytes(memory.kv_cache_bytes), " for ", report.max_seq_len,
             " tokens\n");
@@ -100,6 +118,7 @@ std::string FormatReport(const Report& report, std::span<const double> pass_seco
   std::string out;
   AppendPasses(report, pass_seconds, out);
   AppendCpuNodes(report, out);
+  AppendCoverage(report, out);
   if (!report.warnings.empty()) out += "\n";
   for (const std::string& warning : report.warnings) StrAppend(&out, "warning: ", warning, "\n");
   AppendSummary(report, out);

@@ -11,15 +11,17 @@ constexpr size_t kMostFailuresShown = 5;
 
 StatusOr<Validation> ValidateWithProgress(const ValidateArguments& arguments) {
   ProgressBar bar("validating", ProgressBar::Unit::kSteps);
-  return Validate({.bundle = arguments.bundle,
-                   .against = arguments.against,
-                   .tokens = arguments.tokens,
-                   .prefill = arguments.prefill,
-                   .decode = arguments.decode,
-                   .seed = arguments.seed,
-                   .max_error = arguments.max_error,
-                   .threads = arguments.threads,
-                   .progress = [&](uint64_t done, uint64_t total) { bar.Update(done, total); }});
+  return Validate(
+      {.bundle = arguments.bundle,
+       .against = arguments.against,
+       .txn_libraries = {arguments.txn_libraries.begin(), arguments.txn_libraries.end()},
+       .tokens = arguments.tokens,
+       .prefill = arguments.prefill,
+       .decode = arguments.decode,
+       .seed = arguments.seed,
+       .max_error = arguments.max_error,
+       .threads = arguments.threads,
+       .progress = [&](uint64_t done, uint64_t total) { bar.Update(done, total); }});
 }
 
 std::string Format(const Validation& validation) {

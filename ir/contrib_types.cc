@@ -159,7 +159,7 @@ Types GatherBlockQuantizedTypes(const Node& node) {
 
 Types MultiHeadAttentionTypes(const Node& node) {
   NPUC_ASSIGN(auto types, LikeInput(node));
-  const Type query = types[0];
+  const Type& query = types[0];
   const Value* value = node.input(2);
   const Dim width = value && value->type.rank() == 3 ? value->type.dim(2) : Dim();
   return std::vector<Type>{{query.dtype, Shape{query.dim(0), query.dim(1), width}}};

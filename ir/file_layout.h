@@ -1,5 +1,7 @@
 #pragma once
 
+#include <map>
+
 #include "ir/tensor.h"
 
 namespace npuc {
@@ -31,6 +33,13 @@ class FileLayout {
     return extents_.back().offset;
   }
 
+  // The same, unless these very bytes were appended this way before.
+  uint64_t AppendOnce(std::string name, Tensor tensor, uint64_t alignment) {
+    const auto [entry, is_new] = offset_of_.try_emplace(&tensor.recipe());
+    if (is_new) entry->second = Append(std::move(name), std::move(tensor), alignment);
+    return entry->second;
+  }
+
   const std::string& path() const { return path_; }
   const std::vector<Extent>& extents() const { return extents_; }
   uint64_t size() const { return extents_.empty() ? 0 : extents_.back().end(); }
@@ -38,6 +47,7 @@ class FileLayout {
  private:
   std::string path_;
   std::vector<Extent> extents_;
+  std::map<const Recipe*, uint64_t> offset_of_;
 };
 
 }  // namespace npuc

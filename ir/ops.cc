@@ -33,6 +33,7 @@ bool RmsNorm::is_over_last_axis() const {
 }
 
 int64_t Gqa::head_size() const {
+  if (node().Is(ryzenai::kGqo)) return attributes().Int("head_size");
   const int64_t heads = num_heads() + (is_packed() ? 2 * kv_num_heads() : 0);
   const Dim width = x()->type.dim(-1);
   if (width.is_static()) return width.size() / heads;

@@ -178,6 +178,7 @@ struct Rotary : OpView {
   int64_t rotary_dim() const { return attributes().Int("rotary_embedding_dim"); }
 };
 
+// Also a view of GQO, whose inputs start alike.
 struct Gqa : OpView {
   static constexpr OpInfo kInfo{
       {kMicrosoft, "GroupQueryAttention"},

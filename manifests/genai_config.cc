@@ -1,6 +1,7 @@
 #include "manifests/genai_config.h"
 
 #include <algorithm>
+#include <bit>
 
 #include "support/json.h"
 
@@ -14,9 +15,10 @@ void SetProvider(Json& session, const RuntimeSetup& setup) {
     session["external_data_file"] = setup.header_file;
     return;
   }
-  const Json options = {{"external_data_file", setup.header_file},
-                        {"hybrid_opt_free_after_prefill", "1"},
-                        {"hybrid_opt_max_seq_length", StrCat(setup.max_seq_len)}};
+  const Json options = {
+      {"external_data_file", setup.header_file},
+      {"hybrid_opt_free_after_prefill", "1"},
+      {"hybrid_opt_max_seq_length", StrCat(std::bit_ceil<uint64_t>(setup.max_seq_len))}};
   session["provider_options"] = Json::array({{{"RyzenAI", options}}});
 }
 

@@ -6,15 +6,16 @@
 namespace npuc {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(WrittenFile, path, size, checksum)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Manifest::Options, model_name, runtime, max_seq_len, attributes)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Manifest::Options, model_name, runtime, max_seq_len, attributes,
+                                   npu_layers, cpu_nodes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Manifest::FusedNode, name, op_type, layer, pass, source_nodes,
                                    source_inputs, source_input_slots, source_outputs,
                                    source_output_slots)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Manifest::Blob, name, node, file, offset, size, layout, k, n,
                                    kernel_k, kernel_n, group, block_size)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Manifest::Partition, device, nodes, inputs, outputs,
-                                   weight_bytes)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Manifest::TxnGroup, label, keys)
+                                   weight_bytes, file)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Manifest::TxnGroup, label, keys, core)
 
 namespace {
 
@@ -35,7 +36,9 @@ std::string ToJson(const Manifest& manifest) {
       {"nodes", manifest.nodes},
       {"blobs", manifest.blobs},
       {"partitions", manifest.partitions},
-      {"txn", {{"library", nullptr}, {"groups", manifest.txn_groups}}},
+      {"txn",
+       {{"library", manifest.txn_library.empty() ? Json() : Json(manifest.txn_library)},
+        {"groups", manifest.txn_groups}}},
   });
   return text.replace(text.find(kBlankChecksum), kBlankChecksum.size(), Checksum(AsBytes(text)));
 }
@@ -56,6 +59,8 @@ StatusOr<Manifest> ParseManifest(std::string_view text) {
     json.at("blobs").get_to(manifest.blobs);
     json.at("partitions").get_to(manifest.partitions);
     json.at("txn").at("groups").get_to(manifest.txn_groups);
+    if (const Json& library = json.at("txn").at("library"); !library.is_null())
+      library.get_to(manifest.txn_library);
     return manifest;
   } catch (const Json::exception& error) {
     return BadInput("it is no manifest of npuc's: ", error.what());

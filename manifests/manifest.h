@@ -18,6 +18,8 @@ struct Manifest {
     std::string runtime;
     int64_t max_seq_len = 0;
     std::map<std::string, bool> attributes;
+    int npu_layers = 0;
+    std::vector<std::string> cpu_nodes;
 
     std::string model_file() const { return model_name + ".onnx"; }
     std::string data_file() const { return model_name + ".onnx.data"; }
@@ -60,11 +62,15 @@ struct Manifest {
     std::vector<std::string> inputs;
     std::vector<std::string> outputs;
     uint64_t weight_bytes = 0;
+    // Its own model, if the bundle was split.
+    std::string file;
   };
 
   struct TxnGroup {
     std::string label;
     std::vector<std::string> keys;
+    // Those of the keys that are built into AMD's runtime.
+    std::vector<std::string> core;
   };
 
   std::string target;
@@ -74,6 +80,8 @@ struct Manifest {
   std::vector<FusedNode> nodes;
   std::vector<Blob> blobs;
   std::vector<Partition> partitions;
+  // The fingerprint of the library's keys; empty if there was none.
+  std::string txn_library;
   std::vector<TxnGroup> txn_groups;
 };
 

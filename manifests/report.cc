@@ -7,8 +7,9 @@ namespace npuc {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_ONLY_SERIALIZE(PassResult::Subpass, name, replaced)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_ONLY_SERIALIZE(Offload, layers, total_layers,
                                                   matmul_weight_percent)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_ONLY_SERIALIZE(Memory, npu_weight_bytes, gpu_weight_bytes,
-                                                  cpu_weight_bytes, kv_cache_bytes)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_ONLY_SERIALIZE(Memory, npu_weight_bytes, npu_padding_bytes,
+                                                  gpu_weight_bytes, cpu_weight_bytes,
+                                                  kv_cache_bytes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_ONLY_SERIALIZE(Report::CpuNode, node, op_type, reason)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_ONLY_SERIALIZE(Report::Coverage, label, requested, matched, core,
                                                   missing)
@@ -33,6 +34,17 @@ int Report::total_replaced() const {
   return total;
 }
 
+Report::Coverage Report::total_coverage() const {
+  Coverage total{.label = "total"};
+  for (const Coverage& group : kernels) {
+    total.requested += group.requested;
+    total.matched += group.matched;
+    total.core += group.core;
+    total.missing += group.missing;
+  }
+  return total;
+}
+
 std::string ToJson(const Report& report) {
   return DumpJson({
       {"format_version", 1},
@@ -44,7 +56,7 @@ std::string ToJson(const Report& report) {
       {"max_seq_len", report.max_seq_len},
       {"partitions", {{"npu", report.npu_partitions}, {"cpu", report.cpu_partitions}}},
       {"cpu_nodes", report.cpu_nodes},
-      {"txn", {{"groups", report.kernels}}},
+      {"txn", {{"groups", report.kernels}, {"total", report.total_coverage()}}},
       {"warnings", report.warnings},
   });
 }

@@ -40,6 +40,7 @@ struct Report {
   std::vector<std::string> warnings;
 
   int total_replaced() const;
+  Coverage total_coverage() const;
 };
 
 std::string ToJson(const Report& report);

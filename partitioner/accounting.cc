@@ -3,6 +3,7 @@
 #include <absl/container/flat_hash_set.h>
 
 #include "ir/ryzenai_ops.h"
+#include "weights/v1_int4.h"
 
 namespace npuc {
 namespace {
@@ -71,7 +72,11 @@ Memory MeasureMemory(const Graph& graph, const WeightPlan& plan, int64_t length)
     const std::vector<Projection> projections = ryzenai::Projections(*node);
     for (size_t i = 0; i < projections.size(); ++i) {
       const Projection& w = projections[i];
-      memory.npu_weight_bytes += counter.Count(node->input(ryzenai::PackedSlot(*node, i)));
+      const uint64_t packed = counter.Count(node->input(ryzenai::PackedSlot(*node, i)));
+      const KernelShape least = v1_int4::SmallestShape(w.k(), w.n(), w.block_size());
+      memory.npu_weight_bytes += packed;
+      memory.npu_padding_bytes +=
+          packed - std::min(packed, v1_int4::PackedSize(least, w.block_size()));
       for (const Value* copy : w.operands()) memory.gpu_weight_bytes += counter.Count(copy);
     }
     memory.cpu_weight_bytes += counter.CountReadBy(*node);

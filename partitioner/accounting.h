@@ -17,6 +17,8 @@ struct Offload {
 struct Memory {
   // The packed blobs.
   uint64_t npu_weight_bytes = 0;
+  // The part of those that is there only to fill a larger kernel.
+  uint64_t npu_padding_bytes = 0;
   // The unpacked copies of the same matrices.
   uint64_t gpu_weight_bytes = 0;
   // Every other constant, the fused operators' norm gains and rotary tables included.

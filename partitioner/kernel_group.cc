@@ -18,15 +18,7 @@ void AddGroupsOf(const Node& node, std::set<KernelGroup>& groups) {
                     v1_int4::TileRows(w.block_size())}});
   }
   if (node.Is(ryzenai::kGqo)) {
-    const int64_t heads = node.attributes.Int("num_heads");
-    const int64_t kv_heads = node.attributes.Int("kv_num_heads");
-    const int64_t size = node.attributes.Int("head_size");
-    groups.insert({{Kind::kBmm1, {heads, kv_heads, size}},
-                   {Kind::kBmm2, {heads, kv_heads, size}},
-                   {Kind::kSoftmax, {heads, size}}});
-    if (node.attributes.Int("do_rotary") != 0) {
-      groups.insert({{Kind::kRope, {heads, size}}, {Kind::kRope, {kv_heads, size}}});
-    }
+    for (const KernelGroup& group : AttentionKernels(op::Gqa(node))) groups.insert(group);
   } else if (node.Is(ryzenai::kSsmlp) || node.Is(ryzenai::kSsgmlp)) {
     const Projection& gate = projections.front();
     groups.insert({{Kind::kAdd, {gate.k()}},
@@ -67,6 +59,26 @@ std::string KernelGroup::Label() const {
       return StrCat("o_proj MatMul K=", a, " N=", b);
   }
   return {};
+}
+
+std::string KernelGroup::Describe() const {
+  if (!is_matmul()) return Label();
+  return StrCat(Label(), " (", kind == Kind::kOutputMatMul ? "exactly " : "", numbers[0], " x ",
+                numbers[1], ")");
+}
+
+std::vector<KernelGroup> AttentionKernels(const op::Gqa& attention) {
+  const int64_t heads = attention.num_heads();
+  const int64_t kv_heads = attention.kv_num_heads();
+  const int64_t size = attention.head_size();
+  std::vector<KernelGroup> groups = {{Kind::kBmm1, {heads, kv_heads, size}},
+                                     {Kind::kBmm2, {heads, kv_heads, size}},
+                                     {Kind::kSoftmax, {heads, size}}};
+  if (attention.rotates()) {
+    groups.push_back({Kind::kRope, {heads, size}});
+    groups.push_back({Kind::kRope, {kv_heads, size}});
+  }
+  return groups;
 }
 
 std::vector<KernelGroup> NeededKernelGroups(const Graph& graph) {

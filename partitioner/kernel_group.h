@@ -1,8 +1,6 @@
 #pragma once
 
-#include <array>
-
-#include "ir/graph.h"
+#include "ir/ops.h"
 
 namespace npuc {
 
@@ -28,8 +26,21 @@ struct KernelGroup {
   // As AMD's bin filter prints it: "BMM1 nh=8 kvh=2 hs=256".
   std::string Label() const;
 
+  // The label, and for a matmul its shape.
+  std::string Describe() const;
+  bool is_matmul() const { return kind == Kind::kMatMul || kind == Kind::kOutputMatMul; }
+
   auto operator<=>(const KernelGroup&) const = default;
 };
+
+struct KernelNeed {
+  // What stays on the CPU without it.
+  const Node* node;
+  KernelGroup group;
+};
+
+// The groups of a stock or a fused attention, without its projection.
+std::vector<KernelGroup> AttentionKernels(const op::Gqa& attention);
 
 // The groups that the graph's fused operators need, sorted, each once.
 std::vector<KernelGroup> NeededKernelGroups(const Graph& graph);

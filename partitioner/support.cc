@@ -86,7 +86,21 @@ Refusal RefuseSkipNorm(const op::SkipRmsNorm& norm) {
 
 }  // namespace
 
+Refusal NpuSupport::RefuseBySteering(const Node& node) const {
+  if (const std::optional<int> count = steering_.npu_layers) {
+    const int layer = node.origin.layer;
+    if (layers_.IsHead(layer) ? *count <= layers_.repeated : layer < layers_.repeated - *count) {
+      return StrCat("its layer is left out by --npu-layers ", *count);
+    }
+  }
+  for (const std::string& name : node.origin.source_nodes) {
+    if (steering_.pinned.contains(name)) return "it is pinned by --cpu-nodes";
+  }
+  return std::nullopt;
+}
+
 Refusal NpuSupport::Refuse(const Node& node) const {
+  if (Refusal refusal = RefuseBySteering(node)) return refusal;
   if (const auto matmul = As<op::MatMulNBits>(&node)) return RefuseMatMul(*matmul);
   if (const auto gqa = As<op::Gqa>(&node)) return RefuseAttention(*gqa);
   if (const auto norm = As<op::RmsNorm>(&node)) return RefuseNorm(*norm);
@@ -95,8 +109,26 @@ Refusal NpuSupport::Refuse(const Node& node) const {
   return std::nullopt;
 }
 
-KernelShape NpuSupport::KernelFor(int64_t k, int64_t n, int64_t block_size) const {
-  return v1_int4::SmallestShape(k, n, block_size);
+std::vector<KernelGroup> NpuSupport::KernelsFor(const Node& node) const {
+  using Kind = KernelGroup::Kind;
+  if (const auto matmul = As<op::MatMulNBits>(&node)) {
+    const Projection w = matmul->projection();
+    return {MatMulKernel(w.k(), w.n(), w.block_size())};
+  }
+  if (const auto gqa = As<op::Gqa>(&node)) return AttentionKernels(*gqa);
+  const int64_t width = node.output() ? node.output()->type.dim(-1).size() : -1;
+  if (As<op::SkipRmsNorm>(&node)) return {{Kind::kAdd, {width}}, {Kind::kRmsNorm, {width}}};
+  if (As<op::RmsNorm>(&node)) return {{Kind::kRmsNorm, {width}}};
+  if (As<op::Sigmoid>(&node)) return {{Kind::kSilu, {width}}};
+  if (As<op::Gelu>(&node)) return {{Kind::kGelu, {width}}};
+  if (As<op::Mul>(&node)) return {{Kind::kMul, {width}}};
+  return {};
+}
+
+KernelGroup NpuSupport::MatMulKernel(int64_t k, int64_t n, int64_t block_size) const {
+  KernelShape shape = v1_int4::SmallestShape(k, n, block_size);
+  if (catalog_) shape = catalog_->ShapeFor({shape.k, n}).value_or(KernelShape{shape.k, n});
+  return {KernelGroup::Kind::kMatMul, {shape.k, shape.n, v1_int4::TileRows(block_size)}};
 }
 
 }  // namespace npuc

@@ -21,6 +21,8 @@ struct Compilation {
   WeightPlan& weights;
   // Every step that loses precision or narrows what the model accepts.
   std::vector<std::string> warnings = {};
+  // The kernels that a fusion asked for in vain. A later one may yet have taken the node.
+  std::vector<KernelNeed> unmet = {};
 };
 
 // A running pass's view of the build.
@@ -45,6 +47,7 @@ class PassContext {
     misses_.emplace_back(&node, std::move(reason));
   }
   void Note(std::string text) { result_.notes.push_back(std::move(text)); }
+  void RecordUnmet(KernelNeed need) { compilation_.unmet.push_back(need); }
   // The same text is reported once.
   void Warn(std::string text);
 

@@ -104,6 +104,9 @@ class Pattern {
   // Whether the rewrite is on the way to the NPU, so that the NPU must support every node of it.
   virtual bool is_for_npu() const { return false; }
 
+  // For such a rewrite: turns the kernels that the matched nodes need into those of its result.
+  virtual void AdjustKernels(const Match& /*m*/, std::vector<KernelNeed>& /*needs*/) const {}
+
   // The last is the root; every other is one of its ancestors.
   const std::vector<PatternNode>& nodes() const { return nodes_; }
   int input_count() const { return input_count_; }

@@ -1,4 +1,6 @@
 // The driver of patterns: match, ask, check, draft, commit.
+#include <absl/strings/str_join.h>
+
 #include <algorithm>
 
 #include "passes/matcher.h"
@@ -31,12 +33,31 @@ void ForEachReplaced(const Pattern& pattern, const Bindings& bindings, Visit vis
   }
 }
 
+Refusal RefuseForKernels(const Pattern& pattern, const Bindings& bindings, PassContext& context) {
+  std::vector<KernelNeed> needs;
+  ForEachReplaced(pattern, bindings, [&](const Node& node, const PatternNode& /*role*/) {
+    for (const KernelGroup& group : context.support().KernelsFor(node))
+      needs.push_back({&node, group});
+  });
+  pattern.AdjustKernels(Match(bindings, context), needs);
+  std::set<std::string> missing;
+  for (const KernelNeed& need : needs) {
+    if (context.support().Has(need.group)) continue;
+    context.RecordUnmet(need);
+    missing.insert(need.group.Describe());
+  }
+  if (missing.empty()) return std::nullopt;
+  return StrCat("the library has no bins for ", absl::StrJoin(missing, ", "));
+}
+
 Refusal TryRewrite(const Pattern& pattern, const Bindings& bindings, PassContext& context) {
   Match match(bindings, context);
   ForEachReplaced(pattern, bindings, [&](const Node& node, const PatternNode& role) {
     match.Require(RefuseNode(node, role, pattern, context.support()));
   });
   if (!match.refusal()) pattern.Check(match);
+  if (!match.refusal() && pattern.is_for_npu())
+    match.Require(RefuseForKernels(pattern, bindings, context));
   if (match.refusal()) return match.refusal();
 
   Draft draft(context, *bindings.nodes.back());

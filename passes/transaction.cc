@@ -78,8 +78,8 @@ Refusal Transaction::FindDroppedInput() const {
 Refusal Transaction::FindEarlyReaders() {
   const Node& root = *doomed_.back().node;
   absl::flat_hash_set<const Node*> seen;
-  std::vector<const Value*> pending;
-  for (const auto& [old, fresh] : draft_.replacements_) pending.push_back(old);
+  const auto replaced = std::views::keys(draft_.replacements_);
+  std::vector<const Value*> pending(replaced.begin(), replaced.end());
   while (!pending.empty()) {
     const Value* value = pending.back();
     pending.pop_back();

@@ -36,7 +36,7 @@ StatusOr<fs::path> ResolveInside(const fs::path& folder, std::string_view relati
   std::ranges::replace(portable, '\\', '/');
   const fs::path normal = fs::path(portable).lexically_normal();
   const bool has_drive = portable.size() > 1 && portable[1] == ':';
-  const fs::path path = folder / normal;
+  fs::path path = folder / normal;
   if (normal.empty() || normal.is_absolute() || has_drive || *normal.begin() == ".." ||
       portable.find('\0') != std::string::npos) {
     return BadInput("the path '", relative, "' is not inside the folder of the file that names it");

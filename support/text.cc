@@ -1,12 +1,14 @@
 #include "support/text.h"
 
 #include <absl/strings/ascii.h>
+#include <absl/strings/numbers.h>
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_format.h>
 
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <cmath>
 #include <numeric>
 #include <vector>
 
@@ -52,6 +54,21 @@ std::string FormatBytes(uint64_t bytes) {
   size_t unit = 0;
   for (; value >= 1024 && unit + 1 < kUnits.size(); ++unit) value /= 1024;
   return absl::StrFormat("%.1f %s", value, kUnits[unit]);
+}
+
+std::optional<uint64_t> ParseBytes(std::string_view text) {
+  const size_t end = std::min(text.find_first_not_of("0123456789."), text.size());
+  double size = 0;
+  if (!absl::SimpleAtod(text.substr(0, end), &size)) return std::nullopt;
+  const std::string unit = absl::AsciiStrToLower(absl::StripAsciiWhitespace(text.substr(end)));
+  if (!unit.empty() && unit != "b") {
+    const size_t power = std::string_view("kmgt").find(unit[0]);
+    const std::string rest = unit.substr(1);
+    if (power == std::string_view::npos || (!rest.empty() && rest != "b" && rest != "ib"))
+      return std::nullopt;
+    size *= std::pow(rest == "b" ? 1000 : 1024, power + 1);
+  }
+  return size < 0x1p63 ? std::optional(static_cast<uint64_t>(size)) : std::nullopt;
 }
 
 std::string Plural(uint64_t count, std::string_view noun) {

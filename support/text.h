@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -10,6 +11,9 @@ namespace npuc {
 
 // "512 B", "1.5 MiB".
 std::string FormatBytes(uint64_t bytes);
+
+// "4096", "1.5GiB", "2 GB". K, M and G alone count in 1024s, as with -iB; KB, MB and GB in 1000s.
+std::optional<uint64_t> ParseBytes(std::string_view text);
 
 // "1 layer", "2 layers".
 std::string Plural(uint64_t count, std::string_view noun);

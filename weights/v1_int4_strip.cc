@@ -60,8 +60,8 @@ HWY_INLINE void StoreBlocks(D d, V a, V b, uint8_t* first, [[maybe_unused]] uint
 // 16 rows of the four column pairs become 64 bytes of a panel.
 template <class D, class V>
 HWY_INLINE void StoreRows(D d, V p0, V p1, V p2, V p3, uint8_t* first, uint8_t* second) {
-  V left_top, left_bottom, right_top, right_bottom, a,
-      b;  // NOLINT(readability-isolate-declaration)
+  // NOLINTNEXTLINE(readability-isolate-declaration)
+  V left_top, left_bottom, right_top, right_bottom, a, b;
   Zip<uint8_t>(d, p0, p1, left_top, left_bottom);
   Zip<uint8_t>(d, p2, p3, right_top, right_bottom);
   Zip<uint16_t>(d, left_top, right_top, a, b);

@@ -1,7 +1,6 @@
 #include "backends/ryzenai/describe.h"
 
 #include "ir/ryzenai_ops.h"
-#include "partitioner/kernel_group.h"
 #include "weights/v1_int4.h"
 
 namespace npuc::ryzenai {
@@ -60,10 +59,6 @@ void DescribeLowered(const Compilation& compilation, Build& build) {
   for (const Partition& partition : PartitionGraph(graph)) {
     ++(partition.device == Device::kNpu ? report.npu_partitions : report.cpu_partitions);
     manifest.partitions.push_back(DescribePartition(partition, compilation.weights));
-  }
-  for (const KernelGroup& group : NeededKernelGroups(graph)) {
-    report.kernels.push_back({.label = group.Label()});
-    manifest.txn_groups.push_back({.label = group.Label()});
   }
 }
 

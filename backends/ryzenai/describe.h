@@ -6,7 +6,7 @@
 
 namespace npuc::ryzenai {
 
-// Fills in everything that does not depend on the files.
+// Fills in everything that depends neither on the files nor on the library.
 void DescribeLowered(const Compilation& compilation, Build& build);
 
 // The packed weights, each found by its name in one of `files`.

@@ -100,7 +100,7 @@ class Writer {
       entry.set_value(value);
     };
     add_entry("location", data_.path());
-    add_entry("offset", StrCat(data_.Append(name, tensor, kDataAlignment)));
+    add_entry("offset", StrCat(data_.AppendOnce(name, tensor, kDataAlignment)));
     add_entry("length", StrCat(tensor.byte_size()));
   }
 

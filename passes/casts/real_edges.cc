@@ -75,8 +75,8 @@ class Solver {
     }
   }
 
-  void Mark(const Value* raw, std::string reason) {
-    if (raw && real_.try_emplace(raw, std::move(reason)).second) pending_.push_back(raw);
+  void Mark(const Value* raw, std::string_view reason) {
+    if (raw && real_.try_emplace(raw, reason).second) pending_.push_back(raw);
   }
 
   std::map<const Value*, std::string> real_;

@@ -26,6 +26,15 @@ class FuseGqo final : public NpuPattern {
     return {};
   }
 
+  // The runtime cannot pad this projection, so a kernel must have its very shape.
+  void AdjustKernels(const Match& m, std::vector<KernelNeed>& needs) const override {
+    const Projection w = m[projection].projection();
+    KernelNeed& last = needs.back();
+    last = {&m[gqa].node(),
+            {KernelGroup::Kind::kOutputMatMul,
+             {w.blocks() * w.block_size(), w.n(), last.group.numbers[2]}}};
+  }
+
   void Build(const Match& m, Draft& draft) const override {
     const Gqa attention = m[gqa];
     const Projection w = m[projection].projection();

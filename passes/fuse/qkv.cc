@@ -51,6 +51,12 @@ class MergeQkv final : public NpuPattern {
                   wk.attribute("accuracy_level"), wv.attribute("accuracy_level"));
   }
 
+  void AdjustKernels(const Match& m, std::vector<KernelNeed>& needs) const override {
+    const auto [wq, wk, wv] = PartsOf(m);
+    needs = {
+        {wq.node, m.support().MatMulKernel(wq.k(), wq.n() + wk.n() + wv.n(), wq.block_size())}};
+  }
+
   void Build(const Match& m, Draft& draft) const override {
     const auto parts = PartsOf(m);
     const Projection& first = parts[0];

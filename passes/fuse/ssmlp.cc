@@ -96,7 +96,9 @@ class FuseSsgmlp final : public NpuPattern {
     fused.Set("epsilon", m[pre].epsilon()).Set("has_gelu", 1);
     fused.Emit(ryzenai::kSsgmlp, draft.InLayer("ssgmlp"), {m[post].y(), UsedSum(m[post])});
 
-    draft.Warn("SSGMLP has no kernel among the open v1 bins, so it needs a library that has one");
+    if (!m.support().has_catalog()) {
+      draft.Warn("SSGMLP has no kernel among the open v1 bins, so it needs a library that has one");
+    }
     if (m.Has(narrow) || m.Has(widen)) {
       draft.Warn(
           "SSGMLP absorbs the casts that kept the residual in fp32: harmless in bf16, but decoding "

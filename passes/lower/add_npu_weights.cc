@@ -30,7 +30,8 @@ bool AddPackedWeights(Node& node, PassContext& context) {
   const std::vector<Projection> projections = ryzenai::Projections(node);
   for (size_t i = 0; i < projections.size(); ++i) {
     const Projection& w = projections[i];
-    const KernelShape kernel = context.support().KernelFor(w.k(), w.n(), w.block_size());
+    const KernelGroup group = context.support().MatMulKernel(w.k(), w.n(), w.block_size());
+    const KernelShape kernel{group.numbers[0], group.numbers[1]};
     node.attributes.Set(StrCat(w.prefix, "real_K"), kernel.k);
     node.attributes.Set(StrCat(w.prefix, "real_N"), kernel.n);
     node.SetInput(ryzenai::PackedSlot(node, i),

@@ -67,8 +67,10 @@ class Registration : public Ort::CustomOpBase<Registration, Kernel, true> {
   size_t GetOutputTypeCount() const { return signature_.outputs.size(); }
   auto GetInputType(size_t slot) const { return TypeOf(signature_.inputs[slot]); }
   auto GetOutputType(size_t slot) const { return TypeOf(signature_.outputs[slot]); }
+  // NOLINTBEGIN(bugprone-derived-method-shadowing-base-method): the base class calls these.
   auto GetInputCharacteristic(size_t slot) const { return NeedOf(signature_.inputs[slot]); }
   auto GetOutputCharacteristic(size_t slot) const { return NeedOf(signature_.outputs[slot]); }
+  // NOLINTEND(bugprone-derived-method-shadowing-base-method)
 
   OrtStatusPtr CreateKernelV2(const OrtApi& /*api*/, const OrtKernelInfo* info,
                               void** kernel) const {

@@ -30,7 +30,7 @@ StatusOr<CheckResult> CheckFiles(const fs::path& folder, const Manifest& manifes
   }
   uint64_t bytes = 0;
   for (const WrittenFile& listed : manifest.files) {
-    const Status status = CheckFile(folder, listed, threads);
+    Status status = CheckFile(folder, listed, threads);
     if (absl::IsUnavailable(status)) return status;
     if (!status.ok()) result.failures.push_back({std::string(status.message())});
     bytes += listed.size;

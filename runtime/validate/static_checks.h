@@ -1,6 +1,7 @@
 // The checks that need neither the source nor a run.
 #pragma once
 
+#include "manifests/txn_library.h"
 #include "runtime/validate/bundle.h"
 
 namespace npuc {
@@ -20,5 +21,11 @@ CheckResult CheckHeader(const Bundle& bundle);
 
 // The manifest and genai_config.json agree with the graph and the header.
 CheckResult CheckManifest(const Bundle& bundle);
+
+// These two take the graph's attributes on trust, so they need the contract to hold.
+// The manifest's keys cover the graph, and the archive holds just those, undamaged.
+CheckResult CheckKernels(const Bundle& bundle);
+// The bundle could also run with the bins of another library.
+CheckResult CheckLibraryFit(const Bundle& bundle, const TxnLibrary& library);
 
 }  // namespace npuc

@@ -1,0 +1,103 @@
+#include "backends/ryzenai/lower.h"
+
+#include <absl/strings/str_format.h>
+
+#include <bit>
+
+#include "backends/ryzenai/describe.h"
+#include "ir/verifier.h"
+
+namespace npuc::ryzenai {
+namespace {
+
+struct LengthLimit {
+  int64_t tokens = INT64_MAX;
+  std::string kernel;
+};
+
+LengthLimit LongestServed(const Graph& graph, const Kernels* kernels) {
+  LengthLimit limit;
+  if (!kernels) return limit;
+  for (const KernelGroup& group : NeededKernelGroups(graph)) {
+    const int64_t tokens = kernels->catalog.LongestServed(group);
+    if (tokens < limit.tokens) limit = {tokens, group.Label()};
+  }
+  return limit;
+}
+
+int64_t DefaultMaxSeqLen(const Setup& setup, const LengthLimit& limit) {
+  constexpr int64_t kLongest = 4096;
+  const int64_t longest =
+      std::min({kLongest, limit.tokens, setup.context_length.value_or(kLongest)});
+  return static_cast<int64_t>(std::bit_floor<uint64_t>(longest));
+}
+
+Status NothingOffloaded(const Compilation& compilation) {
+  std::map<std::string, int> reasons;
+  for (const Node* node : compilation.model.graph->nodes()) {
+    if (MatMulWeightCount(*node) > 0) ++reasons[CpuReason(*node, compilation.support)];
+  }
+  std::string message = "nothing could be offloaded to the NPU";
+  if (reasons.empty()) message += ": the model has no matmul with constant weights";
+  for (const auto& [reason, count] : reasons) {
+    absl::StrAppend(&message, "\n  ", count, " x matmul: ", reason);
+  }
+  return CheckFailed(message);
+}
+
+Status Judge(const Compilation& compilation, const Setup& setup, const LengthLimit& limit,
+             const Report& report) {
+  const BuildOptions& options = setup.options;
+  if (const auto missing = MissingGroups(compilation);
+      options.fail_on_missing && !missing.empty()) {
+    std::string message = "the library has no bins for:";
+    for (const KernelGroup& group : missing) absl::StrAppend(&message, "\n  ", group.Describe());
+    return CheckFailed(message, "\n--on-missing cpu leaves what needs them on the CPU");
+  }
+  if (report.max_seq_len > limit.tokens) {
+    return CheckFailed("--max-seq-len ", report.max_seq_len,
+                       " cannot be served: the longest bin of ", limit.kernel, " is for ",
+                       limit.tokens, " tokens");
+  }
+  const double percent = report.offload.matmul_weight_percent;
+  if (percent == 0 && setup.steering.npu_layers != 0) return NothingOffloaded(compilation);
+  if (percent < options.min_offload) {
+    return CheckFailed(
+        absl::StrFormat("%.4g%% of the matmul weights are on the NPU, below --min-offload %g",
+                        percent, options.min_offload));
+  }
+  return OkStatus();
+}
+
+}  // namespace
+
+StatusOr<Lowered> Lower(Model& model, const Setup& setup, std::span<PassHook* const> hooks) {
+  const BuildOptions& options = setup.options;
+  Build build;
+  build.manifest = {.target = "ryzenai",
+                    .strategy = setup.strategy.name,
+                    .options = {.model_name = options.model_name,
+                                .runtime = options.runtime,
+                                .attributes = setup.strategy.settings.ToMap(),
+                                .cpu_nodes = options.cpu_nodes}};
+  Graph& graph = *model.graph;
+  const Layers layers = AssignLayers(graph);
+  const NpuSupport support(layers, setup.steering,
+                           setup.kernels ? &setup.kernels->catalog : nullptr);
+  WeightPlan weights(build.manifest.options.weight_file());
+  Compilation compilation{model, layers, support, weights};
+  build.report.before = TakeCensus(graph);
+  NPUC_ASSIGN(build.report.passes, RunPasses(setup.strategy.steps, compilation, hooks));
+  NPUC_TRY(Within(Verify(model), "the passes left a broken graph; --verify-each names which"));
+
+  const LengthLimit limit = LongestServed(graph, setup.kernels);
+  build.manifest.options.max_seq_len = options.max_seq_len.value_or(DefaultMaxSeqLen(setup, limit));
+  build.manifest.options.npu_layers =
+      std::min(setup.steering.npu_layers.value_or(INT_MAX), layers.total());
+  DescribeLowered(compilation, build);
+  SelectBins(compilation, setup.kernels, build);
+  build.verdict = Judge(compilation, setup, limit, build.report);
+  return Lowered{std::move(build), std::move(weights), layers.total()};
+}
+
+}  // namespace npuc::ryzenai

@@ -1,0 +1,99 @@
+#include <algorithm>
+
+#include "ir/ryzenai_ops.h"
+#include "partitioner/kernel_catalog.h"
+#include "runtime/validate/static_checks.h"
+#include "support/paths.h"
+#include "support/text.h"
+
+namespace npuc {
+namespace {
+
+// Whether AMD's runtime, given these kernels, would choose the bundle's shapes and find its bins.
+void CheckFit(const Bundle& bundle, const KernelCatalog& catalog, CheckResult& result) {
+  const Graph& graph = *bundle.model.graph;
+  std::set<std::array<int64_t, 4>> seen;
+  for (const Node* node : graph.nodes()) {
+    for (const Projection& w : ryzenai::Projections(*node)) {
+      const KernelShape packed = {w.attribute("real_K"), w.attribute("real_N")};
+      // GQO's projection cannot be padded.
+      const KernelShape own = {w.blocks() * w.block_size(), w.n()};
+      const std::optional<KernelShape> chosen = catalog.ShapeFor(own);
+      const bool fits = chosen == packed && (!node->Is(ryzenai::kGqo) || packed == own);
+      if (fits || !seen.insert({own.k, own.n, packed.k, packed.n}).second) continue;
+      result.failures.push_back(bundle.FailureAt(
+          node->name,
+          StrCat(own.k, " x ", own.n, " is packed as ", packed.k, " x ", packed.n, ", but ",
+                 !chosen ? "no kernel holds it"
+                         : StrCat("its kernel would be ", chosen->k, " x ", chosen->n))));
+    }
+  }
+  const int64_t length = bundle.manifest.options.max_seq_len;
+  for (const KernelGroup& group : NeededKernelGroups(graph)) {
+    const int64_t served = catalog.LongestServed(group);
+    if (served == 0) {
+      result.failures.push_back({StrCat("there are no bins for ", group.Describe())});
+    } else if (served < length) {
+      result.failures.push_back(
+          {StrCat(group.Label(), " serves ", served, " tokens, not ", length)});
+    }
+  }
+}
+
+Status CheckArchive(const Bundle& bundle, std::set<std::string> expected) {
+  NPUC_ASSIGN(const fs::path path, ResolveInside(bundle.folder, kTxnArchive));
+  NPUC_ASSIGN(const TxnLibrary archive, TxnLibrary::Open({&path, 1}));
+  for (const auto& [key, bin] : archive.bins()) {
+    if (expected.erase(key) == 0 || !bin.read)
+      return BadInput(kTxnArchive, " has the needless bin ", key);
+    NPUC_TRY(bin.read().status());
+  }
+  if (expected.empty()) return OkStatus();
+  return BadInput(kTxnArchive, " lacks ", Plural(expected.size(), "bin"), ", such as ",
+                  *expected.begin());
+}
+
+}  // namespace
+
+CheckResult CheckKernels(const Bundle& bundle) {
+  const Manifest& manifest = bundle.manifest;
+  CheckResult result{"kernels", Plural(manifest.txn_groups.size(), "group")};
+  if (!std::ranges::equal(NeededKernelGroups(*bundle.model.graph), manifest.txn_groups, {},
+                          &KernelGroup::Label, &Manifest::TxnGroup::label)) {
+    result.failures.push_back(
+        {StrCat(kManifestFile, " does not list the groups that the graph needs")});
+  }
+  if (manifest.txn_library.empty()) {
+    result.summary += ", built with no library";
+    return result;
+  }
+
+  std::vector<std::string> keys;
+  std::set<std::string> copied;
+  for (const Manifest::TxnGroup& group : manifest.txn_groups) {
+    keys.insert(keys.end(), group.keys.begin(), group.keys.end());
+    copied.insert(group.keys.begin(), group.keys.end());
+    for (const std::string& key : group.core) copied.erase(key);
+  }
+  CheckFit(bundle, KernelCatalog(keys), result);
+  if (std::ranges::count(manifest.files, kTxnArchive, &WrittenFile::path) == 0) {
+    result.summary += ", no archive";
+    return result;
+  }
+  absl::StrAppend(&result.summary, ", ", Plural(copied.size(), "bin"), " in ", kTxnArchive);
+  if (const Status status = CheckArchive(bundle, std::move(copied)); !status.ok()) {
+    result.failures.push_back({std::string(status.message())});
+  }
+  return result;
+}
+
+CheckResult CheckLibraryFit(const Bundle& bundle, const TxnLibrary& library) {
+  CheckResult result{"library"};
+  CheckFit(bundle, KernelCatalog(library.Keys()), result);
+  result.summary = result.failures.empty()
+                       ? "the bundle fits it"
+                       : "the bundle does not fit it; build it again with this library";
+  return result;
+}
+
+}  // namespace npuc
