@@ -1,9 +1,12 @@
 #include "api/compile.h"
 
+#include <algorithm>
 #include <ranges>
 
 #include "backends/ryzenai/backend.h"
 #include "passes/hooks.h"
+#include "runtime/validate/static_checks.h"
+#include "support/json.h"
 #include "support/paths.h"
 #include "support/staged_folder.h"
 #include "weights/checksum.h"
@@ -11,9 +14,9 @@
 namespace npuc {
 namespace {
 
-Status CheckModelName(const std::string& name) {
+Status CheckFileName(std::string_view what, const std::string& name) {
   if (name.empty() || name.starts_with('.') || name.find_first_of("/\\:") != std::string::npos) {
-    return BadInput("the model name '", name, "' must be a plain file name");
+    return BadInput("the ", what, " '", name, "' must be a plain file name");
   }
   return OkStatus();
 }
@@ -65,6 +68,37 @@ StatusOr<WrittenFile> WriteArchive(const Build::Archive& archive, const fs::path
   return WrittenFile{archive.path, file->size(), std::move(checksum)};
 }
 
+// Only the earlier bundle is replaced: what the user has put beside it stays.
+Status KeepOtherFiles(const fs::path& earlier, const fs::path& staged) {
+  const StatusOr<std::string> text = ReadFile(earlier / kManifestFile, kLargestJsonFile);
+  if (!text.ok()) return OkStatus();
+  const std::vector<WrittenFile> listed = ParseManifest(*text).value_or(Manifest()).files;
+  for (const auto& entry : fs::recursive_directory_iterator(earlier)) {
+    const fs::path relative = entry.path().lexically_relative(earlier);
+    const bool is_folder = entry.is_directory() && !entry.is_symlink();
+    if (is_folder || fs::exists(staged / relative) ||
+        std::ranges::count(listed, relative.generic_string(), &WrittenFile::path) > 0) {
+      continue;
+    }
+    std::error_code error;
+    fs::create_directories((staged / relative).parent_path(), error);
+    fs::create_hard_link(entry.path(), staged / relative, error);
+    if (error) fs::copy(entry.path(), staged / relative, fs::copy_options::copy_symlinks, error);
+    if (error) return PathError(error, "keep", entry.path());
+  }
+  return OkStatus();
+}
+
+// A strategy that lacks a pass must not give a wrong model without a word.
+Status CheckWellFormed(const fs::path& folder, const Manifest& manifest) {
+  NPUC_ASSIGN(const Bundle bundle, Bundle::Load(folder, manifest));
+  for (const auto check : kStructureChecks) {
+    const CheckResult result = check(bundle);
+    if (!result.failures.empty()) return CheckFailed(ToString(result.failures[0]));
+  }
+  return OkStatus();
+}
+
 Status Write(Build& build, const CompileOptions& options) {
   NPUC_ASSIGN(const StagedFolder staged, StagedFolder::Begin(options.output));
   // Another build may have finished while this one planned.
@@ -80,13 +114,19 @@ Status Write(Build& build, const CompileOptions& options) {
   const FileLayout manifest =
       FileLayout::OfBytes(std::string(kManifestFile), ToJson(build.manifest));
   NPUC_TRY(WriteFiles(staged.path(), {&manifest, 1}, 1).status());
+  if (options.build.strategy.stop_after.empty()) {
+    NPUC_TRY(Within(CheckWellFormed(staged.path(), build.manifest),
+                    "the passes did not give a bundle that the runtime can run"));
+  }
+  NPUC_TRY(KeepOtherFiles(options.output, staged.path()));
   return staged.Publish(options.sync);
 }
 
 }  // namespace
 
 StatusOr<CompileResult> Compile(const CompileOptions& options) {
-  NPUC_TRY(CheckModelName(options.build.model_name));
+  NPUC_TRY(CheckFileName("model name", options.build.model_name));
+  NPUC_TRY(CheckFileName("data extension", options.build.data_extension));
   if (!options.dry_run) {
     if (options.output.empty()) return BadInput("name the output folder with -o, or use --dry-run");
     NPUC_TRY(CheckOutput(options));

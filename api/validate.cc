@@ -82,6 +82,8 @@ Status CompareWithSource(const Bundle& bundle, const Source& source, const Valid
   if (!trace.ok())
     return Record(Within(trace.status(), "the bundle does not run"), "logits", validation);
   LogitErrors& errors = validation.logits.emplace();
+  errors.is_median = std::ranges::any_of(
+      source.model.graph->nodes(), [](const Node* node) { return node->op_type.ends_with("MoE"); });
   errors.tolerance =
       options.max_error.value_or(DefaultLogitTolerance(bundle.manifest.nodes.size()));
   validation.checks.push_back(
@@ -104,7 +106,7 @@ Status RunChecks(const ValidateOptions& options, const Source* source, const Txn
   const StatusOr<Bundle> bundle = Bundle::Load(options.bundle, *std::move(manifest));
   if (!bundle.ok()) return Record(bundle.status(), "contract", validation);
   bool can_run = true;
-  for (const auto check : {CheckContract, CheckEdges, CheckHeader, CheckManifest}) {
+  for (const auto check : kStructureChecks) {
     can_run &= validation.checks.emplace_back(check(*bundle)).failures.empty();
   }
   if (can_run) validation.checks.push_back(CheckKernels(*bundle));
@@ -118,6 +120,8 @@ Status RunChecks(const ValidateOptions& options, const Source* source, const Txn
 }  // namespace
 
 StatusOr<Validation> Validate(const ValidateOptions& options) {
+  if (options.max_error && !(*options.max_error > 0))
+    return BadInput("--max-error must be a positive number");
   std::optional<Source> source;
   if (!options.against.empty()) {
     NPUC_ASSIGN(source, OpenSource(options.against));

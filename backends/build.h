@@ -3,17 +3,19 @@
 
 #include "manifests/manifest.h"
 #include "manifests/report.h"
-#include "passes/settings.h"
+#include "passes/strategy.h"
 
 namespace npuc {
 
 // The options that decide what a bundle holds.
 struct BuildOptions {
-  std::string strategy = "hybrid";
+  StrategyChoice strategy;
   // Whom genai_config.json is written for: "ryzenai" or "reference".
   std::string runtime = "ryzenai";
-  SettingText attributes;
   std::string model_name = "model";
+  std::string data_extension = "onnx.data";
+  // Larger constants go to the data file.
+  uint64_t data_threshold = kKiB;
   std::optional<int64_t> max_seq_len;
   // Also write each partition as a model of its own.
   bool split = false;

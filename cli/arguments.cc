@@ -45,40 +45,158 @@ void AddOffloadOptions(CLI::App& command, CompileArguments& arguments) {
       ->group(group);
 }
 
+// What compile and partition have in common.
+void AddBuildOptions(CLI::App& command, CompileArguments& arguments) {
+  command
+      .add_option("--runtime", arguments.runtime,
+                  "Whom genai_config.json is written for; reference runs on the CPU")
+      ->check(CLI::IsMember({"ryzenai", "reference"}))
+      ->capture_default_str();
+  command.add_option("--attributes", arguments.attributes, "Settings, such as prune_logits=false")
+      ->type_name("KEY=VALUE");
+  command
+      .add_option("--max-seq-len", arguments.max_seq_len,
+                  "The longest sequence to run; by default the model's, at most 4096")
+      ->check(CLI::Range(int64_t{1}, int64_t{1} << 30));
+  command.add_option("--model-name", arguments.model_name, "The stem of the model's files")
+      ->capture_default_str();
+  command.add_option("--threads", arguments.threads, "By default one for each core")
+      ->check(CLI::Range(1, 1024));
+  command.add_flag("--force", arguments.force, "Replace an earlier bundle");
+  command.add_flag("--sync", arguments.sync, "Wait until the bundle is on the disk");
+  command.add_flag("--dry-run", arguments.dry_run, "Plan and report, but write nothing");
+  command.add_flag("--json", arguments.json, "Print the report as JSON");
+  command.add_flag("--time-passes", arguments.time_passes, "Show how long each pass took");
+  command.add_flag("--verify-each", arguments.verify_each, "Verify the graph after each pass");
+  command.add_option("--dump-ir", arguments.dump_folder, "Print the graph there after each pass")
+      ->type_name("DIR");
+  AddOffloadOptions(command, arguments);
+  command.add_option("--skip-pass", arguments.skipped_passes, "Leave out a pass; repeatable")
+      ->type_name("PASS")
+      ->allow_extra_args(false)
+      ->delimiter(',');
+  command
+      .add_option("--stop-after", arguments.stop_after,
+                  "Run no pass after this one, to inspect the graph")
+      ->type_name("PASS");
+}
+
+// The command lines of AMD's onnx_utils and model_generate, so that existing scripts keep working.
+
+// A mode that npuc lacks is refused, never ignored.
+void Refuse(CLI::App& command, const std::string& flags, const std::string& mode) {
+  const auto refuse = [mode](const std::string& /*value*/) {
+    return "npuc does not support " + mode;
+  };
+  command.add_option(flags)->expected(0, 1)->default_str("true")->check(refuse)->group("");
+}
+
+// What tunes only the workings of AMD's own tool, or its fusion flows, has nothing to do here.
+void Accept(CLI::App& command, const std::string& flag, bool takes_value) {
+  const std::string help = "Accepted; has no effect";
+  takes_value ? command.add_option(flag)->description(help)
+              : command.add_flag(flag)->description(help);
+}
+
+void AddGlobalOptions(CLI::App& app, CompileArguments& arguments) {
+  CLI::App& group =
+      *app.add_option_group("onnx_utils", "As AMD's tool takes them, before the command");
+  const auto levels =
+      CLI::IsMember({"debug", "info", "warning", "error", "critical"}, CLI::ignore_case);
+  group.add_option("--external-data-extension", arguments.data_extension, "Of the data file")
+      ->capture_default_str();
+  group
+      .add_option("--external-data-threshold", arguments.data_threshold,
+                  "Larger tensors go to the data file")
+      ->check(CLI::Range(0, 1 << 20))
+      ->capture_default_str();
+  group
+      .add_option_function<std::string>(
+          "--console-log-level",
+          [&arguments](const std::string& level) {
+            arguments.verbose |= level == "debug" || level == "info";
+          },
+          "info and debug log each pass")
+      ->transform(levels);
+  group.add_flag_callback(
+      "-v,--verbose", [&arguments] { arguments.verbose = true; }, "Log each pass and subpass");
+  Accept(group, "--file-log-level", true);
+  Accept(group, "--recursion-limit", true);
+}
+
+CLI::App* AddOnnxUtils(CLI::App& app, CompileArguments& arguments) {
+  AddGlobalOptions(app, arguments);
+  CLI::App* command =
+      app.add_subcommand("partition", "Compile, with the arguments of AMD's onnx_utils");
+  command->footer(
+      "Example:\n  npuc -v partition llama-int4/model.onnx llama-npu/ hybrid_llm.yaml --model-name "
+      "model_jit");
+  command->fallthrough();
+  command->add_option("model", arguments.input, "The .onnx file")->required();
+  command->add_option("folder", arguments.output, "The bundle's folder")->required();
+  command
+      ->add_option("strategy", arguments.strategy, "hybrid_llm.yaml, hybrid_llm_npu.yaml or a file")
+      ->required();
+  arguments.model_name = "replaced";
+  AddBuildOptions(*command, arguments);
+  Accept(*command, "--dd-files-path", true);
+  Accept(*command, "--passes-per-iteration", true);
+  for (const char* flag : {"--save-as-external", "--load-external-data", "--combine-dd"})
+    Accept(*command, flag, false);
+
+  for (const std::string name : {"optimize", "preprocess", "postprocess", "report", "match",
+                                 "extract", "auto", "lora-process", "vaiml"}) {
+    app.add_subcommand(name)->group("")->allow_extras()->callback([name] {
+      throw CLI::ValidationError(name,
+                                 "npuc does not have this command of onnx_utils; use compile");
+    });
+  }
+  return command;
+}
+
+void AddModelGenerate(CLI::App& command, CompileArguments& arguments) {
+  const std::string group = "AS IN MODEL_GENERATE";
+  CLI::Option* strategy = command.get_option("--strategy");
+  command.add_option("--input", arguments.input, "The same as the positional argument")
+      ->excludes(command.get_option("source"))
+      ->group(group);
+  CLI::Option* hybrid =
+      command
+          .add_flag_callback(
+              "--hybrid", [&arguments] { arguments.strategy = "hybrid"; }, "--strategy hybrid")
+          ->excludes(strategy)
+          ->group(group);
+  command
+      .add_flag_callback(
+          "--npu", [&arguments] { arguments.strategy = "npu"; }, "--strategy npu")
+      ->excludes(strategy, hybrid)
+      ->group(group);
+  command.add_flag("--eager")
+      ->description("Operator by operator, which is npuc's only mode")
+      ->group(group);
+  Refuse(command, "--token_fusion,--token-fusion", "token fusion; --eager is its mode");
+  Refuse(command, "--full_fusion,--full-fusion", "full fusion; --eager is its mode");
+  Refuse(command, "--basic", "model_generate's basic mode; --eager is its mode");
+  Refuse(command, "--optimize", "model_generate's fusion presets; --eager is its mode");
+  Refuse(command, "--mem_optimize", "model_generate's memory preset; see --npu-memory");
+  Refuse(command, "--oga_only", "exporting; use onnxruntime-genai's model builder");
+  Refuse(command, "--extra_options", "model_generate's extra options; see --attributes");
+  Refuse(command, "--lora,--lora-adapter,--lora-name,--lora-scaling-factor", "LoRA");
+}
+
 CLI::App* AddCompile(CLI::App& app, CompileArguments& arguments) {
   CLI::App* command = app.add_subcommand("compile", "Compile an export to a bundle");
   command->footer("Example:\n  npuc compile llama-int4/ -o llama-npu/");
-  command->add_option("input", arguments.input, "An .onnx file or the folder of an export")
-      ->required();
+  command->add_option("source", arguments.input, "An .onnx file or the folder of an export");
   command->add_option("-o,--output", arguments.output, "The bundle's folder")->type_name("DIR");
   command->add_option("--target", "What to compile for")->check(CLI::IsMember({"ryzenai"}));
-  command->add_option("--strategy", arguments.strategy, "hybrid: NPU prefill, GPU decode")
-      ->capture_default_str();
   command
-      ->add_option("--runtime", arguments.runtime,
-                   "Whom genai_config.json is written for; reference runs on the CPU")
-      ->check(CLI::IsMember({"ryzenai", "reference"}))
+      ->add_option("--strategy", arguments.strategy,
+                   "hybrid (NPU prefill, GPU decode), npu (NPU only), or a YAML file")
       ->capture_default_str();
-  command->add_option("--attributes", arguments.attributes, "Settings, such as prune_logits=false")
-      ->type_name("KEY=VALUE");
-  command
-      ->add_option("--max-seq-len", arguments.max_seq_len,
-                   "The longest sequence to run; by default the model's, at most 4096")
-      ->check(CLI::Range(int64_t{1}, int64_t{1} << 30));
-  command->add_option("--model-name", arguments.model_name, "The stem of the model's files")
-      ->capture_default_str();
-  command->add_option("--threads", arguments.threads, "By default one for each core")
-      ->check(CLI::Range(1, 1024));
-  command->add_flag("--force", arguments.force, "Replace an earlier bundle");
-  command->add_flag("--sync", arguments.sync, "Wait until the bundle is on the disk");
-  command->add_flag("--dry-run", arguments.dry_run, "Plan and report, but write nothing");
-  command->add_flag("--json", arguments.json, "Print the report as JSON");
   command->add_flag("-v,--verbose", arguments.verbose, "Log each pass and subpass");
-  command->add_flag("--time-passes", arguments.time_passes, "Show how long each pass took");
-  command->add_flag("--verify-each", arguments.verify_each, "Verify the graph after each pass");
-  command->add_option("--dump-ir", arguments.dump_folder, "Print the graph there after each pass")
-      ->type_name("DIR");
-  AddOffloadOptions(*command, arguments);
+  AddBuildOptions(*command, arguments);
+  AddModelGenerate(*command, arguments);
   return command;
 }
 
@@ -126,11 +244,18 @@ Command ParseArguments(int argc, char** argv, const std::string& version) {
   CLI::App app("npuc compiles a language model for an NPU, and says what it did.", "npuc");
   app.set_version_flag("--version", "npuc " + version);
   app.require_subcommand(1);
-  app.failure_message([](const CLI::App* /*app*/, const CLI::Error& error) {
+  app.failure_message([](const CLI::App* root, const CLI::Error& error) {
+    if (root->get_subcommands().empty() && !root->remaining().empty()) {
+      return "npuc: error: unknown command or option '" + root->remaining()[0] + "'; see --help\n";
+    }
     return std::string("npuc: error: ") + error.what() + "; see --help\n";
   });
   CompileArguments compile;
   AddCompile(app, compile);
+  CompileArguments partition;
+  const CLI::App* partitioning = AddOnnxUtils(app, partition);
+  const CLI::App* listing =
+      app.add_subcommand("passes", "List the passes")->footer("Example:\n  npuc passes");
   ValidateArguments validate;
   const CLI::App* validating = AddValidate(app, validate);
   try {
@@ -139,6 +264,11 @@ Command ParseArguments(int argc, char** argv, const std::string& version) {
     return Finished{app.exit(error) == 0 ? 0 : 2};
   }
   if (validating->parsed()) return validate;
+  if (listing->parsed()) return PassesArguments();
+  if (partitioning->parsed()) return partition;
+  compile.verbose |= partition.verbose;
+  compile.data_extension = partition.data_extension;
+  compile.data_threshold = partition.data_threshold;
   return compile;
 }
 

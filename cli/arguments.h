@@ -14,6 +14,10 @@ struct CompileArguments {
   std::string input;
   std::string output;
   std::string strategy = "hybrid";
+  std::vector<std::string> skipped_passes;
+  std::string stop_after;
+  std::string data_extension = "onnx.data";
+  uint64_t data_threshold = 1024;
   std::string runtime = "ryzenai";
   std::vector<std::string> attributes;
   std::string model_name = "model";
@@ -49,12 +53,14 @@ struct ValidateArguments {
   bool json = false;
 };
 
+struct PassesArguments {};
+
 // Help or an error has been printed, and nothing is left to do.
 struct Finished {
   int exit_code;
 };
 
-using Command = std::variant<Finished, CompileArguments, ValidateArguments>;
+using Command = std::variant<Finished, CompileArguments, ValidateArguments, PassesArguments>;
 
 Command ParseArguments(int argc, char** argv, const std::string& version);
 

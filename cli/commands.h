@@ -7,5 +7,6 @@ namespace npuc::cli {
 
 Status Run(const CompileArguments& arguments);
 Status Run(const ValidateArguments& arguments);
+Status Run(const PassesArguments& arguments);
 
 }  // namespace npuc::cli

@@ -10,12 +10,17 @@ namespace npuc::cli {
 namespace {
 
 StatusOr<CompileOptions> ToOptions(const CompileArguments& arguments) {
+  if (arguments.input.empty()) return BadInput("name the model to compile; see --help");
   CompileOptions options{
       .input = arguments.input,
       .output = arguments.output,
-      .build = {.strategy = arguments.strategy,
+      .build = {.strategy = {.name = arguments.strategy,
+                             .skipped = arguments.skipped_passes,
+                             .stop_after = arguments.stop_after},
                 .runtime = arguments.runtime,
                 .model_name = arguments.model_name,
+                .data_extension = arguments.data_extension,
+                .data_threshold = arguments.data_threshold,
                 .max_seq_len = arguments.max_seq_len,
                 .split = arguments.split,
                 .txn_libraries = {arguments.txn_libraries.begin(), arguments.txn_libraries.end()},
@@ -33,7 +38,7 @@ StatusOr<CompileOptions> ToOptions(const CompileArguments& arguments) {
     const size_t equals = setting.find('=');
     if (equals == std::string::npos)
       return BadInput("--attributes takes KEY=VALUE, not '", setting, "'");
-    options.build.attributes[setting.substr(0, equals)] = setting.substr(equals + 1);
+    options.build.strategy.attributes[setting.substr(0, equals)] = setting.substr(equals + 1);
   }
   if (!arguments.npu_memory.empty()) {
     options.build.npu_memory = ParseBytes(arguments.npu_memory);

@@ -86,11 +86,13 @@ Types GqaTypes(const Node& node) {
 
   const Type& query = gqa.x()->type;
   const int64_t size = gqa.head_size();
-  const int64_t query_heads = gqa.num_heads() + (gqa.is_packed() ? 2 * gqa.kv_num_heads() : 0);
+  const int64_t query_heads =
+      gqa.num_heads() + (gqa.is_packed() && !gqa.borrows_cache() ? 2 * gqa.kv_num_heads() : 0);
   const auto require_dim = [&](int slot, int axis, int64_t expected) {
     const Value* value = gqa.input(slot);
     const Dim dim = value ? value->type.dim(axis) : Dim();
-    if (size < 0 || !dim.is_static() || (dim.size() == expected && size > 0)) return OkStatus();
+    if (size < 0 || gqa.borrows_cache() || !dim.is_static() || (dim.size() == expected && size > 0))
+      return OkStatus();
     return BadInput("its ", Gqa::kInfo.inputs[slot], " is ", ToString(value->type),
                     ", which does not fit num_heads=", gqa.num_heads(),
                     " and kv_num_heads=", gqa.kv_num_heads());
@@ -137,6 +139,10 @@ Types SkipNormTypes(const Node& node) {
 
 Types RotaryTypes(const Node& node) {
   NPUC_TRY(RequireOperands(node, op::Rotary::kInfo, {0, 1, 2, 3}));
+  const op::Rotary rotary(node);
+  if (rotary.rotary_dim() < 0 || rotary.num_heads() < 0 || rotary.cos()->type.dim(1) == Dim(0)) {
+    return BadInput("its rotary_embedding_dim or num_heads is negative, or its tables are empty");
+  }
   return LikeInput(node);
 }
 
@@ -165,6 +171,11 @@ Types MultiHeadAttentionTypes(const Node& node) {
   return std::vector<Type>{{query.dtype, Shape{query.dim(0), query.dim(1), width}}};
 }
 
+Types QMoETypes(const Node& node) {
+  NPUC_TRY(RequireOperands(node, op::QMoE::kInfo, {0, 1, 2, 5}));
+  return LikeInput(node);
+}
+
 struct Rule {
   OpName op;
   Types (*infer)(const Node&);
@@ -184,7 +195,7 @@ constexpr Rule kRules[] = {
     {op::QuickGelu::kInfo.name, LikeInput},
     {{kMicrosoft, "Gelu"}, LikeInput},
     {{kMicrosoft, "MoE"}, LikeInput},
-    {{kMicrosoft, "QMoE"}, LikeInput},
+    {op::QMoE::kInfo.name, QMoETypes},
 };
 
 }  // namespace

@@ -95,21 +95,32 @@ std::vector<const Node*> NodesBetween(std::span<Value* const> inputs,
   return nodes;
 }
 
+// Everything but the main graph.
+Model CloneSurroundings(const Model& model) {
+  Model clone{.ir_version = model.ir_version, .opsets = model.opsets, .extras = model.extras};
+  for (const Function& function : model.functions) {
+    Graph& body = *clone.functions.emplace_back(std::make_unique<Graph>(), function.extras).body;
+    Cloner(body).CloneGraph(*function.body, body);
+  }
+  return clone;
+}
+
 }  // namespace
 
 Model Extract(const Model& model, std::span<Value* const> inputs, std::span<Value* const> outputs) {
-  Model part{.ir_version = model.ir_version, .opsets = model.opsets, .extras = model.extras};
+  Model part = CloneSurroundings(model);
   part.graph->extras = model.graph->extras;
   Cloner cloner(*part.graph);
   for (const Value* input : inputs) cloner.AddInput(*input, *part.graph);
   for (const Node* node : NodesBetween(inputs, outputs)) cloner.CloneNode(*node, *part.graph);
   for (const Value* output : outputs) part.graph->AddOutput(*cloner.CloneOf(*output));
-
-  for (const Function& function : model.functions) {
-    Graph& body = *part.functions.emplace_back(std::make_unique<Graph>(), function.extras).body;
-    Cloner(body).CloneGraph(*function.body, body);
-  }
   return part;
+}
+
+Model Clone(const Model& model) {
+  Model clone = CloneSurroundings(model);
+  Cloner(*clone.graph).CloneGraph(*model.graph, *clone.graph);
+  return clone;
 }
 
 }  // namespace npuc

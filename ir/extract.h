@@ -8,4 +8,7 @@ namespace npuc {
 // graph input that this needs becomes an input too. Names stay, and weights are shared.
 Model Extract(const Model& model, std::span<Value* const> inputs, std::span<Value* const> outputs);
 
+// The whole model, with its unused nodes too.
+Model Clone(const Model& model);
+
 }  // namespace npuc

@@ -8,10 +8,16 @@ namespace npuc {
 
 std::vector<int> Projection::slots() const {
   std::vector<int> present;
-  for (const int slot : {first_slot, first_slot + 1, first_slot + 2, bias_slot}) {
+  for (const int slot : {layout.weights, layout.weights + 1, layout.zero_points, layout.bias}) {
     if (slot >= 0 && node->input(slot)) present.push_back(slot);
   }
   return present;
+}
+
+std::string Projection::AttributeName(std::string_view name) const {
+  // The contract spells an expert's K and N in lower case.
+  if (is_of_experts() && (name == "K" || name == "N")) name = name == "K" ? "k" : "n";
+  return StrCat(layout.prefix, name, layout.suffix);
 }
 
 bool Projection::HasNonZeroBias() const {
@@ -34,10 +40,17 @@ bool RmsNorm::is_over_last_axis() const {
 
 int64_t Gqa::head_size() const {
   if (node().Is(ryzenai::kGqo)) return attributes().Int("head_size");
-  const int64_t heads = num_heads() + (is_packed() ? 2 * kv_num_heads() : 0);
+  // With a borrowed cache, a lone input is the query.
+  const int64_t heads = num_heads() + (is_packed() && !borrows_cache() ? 2 * kv_num_heads() : 0);
   const Dim width = x()->type.dim(-1);
   if (width.is_static()) return width.size() / heads;
   return input(kPastKey) ? input(kPastKey)->type.dim(3).size() : -1;
+}
+
+bool Gqa::borrows_cache() const {
+  const Value* past = input(kPastKey);
+  while (past && past->producer() && IsCast(*past->producer())) past = past->producer()->input(0);
+  return past && past->producer() && IsAttention(*past->producer());
 }
 
 float Gqa::scale() const {
@@ -48,6 +61,14 @@ float Gqa::scale() const {
 int64_t Gqa::rotary_dim() const {
   const int64_t given = attributes().Int("rotary_embedding_dim");
   return given != 0 ? given : 2 * input(kCos)->type.dim(1).size();
+}
+
+QMoE::Sizes QMoE::sizes(int fc) const {
+  const Type& weights = operands(fc).weights()->type;
+  const int64_t k = weights.dim(2).size() * (bits() == 8 ? 1 : 2);
+  // With no block size, a column has one scale.
+  const int64_t block_size = attributes().Int("block_size");
+  return {k, weights.dim(1).size(), block_size > 0 ? block_size : k};
 }
 
 }  // namespace op
@@ -71,18 +92,28 @@ int64_t MatMulWeightCount(const Node& node) {
   if (const auto matmul = As<op::MatMulNBits>(&node)) {
     return matmul->projection().k() * matmul->projection().n();
   }
+  if (const auto moe = As<op::QMoE>(&node)) {
+    int64_t count = 0;
+    for (const int slot : {2, 5, 8}) {
+      const auto data = node.input(slot) ? node.input(slot)->constant() : std::nullopt;
+      count += data ? data->element_count() * (moe->bits() == 8 ? 1 : 2) : 0;
+    }
+    return count;
+  }
   if (node.Is({"", "MatMul"}) || node.Is({"", "Gemm"})) {
     const Value* weights = node.input(1);
     const Node* producer = weights ? weights->producer() : nullptr;
-    if (producer && (producer->Is({"", "DequantizeLinear"}) || producer->Is({"", "Transpose"}))) {
+    while (producer &&
+           (producer->Is({"", "DequantizeLinear"}) || producer->Is({"", "Transpose"}))) {
       weights = producer->input(0);
+      producer = weights ? weights->producer() : nullptr;
     }
     const auto data = weights ? weights->constant() : std::nullopt;
     return data && data->dims().size() == 2 ? data->element_count() : 0;
   }
   int64_t count = 0;
   for (const Projection& projection : ryzenai::Projections(node)) {
-    count += projection.k() * projection.n();
+    count += projection.count() * projection.k() * projection.n();
   }
   return count;
 }

@@ -41,26 +41,39 @@ std::optional<View> As(const Node* node) {
   return node && node->Is(View::kInfo.name) ? std::optional(View(*node)) : std::nullopt;
 }
 
-// A block-quantized weight matrix among a node's operands: weights, scales and zero points in
-// consecutive slots, with sizes in attributes that share a prefix. Fused operators hold several.
+// A block-quantized weight matrix among a node's operands, with its sizes in attributes that share
+// a prefix or a suffix. Fused operators hold several.
 struct Projection {
-  const Node* node;
-  int first_slot;
-  int bias_slot;  // Negative if it cannot have one.
-  std::string_view prefix;
+  struct Layout {
+    // The scales follow the weights.
+    int weights;
+    int zero_points;
+    // Negative if it cannot have one.
+    int bias = -1;
+    std::string_view prefix = {};
+    // Only a mixture of experts has one.
+    std::string_view suffix = {};
+  };
 
-  Value* weights() const { return node->input(first_slot); }
-  Value* scales() const { return node->input(first_slot + 1); }
-  Value* zero_points() const { return node->input(first_slot + 2); }
-  Value* bias() const { return bias_slot < 0 ? nullptr : node->input(bias_slot); }
+  const Node* node;
+  Layout layout;
+
+  Value* weights() const { return node->input(layout.weights); }
+  Value* scales() const { return node->input(layout.weights + 1); }
+  Value* zero_points() const { return node->input(layout.zero_points); }
+  Value* bias() const { return layout.bias < 0 ? nullptr : node->input(layout.bias); }
   // Those that are absent are null.
   std::array<Value*, 4> operands() const { return {weights(), scales(), zero_points(), bias()}; }
   // The slots of those that are present.
   std::vector<int> slots() const;
 
+  std::string AttributeName(std::string_view name) const;
   int64_t attribute(std::string_view name, int64_t fallback = 0) const {
-    return node->attributes.Int(StrCat(prefix, name), fallback);
+    return node->attributes.Int(AttributeName(name), fallback);
   }
+  // Experts have one matrix each, all alike.
+  bool is_of_experts() const { return !layout.suffix.empty(); }
+  int64_t count() const { return is_of_experts() ? node->attributes.Int("num_experts") : 1; }
   int64_t k() const { return attribute("K"); }
   int64_t n() const { return attribute("N"); }
   int64_t bits() const { return attribute("bits", 4); }
@@ -159,7 +172,7 @@ struct MatMulNBits : OpView {
                                 {"K", "N", "bits", "block_size", "accuracy_level"}};
   enum Slot : uint8_t { kInput, kWeights, kScales, kZeroPoints, kGroupIndex, kBias, kSlots };
   using OpView::OpView;
-  Projection projection() const { return {&node(), kWeights, kBias, ""}; }
+  Projection projection() const { return {&node(), {kWeights, kZeroPoints, kBias}}; }
   Value* group_index() const { return input(kGroupIndex); }
 };
 
@@ -209,6 +222,8 @@ struct Gqa : OpView {
   using OpView::OpView;
   // Whether input 0 holds Q, K and V side by side.
   bool is_packed() const { return !input(kKey); }
+  // Whether its past is another layer's present.
+  bool borrows_cache() const;
   bool rotates() const { return attributes().Int("do_rotary") != 0; }
   int64_t num_heads() const { return attributes().Int("num_heads"); }
   int64_t kv_num_heads() const { return attributes().Int("kv_num_heads"); }
@@ -217,6 +232,35 @@ struct Gqa : OpView {
   float scale() const;
   // How many leading elements of each head rotate, given that any do.
   int64_t rotary_dim() const;
+};
+
+// A mixture of experts with two quantized layers each.
+struct QMoE : OpView {
+  static constexpr OpInfo kInfo{
+      {kMicrosoft, "QMoE"},
+      {"input", "router values", "FC1 weights", "FC1 scales", "FC1 bias", "FC2 weights",
+       "FC2 scales", "FC2 bias", "FC3 weights", "FC3 scales", "FC3 bias", "FC1 zero points",
+       "FC2 zero points", "FC3 zero points"},
+      {"activation_type", "activation_alpha", "activation_beta", "swiglu_fusion", "swiglu_limit",
+       "k", "normalize_routing_weights", "use_sparse_mixer", "expert_weight_bits", "block_size"}};
+  enum Slot : uint8_t { kWeights = 2, kThirdWeights = 8, kZeroPoints = 11, kSlots = 14 };
+  struct Sizes {
+    int64_t k;
+    int64_t n;
+    int64_t block_size;
+  };
+
+  using OpView::input;
+  using OpView::OpView;
+  Value* router() const { return input(1); }
+  // Only for the operands of layer `fc`, 0 or 1. Its sizes are in no attributes.
+  Projection operands(int fc) const {
+    return {&node(), {kWeights + 3 * fc, kZeroPoints + fc, kWeights + 3 * fc + 2}};
+  }
+  int64_t bits() const { return attributes().Int("expert_weight_bits", 4); }
+  // These are negative where the weights' shape is not known.
+  int64_t count() const { return input(kWeights)->type.dim(0).size(); }
+  Sizes sizes(int fc) const;
 };
 
 }  // namespace op

@@ -5,17 +5,25 @@
 namespace npuc::ryzenai {
 namespace {
 
-constexpr ProjectionSlots kMatMulWeights[] = {{"", 1, 4}};
-constexpr ProjectionSlots kGqoWeights[] = {{"o_proj_", 12, 15}};
-constexpr ProjectionSlots kSsmlpWeights[] = {{"gate_", 3}, {"up_", 6}, {"down_", 9}};
-constexpr ProjectionSlots kSsgmlpWeights[] = {{"gate_", 4}, {"up_", 7}, {"down_", 10}};
+using Layout = Projection::Layout;
+
+constexpr Layout kMatMulWeights[] = {{1, 3, 4}};
+constexpr Layout kGqoWeights[] = {{12, 14, 15, "o_proj_"}};
+constexpr Layout kSsmlpWeights[] = {{3, 5, -1, "gate_"}, {6, 8, -1, "up_"}, {9, 11, -1, "down_"}};
+constexpr Layout kSsgmlpWeights[] = {{4, 6, -1, "gate_"}, {7, 9, -1, "up_"}, {10, 12, -1, "down_"}};
+constexpr Layout kExpertWeights[] = {{2, 11, 4, "", "_FC1"}, {5, 12, 7, "", "_FC2"}};
 
 constexpr Signature kSignatures[] = {
-    {.name = kMatMul, .activations = 1, .inputs = 5, .outputs = 1, .projections = kMatMulWeights},
-    {.name = kGqo, .activations = 3, .inputs = 16, .outputs = 3, .projections = kGqoWeights},
-    {.name = kSsmlp, .activations = 2, .inputs = 13, .outputs = 2, .projections = kSsmlpWeights},
-    {.name = kSsgmlp, .activations = 2, .inputs = 15, .outputs = 2, .projections = kSsgmlpWeights},
-    {.name = kSlrn, .activations = 1, .inputs = 2, .outputs = 1, .projections = {}},
+    // name, activations, inputs, outputs, projections
+    {kMatMul, 1, 5, 1, kMatMulWeights},
+    {kMatMulBf, 1, 5, 1, kMatMulWeights},
+    {kGqo, 3, 16, 3, kGqoWeights},
+    {kSsmlp, 2, 13, 2, kSsmlpWeights},
+    {kSsgmlp, 2, 15, 2, kSsgmlpWeights},
+    {kSlrn, 1, 2, 1, {}},
+    {kSslrn, 2, 3, 2, {}},
+    {kQMoE, 2, 14, 1, kExpertWeights, true},
+    {kQMoEBf, 2, 14, 1, kExpertWeights, true},
 };
 
 }  // namespace
@@ -29,9 +37,7 @@ const Signature* SignatureOf(const Node& node) {
 std::vector<Projection> Projections(const Node& node) {
   std::vector<Projection> projections;
   if (const Signature* signature = SignatureOf(node)) {
-    for (const ProjectionSlots& slots : signature->projections) {
-      projections.push_back({&node, slots.first, slots.bias, slots.prefix});
-    }
+    for (const Layout& layout : signature->projections) projections.push_back({&node, layout});
   }
   return projections;
 }

@@ -9,6 +9,10 @@ namespace npuc::ryzenai {
 inline constexpr std::string_view kDomain = "com.ryzenai";
 
 inline constexpr OpName kMatMul{kDomain, "MatMulNBits"};
+inline constexpr OpName kMatMulBf{kDomain, "MatMulNBitsBf"};
+inline constexpr OpName kQMoE{kDomain, "QMoE"};
+inline constexpr OpName kQMoEBf{kDomain, "QMoEBf"};
+inline constexpr OpName kSslrn{kDomain, "SSLRN"};
 inline constexpr OpName kGqo{kDomain, "GQO"};
 inline constexpr OpName kSsmlp{kDomain, "SSMLP"};
 inline constexpr OpName kSsgmlp{kDomain, "SSGMLP"};
@@ -22,11 +26,15 @@ inline constexpr std::string_view kCastOutputs = "hybrid_llm_cast_output";
 // GQO's inputs start as GroupQueryAttention's do, but its outputs have another order.
 enum GqoOutput : uint8_t { kPresentKey, kPresentValue, kProjected };
 
-struct ProjectionSlots {
-  std::string_view prefix;
-  int first = 0;
-  int bias = -1;
-};
+// Each expert's part of a blob starts at a multiple of this, and in the weight file the blob does
+// at a multiple of that.
+inline constexpr int64_t kExpertAlignment = 4096;
+inline constexpr int64_t kExpertBlobAlignment = 65536;
+
+// How the name of a packed blob ends, by which the runtime knows it.
+inline std::string_view PackedSuffix(const Projection& projection) {
+  return projection.is_of_experts() ? ".packed.qexperts" : ".packed";
+}
 
 // The operands of a fused operator.
 struct Signature {
@@ -37,7 +45,9 @@ struct Signature {
   int inputs;
   // At most.
   int outputs;
-  std::span<const ProjectionSlots> projections;
+  std::span<const Projection::Layout> projections;
+  // Whether even the GPU multiplies by the packed weights.
+  bool is_always_packed = false;
 };
 
 // Null for CastAvx and for every operator of another domain.

@@ -61,6 +61,23 @@ class Fill final : public Recipe {
   uint8_t byte_;
 };
 
+class Part final : public Recipe {
+ public:
+  Part(Tensor whole, uint64_t start) : whole_(std::move(whole)), start_(start) {}
+
+  Status Read(uint64_t offset, MutableBytes out) const override {
+    return whole_.Read(start_ + offset, out);
+  }
+  std::string Describe() const override {
+    return StrCat("slice(", whole_.recipe().Describe(), "+", start_, ")");
+  }
+  std::optional<uint8_t> fill() const override { return whole_.recipe().fill(); }
+
+ private:
+  Tensor whole_;
+  uint64_t start_;
+};
+
 class Concatenation final : public Recipe {
  public:
   explicit Concatenation(std::vector<Tensor> parts) : parts_(std::move(parts)) {}
@@ -151,6 +168,10 @@ Tensor Tensor::Concat(Dims dims, std::vector<Tensor> parts) {
   const auto same_fill = [&](const Tensor& part) { return part.recipe().fill() == fill; };
   if (fill && std::ranges::all_of(parts, same_fill)) return Filled(dtype, std::move(dims), *fill);
   return {dtype, std::move(dims), std::make_shared<Concatenation>(std::move(parts))};
+}
+
+Tensor Tensor::Slice(int64_t first, int64_t count) const {
+  return {dtype_, {count}, std::make_shared<Part>(*this, first * BitWidth(dtype_) / 8)};
 }
 
 int64_t Tensor::element_count() const {

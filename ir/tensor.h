@@ -51,6 +51,9 @@ class Tensor {
   // The same bytes, seen as another tensor of the same size.
   Tensor Reshaped(Dims dims) const { return {dtype_, std::move(dims), recipe_}; }
 
+  // A vector of `count` elements from `first` on. Elements must be whole bytes.
+  Tensor Slice(int64_t first, int64_t count) const;
+
   DType dtype() const { return dtype_; }
   const Dims& dims() const { return dims_; }
   Type type() const { return {dtype_, Shape(dims_.begin(), dims_.end())}; }

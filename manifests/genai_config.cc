@@ -15,10 +15,15 @@ void SetProvider(Json& session, const RuntimeSetup& setup) {
     session["external_data_file"] = setup.header_file;
     return;
   }
-  const Json options = {
+  Json options = {
       {"external_data_file", setup.header_file},
-      {"hybrid_opt_free_after_prefill", "1"},
+
       {"hybrid_opt_max_seq_length", StrCat(std::bit_ceil<uint64_t>(setup.max_seq_len))}};
+  if (setup.npu_only) {
+    options["hybrid_opt_token_backend"] = "npu";
+  } else {
+    options["hybrid_opt_free_after_prefill"] = "1";
+  }
   session["provider_options"] = Json::array({{{"RyzenAI", options}}});
 }
 

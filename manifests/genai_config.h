@@ -8,6 +8,7 @@ struct RuntimeSetup {
   std::string model_file;
   std::string header_file;
   int64_t max_seq_len;
+  bool npu_only;
   // The CPU library to run the fused operators with. Empty for AMD's runtime.
   std::string ops_library;
 };

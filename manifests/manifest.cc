@@ -7,12 +7,12 @@ namespace npuc {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(WrittenFile, path, size, checksum)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Manifest::Options, model_name, runtime, max_seq_len, attributes,
-                                   npu_layers, cpu_nodes)
+                                   npu_layers, cpu_nodes, prepared_by, data_extension)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Manifest::FusedNode, name, op_type, layer, pass, source_nodes,
                                    source_inputs, source_input_slots, source_outputs,
                                    source_output_slots)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Manifest::Blob, name, node, file, offset, size, layout, k, n,
-                                   kernel_k, kernel_n, group, block_size)
+                                   kernel_k, kernel_n, group, block_size, matrices)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Manifest::Partition, device, nodes, inputs, outputs,
                                    weight_bytes, file)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Manifest::TxnGroup, label, keys, core)

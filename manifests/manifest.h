@@ -20,9 +20,12 @@ struct Manifest {
     std::map<std::string, bool> attributes;
     int npu_layers = 0;
     std::vector<std::string> cpu_nodes;
+    // The prepare passes that changed the source, which validation repeats.
+    std::vector<std::string> prepared_by;
+    std::string data_extension = "onnx.data";
 
     std::string model_file() const { return model_name + ".onnx"; }
-    std::string data_file() const { return model_name + ".onnx.data"; }
+    std::string data_file() const { return model_name + "." + data_extension; }
     std::string weight_file() const { return model_name + ".bin"; }
     std::string header_file() const { return model_name + ".pb.bin"; }
   };
@@ -54,6 +57,8 @@ struct Manifest {
     int64_t kernel_n = 0;
     int64_t group = 0;
     int64_t block_size = 0;
+    // More than one for experts, which share the blob in equal parts.
+    int64_t matrices = 1;
   };
 
   struct Partition {

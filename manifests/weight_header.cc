@@ -11,7 +11,8 @@ namespace {
 
 namespace proto = ::ryzenai::onnx_utils::proto;
 
-void AddOperator(const Node& node, const WeightPlan& plan, proto::Header& header) {
+// `end` is that of all tensors so far but the experts.
+void AddOperator(const Node& node, const WeightPlan& plan, proto::Header& header, uint64_t& end) {
   proto::Layer& layer = *header.mutable_layers()->rbegin();
   layer.add_operators(node.name);
   proto::Operator& entry = (*header.mutable_operators())[node.name];
@@ -29,6 +30,11 @@ void AddOperator(const Node& node, const WeightPlan& plan, proto::Header& header
     data.set_size(tensor.byte_size());
     data.mutable_shape()->Add(tensor.dims().begin(), tensor.dims().end());
     data.set_data_type(static_cast<int>(tensor.dtype()));
+    if (ryzenai::SignatureOf(node)->is_always_packed) {
+      header.mutable_external_data()->set_qmoe(true);
+    } else {
+      end = std::max(end, extent->end());
+    }
     if (slot >= ryzenai::PackedSlot(node, 0)) {
       header.mutable_external_data()->set_npu(true);
       metadata.set_max_npu_buffer_size(std::max(metadata.max_npu_buffer_size(), data.size()));
@@ -77,15 +83,15 @@ StatusOr<WeightHeader> ParseWeightHeader(const std::string& bytes) {
 std::string SerializeWeightHeader(const Graph& graph, const WeightPlan& plan) {
   proto::Header header;
   int layer = -1;
+  uint64_t end = 0;
   for (const Node* node : StreamingOrder(graph)) {
     if (std::exchange(layer, node->origin.layer) != node->origin.layer) header.add_layers();
-    AddOperator(*node, plan, header);
+    AddOperator(*node, plan, header, end);
   }
   // The runtime refuses a header with no layers.
   if (header.layers().empty()) header.add_layers();
 
-  // The GPU's tensors end the file, layer after layer.
-  uint64_t end = plan.file().size();
+  // The GPU's tensors end there, layer after layer.
   for (int i = header.layers_size() - 1; i >= 0; --i) {
     header.mutable_layers(i)->set_offset(end -= header.layers(i).size());
   }

@@ -32,11 +32,11 @@ class WeightCounter {
   absl::flat_hash_set<const Value*> seen_;
 };
 
-uint64_t CacheBytesPerToken(const Node& node) {
+uint64_t CacheBytesPerToken(const Node& node, absl::flat_hash_set<const Value*>& seen) {
   if (!node.Is(ryzenai::kGqo) && !node.Is(op::Gqa::kInfo.name)) return 0;
   const Value* past = InputBehindCasts(node.input(op::Gqa::kPastKey));
   // A layer that reads another's cache adds nothing.
-  if (!past) return 0;
+  if (!past || !seen.insert(past).second) return 0;
   const int64_t head_size = std::max<int64_t>(op::Gqa(node).head_size(), 0);
   return 2 * op::Gqa(node).kv_num_heads() * head_size * BitWidth(past->type.dtype) / 8;
 }
@@ -67,6 +67,7 @@ Offload MeasureOffload(const Graph& graph, const Layers& layers) {
 
 Memory MeasureMemory(const Graph& graph, const WeightPlan& plan, int64_t length) {
   Memory memory;
+  absl::flat_hash_set<const Value*> caches;
   WeightCounter counter(plan);
   for (const Node* node : graph.nodes()) {
     const std::vector<Projection> projections = ryzenai::Projections(*node);
@@ -75,12 +76,13 @@ Memory MeasureMemory(const Graph& graph, const WeightPlan& plan, int64_t length)
       const uint64_t packed = counter.Count(node->input(ryzenai::PackedSlot(*node, i)));
       const KernelShape least = v1_int4::SmallestShape(w.k(), w.n(), w.block_size());
       memory.npu_weight_bytes += packed;
-      memory.npu_padding_bytes +=
-          packed - std::min(packed, v1_int4::PackedSize(least, w.block_size()));
+      const KernelShape kernel{w.attribute("real_K", least.k), w.attribute("real_N", least.n)};
+      memory.npu_padding_bytes += w.count() * (v1_int4::PackedSize(kernel, w.block_size()) -
+                                               v1_int4::PackedSize(least, w.block_size()));
       for (const Value* copy : w.operands()) memory.gpu_weight_bytes += counter.Count(copy);
     }
     memory.cpu_weight_bytes += counter.CountReadBy(*node);
-    memory.kv_cache_bytes += CacheBytesPerToken(*node) * length;
+    memory.kv_cache_bytes += CacheBytesPerToken(*node, caches) * length;
   }
   return memory;
 }

@@ -25,6 +25,9 @@ void AddGroupsOf(const Node& node, std::set<KernelGroup>& groups) {
                    {Kind::kRmsNorm, {gate.k()}},
                    {node.Is(ryzenai::kSsmlp) ? Kind::kSilu : Kind::kGelu, {gate.n()}},
                    {Kind::kMul, {gate.n()}}});
+  } else if (node.Is(ryzenai::kSslrn)) {
+    const int64_t width = node.input(2)->type.dim(0).size();
+    groups.insert({{Kind::kAdd, {width}}, {Kind::kRmsNorm, {width}}});
   } else if (node.Is(ryzenai::kSlrn)) {
     groups.insert({Kind::kRmsNorm, {node.input(1)->type.dim(0).size()}});
   }

@@ -19,13 +19,16 @@ Refusal RefuseActivation(const Value& value) {
   return std::nullopt;
 }
 
+Refusal RefuseBlockSize(int64_t block_size) {
+  if (v1_int4::SupportsBlockSize(block_size)) return std::nullopt;
+  return StrCat("its block size is ", block_size,
+                "; the NPU takes 32, 64, 96 or a multiple of 128");
+}
+
 Refusal RefuseMatMul(const op::MatMulNBits& matmul) {
   const Projection w = matmul.projection();
   if (w.bits() != 4) return StrCat("its weights have ", w.bits(), " bits; the NPU takes 4");
-  if (!v1_int4::SupportsBlockSize(w.block_size())) {
-    return StrCat("its block size is ", w.block_size(),
-                  "; the NPU takes 32, 64, 96 or a multiple of 128");
-  }
+  if (Refusal refusal = RefuseBlockSize(w.block_size())) return refusal;
   if (matmul.group_index()) return "it has a g_idx, and the NPU cannot reorder rows";
   for (const Value* operand : w.operands()) {
     if (operand && !operand->constant()) {
@@ -46,6 +49,16 @@ Refusal RefuseAttention(const op::Gqa& gqa) {
       !gqa.node().output(Gqa::kPresentKey) || !gqa.node().output(Gqa::kPresentValue)) {
     return "it has no KV cache";
   }
+  if (gqa.borrows_cache())
+    return "it reads another layer's KV cache, and GQO always appends to its own";
+  const Attributes& given = gqa.node().attributes;
+  const auto is_flag = [&](std::string_view name) {
+    return given.Int(name) == 0 || given.Int(name) == 1;
+  };
+  if (given.Int("local_window_size", -1) == 0 || given.Float("softcap") < 0 ||
+      !is_flag("do_rotary") || !is_flag("rotary_interleaved")) {
+    return "its window, softcap or rotation has a value with no agreed meaning";
+  }
   if (gqa.head_size() <= 0) return "its head size is not known";
   if (gqa.rotates() && (gqa.rotary_dim() <= 0 || gqa.rotary_dim() > gqa.head_size() ||
                         gqa.input(Gqa::kCos)->type.dim(1) != gqa.rotary_dim() / 2)) {
@@ -57,6 +70,47 @@ Refusal RefuseAttention(const op::Gqa& gqa) {
     }
   }
   return RefuseActivation(*gqa.x());
+}
+
+Refusal RefuseExpertLayer(const op::QMoE& moe, int fc) {
+  const Projection w = moe.operands(fc);
+  const auto [k, n, block_size] = moe.sizes(fc);
+  if (k <= 0 || n <= 0 || moe.count() <= 0 || k % block_size != 0)
+    return "its experts are not of whole blocks";
+  if (Refusal refusal = RefuseBlockSize(block_size)) return refusal;
+  const int64_t blocks = k / block_size;
+  const std::array per_column = {k / 2, blocks, CeilDiv(blocks, 2), int64_t{1}};
+  for (size_t i = 0; i < per_column.size(); ++i) {
+    const Value* operand = w.operands()[i];
+    if (!operand && i >= 2) continue;
+    const auto data = operand ? operand->constant() : std::nullopt;
+    const bool is_typed =
+        data && (i % 2 == 0 ? data->dtype() == DType::kUint8 : IsActivationType(data->dtype()));
+    if (!is_typed || data->element_count() != moe.count() * n * per_column[i]) {
+      return "its experts are not constants in the layout [experts, N, K / 2]";
+    }
+  }
+  return std::nullopt;
+}
+
+Refusal RefuseExperts(const op::QMoE& moe) {
+  const Attributes& given = moe.node().attributes;
+  if (moe.bits() != 4) return StrCat("its weights have ", moe.bits(), " bits; the NPU takes 4");
+  if (given.String("activation_type") != "swiglu" || given.Int("swiglu_fusion") != 1 ||
+      moe.input(op::QMoE::kThirdWeights)) {
+    return "its experts are not an interleaved SwiGLU of two layers";
+  }
+  if (given.Int("normalize_routing_weights") != 1 || given.Int("use_sparse_mixer") != 0) {
+    return "its routing is not a softmax over the chosen experts";
+  }
+  for (const int fc : {0, 1}) {
+    if (Refusal refusal = RefuseExpertLayer(moe, fc)) return refusal;
+  }
+  if (moe.sizes(0).n != 2 * moe.sizes(1).k || moe.x()->type.dim(-1) != moe.sizes(0).k ||
+      moe.sizes(1).n != moe.sizes(0).k || moe.router()->type.dtype != moe.x()->type.dtype) {
+    return "its layers' sizes and types do not fit each other";
+  }
+  return RefuseActivation(*moe.x());
 }
 
 Refusal RefuseGain(const Value& gain) {
@@ -105,6 +159,7 @@ Refusal NpuSupport::Refuse(const Node& node) const {
   if (const auto gqa = As<op::Gqa>(&node)) return RefuseAttention(*gqa);
   if (const auto norm = As<op::RmsNorm>(&node)) return RefuseNorm(*norm);
   if (const auto norm = As<op::SkipRmsNorm>(&node)) return RefuseSkipNorm(*norm);
+  if (const auto moe = As<op::QMoE>(&node)) return RefuseExperts(*moe);
   if (MatMulWeightCount(node) > 0) return "its weights are not 4-bit MatMulNBits weights";
   return std::nullopt;
 }
@@ -116,6 +171,12 @@ std::vector<KernelGroup> NpuSupport::KernelsFor(const Node& node) const {
     return {MatMulKernel(w.k(), w.n(), w.block_size())};
   }
   if (const auto gqa = As<op::Gqa>(&node)) return AttentionKernels(*gqa);
+  if (const auto moe = As<op::QMoE>(&node)) {
+    const auto kernel = [&](op::QMoE::Sizes sizes) {
+      return MatMulKernel(sizes.k, sizes.n, sizes.block_size);
+    };
+    return {kernel(moe->sizes(0)), kernel(moe->sizes(1))};
+  }
   const int64_t width = node.output() ? node.output()->type.dim(-1).size() : -1;
   if (As<op::SkipRmsNorm>(&node)) return {{Kind::kAdd, {width}}, {Kind::kRmsNorm, {width}}};
   if (As<op::RmsNorm>(&node)) return {{Kind::kRmsNorm, {width}}};

@@ -6,9 +6,9 @@
 
 namespace npuc {
 
-void WeightPlan::Offload(const Value& placeholder, Tensor tensor) {
+void WeightPlan::Offload(const Value& placeholder, Tensor tensor, uint64_t alignment) {
   extent_of_[&placeholder] = file_.extents().size();
-  file_.Append(placeholder.name(), std::move(tensor));
+  file_.Append(placeholder.name(), std::move(tensor), alignment);
 }
 
 const FileLayout::Extent* WeightPlan::Find(const Value* value) const {

@@ -13,7 +13,7 @@ class WeightPlan {
  public:
   explicit WeightPlan(std::string path) : file_(std::move(path)) {}
 
-  void Offload(const Value& placeholder, Tensor tensor);
+  void Offload(const Value& placeholder, Tensor tensor, uint64_t alignment);
 
   const FileLayout& file() const { return file_; }
   // Null if the value is not a placeholder.

@@ -23,6 +23,13 @@ Value* InsertCast(OpName op, Value& value, DType dtype, Node* position,
   return result;
 }
 
+Value* AddConstantEndingIn(std::string_view suffix, const std::string& stem, Tensor tensor,
+                           Graph& graph) {
+  std::string name = StrCat(stem, suffix);
+  while (graph.UniqueValueName(name) != name) name = StrCat(graph.UniqueValueName(stem), suffix);
+  return graph.AddConstant(std::move(name), std::move(tensor));
+}
+
 bool EraseIfUnused(Node& node) {
   const auto is_read = [](const Value* value) { return value && !value->uses().empty(); };
   if (std::ranges::any_of(node.outputs(), is_read)) return false;

@@ -68,10 +68,18 @@ struct Subpass {
   bool counts = true;
 };
 
+enum class Stage : uint8_t {
+  // Brings the source to the decoder graph, which stock ONNX Runtime runs. Validation repeats these
+  // passes, so they must not depend on settings or on the target.
+  kPrepare,
+  kTarget,
+};
+
 struct Pass {
   std::string name;
   std::string summary;
   std::vector<Subpass> subpasses;
+  Stage stage = Stage::kTarget;
 };
 
 // A subpass that offers each node of one operator to `edit`, and counts those that it changes.

@@ -1,7 +1,18 @@
 #include "passes/pass_manager.h"
 
+#include <algorithm>
+
 namespace npuc {
 namespace {
+
+// The decoder graph is the source of all later passes.
+void AdoptNewValues(const Graph& graph) {
+  for (const Node* node : graph.nodes()) {
+    for (Value* output : node->outputs()) {
+      if (output) output->source = {output->name()};
+    }
+  }
+}
 
 StatusOr<PassResult> RunStep(const Strategy::Step& step, Compilation& compilation,
                              std::span<PassHook* const> hooks) {
@@ -10,6 +21,7 @@ StatusOr<PassResult> RunStep(const Strategy::Step& step, Compilation& compilatio
   const std::vector<Subpass>& subpasses = step.pass->subpasses;
   for (size_t index = 0; index < subpasses.size(); ++index) {
     const Subpass& subpass = subpasses[index];
+    if (std::ranges::count(step.excluded, subpass.name) > 0) continue;
     for (PassHook* hook : hooks) hook->BeforeSubpass(subpass, {index, subpasses.size()});
     const int before = context.count();
     NPUC_TRY(subpass.run(context));
@@ -18,6 +30,7 @@ StatusOr<PassResult> RunStep(const Strategy::Step& step, Compilation& compilatio
     for (PassHook* hook : hooks) hook->AfterSubpass(subpass, replaced);
   }
   context.graph().RemoveUnusedConstants();
+  if (step.pass->stage == Stage::kPrepare && context.count() > 0) AdoptNewValues(context.graph());
   PassResult result = std::move(context).Finish();
   result.subpasses = std::move(counts);
   for (PassHook* hook : hooks) NPUC_TRY(hook->AfterPass(result, compilation.model));

@@ -14,16 +14,21 @@ struct Settings {
   // Keep the packed weights, and the GPU's copies, in the weight file rather than in the graph.
   bool npu_jit = true;
   bool gpu_jit = true;
+  // Decode on the NPU too: bf16 edges and KV cache, and no copy of the weights for a GPU.
+  bool npu_only = false;
   // Merge the Q, K and V projections into one.
   bool fuse_qkv = true;
   // Compute the logits of the last position only.
   bool prune_logits = true;
 
-  DType cache_dtype() const { return DType::kFloat16; }
+  DType cache_dtype() const { return npu_only ? DType::kBfloat16 : DType::kFloat16; }
 
-  // An unknown key or a bad value is an error with a suggestion.
-  Status Apply(const SettingText& text);
+  static StatusOr<Settings> Parse(const SettingText& text);
   std::map<std::string, bool> ToMap() const;
 };
+
+// An unknown key is an error with a suggestion. So is a bad value, and one of AMD's attributes that
+// asks for something that npuc lacks.
+Status CheckSetting(std::string_view key, std::string_view value);
 
 }  // namespace npuc

@@ -1,43 +1,84 @@
 #include "passes/strategy.h"
 
-#include <yaml-cpp/yaml.h>
+#include <algorithm>
 
+#include "passes/strategy_file.h"
 #include "support/text.h"
 
 namespace npuc {
 namespace {
 
-struct BuiltIn {
-  std::string_view name;
-  std::string_view yaml;
-};
+// The first to have a key decides it.
+StatusOr<Settings> Layered(std::initializer_list<const SettingText*> layers) {
+  SettingText merged;
+  for (const SettingText* layer : layers) merged.insert(layer->begin(), layer->end());
+  return Settings::Parse(merged);
+}
 
-constexpr BuiltIn kBuiltIns[] = {
-#include "passes/strategies.inc"
-};
-
-StatusOr<Strategy> Parse(const BuiltIn& built_in, const SettingText& overrides) {
-  const YAML::Node root = YAML::Load(std::string(built_in.yaml));
-  Strategy strategy{.name = std::string(built_in.name)};
-  NPUC_TRY(strategy.settings.Apply(root["attributes"].as<SettingText>()));
-  NPUC_TRY(strategy.settings.Apply(overrides));
-  for (const YAML::Node& name : root["passes"]) {
-    const auto found = RegisteredPasses().find(name.Scalar());
-    if (found == RegisteredPasses().end()) return Bug("unknown pass ", name.Scalar());
-    strategy.steps.push_back({&found->second, strategy.settings});
+StatusOr<Strategy::Step> MakeStep(const StrategyFile::Entry& entry, const StrategyFile& file,
+                                  const StrategyChoice& choice, const Settings& overall) {
+  NPUC_ASSIGN(const Pass* pass, FindPass(entry.pass));
+  NPUC_ASSIGN(const Settings settings,
+              Layered({&choice.attributes, &entry.attributes, &file.attributes}));
+  if (settings.npu_only != overall.npu_only)
+    return BadInput("npu_only must be the same for all passes");
+  std::vector<std::string> subpasses;
+  subpasses.reserve(pass->subpasses.size());
+  for (const Subpass& subpass : pass->subpasses) subpasses.push_back(subpass.name);
+  for (const std::string& name : entry.excluded) {
+    if (name.empty() || std::ranges::count(subpasses, name) == 0) {
+      return BadInput(pass->name, " has no subpass '", name, "'", DidYouMean(name, subpasses));
+    }
   }
-  return strategy;
+  return Strategy::Step{pass, settings, entry.excluded};
+}
+
+StatusOr<const Pass*> FindStep(const Strategy& strategy, const std::string& name) {
+  NPUC_ASSIGN(const Pass* pass, FindPass(name));
+  if (std::ranges::count(strategy.steps, pass, &Strategy::Step::pass) > 0) return pass;
+  return BadInput("the strategy ", strategy.name, " does not run the pass ", name);
+}
+
+Status Trim(const StrategyChoice& choice, Strategy& strategy) {
+  std::vector<const Pass*> skipped;
+  for (const std::string& name : choice.skipped) {
+    NPUC_ASSIGN(skipped.emplace_back(), FindStep(strategy, name));
+  }
+  std::vector<Strategy::Step>& steps = strategy.steps;
+  if (!choice.stop_after.empty()) {
+    NPUC_ASSIGN(const Pass* last, FindStep(strategy, choice.stop_after));
+    steps.erase(std::ranges::find(steps, last, &Strategy::Step::pass) + 1, steps.end());
+  }
+  std::erase_if(steps, [&](const Strategy::Step& step) {
+    return std::ranges::count(skipped, step.pass) > 0;
+  });
+  return OkStatus();
 }
 
 }  // namespace
 
-StatusOr<Strategy> LoadStrategy(const std::string& name, const SettingText& overrides) {
+StatusOr<const Pass*> FindPass(std::string_view name) {
+  if (const auto found = RegisteredPasses().find(name); found != RegisteredPasses().end())
+    return &found->second;
   std::vector<std::string> names;
-  for (const BuiltIn& built_in : kBuiltIns) {
-    if (built_in.name == name) return Parse(built_in, overrides);
-    names.emplace_back(built_in.name);
+  for (const auto& [known, pass] : RegisteredPasses()) names.push_back(known);
+  const std::string hint = DidYouMean(name, names);
+  return BadInput("unknown pass '", name, "'", hint.empty() ? "; 'npuc passes' lists them" : hint);
+}
+
+StatusOr<Strategy> LoadStrategy(const StrategyChoice& choice) {
+  NPUC_ASSIGN(const StrategyFile file, ReadStrategyFile(choice.name));
+  Strategy strategy{.name = file.name};
+  NPUC_ASSIGN(strategy.settings, Layered({&choice.attributes, &file.attributes}));
+  for (const auto* entries : {&file.passes, &file.postprocess}) {
+    for (const StrategyFile::Entry& entry : *entries) {
+      NPUC_ASSIGN(strategy.steps.emplace_back(),
+                  Within(MakeStep(entry, file, choice, strategy.settings), entry.place));
+    }
   }
-  return BadInput("unknown strategy '", name, "'", DidYouMean(name, names));
+  if (strategy.steps.empty()) return BadInput("the strategy ", file.name, " has no passes");
+  NPUC_TRY(Trim(choice, strategy));
+  return strategy;
 }
 
 }  // namespace npuc

@@ -9,6 +9,8 @@ struct Strategy {
   struct Step {
     const Pass* pass;
     Settings settings;
+    // Subpasses that do not run.
+    std::vector<std::string> excluded = {};
   };
 
   std::string name;
@@ -16,7 +18,19 @@ struct Strategy {
   std::vector<Step> steps;
 };
 
-// The strategy of that name in passes/strategies, with `overrides` over its own settings.
-StatusOr<Strategy> LoadStrategy(const std::string& name, const SettingText& overrides);
+struct StrategyChoice {
+  // A built-in strategy, the name of one of AMD's stock files, or a YAML file.
+  std::string name = "hybrid";
+  // These go over those of the file and of each of its passes.
+  SettingText attributes;
+  std::vector<std::string> skipped;
+  // The last pass to run, if not empty.
+  std::string stop_after;
+};
+
+StatusOr<Strategy> LoadStrategy(const StrategyChoice& choice);
+
+// An unknown name is an error with a suggestion.
+StatusOr<const Pass*> FindPass(std::string_view name);
 
 }  // namespace npuc

@@ -54,10 +54,10 @@ class Decoder:
     sparse: bool = False
     seed: int = 0
 
-    def write(self, folder: Path) -> Path:
+    def write(self, folder: Path, builder: "type[Builder] | None" = None) -> Path:
         folder.mkdir(parents=True, exist_ok=True)
         with (folder / DATA_FILE).open("wb") as data:
-            model = _Builder(self, data).model()
+            model = (builder or Builder)(self, data).model()
             data.truncate()
         (folder / "model.onnx").write_bytes(model.SerializeToString())
         (folder / "genai_config.json").write_text(json.dumps(self._genai_config(), indent=2))
@@ -92,7 +92,9 @@ LLAMA_3_2_1B = Decoder(
 )
 
 
-class _Builder:
+class Builder:
+    """A subclass can give the decoder other layers."""
+
     def __init__(self, spec: Decoder, data: BinaryIO) -> None:
         self.spec = spec
         self.data = data
@@ -143,7 +145,12 @@ class _Builder:
         x = self.project(f"{name}/o_proj", x, width, spec.hidden, spec.output_bias)
         x, residual = self.add_and_norm(f"{name}/post_attention_norm", residual, x, True)
 
-        x = self.cast(f"{name}/mlp", x, self.norm_dtype, spec.dtype)
+        x = self.mlp(name, self.cast(f"{name}/mlp", x, self.norm_dtype, spec.dtype))
+        is_last = index + 1 == spec.layers
+        return self.add_and_norm(f"layers.{index + 1}/input_norm", residual, x, not is_last)
+
+    def mlp(self, name: str, x: str) -> str:
+        spec = self.spec
         gate = self.project(f"{name}/gate_proj", x, spec.hidden, spec.intermediate, spec.mlp_bias)
         up = self.project(f"{name}/up_proj", x, spec.hidden, spec.intermediate, spec.mlp_bias)
         if spec.gemma:
@@ -152,9 +159,7 @@ class _Builder:
             x = self.node("Sigmoid", f"{name}/sigmoid", [gate])
             x = self.node("Mul", f"{name}/silu", [gate, x])
         x = self.node("Mul", f"{name}/gated", [x, up])
-        x = self.project(f"{name}/down_proj", x, spec.intermediate, spec.hidden, spec.mlp_bias)
-        is_last = index + 1 == spec.layers
-        return self.add_and_norm(f"layers.{index + 1}/input_norm", residual, x, not is_last)
+        return self.project(f"{name}/down_proj", x, spec.intermediate, spec.hidden, spec.mlp_bias)
 
     def attention(self, index: int, x: str) -> str:
         spec, name = self.spec, f"layers.{index}"

@@ -142,7 +142,33 @@ class Conversion final : public Recipe {
   DType dtype_;
 };
 
+// Of fp32 values. Only a Conversion reads it, and so whole, aligned elements.
+class Product final : public Recipe {
+ public:
+  Product(Tensor source, float factor) : source_(std::move(source)), factor_(factor) {}
+
+  Status Read(uint64_t offset, MutableBytes out) const override {
+    NPUC_TRY(source_.Read(offset, out));
+    for (float& value : std::span(reinterpret_cast<float*>(out.data()), out.size() / sizeof(float)))
+      value *= factor_;
+    return OkStatus();
+  }
+
+  std::string Describe() const override {
+    return StrCat(factor_, " * ", source_.recipe().Describe());
+  }
+
+ private:
+  Tensor source_;
+  float factor_;
+};
+
 }  // namespace
+
+Tensor Scaled(const Tensor& tensor, float factor) {
+  const auto product = std::make_shared<Product>(CastFinite(tensor, DType::kFloat32), factor);
+  return CastFinite({DType::kFloat32, tensor.dims(), product}, tensor.dtype());
+}
 
 Tensor CastFinite(const Tensor& tensor, DType dtype) {
   if (tensor.recipe().fill() == 0) return Tensor::Filled(dtype, tensor.dims(), 0);

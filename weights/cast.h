@@ -8,4 +8,7 @@ namespace npuc {
 // result fails at an element that is not finite, or that `dtype` cannot hold.
 Tensor CastFinite(const Tensor& tensor, DType dtype);
 
+// The same check and rounding for `tensor` times `factor`, in its own type.
+Tensor Scaled(const Tensor& tensor, float factor);
+
 }  // namespace npuc

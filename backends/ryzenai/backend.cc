@@ -11,7 +11,7 @@ StatusOr<Build> PlanBundle(Source& source, const BuildOptions& options,
     return BadInput("--max-seq-len ", *options.max_seq_len, " is beyond the model's context of ",
                     *source.context_length);
   }
-  NPUC_ASSIGN(const Strategy strategy, LoadStrategy(options.strategy, options.attributes));
+  NPUC_ASSIGN(const Strategy strategy, LoadStrategy(options.strategy));
   NPUC_ASSIGN(const std::optional<Kernels> kernels, OpenKernels(options.txn_libraries));
   Setup setup{.options = options,
               .strategy = strategy,
@@ -27,7 +27,7 @@ StatusOr<Build> PlanBundle(Source& source, const BuildOptions& options,
   NPUC_ASSIGN(Lowered lowered, Lower(source.model, setup, hooks));
   Build& build = lowered.build;
   build.report.warnings.insert(build.report.warnings.end(), warnings.begin(), warnings.end());
-  if (build.verdict.ok()) NPUC_TRY(LayOutFiles(source, lowered.weights, options.split, build));
+  if (build.verdict.ok()) NPUC_TRY(LayOutFiles(source, lowered.weights, options, build));
   return std::move(build);
 }
 

@@ -76,7 +76,7 @@ std::vector<Manifest::Blob> DescribeBlobs(const Graph& graph,
     for (size_t i = 0; i < projections.size(); ++i) {
       const Projection& w = projections[i];
       const Value* packed = node->input(PackedSlot(*node, i));
-      if (!packed) continue;
+      if (!packed || !places.contains(packed->name())) continue;
       const auto [file, extent] = places.at(packed->name());
       blobs.push_back({.name = packed->name(),
                        .node = node->name,
@@ -89,7 +89,8 @@ std::vector<Manifest::Blob> DescribeBlobs(const Graph& graph,
                        .kernel_k = w.attribute("real_K"),
                        .kernel_n = w.attribute("real_N"),
                        .group = v1_int4::TileRows(w.block_size()),
-                       .block_size = w.block_size()});
+                       .block_size = w.block_size(),
+                       .matrices = w.count()});
     }
   }
   return blobs;

@@ -20,8 +20,9 @@ Status AddCopy(const fs::path& path, Build& build) {
   return OkStatus();
 }
 
-Status AddModel(const Model& model, const std::string& name, FileLayout& data, Build& build) {
-  NPUC_ASSIGN(std::string bytes, SerializeOnnx(model, data));
+Status AddModel(const Model& model, const std::string& name, FileLayout& data, uint64_t threshold,
+                Build& build) {
+  NPUC_ASSIGN(std::string bytes, SerializeOnnx(model, data, threshold));
   build.files.push_back(FileLayout::OfBytes(name, std::move(bytes)));
   return OkStatus();
 }
@@ -35,7 +36,8 @@ Status AddPartitions(const Model& model, FileLayout& data, Build& build) {
     std::string& name = build.manifest.partitions[i].file;
     name = absl::StrFormat("%s.part%0*d.%s.onnx", build.manifest.options.model_name, digits, i,
                            Name(partition.device));
-    NPUC_TRY(AddModel(Extract(model, partition.inputs, partition.outputs), name, data, build));
+    NPUC_TRY(
+        AddModel(Extract(model, partition.inputs, partition.outputs), name, data, kKiB, build));
   }
   return OkStatus();
 }
@@ -52,6 +54,7 @@ Status AddRuntimeFiles(const Source& source, Build& build) {
   const RuntimeSetup setup{.model_file = names.model_file(),
                            .header_file = names.header_file(),
                            .max_seq_len = names.max_seq_len,
+                           .npu_only = names.attributes.at("npu_only"),
                            .ops_library = is_reference ? std::string(kOpsLibraryFile) : ""};
   NPUC_ASSIGN(std::string config,
               RewriteGenaiConfig(*source.genai_config, *source.model.graph, setup));
@@ -61,12 +64,13 @@ Status AddRuntimeFiles(const Source& source, Build& build) {
 
 }  // namespace
 
-Status LayOutFiles(const Source& source, const WeightPlan& weights, bool split, Build& build) {
+Status LayOutFiles(const Source& source, const WeightPlan& weights, const BuildOptions& options,
+                   Build& build) {
   const Manifest::Options& names = build.manifest.options;
   const Graph& graph = *source.model.graph;
   FileLayout data(names.data_file());
-  NPUC_TRY(AddModel(source.model, names.model_file(), data, build));
-  if (split) NPUC_TRY(AddPartitions(source.model, data, build));
+  NPUC_TRY(AddModel(source.model, names.model_file(), data, options.data_threshold, build));
+  if (options.split) NPUC_TRY(AddPartitions(source.model, data, build));
   build.manifest.blobs = DescribeBlobs(graph, {&weights.file(), &data});
   build.files.push_back(std::move(data));
   build.files.push_back(weights.file());

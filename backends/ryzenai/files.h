@@ -5,7 +5,8 @@
 
 namespace npuc::ryzenai {
 
-// Plans the bundle's files from the lowered source. With `split`, each partition is also a model.
-Status LayOutFiles(const Source& source, const WeightPlan& weights, bool split, Build& build);
+// Plans the bundle's files from the lowered source.
+Status LayOutFiles(const Source& source, const WeightPlan& weights, const BuildOptions& options,
+                   Build& build);
 
 }  // namespace npuc::ryzenai

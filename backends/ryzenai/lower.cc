@@ -60,8 +60,9 @@ Status Judge(const Compilation& compilation, const Setup& setup, const LengthLim
                        limit.tokens, " tokens");
   }
   const double percent = report.offload.matmul_weight_percent;
-  if (percent == 0 && setup.steering.npu_layers != 0) return NothingOffloaded(compilation);
-  if (percent < options.min_offload) {
+  const bool was_asked_for = setup.steering.npu_layers == 0 || !options.strategy.stop_after.empty();
+  if (percent == 0 && !was_asked_for) return NothingOffloaded(compilation);
+  if (!(percent >= options.min_offload)) {
     return CheckFailed(
         absl::StrFormat("%.4g%% of the matmul weights are on the NPU, below --min-offload %g",
                         percent, options.min_offload));
@@ -79,7 +80,8 @@ StatusOr<Lowered> Lower(Model& model, const Setup& setup, std::span<PassHook* co
                     .options = {.model_name = options.model_name,
                                 .runtime = options.runtime,
                                 .attributes = setup.strategy.settings.ToMap(),
-                                .cpu_nodes = options.cpu_nodes}};
+                                .cpu_nodes = options.cpu_nodes,
+                                .data_extension = options.data_extension}};
   Graph& graph = *model.graph;
   const Layers layers = AssignLayers(graph);
   const NpuSupport support(layers, setup.steering,
@@ -89,6 +91,17 @@ StatusOr<Lowered> Lower(Model& model, const Setup& setup, std::span<PassHook* co
   build.report.before = TakeCensus(graph);
   NPUC_ASSIGN(build.report.passes, RunPasses(setup.strategy.steps, compilation, hooks));
   NPUC_TRY(Within(Verify(model), "the passes left a broken graph; --verify-each names which"));
+
+  for (size_t i = 0; i < build.report.passes.size(); ++i) {
+    const PassResult& result = build.report.passes[i];
+    if (setup.strategy.steps[i].pass->stage == Stage::kPrepare && result.replaced > 0) {
+      build.manifest.options.prepared_by.push_back(result.name);
+    }
+  }
+  if (!options.strategy.stop_after.empty()) {
+    compilation.warnings.push_back(StrCat("the build stopped after ", options.strategy.stop_after,
+                                          ", so the bundle is for inspection and may not run"));
+  }
 
   const LengthLimit limit = LongestServed(graph, setup.kernels);
   build.manifest.options.max_seq_len = options.max_seq_len.value_or(DefaultMaxSeqLen(setup, limit));

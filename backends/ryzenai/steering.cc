@@ -35,7 +35,7 @@ StatusOr<int> FitLayers(const Model& model, Setup setup, uint64_t budget) {
   int too_many = setup.steering.npu_layers ? *setup.steering.npu_layers + 1 : INT_MAX;
   Memory least;
   for (int candidate = too_many - 1; candidate > fits; candidate = fits + (too_many - fits) / 2) {
-    Model copy = Extract(model, model.graph->inputs(), model.graph->outputs());
+    Model copy = Clone(model);
     setup.steering.npu_layers = candidate;
     NPUC_ASSIGN(const Lowered lowered, Lower(copy, setup, {}));
     least = lowered.build.report.memory;

@@ -5,7 +5,6 @@
 namespace npuc {
 namespace {
 
-constexpr uint64_t kLargestInlineTensor = kKiB;
 // ONNX Runtime maps external data, and its kernels like aligned operands.
 constexpr uint64_t kDataAlignment = 64;
 
@@ -17,7 +16,7 @@ void EncodeValue(const Value& value, onnx::ValueInfoProto& proto) {
 
 class Writer {
  public:
-  explicit Writer(FileLayout& data) : data_(data) {}
+  Writer(FileLayout& data, uint64_t threshold) : data_(data), threshold_(threshold) {}
 
   StatusOr<std::string> Serialize(const Model& model) {
     onnx::ModelProto proto;
@@ -87,7 +86,9 @@ class Writer {
 
   void EncodeTensor(const Tensor& tensor, const std::string& name, onnx::TensorProto& proto) {
     EncodeTensorHeader(tensor, proto);
-    if (tensor.byte_size() <= kLargestInlineTensor) {
+    // ONNX Runtime needs shapes and axes to be inline.
+    const bool is_shape = tensor.dtype() == DType::kInt64 && tensor.element_count() <= 16;
+    if (tensor.byte_size() <= threshold_ || is_shape) {
       std::string& bytes = *proto.mutable_raw_data();
       bytes.resize(tensor.byte_size());
       status_.Update(Within(tensor.Read(0, WritableBytes(bytes)), "tensor '", name, "'"));
@@ -105,13 +106,14 @@ class Writer {
   }
 
   FileLayout& data_;
+  uint64_t threshold_;
   Status status_;
 };
 
 }  // namespace
 
-StatusOr<std::string> SerializeOnnx(const Model& model, FileLayout& data) {
-  return Writer(data).Serialize(model);
+StatusOr<std::string> SerializeOnnx(const Model& model, FileLayout& data, uint64_t threshold) {
+  return Writer(data, threshold).Serialize(model);
 }
 
 }  // namespace npuc

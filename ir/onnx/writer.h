@@ -5,8 +5,9 @@
 
 namespace npuc {
 
-// The bytes of the model's .onnx file. Tensors above 1 KiB are not read, but appended to `data`,
-// the external data file that the model then refers to.
-StatusOr<std::string> SerializeOnnx(const Model& model, FileLayout& data);
+// The bytes of the model's .onnx file. Tensors above `threshold` bytes are not read, but appended
+// to `data`, the external data file that the model then refers to.
+StatusOr<std::string> SerializeOnnx(const Model& model, FileLayout& data,
+                                    uint64_t threshold = kKiB);
 
 }  // namespace npuc

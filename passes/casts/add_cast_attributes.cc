@@ -1,5 +1,6 @@
 // A hybrid operator converts its own operands, since only it knows whether it runs on the NPU. It
 // converts from and to fp16 only, so any other type passes through a Cast on the CPU first.
+// For the NPU alone, the borders stay nodes.
 #include <algorithm>
 
 #include "passes/casts/borders.h"
@@ -13,7 +14,7 @@ constexpr OpName kCast = op::Cast::kInfo.name;
 bool RouteThroughFp16(Node& border, PassContext& context) {
   const bool is_exit = IsExit(&border);
   const DType outer = is_exit ? ToType(border) : FromType(border);
-  if (outer == DType::kFloat16) return false;
+  if (outer == DType::kFloat16 || context.settings().npu_only) return false;
   context.Warn(StrCat("the source's ", Name(outer),
                       " activations pass through f16 at the NPU's borders and while decoding, "
                       "where values beyond 65504 overflow"));
@@ -37,6 +38,7 @@ void AddSlot(Node& fused, std::string_view attribute, int slot) {
 }
 
 bool FoldIntoAttribute(Node& border, PassContext& context) {
+  if (context.settings().npu_only) return false;
   Value& input = *border.input(0);
   Value& output = *border.output();
   if (ToType(border) == DType::kBfloat16) {

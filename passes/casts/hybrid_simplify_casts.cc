@@ -1,6 +1,7 @@
 // Fused -> exit -> entry -> Fused  ->  Fused -> Fused
 //
-// The edge keeps its name and is declared fp16, though it holds bf16 bits while the NPU runs.
+// The edge keeps its name. In a hybrid bundle it is declared fp16, though it holds bf16 bits while
+// the NPU runs; for the NPU alone it is bf16, and an exit can stay beside it for other readers.
 #include "passes/casts/borders.h"
 #include "passes/casts/real_edges.h"
 #include "passes/edits.h"
@@ -32,7 +33,8 @@ bool MergeIntoBorder(Node& cast, PassContext& context) {
 
 Status RemovePairs(PassContext& context) {
   Graph& graph = context.graph();
-  const auto real_edges = FindRealEdges(graph);
+  const bool is_hybrid = !context.settings().npu_only;
+  const auto real_edges = is_hybrid ? FindRealEdges(graph) : std::map<const Value*, std::string>();
   std::vector<Node*> exits = graph.nodes();
   std::erase_if(exits, [](const Node* node) { return !IsExit(node); });
 
@@ -51,9 +53,10 @@ Status RemovePairs(PassContext& context) {
       graph.Erase(*entry.node);
       context.Count();
     }
+    if (!exit->output()->uses().empty()) continue;
     Graph::Supersede(*exit->output(), raw);
     graph.Erase(*exit);
-    raw.type.dtype = DType::kFloat16;
+    if (is_hybrid) raw.type.dtype = DType::kFloat16;
   }
   return OkStatus();
 }

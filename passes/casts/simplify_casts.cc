@@ -34,6 +34,8 @@ bool RemoveRoundTrip(Node& cast, PassContext& context) {
   if (!inner || FromType(*inner) == DType::kUnknown || FromType(*inner) != ToType(cast))
     return false;
   if (!IsExact(*inner)) {
+    // The compiler's own casts are not what the user would expect to go.
+    if (cast.origin.source_nodes.empty()) return false;
     context.Miss(cast, StrCat(Name(FromType(*inner)), " -> ", Name(ToType(*inner)), " -> ",
                               Name(ToType(cast)), " loses precision, so it is no identity"));
     return false;

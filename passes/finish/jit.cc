@@ -1,4 +1,4 @@
-// Plans the weight file: every packed blob, and then the GPU's copies, both layer by layer.
+// Plans the weight file: the packed blobs, the GPU's copies, and the experts, each layer by layer.
 #include "ir/ryzenai_ops.h"
 #include "passes/edits.h"
 #include "support/text.h"
@@ -7,7 +7,7 @@ namespace npuc {
 namespace {
 
 // A constant that others still read stays in the graph for them.
-void Offload(Node& node, int slot, PassContext& context) {
+void Offload(Node& node, int slot, PassContext& context, uint64_t alignment = 1) {
   Graph& graph = context.graph();
   Value& value = *node.input(slot);
   const std::optional<Tensor> data = value.constant();
@@ -20,18 +20,22 @@ void Offload(Node& node, int slot, PassContext& context) {
     Graph::Supersede(value, *placeholder);
     if (value.producer()) EraseIfUnused(*value.producer());
   }
-  context.weights().Offload(*placeholder, *data);
+  context.weights().Offload(*placeholder, *data, alignment);
+}
+
+void OffloadPacked(std::span<Node* const> nodes, bool of_experts, PassContext& context) {
+  if (!context.settings().npu_jit) return;
+  for (Node* node : nodes) {
+    if (ryzenai::SignatureOf(*node)->is_always_packed != of_experts) continue;
+    for (int slot = ryzenai::PackedSlot(*node, 0); node->input(slot); ++slot) {
+      Offload(*node, slot, context, of_experts ? ryzenai::kExpertBlobAlignment : 1);
+    }
+  }
 }
 
 Status PlanWeightFile(PassContext& context) {
   const std::vector<Node*> nodes = StreamingOrder(context.graph());
-  if (context.settings().npu_jit) {
-    for (Node* node : nodes) {
-      for (int slot = ryzenai::PackedSlot(*node, 0); node->input(slot); ++slot) {
-        Offload(*node, slot, context);
-      }
-    }
-  }
+  OffloadPacked(nodes, false, context);
   if (context.settings().gpu_jit) {
     for (Node* node : nodes) {
       for (const Projection& projection : ryzenai::Projections(*node)) {
@@ -39,6 +43,7 @@ Status PlanWeightFile(PassContext& context) {
       }
     }
   }
+  OffloadPacked(nodes, true, context);
   const FileLayout& file = context.weights().file();
   context.Note(StrCat("Placed ", Plural(file.extents().size(), "tensor"), " in ", file.path()));
   return OkStatus();

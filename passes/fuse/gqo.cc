@@ -49,7 +49,7 @@ class FuseGqo final : public NpuPattern {
     SetAttention(attention, fused);
 
     // The GPU's path ignores the projection's bias, so that is added outside.
-    const bool adds_bias = w.HasNonZeroBias();
+    const bool adds_bias = !m.settings().npu_only && w.HasNonZeroBias();
     fused.Weights(w, "o_proj_").Operands({adds_bias ? ZeroBiasFor(w, draft) : BiasOf(w, draft)});
     const std::vector<Value*> results = {attention.node().output(Gqa::kPresentKey),
                                          attention.node().output(Gqa::kPresentValue),

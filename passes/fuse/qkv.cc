@@ -1,5 +1,7 @@
 // GQA(x Wq, x Wk, x Wv)              ->  GQA(x [Wq Wk Wv])
 // GQA(Norm(x Wq), Norm(x Wk), x Wv)  ->  GQA(Concat(Norm(x Wq), Norm(x Wk), x Wv))
+#include <cmath>
+
 #include "passes/lowering.h"
 
 namespace npuc {
@@ -49,6 +51,19 @@ class MergeQkv final : public NpuPattern {
     m.RequireSame("the depths of Q, K and V", wq.k(), wk.k(), wv.k());
     m.RequireSame("the accuracy levels of Q, K and V", wq.attribute("accuracy_level"),
                   wk.attribute("accuracy_level"), wv.attribute("accuracy_level"));
+
+    double apart = 0;
+    for (const Projection& part : {wq, wk, wv}) apart += KernelArea(m, wq, part.n());
+    const double merged = KernelArea(m, wq, wq.n() + wk.n() + wv.n());
+    m.Require(merged <= apart || std::isinf(merged),
+              "the kernel for Q, K and V together is larger than their three");
+  }
+
+  // Infinite if there is none.
+  static double KernelArea(const Match& m, const Projection& like, int64_t n) {
+    const KernelGroup kernel = m.support().MatMulKernel(like.k(), n, like.block_size());
+    return m.support().Has(kernel) ? static_cast<double>(kernel.numbers[0] * kernel.numbers[1])
+                                   : HUGE_VAL;
   }
 
   void AdjustKernels(const Match& m, std::vector<KernelNeed>& needs) const override {

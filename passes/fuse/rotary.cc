@@ -35,6 +35,7 @@ class FuseRotary final : public NpuPattern {
     m.Require(IsSameTable(m[q].cos(), m[k].cos()) && IsSameTable(m[q].sin(), m[k].sin()),
               "Q and K have different rotary tables");
     m.RequireSame("Q's and K's interleaving", m[q].interleaved(), m[k].interleaved());
+    m.Require(m[q].interleaved() == 0 || m[q].interleaved() == 1, "interleaved is neither 0 nor 1");
     CheckGeometry(m, m[q], m[gqa].num_heads());
     CheckGeometry(m, m[k], m[gqa].kv_num_heads());
   }

@@ -24,14 +24,15 @@ class CacheConverter {
   void Convert(Node& attention) {
     const bool is_fused = attention.Is(ryzenai::kGqo);
     const int64_t head_size = Gqa(attention).head_size();
+    const int64_t kv_heads = Gqa(attention).kv_num_heads();
     for (const int half : {0, 1}) {
       const int past = Gqa::kPastKey + half;
       Value* present = attention.output((is_fused ? 0 : Gqa::kPresentKey) + half);
       if (!attention.input(past) || !present || !IsActivationType(present->type.dtype)) continue;
       // The runtime reads the head size from the cache's shape, which may have had a symbol.
       if (head_size > 0) {
-        SetHeadSize(*attention.input(past), head_size);
-        SetHeadSize(*present, head_size);
+        SetHeads(*attention.input(past), kv_heads, head_size);
+        SetHeads(*present, kv_heads, head_size);
       }
       ConvertPast(attention, past);
       ConvertPresent(is_fused ? ExitOf(*present) : *present);
@@ -42,11 +43,11 @@ class CacheConverter {
   // GQO's outputs are bf16, and are read through a CastAvx.
   static Value& ExitOf(const Value& raw) { return *raw.uses().front().node->output(); }
 
-  static void SetHeadSize(Value& value, int64_t size) {
+  static void SetHeads(Value& value, int64_t count, int64_t size) {
     if (value.kind() == Value::Kind::kConstant) return;
-    value.type = value.type.WithDim(3, size);
+    value.type = value.type.FilledFrom({DType::kUnknown, Shape{{}, count, {}, size}});
     for (const Use& use : value.uses()) {
-      if (use.node->Is(ryzenai::kCastAvx)) SetHeadSize(*use.node->output(), size);
+      if (use.node->Is(ryzenai::kCastAvx)) SetHeads(*use.node->output(), count, size);
     }
   }
 

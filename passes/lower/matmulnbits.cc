@@ -12,7 +12,8 @@ class LowerMatMul final : public NpuPattern {
         .Activation(m[matmul].x())
         .Weights(w, "")
         .Operands({BiasOf(w, draft)})
-        .Emit(ryzenai::kMatMul, w.node->name, {m[matmul].y()});
+        .Emit(m.settings().npu_only ? ryzenai::kMatMulBf : ryzenai::kMatMul, w.node->name,
+              {m[matmul].y()});
   }
 };
 

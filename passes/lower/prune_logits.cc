@@ -56,7 +56,8 @@ bool Prune(Node& head, PassContext& context) {
 
 const Registered kPass({"hybrid_llm_prune_logits_matmulnbits",
                         "Makes the head compute the last position only",
-                        {ForEach("MatMulNBits", ryzenai::kMatMul, Prune)}});
+                        {ForEach("MatMulNBits", ryzenai::kMatMul, Prune),
+                         ForEach("MatMulNBitsBf", ryzenai::kMatMulBf, Prune)}});
 
 }  // namespace
 }  // namespace npuc

@@ -1,5 +1,8 @@
 // MatMulNBits(x, w, s) + b  ->  MatMulNBits(x, w, s, zero points, _, b)
 // MatMulNBits(x, w, s)      ->  MatMulNBits(x, w, s, zero points, _, zeros)
+#include <algorithm>
+#include <cmath>
+
 #include "passes/lowering.h"
 
 namespace npuc {
@@ -27,7 +30,7 @@ class AbsorbBias final : public Pattern {
 
   bool Applies(const Match& m) const override {
     // The GPU's path through GQO ignores a bias, so there it is best left where it is.
-    const bool follows_attention = As<op::Gqa>(m[matmul].x()->producer()).has_value();
+    const bool follows_attention = !m.settings().npu_only && As<op::Gqa>(m[matmul].x()->producer());
     return m[add].node().input(matmul_slot_) == m[matmul].y() && m[bias]->constant() &&
            !follows_attention && !m.support().Refuse(m[matmul].node()) &&
            !m.support().Refuse(m[add].node());
@@ -40,6 +43,10 @@ class AbsorbBias final : public Pattern {
     m.Require(type.dim(-1) == w.n() && m[bias]->constant()->element_count() == w.n() &&
                   type.rank() <= m[matmul].y()->type.rank(),
               "the addend is ", ToString(type), ", not one value for each of ", w.n(), " columns");
+    const std::vector<float> values =
+        m[bias]->constant()->SmallFloats().value_or(std::vector<float>());
+    m.Require(std::ranges::all_of(values, [](float value) { return std::abs(value) <= 65504; }),
+              "the addend does not fit fp16, as a mask's values do not");
   }
 
   void Build(const Match& m, Draft& draft) const override {

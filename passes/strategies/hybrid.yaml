@@ -6,10 +6,16 @@ attributes:
   fuse_qkv: true
   prune_logits: true
 passes:
+  - widen_bf16  # ours
+  - qdq_to_matmulnbits  # ours
+  - split_qk_norm  # ours
+  - fold_multipliers  # ours
   - fastgelu_to_gelu
   - normalize_gqa
   - normalize_matmulnbits
   - hybrid_llm_ssmlp
+  - hybrid_llm_sslrn  # ours
+  - hybrid_llm_qmoe  # ours
   - hybrid_llm_gqa
   - hybrid_llm_qkv_matmul
   - hybrid_llm_qkv_lrn_matmul
@@ -19,6 +25,7 @@ passes:
   - hybrid_llm_gqa_rotary_dim
   - hybrid_llm_add_npu_weights
   - convert_npu_constants  # ours
+  - drop_unpacked_weights  # ours
   - convert_kv_cache  # ours
   - hybrid_llm_prune_logits_matmulnbits
   - remove_parallel_casts

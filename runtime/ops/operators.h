@@ -10,6 +10,8 @@ namespace npuc::ops {
 std::unique_ptr<Operator> MakeCastAvx(const NodeInfo& node);
 std::unique_ptr<Operator> MakeGqo(const NodeInfo& node);
 std::unique_ptr<Operator> MakeMatMul(const NodeInfo& node);
+std::unique_ptr<Operator> MakeQMoE(const NodeInfo& node);
+std::unique_ptr<Operator> MakeSslrn(const NodeInfo& node);
 std::unique_ptr<Operator> MakeSlrn(const NodeInfo& node);
 std::unique_ptr<Operator> MakeSsgmlp(const NodeInfo& node);
 std::unique_ptr<Operator> MakeSsmlp(const NodeInfo& node);

@@ -9,8 +9,8 @@ namespace npuc::ops {
 namespace {
 
 // A letter for each operand, in lower case if it may be omitted. E is an edge: fp16 in a hybrid
-// model, bf16 in one for the NPU alone. H is fp16, U uint8, P int8, I int32, L int64, and A any
-// type.
+// model, bf16 in one for the NPU alone. H is fp16, B bf16, U uint8, P int8, I int32, L int64, and A
+// any type.
 struct Signature {
   const char* name;
   std::string_view inputs;
@@ -19,7 +19,11 @@ struct Signature {
 };
 
 constexpr Signature kSignatures[] = {
-    {"MatMulNBits", "EUHUhp", "E", MakeMatMul},
+    {"MatMulNBits", "HUHUhp", "H", MakeMatMul},
+    {"MatMulNBitsBf", "BUHUhp", "B", MakeMatMul},
+    {"QMoE", "HHUHhUHhuhhuuuPP", "H", MakeQMoE},
+    {"QMoEBf", "BBUHhUHhuhhuuuPP", "B", MakeQMoE},
+    {"SSLRN", "EEH", "Ee", MakeSslrn},
     {"GQO", "EeeEEIIhhlhhUHUhP", "EEE", MakeGqo},
     {"SSMLP", "EEHUHUUHUUHUHPPP", "Ee", MakeSsmlp},
     {"SSGMLP", "EEHHUHUUHUUHUHHPPP", "Ee", MakeSsgmlp},
@@ -50,16 +54,23 @@ struct Kernel {
 // CastAvx's output has its input's shape, and the type that `to` names.
 OrtStatusPtr InferCast(const OrtCustomOp* /*op*/, OrtShapeInferContext* raw) {
   return Guarded("CastAvx", [&] {
-    Ort::ShapeInferContext context(&Ort::GetApi(), raw);
-    const auto to = static_cast<ONNXTensorElementDataType>(context.GetAttrInt("to"));
-    Ort::ThrowOnError(context.SetOutputShape(0, context.GetInputShape(0), to));
+    // The C++ interface cannot pass on a symbolic dimension.
+    const OrtApi& api = Ort::GetApi();
+    const OrtOpAttr* attribute = nullptr;
+    OrtTensorTypeAndShapeInfo* info = nullptr;
+    int64_t to = 0;
+    Ort::ThrowOnError(api.ShapeInferContext_GetAttribute(raw, "to", &attribute));
+    Ort::ThrowOnError(Ort::ConstOpAttr(attribute).GetValue(to));
+    Ort::ThrowOnError(api.ShapeInferContext_GetInputTypeShape(raw, 0, &info));
+    Ort::ThrowOnError(api.SetTensorElementType(info, static_cast<ONNXTensorElementDataType>(to)));
+    Ort::ThrowOnError(api.ShapeInferContext_SetOutputTypeShape(raw, 0, info));
   });
 }
 
 class Registration : public Ort::CustomOpBase<Registration, Kernel, true> {
  public:
   Registration(const Signature& signature, Element edge) : signature_(signature), edge_(edge) {
-    if (edge == Element::kAny) InferOutputShapeFn = InferCast;
+    if (signature.outputs == "A") InferOutputShapeFn = InferCast;
   }
 
   const char* GetName() const { return signature_.name; }
@@ -81,10 +92,10 @@ class Registration : public Ort::CustomOpBase<Registration, Kernel, true> {
 
  private:
   ONNXTensorElementDataType TypeOf(char letter) const {
-    const std::array elements = {edge_,          Element::kFloat16, Element::kUint8,
-                                 Element::kInt8, Element::kInt32,   Element::kInt64,
-                                 Element::kAny};
-    const size_t index = std::string_view("EHUPILA").find(static_cast<char>(std::toupper(letter)));
+    const std::array elements = {edge_,           Element::kFloat16, Element::kBfloat16,
+                                 Element::kUint8, Element::kInt8,    Element::kInt32,
+                                 Element::kInt64, Element::kAny};
+    const size_t index = std::string_view("EHBUPILA").find(static_cast<char>(std::toupper(letter)));
     return static_cast<ONNXTensorElementDataType>(elements.at(index));
   }
 
@@ -102,7 +113,7 @@ struct Domain {
 
   Domain() {
     for (const Signature& signature : kSignatures) {
-      if (signature.inputs == "A") {
+      if (!signature.inputs.starts_with('E')) {
         domain.Add(&registrations.emplace_back(signature, Element::kAny));
         continue;
       }

@@ -1,23 +1,42 @@
 #include "runtime/validate/check_attributes.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "ir/ryzenai_ops.h"
+#include "weights/cast.h"
 
 namespace npuc {
 namespace {
 
+bool HasSameBytes(const Tensor& a, const Tensor& b) {
+  if (a.dims() != b.dims() || a.dtype() != b.dtype()) return false;
+  constexpr int64_t kAtOnce = int64_t{1} << 18;
+  for (int64_t first = 0; first < a.element_count(); first += kAtOnce) {
+    const int64_t count = std::min(kAtOnce, a.element_count() - first);
+    if (!a.Slice(first, count).HasSameContent(b.Slice(first, count))) return false;
+  }
+  return true;
+}
+
 class Comparison {
  public:
-  Comparison(const Node& fused, const Node& source) : fused_(fused.attributes), source_(source) {}
+  Comparison(const Node& fused, const Node& source)
+      : node_(fused), fused_(fused.attributes), source_(source) {}
 
   Status Run() && {
     if (const auto norm = As<op::RmsNorm>(&source_)) Float("epsilon", norm->epsilon());
     if (const auto norm = As<op::SkipRmsNorm>(&source_)) Float("epsilon", norm->epsilon());
     if (const auto rotary = As<op::Rotary>(&source_)) {
       Rotation(rotary->interleaved(), 2 * rotary->cos()->type.dim(1).size());
+      Tables(*rotary->cos(), *rotary->sin());
     }
     if (const auto gqa = As<op::Gqa>(&source_)) Attention(*gqa);
+    if (As<op::QMoE>(&source_)) {
+      Same("k", fused_.Int("k", 1), source_.attributes.Int("k", 1));
+      Same("swiglu_limit", fused_.Float("swiglu_limit", HUGE_VALF),
+           source_.attributes.Float("swiglu_limit", HUGE_VALF));
+    }
     return status_;
   }
 
@@ -33,7 +52,9 @@ class Comparison {
       return std::max<int64_t>(all.Int("local_window_size", -1), -1);
     };
     Same("local_window_size", window(fused_), window(given));
-    if (gqa.rotates()) Rotation(given.Int("rotary_interleaved"), gqa.rotary_dim());
+    if (!gqa.rotates()) return;
+    Rotation(given.Int("rotary_interleaved"), gqa.rotary_dim());
+    Tables(*gqa.input(op::Gqa::kCos), *gqa.input(op::Gqa::kSin));
   }
 
   void Rotation(int64_t interleaved, int64_t dim) {
@@ -41,6 +62,18 @@ class Comparison {
     Int("rotary_interleaved", interleaved);
     const int64_t own = fused_.Int("rotary_embedding_dim");
     Same("rotary_embedding_dim", own != 0 ? own : fused_.Int("head_size"), dim);
+  }
+
+  // A short run reads only their first rows.
+  void Tables(const Value& cos, const Value& sin) {
+    for (const auto& [slot, table] :
+         {std::pair{op::Gqa::kCos, &cos}, std::pair{op::Gqa::kSin, &sin}}) {
+      const auto expected = table->constant();
+      const auto actual = node_.input(slot) ? node_.input(slot)->constant() : std::nullopt;
+      if (!expected || (actual && HasSameBytes(*actual, CastFinite(*expected, DType::kFloat16))))
+        continue;
+      status_.Update(CheckFailed("its rotary table is not the source's '", table->name(), "'"));
+    }
   }
 
   void Int(std::string_view name, int64_t expected) { Same(name, fused_.Int(name), expected); }
@@ -53,6 +86,7 @@ class Comparison {
                                Describe(source_), " has ", expected));
   }
 
+  const Node& node_;
   const Attributes& fused_;
   const Node& source_;
   Status status_;

@@ -32,7 +32,8 @@ class OperatorCheck {
     const std::vector<Projection> projections = ryzenai::Projections(node_);
     for (size_t i = 0; i < projections.size(); ++i) NPUC_TRY(CheckMatrix(projections[i], i));
     if (node_.Is(ryzenai::kGqo)) return CheckAttention();
-    if (node_.Is(ryzenai::kMatMul)) return CheckPruning();
+    if (node_.op_type.starts_with(ryzenai::kMatMul.type)) return CheckPruning();
+    if (signature_.is_always_packed) return OkStatus();
     return node_.attributes.Get<float>("epsilon") ? OkStatus() : BadInput("it has no epsilon");
   }
 
@@ -46,6 +47,11 @@ class OperatorCheck {
     }
     if (!is_hybrid() && edge_ != DType::kBfloat16)
       return BadInput("its input is ", Name(edge_), ", not f16 or bf16");
+    const bool has_two_forms =
+        node_.op_type.starts_with(ryzenai::kMatMul.type) || signature_.is_always_packed;
+    if (has_two_forms && node_.op_type.ends_with("Bf") == is_hybrid()) {
+      return BadInput("a ", node_.op_type, " does not take ", Name(edge_));
+    }
     const size_t outputs = node_.outputs().size();
     if (outputs == 0 || std::cmp_greater(outputs, signature_.outputs) ||
         (node_.Is(ryzenai::kGqo) && outputs != 3) ||
@@ -56,7 +62,9 @@ class OperatorCheck {
     for (int slot = 0; slot < signature_.inputs; ++slot) {
       const Value* input = node_.input(slot);
       const bool is_gqo = node_.Is(ryzenai::kGqo);
-      if (!input && !is_gqo) return BadInput("its input ", slot, " is missing");
+      const bool may_be_absent =
+          is_gqo || (signature_.is_always_packed && slot >= signature_.activations);
+      if (!input && !may_be_absent) return BadInput("its input ", slot, " is missing");
       if (!input || !IsActivationType(input->type.dtype)) continue;
       const bool is_edge = slot < signature_.activations || (is_gqo && slot <= Gqa::kPastValue);
       NPUC_TRY(RequireType(*input, is_edge ? edge_ : DType::kFloat16));
@@ -93,7 +101,7 @@ class OperatorCheck {
   Status CheckMatrix(const Projection& w, size_t index) const {
     for (const std::string_view name : {"K", "N", "block_size", "real_K", "real_N"}) {
       if (w.attribute(name) <= 0 || w.attribute(name) > 1 << 25) {
-        return BadInput("its attribute ", w.prefix, name, " is missing or out of range");
+        return BadInput("its attribute ", w.AttributeName(name), " is missing or out of range");
       }
     }
     if (w.bits() != 4 || !v1_int4::SupportsBlockSize(w.block_size())) {
@@ -106,15 +114,24 @@ class OperatorCheck {
       return BadInput(w.k(), " x ", w.n(), " cannot be padded to ", kernel.k, " x ", kernel.n);
     }
     const int packed = ryzenai::PackedSlot(node_, index);
-    NPUC_TRY(RequireStored(packed, DType::kInt8, v1_int4::PackedSize(kernel, w.block_size())));
-    if (!node_.input(packed)->name().ends_with(".packed")) {
-      return BadInput("the name of its input ", packed, " does not end in .packed");
+    auto size = static_cast<int64_t>(v1_int4::PackedSize(kernel, w.block_size()));
+    if (w.is_of_experts()) {
+      size = RoundUp(size, ryzenai::kExpertAlignment);
+      if (w.attribute("packed_expert_sz") != size || w.count() <= 0 || w.count() > 1 << 12) {
+        return BadInput("its experts should take ", size, " bytes each");
+      }
     }
-    if (!is_hybrid()) return OkStatus();
-    NPUC_TRY(RequireStored(w.first_slot, DType::kUint8, w.n() * w.blocks() * w.block_size() / 2));
-    NPUC_TRY(RequireStored(w.first_slot + 1, DType::kFloat16, 2 * w.n() * w.blocks()));
-    NPUC_TRY(RequireStored(w.first_slot + 2, DType::kUint8, w.n() * w.zero_point_row_bytes()));
-    return w.bias_slot < 0 ? OkStatus() : RequireStored(w.bias_slot, DType::kFloat16, 2 * w.n());
+    NPUC_TRY(RequireStored(packed, DType::kInt8, w.count() * size));
+    if (!node_.input(packed)->name().ends_with(ryzenai::PackedSuffix(w))) {
+      return BadInput("the name of its input ", packed, " does not end in ",
+                      ryzenai::PackedSuffix(w));
+    }
+    if (!is_hybrid() || signature_.is_always_packed) return OkStatus();
+    const Projection::Layout& slots = w.layout;
+    NPUC_TRY(RequireStored(slots.weights, DType::kUint8, w.n() * w.blocks() * w.block_size() / 2));
+    NPUC_TRY(RequireStored(slots.weights + 1, DType::kFloat16, 2 * w.n() * w.blocks()));
+    NPUC_TRY(RequireStored(slots.zero_points, DType::kUint8, w.n() * w.zero_point_row_bytes()));
+    return slots.bias < 0 ? OkStatus() : RequireStored(slots.bias, DType::kFloat16, 2 * w.n());
   }
 
   Status RequireStored(int slot, DType dtype, uint64_t size) const {

@@ -76,6 +76,10 @@ class HeaderCheck {
       }
       if (slot >= ryzenai::PackedSlot(node, 0)) {
         has_npu_ = true;
+        if (ryzenai::SignatureOf(node)->is_always_packed &&
+            tensor->offset % ryzenai::kExpertBlobAlignment != 0) {
+          FailAt(node.name, "its experts do not start at a multiple of 65536");
+        }
         metadata.max_npu_buffer_size = std::max(metadata.max_npu_buffer_size, tensor->size);
         continue;
       }

@@ -47,7 +47,7 @@ bool IsFinite(Row row) {
 }
 
 Status Compare(const Array& expected_array, const Array& actual_array, bool are_logits,
-               LogitErrors& errors) {
+               LogitErrors& errors, std::vector<double>& relative) {
   if (!IsActivationType(expected_array.dtype)) {
     return expected_array.bytes == actual_array.bytes ? OkStatus() : CheckFailed("differs");
   }
@@ -64,7 +64,7 @@ Status Compare(const Array& expected_array, const Array& actual_array, bool are_
   for (size_t start = 0; start < actual.size(); start += width) {
     const Row want = Row(expected).last(actual.size()).subspan(start, width);
     const Row got = Row(actual).subspan(start, width);
-    errors.relative_l2 = std::max(errors.relative_l2, RelativeL2(want, got));
+    relative.push_back(RelativeL2(want, got));
     if (!are_logits) continue;
     errors.kl_divergence += (KlDivergence(want, got) - errors.kl_divergence) / ++errors.positions;
     errors.top1_agreed += ArgMax(want) == ArgMax(got) ? 1 : 0;
@@ -81,29 +81,33 @@ double DefaultLogitTolerance(size_t fused_operators) {
 CheckResult CheckLogits(const Trace& expected, const Trace& actual,
                         std::span<const std::string> names, LogitErrors& errors) {
   CheckResult result{"logits"};
+  std::vector<double> relative;
   const bool has_logits = std::ranges::count(names, "logits") > 0;
   for (const std::string& name : names) {
     const bool are_logits = has_logits ? name == "logits" : name == names[0];
     Status status;
     for (size_t step = 0; step < expected.size() && status.ok(); ++step) {
       if (!expected[step].contains(name)) break;
-      status = actual[step].contains(name)
-                   ? Compare(expected[step].at(name), actual[step].at(name), are_logits, errors)
-                   : CheckFailed("is missing");
+      status = actual[step].contains(name) ? Compare(expected[step].at(name), actual[step].at(name),
+                                                     are_logits, errors, relative)
+                                           : CheckFailed("is missing");
       if (status.ok()) continue;
       result.failures.push_back(
           {StrCat("at step ", step, ", the output '", name, "' ", status.message())});
     }
   }
+  std::ranges::sort(relative);
+  if (!relative.empty())
+    errors.relative_l2 = errors.is_median ? relative[relative.size() / 2] : relative.back();
   if (errors.relative_l2 > errors.tolerance) {
     result.failures.push_back(
         {absl::StrFormat("the relative L2 error %.3g is above the limit of %.3g",
                          errors.relative_l2, errors.tolerance)});
   }
-  result.summary =
-      absl::StrFormat("relative L2 %.2g (limit %.2g), KL divergence %.2g, top-1 %d of %s",
-                      errors.relative_l2, errors.tolerance, errors.kl_divergence,
-                      errors.top1_agreed, Plural(errors.positions, "position"));
+  result.summary = absl::StrFormat(
+      "%srelative L2 %.2g (limit %.2g), KL divergence %.2g, top-1 %d of %s",
+      errors.is_median ? "median " : "", errors.relative_l2, errors.tolerance, errors.kl_divergence,
+      errors.top1_agreed, Plural(errors.positions, "position"));
   return result;
 }
 

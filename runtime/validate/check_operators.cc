@@ -56,7 +56,8 @@ class OperatorCheck {
         if (RunsOnNpu(step) != on_npu) continue;
         if (!source) {
           Model part = SourcePart();
-          RoundConstants(*part.graph, on_npu ? DType::kBfloat16 : DType::kFloat16);
+          const bool reads_tiles = on_npu || ryzenai::SignatureOf(node_)->is_always_packed;
+          RoundConstants(*part.graph, reads_tiles ? DType::kBfloat16 : DType::kFloat16);
           NPUC_ASSIGN(source, Session::Open(part, {.threads = threads_}));
         }
         NPUC_TRY(RunStep(fused, *source, step, on_npu));

@@ -20,6 +20,7 @@ constexpr std::string_view kPositions = "position_ids";
 struct CacheLink {
   std::string present;
   // 0 if only the input's own shape can say.
+  int64_t kv_heads = 0;
   int64_t head_size = 0;
 };
 
@@ -51,19 +52,20 @@ std::map<std::string, CacheLink> FindCaches(const Graph& graph) {
       const Value* present = OutputBehindCasts(node->output(half + (is_fused ? 0 : 1)));
       if (!past || !present) continue;
       CacheLink& link = caches.try_emplace(past->name(), present->name()).first->second;
+      link.kv_heads = op::Gqa(*node).kv_num_heads();
       link.head_size = op::Gqa(*node).head_size();
     }
   }
   return caches;
 }
 
-StatusOr<Array> EmptyCache(const Value& input, int64_t head_size) {
-  const Type& type = input.type;
-  const Dim size = type.dim(3).is_static() ? type.dim(3) : head_size;
-  if (type.rank() != 4 || !type.dim(1).is_static() || size.size() <= 0) {
-    return BadInput("cannot make an empty cache '", input.name(), "' of ", ToString(type));
+StatusOr<Array> EmptyCache(const Value& input, const CacheLink& link) {
+  const Type type =
+      input.type.FilledFrom({DType::kUnknown, Shape{{}, link.kv_heads, {}, link.head_size}});
+  if (type.rank() != 4 || type.dim(1).size() <= 0 || type.dim(3).size() <= 0) {
+    return BadInput("cannot make an empty cache '", input.name(), "' of ", ToString(input.type));
   }
-  return Array{type.dtype, {1, type.dim(1).size(), 0, size.size()}};
+  return Array{type.dtype, {1, type.dim(1).size(), 0, type.dim(3).size()}};
 }
 
 // The same numbers for the same name and step, whatever the element type.
@@ -143,7 +145,7 @@ StatusOr<Trace> Generate(const Session& session, const Graph& graph, const Promp
       if (const auto cache = caches.find(input->name()); cache == caches.end()) {
         NPUC_ASSIGN(array, Feed(*input, step));
       } else if (trace.empty()) {
-        NPUC_ASSIGN(array, EmptyCache(*input, cache->second.head_size));
+        NPUC_ASSIGN(array, EmptyCache(*input, cache->second));
       } else {
         array = trace.back()[cache->second.present];
       }

@@ -1,6 +1,7 @@
 #include "runtime/validate/reference.h"
 
 #include "ir/extract.h"
+#include "passes/pass_manager.h"
 #include "passes/retype.h"
 
 namespace npuc {
@@ -9,9 +10,23 @@ namespace {
 // With accuracy_level=4, ONNX Runtime rounds activations to 8 bits, which costs more than bf16
 // does.
 Model CopyAtFullAccuracy(const Model& source) {
-  Model copy = Extract(source, source.graph->inputs(), source.graph->outputs());
+  Model copy = Clone(source);
   ForEachNodeDeep(*copy.graph, [](Node& node) { node.attributes.Remove("accuracy_level"); });
   return copy;
+}
+
+Status Prepare(Model& model, std::span<const std::string> pass_names) {
+  std::vector<Strategy::Step> steps;
+  for (const std::string& name : pass_names) {
+    NPUC_ASSIGN(const Pass* pass, FindPass(name));
+    if (pass->stage != Stage::kPrepare) return BadInput(name, " is not a prepare pass");
+    steps.push_back({pass, {}});
+  }
+  const Layers layers;
+  const NpuSupport support;
+  WeightPlan weights("");
+  Compilation compilation{model, layers, support, weights};
+  return RunPasses(steps, compilation, {}).status();
 }
 
 StatusOr<Trace> Run(const Model& model, const Prompt& prompt, int threads) {
@@ -36,7 +51,8 @@ Status ExposeFusedOperands(const Manifest& manifest, Reference& reference) {
                              name, "'");
         }
         Value& value = *found->second;
-        if (value.producer() && !value.IsGraphOutput()) graph.AddOutput(value);
+        if ((value.producer() || value.initializer()) && !value.IsGraphOutput())
+          graph.AddOutput(value);
       }
     }
   }
@@ -48,6 +64,7 @@ Status ExposeFusedOperands(const Manifest& manifest, Reference& reference) {
 StatusOr<Reference> RunReference(const Model& source, const Manifest& manifest,
                                  const Prompt& prompt, int threads) {
   Reference reference{.decoder = CopyAtFullAccuracy(source)};
+  NPUC_TRY(Prepare(reference.decoder, manifest.options.prepared_by));
   for (const DType narrow : {DType::kFloat16, DType::kBfloat16}) {
     Retype(*reference.decoder.graph, narrow, DType::kFloat32);
   }

@@ -18,6 +18,7 @@ struct Reference {
   std::string fallback_reason;
 };
 
+// The decoder graph is the source after the prepare passes that the manifest lists.
 // Fails the check if the manifest names a tensor that the source does not have.
 StatusOr<Reference> RunReference(const Model& source, const Manifest& manifest,
                                  const Prompt& prompt, int threads);

@@ -18,7 +18,8 @@ const Failure* Validation::first_failure() const {
   const Failure* first = nullptr;
   for (const CheckResult& check : checks) {
     for (const Failure& failure : check.failures) {
-      if (!first || (first->node.empty() && !failure.node.empty())) first = &failure;
+      if (check.name == "operators") return &failure;
+      if (!first) first = &failure;
     }
   }
   return first;

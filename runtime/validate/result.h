@@ -25,7 +25,8 @@ struct CheckResult {
 // The bundle's logits against the reference's, over all positions that the bundle gives.
 struct LogitErrors {
   int positions = 0;
-  // The largest of any position.
+  // Where a near tie may send a token to another expert, the median position counts, not the worst.
+  bool is_median = false;
   double relative_l2 = 0;
   double tolerance = 0;
   // The mean, in nats.
@@ -38,7 +39,7 @@ struct Validation {
   std::optional<LogitErrors> logits;
   std::vector<std::string> notes;
 
-  // The first that names an operator, or else the first of all. Null if every check held.
+  // The first operator that computes wrongly, or else the first of all. Null if every check held.
   const Failure* first_failure() const;
 };
 

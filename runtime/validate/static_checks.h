@@ -22,6 +22,9 @@ CheckResult CheckHeader(const Bundle& bundle);
 // The manifest and genai_config.json agree with the graph and the header.
 CheckResult CheckManifest(const Bundle& bundle);
 
+inline constexpr std::array kStructureChecks = {CheckContract, CheckEdges, CheckHeader,
+                                                CheckManifest};
+
 // These two take the graph's attributes on trust, so they need the contract to hold.
 // The manifest's keys cover the graph, and the archive holds just those, undamaged.
 CheckResult CheckKernels(const Bundle& bundle);

@@ -15,7 +15,7 @@ def fresh(tmp_path):
 
 @pytest.fixture
 def export(fresh):
-    return lambda **options: Decoder(**options).write(fresh("export"))
+    return lambda builder=None, **options: Decoder(**options).write(fresh("export"), builder)
 
 
 @pytest.fixture

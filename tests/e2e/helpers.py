@@ -21,7 +21,7 @@ TINY_LLAMA = ROOT / "examples/tiny-llama"
 def npuc(*arguments, exit_code=0, **options):
     command = [NPUC, *map(str, arguments)]
     result = subprocess.run(command, capture_output=True, text=True, timeout=600, **options)
-    assert result.returncode == exit_code, result.stdout + result.stderr
+    assert exit_code in (result.returncode, None), result.stdout + result.stderr
     return result
 
 

@@ -88,6 +88,7 @@ def make_cycle(model):
         (lambda m: m.node("lm_head").input.__setitem__(0, "ghost"), "'ghost' is not an input"),
         (lambda m: m.set("lm_head", N=321), "elements for K=128, N=321"),
         (lambda m: m.set("layers.0/attention", num_heads=6), "does not fit num_heads=6"),
+        (lambda m: m.set("layers.0/q_rotary", rotary_embedding_dim=-1), "is negative"),
         (lambda m: setattr(m.model.opset_import[0], "version", 99), "opset 99"),
         (lambda m: m.put("lm_head.scales", np.full((320, 4), np.inf, np.float16)), "not finite"),
     ],
@@ -140,8 +141,9 @@ def test_only_a_bundle_is_replaced_and_only_by_force(export, build):
     for output in (source, source.parent):
         message = npuc("compile", source, "-o", output, "--force", exit_code=2).stderr
         assert "holds the input" in message
+    (bundle / "notes.txt").write_text("mine")
     npuc("compile", source, "-o", f"{bundle}/", "--force", "--sync")
-    assert contents(bundle) == contents(build(source).folder)
+    assert contents(bundle) == contents(build(source).folder) | {"notes.txt": b"mine"}
 
 
 def test_a_failed_build_leaves_the_earlier_bundle(export, build, tmp_path):

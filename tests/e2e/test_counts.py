@@ -39,7 +39,7 @@ def assert_amd_counts(bundle, layers):
     expected = amd_counts(layers)
     assert [pair for pair in bundle.counts.items() if pair[0] in expected] == [*expected.items()]
     assert bundle.report["total_replaced"] == 25 * layers + 7
-    assert bundle.subpasses("hybrid_llm_add_npu_weights")[:3] == [layers, layers + 1, layers]
+    assert bundle.subpasses("hybrid_llm_add_npu_weights") == [layers, layers + 1, 0, layers, 0]
     assert not any(each["missed"] for each in bundle.report["passes"])
     assert bundle.report["offload"] == {
         "layers": layers + 1,

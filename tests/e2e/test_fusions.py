@@ -54,6 +54,7 @@ NEAR_MISSES = [
     (ROTARY, other_table_for_k, "Q and K have different rotary tables"),
     (ROTARY, shifted_positions, "the position ids are computed"),
     (ROTARY, lambda m: m.set("layers.1/k_rotary", interleaved=1), "interleaving differ: 0 and 1"),
+    (GQO, lambda m: m.set("layers.1/attention", local_window_size=0), "no agreed meaning"),
     (QKV, wider_blocks_for_v, "the block sizes of Q, K and V differ: 32 and 64"),
     (QKV, read_by_probe("layers.1/v_proj:0"), "V is also read by Neg 'probe'"),
     (GQO, read_by_probe("layers.1/attention:0"), "the attention is also read by Neg 'probe'"),
@@ -81,7 +82,7 @@ def test_mlp_biases_leave_the_projections_on_the_npu(export, build):
     bundle = build(export(mlp_bias=True))
     assert bundle.misses(MLP) == ["a projection has a bias, which the fused MLP does not take"]
     assert bundle.subpasses("remove_parallel_casts") == [2, 0]
-    assert bundle.operators["MatMulNBits"] == 2 * 4 + 1
+    assert (bundle.operators["MatMulNBits"], bundle.operators["SSLRN"]) == (2 * 4 + 1, 4)
     assert bundle.cpu["layers.0/sigmoid"].startswith("hybrid_llm_ssmlp declined: a projection")
 
 
@@ -94,7 +95,7 @@ def test_an_output_bias_stays_outside_gqo(export, build):
 def test_gemma_becomes_ssgmlp(export, build, dtype):
     bundle = build(export(gemma=True, dtype=dtype))
     assert bundle.subpasses(MLP) == [0, 2]
-    assert bundle.subpasses("hybrid_llm_add_npu_weights")[3] == 2
+    assert bundle.subpasses("hybrid_llm_add_npu_weights")[4] == 2
     assert bundle.report["partitions"]["npu"] == 1
 
 
@@ -157,3 +158,12 @@ def test_logits_that_another_position_may_read_are_not_pruned(export, build):
         model.expose(model.add("Softmax", "over_time", ["logits"], axis=1))
     misses = build(source).misses("hybrid_llm_prune_logits_matmulnbits")
     assert misses == ["Softmax 'over_time' may read the logits of other positions"]
+
+
+def test_a_mask_on_the_logits_is_no_bias(export, build):
+    source = export(dtype="float32")
+    with editing(source) as model:
+        model.expose(model.add("Add", "mask", ["lm_head:0", model.put("m", np.full(320, -1e9, np.float32))]), TensorProto.FLOAT)
+        model.node("lm_head").output[0] = "lm_head:0"
+        del model.graph.output[0]
+    assert build(source).misses("normalize_matmulnbits") == ["the addend does not fit fp16, as a mask's values do not"]

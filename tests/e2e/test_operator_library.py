@@ -25,10 +25,11 @@ FORMS = [
 ]
 
 
+@pytest.mark.parametrize("strategy", ["hybrid", "npu"])
 @pytest.mark.parametrize("form", FORMS, ids=str)
-def test_a_bundle_gives_its_sources_logits(export, build, form):
+def test_a_bundle_gives_its_sources_logits(export, build, form, strategy):
     source = export(**form)
-    bundle = build(source)
+    bundle = build(source, "--strategy", strategy)
     assert logit_error(source, bundle, batch=3) < 0.02
     validate(bundle, source)
 

@@ -1,4 +1,4 @@
-"""A trained model, exported as the README says. Run with `./dev test -m download`."""
+"""A trained model, exported as the README says."""
 
 import subprocess
 import sys
@@ -30,7 +30,10 @@ def test_it_validates_despite_its_outliers(smollm2, build):
         assert result["logits"]["kl_divergence"] < 0.01
 
 
-def test_stock_genai_answers_from_a_moved_bundle(smollm2, build, tmp_path):
-    moved = build(smollm2, "--runtime", "reference").folder.rename(tmp_path / "moved bundle")
+@pytest.mark.parametrize("strategy", ["hybrid", "npu"])
+def test_stock_genai_answers_from_a_moved_bundle(smollm2, build, tmp_path, strategy):
+    bundle = build(smollm2, "--runtime", "reference", "--strategy", strategy)
+    validate(bundle, smollm2)
+    moved = bundle.folder.rename(tmp_path / "moved bundle")
     command = [sys.executable, ROOT / "examples/chat.py", moved, "What is the capital of France?"]
     assert "Paris" in subprocess.check_output(command, cwd="/", text=True)

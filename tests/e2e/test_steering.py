@@ -12,7 +12,7 @@ from scripts.decoding import Decoding, open_session
 
 LAYERS = 4
 FORMS = [{}, {"dtype": "float32", "attention": "packed"}, {"gemma": True, "head_norms": True}]
-STRATEGIES = ["hybrid"]
+STRATEGIES = ["hybrid", "npu"]
 
 
 @pytest.mark.parametrize("strategy", STRATEGIES)

@@ -5,6 +5,7 @@ import random
 import numpy as np
 import pytest
 from helpers import TINY_LLAMA, editing, npuc, tampering, validate
+from onnx import helper
 
 from scripts.seeded_decoder import Decoder
 
@@ -144,6 +145,35 @@ def test_a_fault_on_the_cpu_shows_in_the_logits(export, build):
         with tampering(bundle) as files:
             files.put("layers.0/input_norm.gain", np.full(128, gain, np.float16))
         assert text in validate(bundle, source, exit_code=1)["first_failure"]["message"]
+
+
+def test_rotary_tables_are_compared_beyond_the_tokens_run(export, build):
+    source = export()
+    bundle = build(source)
+    with editing(source) as model:
+        model.put("sin", np.where(np.arange(256)[:, None] < 200, model.array("sin"), np.float16(0)))
+    assert "rotary table" in validate(bundle, source, exit_code=1)["first_failure"]["message"]
+
+
+def tables_as_inputs(model):
+    model.graph.input.extend(helper.make_tensor_value_info(name, 10, [256, 16]) for name in ("cos", "sin"))
+
+
+def unused_projection(model):
+    model.node("layers.1/post_attention_norm").input[1] = "layers.0/o_proj:0"
+
+
+def caches_with_no_shape(model):
+    for value in model.graph.input[3:]:
+        value.type.tensor_type.ClearField("shape")
+
+
+@pytest.mark.parametrize("disturb", [tables_as_inputs, unused_projection, caches_with_no_shape])
+def test_odd_but_sound_sources_pass(export, build, disturb):
+    source = export()
+    with editing(source) as model:
+        disturb(model)
+    validate(build(source), source)
 
 
 def test_accuracy_level_is_off_in_the_reference(export, build):

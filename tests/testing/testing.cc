@@ -49,6 +49,8 @@ fs::path WriteModel(std::string_view text, const TempFolder& folder) {
       tensor.add_dims(dim.dim_value());
     const auto size = Tensor::ByteSize(DTypeFromOnnx(tensor.data_type()), tensor.dims());
     tensor.set_raw_data(SeededBytes(graph.initializer_size(), size.value_or(0)));
+    // Without the top bit of the exponent, every float is finite.
+    for (char& byte : *tensor.mutable_raw_data()) byte &= static_cast<char>(0xBF);
     input = graph.mutable_input()->erase(input);
   }
   const fs::path path = folder.path() / "model.onnx";

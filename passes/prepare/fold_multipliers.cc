@@ -1,0 +1,60 @@
+// c * MatMulNBits(x, w, s, b)  ->  MatMulNBits(x, w, c * s, c * b)
+#include <cmath>
+
+#include "passes/pattern.h"
+#include "weights/cast.h"
+
+namespace npuc {
+namespace {
+
+using op::MatMulNBits;
+
+class FoldMultiplier final : public Pattern {
+  Operand factor = Input();
+  Op<MatMulNBits> matmul = Find<MatMulNBits>("the matmul");
+  Op<op::Mul> mul = Find<op::Mul>("the product", {matmul, factor});
+
+  std::optional<float> Factor(const Match& m) const {
+    const auto data = m[factor]->constant();
+    if (!data || data->element_count() != 1 || m[factor]->type.rank() > m[matmul].y()->type.rank())
+      return std::nullopt;
+    const auto values = data->SmallFloats();
+    return values ? std::optional(values->front()) : std::nullopt;
+  }
+
+  bool Applies(const Match& m) const override { return Factor(m).has_value(); }
+
+  void Check(Match& m) const override {
+    const Projection w = m[matmul].projection();
+    m.Require(w.scales()->constant() && (!w.bias() || w.bias()->constant()),
+              "its scales are not constant");
+    // Beyond that, typical scales would leave the range in which fp16 keeps its precision.
+    const float size = std::abs(*Factor(m));
+    m.Require(size >= 0x1p-6F && size <= 0x1p6F, "the factor ", *Factor(m),
+              " is too far from 1 for fp16 scales");
+  }
+
+  void Build(const Match& m, Draft& draft) const override {
+    const MatMulNBits old = m[matmul];
+    Node& node = draft.Add(MatMulNBits::kInfo.name, old.node().name, old.node().inputs(),
+                           old.node().attributes);
+    for (const int slot : {MatMulNBits::kScales, MatMulNBits::kBias}) {
+      const Value* operand = node.input(slot);
+      if (!operand) continue;
+      draft.Absorb(operand);
+      node.SetInput(slot, draft.Constant(operand->name() + ".scaled",
+                                         Scaled(*operand->constant(), *Factor(m))));
+    }
+    draft.Absorb(m[factor]);
+    draft.OutputFor(node, m[mul].y());
+    draft.Warn("constant multipliers are folded into scales, which rounds those once more");
+  }
+};
+
+const Registered kPass({"fold_multipliers",
+                        "Folds a constant factor behind a matmul into its scales",
+                        {Rewrite<FoldMultiplier>()},
+                        Stage::kPrepare});
+
+}  // namespace
+}  // namespace npuc

@@ -1,0 +1,63 @@
+"""Seeded models of each family, exported by the builder that examples/requirements.txt pins."""
+
+import shutil
+import subprocess
+import sys
+
+import pytest
+from helpers import TINY_LLAMA, validate
+
+pytestmark = pytest.mark.download
+
+SIZES = dict(
+    vocab_size=320, hidden_size=128, intermediate_size=256, num_hidden_layers=2, num_attention_heads=4,
+    num_key_value_heads=2, max_position_embeddings=256, initializer_range=0.06, pad_token_id=0,
+    bos_token_id=1, eos_token_id=2,
+)  # fmt: skip
+TWO_KINDS = dict(layer_types=["sliding_attention", "full_attention"], sliding_window=4)
+CASES = [
+    ("Llama", "cpu", {}, {}),
+    ("Llama", "webgpu", {}, {"block_size": 64, "is_symmetric": False}),
+    ("Llama", "cuda", {}, {"use_cuda_bf16": True}),
+    ("Llama", "cpu", {}, {"use_qdq": True}),
+    ("Mistral", "cuda", {"sliding_window": 4}, {}),
+    ("Qwen2", "dml", {"tie_word_embeddings": True}, {}),
+    ("Qwen3", "cuda", {"head_dim": 64}, {}),
+    ("Phi3", "cpu", {}, {}),
+    ("Gemma2", "cuda", {"head_dim": 64}, {}),
+    ("Gemma3Text", "dml", {"head_dim": 64, **TWO_KINDS}, {}),
+    ("Granite", "dml", {"residual_multiplier": 0.22, "logits_scaling": 2.0}, {}),
+    ("Olmo", "cpu", {}, {}),
+    ("GptOss", "cpu", {"head_dim": 32, "num_local_experts": 4, "num_experts_per_tok": 2, **TWO_KINDS}, {}),
+    ("Gemma4Unified", "cpu", {"head_dim": 32, "global_head_dim": 64, "num_global_key_value_heads": 1, "attention_k_eq_v": True, **TWO_KINDS}, {}),
+]  # fmt: skip
+
+
+def export_with_builder(family, provider, config, options, folder):
+    import torch
+    import transformers
+
+    torch.manual_seed(0)
+    kind = getattr(transformers, f"{family}Config")
+    if family == "Gemma4Unified":
+        model = transformers.Gemma4UnifiedForConditionalGeneration(kind(text_config=SIZES | config))
+    else:
+        model = transformers.AutoModelForCausalLM.from_config(kind(**SIZES | config))
+    model.save_pretrained(folder / "checkpoint")
+    for file in TINY_LLAMA.glob("tokenizer*"):
+        shutil.copy(file, folder / "checkpoint")
+    folders = ["-i", folder / "checkpoint", "-o", folder / "export", "-c", folder / "cache"]
+    extra = [f"{key}={str(value).lower()}" for key, value in {"hf_token": False, **options}.items()]
+    builder = [sys.executable, "-m", "onnxruntime_genai.models.builder", "-p", "int4", "-e", provider]
+    subprocess.run([*builder, *folders, "--extra_options", *extra], check=True)
+    return folder / "export"
+
+
+@pytest.mark.parametrize(("family", "provider", "config", "options"), CASES)
+def test_family(build, tmp_path, family, provider, config, options):
+    source = export_with_builder(family, provider, config, options, tmp_path)
+    for strategy in ("hybrid", "npu"):
+        bundle = build(source, "--strategy", strategy)
+        assert bundle.report["offload"]["matmul_weight_percent"] == 100
+        assert bundle.operators["GQO"] == 2
+        validate(bundle, source)
