@@ -1,5 +1,7 @@
 #include "api/validate.h"
 
+#include <absl/strings/str_format.h>
+
 #include <algorithm>
 #include <random>
 
@@ -11,6 +13,8 @@
 
 namespace npuc {
 namespace {
+
+constexpr double kSensitivityMargin = 2;
 
 // Turns the error of a check that could not finish into its failure.
 Status Record(const Status& status, std::string name, Validation& validation) {
@@ -53,6 +57,40 @@ StatusOr<Trace> RunBundle(const Bundle& bundle, const Prompt& prompt, int thread
   return Generate(session, *bundle.model.graph, prompt);
 }
 
+struct Comparison {
+  const Manifest& manifest;
+  const Model& source;
+  const Prompt& prompt;
+  const ValidateOptions& options;
+};
+
+void JudgeLogits(const Reference& reference, const Trace& trace, const Comparison& comparison,
+                 Validation& validation) {
+  const auto& [manifest, source, prompt, options] = comparison;
+  const std::vector<std::string> names = ResultNames(*source.graph);
+  const auto is_moe = [](const Node* node) { return node->op_type.ends_with("MoE"); };
+  LogitErrors limit{
+      .is_median = std::ranges::any_of(source.graph->nodes(), is_moe),
+      .tolerance = options.max_error.value_or(DefaultLogitTolerance(manifest.nodes.size()))};
+  LogitErrors& errors = validation.logits.emplace(limit);
+  CheckResult& check =
+      validation.checks.emplace_back(CheckLogits(reference.results, trace, names, errors));
+  if (errors.relative_l2 <= limit.tolerance || options.max_error) return;
+
+  // A trained model can amplify rounding far more than usual. Measure whether this one does.
+  StatusOr<Trace> rounded = RunRounded(reference, manifest, prompt, options.threads);
+  if (!rounded.ok()) return;
+  const double inherent =
+      ErrorAtSamePositions(reference.results, *std::move(rounded), trace, names, limit.is_median);
+  if (kSensitivityMargin * inherent <= limit.tolerance) return;
+  limit.tolerance = kSensitivityMargin * inherent;
+  check = CheckLogits(reference.results, trace, names, errors = limit);
+  validation.notes.push_back(
+      absl::StrFormat("rounding the source itself to bf16 moves its logits by %.2g on these "
+                      "tokens, so the limit is %g times that",
+                      inherent, kSensitivityMargin));
+}
+
 Status CompareWithSource(const Bundle& bundle, const Source& source, const ValidateOptions& options,
                          Validation& validation) {
   uint64_t done = 0;
@@ -81,13 +119,7 @@ Status CompareWithSource(const Bundle& bundle, const Source& source, const Valid
   step();
   if (!trace.ok())
     return Record(Within(trace.status(), "the bundle does not run"), "logits", validation);
-  LogitErrors& errors = validation.logits.emplace();
-  errors.is_median = std::ranges::any_of(
-      source.model.graph->nodes(), [](const Node* node) { return node->op_type.ends_with("MoE"); });
-  errors.tolerance =
-      options.max_error.value_or(DefaultLogitTolerance(bundle.manifest.nodes.size()));
-  validation.checks.push_back(
-      CheckLogits(reference->results, *trace, ResultNames(*source.model.graph), errors));
+  JudgeLogits(*reference, *trace, {bundle.manifest, source.model, prompt, options}, validation);
   return OkStatus();
 }
 

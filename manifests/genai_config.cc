@@ -35,6 +35,16 @@ void DropRemovedPositions(Json& decoder, const Graph& graph) {
   }
 }
 
+// This entry makes the runtime allocate only a window's worth of cache for some layers.
+void DropWindowedCache(Json& decoder, const Graph& graph) {
+  const auto evicts = [](const Node* node) {
+    return node->attributes.Int("sliding_window_cache") != 0;
+  };
+  const Json* slides = FindMember(decoder, {"sliding_window", "slide_key_value_cache"});
+  if (slides && *slides == false && std::ranges::none_of(graph.nodes(), evicts))
+    decoder.erase("sliding_window");
+}
+
 }  // namespace
 
 StatusOr<std::string> RewriteGenaiConfig(std::string_view source_config, const Graph& graph,
@@ -45,6 +55,7 @@ StatusOr<std::string> RewriteGenaiConfig(std::string_view source_config, const G
     decoder["filename"] = setup.model_file;
     SetProvider(decoder["session_options"], setup);
     DropRemovedPositions(decoder, graph);
+    DropWindowedCache(decoder, graph);
     Json& max_length = config["search"]["max_length"];
     if (!max_length.is_number() || max_length > setup.max_seq_len) max_length = setup.max_seq_len;
   } catch (const Json::type_error&) {

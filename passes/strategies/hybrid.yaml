@@ -8,6 +8,7 @@ attributes:
 passes:
   - widen_bf16  # ours
   - qdq_to_matmulnbits  # ours
+  - unbound_window_cache  # ours
   - split_qk_norm  # ours
   - fold_multipliers  # ours
   - fastgelu_to_gelu

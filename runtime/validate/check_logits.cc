@@ -111,4 +111,18 @@ CheckResult CheckLogits(const Trace& expected, const Trace& actual,
   return result;
 }
 
+double ErrorAtSamePositions(const Trace& expected, Trace rounded, const Trace& actual,
+                            std::span<const std::string> names, bool is_median) {
+  for (const std::string& name : names) {
+    if (!actual[0].contains(name)) continue;
+    Array& all = rounded[0][name];
+    const size_t size = actual[0].at(name).Floats().size() * sizeof(float);
+    if (all.dtype == DType::kFloat32 && size < all.bytes.size())
+      all.bytes.erase(0, all.bytes.size() - size);
+  }
+  LogitErrors errors{.is_median = is_median};
+  CheckLogits(expected, rounded, names, errors);
+  return errors.relative_l2;
+}
+
 }  // namespace npuc

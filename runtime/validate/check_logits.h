@@ -13,4 +13,8 @@ double DefaultLogitTolerance(size_t fused_operators);
 CheckResult CheckLogits(const Trace& expected, const Trace& actual,
                         std::span<const std::string> names, LogitErrors& errors);
 
+// The error of `rounded`, at just the positions that `actual` has.
+double ErrorAtSamePositions(const Trace& expected, Trace rounded, const Trace& actual,
+                            std::span<const std::string> names, bool is_median);
+
 }  // namespace npuc

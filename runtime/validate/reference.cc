@@ -1,8 +1,11 @@
 #include "runtime/validate/reference.h"
 
+#include <set>
+
 #include "ir/extract.h"
 #include "passes/pass_manager.h"
 #include "passes/retype.h"
+#include "runtime/validate/rounding.h"
 
 namespace npuc {
 namespace {
@@ -79,6 +82,24 @@ StatusOr<Reference> RunReference(const Model& source, const Manifest& manifest,
   }
   NPUC_ASSIGN(reference.results, std::move(own));
   return reference;
+}
+
+StatusOr<Trace> RunRounded(const Reference& reference, const Manifest& manifest,
+                           const Prompt& prompt, int threads) {
+  std::set<std::string> operands;
+  for (const Manifest::FusedNode& node : manifest.nodes) {
+    operands.insert(node.source_inputs.begin(), node.source_inputs.end());
+    operands.insert(node.source_outputs.begin(), node.source_outputs.end());
+  }
+  const Model model = Clone(reference.decoder);
+  RoundConstants(*model.graph, DType::kBfloat16);
+  for (const Node* node : model.graph->nodes()) {
+    for (Value* value : node->outputs()) {
+      if (value && value->type.dtype == DType::kFloat32 && operands.contains(value->name()))
+        RoundToBf16(*value);
+    }
+  }
+  return Run(model, prompt, threads);
 }
 
 }  // namespace npuc

@@ -23,4 +23,9 @@ struct Reference {
 StatusOr<Reference> RunReference(const Model& source, const Manifest& manifest,
                                  const Prompt& prompt, int threads);
 
+// The decoder graph on stock ONNX Runtime once more, with its scales and every fused operator's
+// operands rounded to bf16. How far that moves the results is the model's own doing.
+StatusOr<Trace> RunRounded(const Reference& reference, const Manifest& manifest,
+                           const Prompt& prompt, int threads);
+
 }  // namespace npuc

@@ -241,3 +241,17 @@ def test_names_and_operand_order_do_not_matter(export, build, tmp_path, form, st
 @pytest.mark.parametrize("name", sorted(each.name for each in EXPORTS.glob("*-oga0.15.2-int4-[cd][pm][ul]")))
 def test_nor_do_they_in_real_exports(shared, build, tmp_path, name):
     assert_names_do_not_matter(EXPORTS / name, build, tmp_path, "hybrid")
+
+
+def test_a_window_sized_cache_becomes_a_full_one(export, build):
+    source = export(window=4)
+    expected = last_logits(source)
+    with editing(source) as model:
+        model.set("layers.0/attention", sliding_window_cache=1)
+    config = json.loads((source / "genai_config.json").read_text())
+    config["model"]["decoder"]["sliding_window"] = {"slide_key_value_cache": False, "layers": [0]}
+    (source / "genai_config.json").write_text(json.dumps(config))
+    bundle = build(source)
+    assert bundle.operators["GQO"] == 2
+    assert "sliding_window" not in (bundle.folder / "genai_config.json").read_text()
+    assert relative_error(expected, last_logits(bundle.folder)) < 0.02

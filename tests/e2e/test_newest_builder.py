@@ -23,7 +23,7 @@ CASES = [
     ("Mistral", "cuda", {"sliding_window": 4}, {}),
     ("Qwen2", "dml", {"tie_word_embeddings": True}, {}),
     ("Qwen3", "cuda", {"head_dim": 64}, {}),
-    ("Phi3", "cpu", {}, {}),
+    ("Phi3", "cpu", {"original_max_position_embeddings": 256}, {}),
     ("Gemma2", "cuda", {"head_dim": 64}, {}),
     ("Gemma3Text", "dml", {"head_dim": 64, **TWO_KINDS}, {}),
     ("Granite", "dml", {"residual_multiplier": 0.22, "logits_scaling": 2.0}, {}),

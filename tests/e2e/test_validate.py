@@ -147,6 +147,23 @@ def test_a_fault_on_the_cpu_shows_in_the_logits(export, build):
         assert text in validate(bundle, source, exit_code=1)["first_failure"]["message"]
 
 
+def test_a_model_that_amplifies_rounding_passes_and_a_fault_in_it_does_not(export, build):
+    source = export()
+    with editing(source) as model:
+        # The CPU takes a large offset off the logits again, which leaves the error of rounding it.
+        model.node("lm_head").output[0] = "plain"
+        shifted = model.add("Add", "on", ["plain", model.put("offset", np.full(320, 48, np.float16))])
+        model.add("Sub", "off", [shifted, "offset"])
+        model.node("off").output[0] = "logits"
+    bundle = build(source)
+    result = validate(bundle, source)
+    assert result["logits"]["relative_l2"] > 0.04
+    assert "rounding the source itself" in result["notes"][0]
+    with tampering(bundle) as files:
+        files.put("layers.0/input_norm.gain", np.ones(128, np.float16))
+    validate(bundle, source, exit_code=1)
+
+
 def test_rotary_tables_are_compared_beyond_the_tokens_run(export, build):
     source = export()
     bundle = build(source)
