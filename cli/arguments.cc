@@ -1,3 +1,5 @@
+// Every command's arguments are in this one file, since each file that includes CLI11 is slow to
+// compile.
 #include "cli/arguments.h"
 
 #include <CLI/CLI.hpp>

@@ -11,7 +11,16 @@ import numpy as np
 import onnx
 import pytest
 from architectures import Experts, Gemma4, Granite
-from helpers import SHARED, attributes, editing, last_logits, logit_error, npuc, relative_error, validate
+from helpers import (
+    SHARED,
+    attributes,
+    editing,
+    last_logits,
+    logit_error,
+    npuc,
+    relative_error,
+    validate,
+)
 from onnx import TensorProto, helper
 
 from scripts.decoding import OPS_LIBRARY, Decoding
@@ -27,17 +36,25 @@ TWINS = {
 
 
 def count(bundle, *operators):
-    return sum(node.domain == "com.ryzenai" and node.op_type in operators for node in bundle.nodes.values())
+    return sum(
+        node.domain == "com.ryzenai" and node.op_type in operators for node in bundle.nodes.values()
+    )
 
 
 @both_strategies
-@pytest.mark.parametrize("name", sorted({each.name for each in EXPORTS.glob("*-oga*-int4-*")} - {INVALID}))
+@pytest.mark.parametrize(
+    "name", sorted({each.name for each in EXPORTS.glob("*-oga*-int4-*")} - {INVALID})
+)
 def test_real_exports(shared, build, name, strategy):
     source = EXPORTS / name
     bundle = build(source, "--strategy", strategy)
     layers = bundle.report["offload"]["total_layers"] - 1
     if "mixed" in name:
-        reasons = [each["reason"] for each in bundle.report["cpu_nodes"] if each["op_type"] == "MatMulNBits"]
+        reasons = [
+            each["reason"]
+            for each in bundle.report["cpu_nodes"]
+            if each["op_type"] == "MatMulNBits"
+        ]
         assert set(reasons) == {"its weights have 8 bits; the NPU takes 4"}
     else:
         assert bundle.report["offload"]["matmul_weight_percent"] == 100
@@ -52,8 +69,17 @@ def test_real_exports(shared, build, name, strategy):
         # The twin was quantized from fp16 weights, so some of its 4-bit values differ.
         limit = 0.08
     if strategy == "hybrid":
-        tool = [sys.executable, shared / "tools/run_logits.py", reference, bundle.folder, "--ops", OPS_LIBRARY]
-        subprocess.run([*tool, "--max-rel-l2", str(limit), *["--no-optimize"] * ("qdq" in name)], check=True)
+        tool = [
+            sys.executable,
+            shared / "tools/run_logits.py",
+            reference,
+            bundle.folder,
+            "--ops",
+            OPS_LIBRARY,
+        ]
+        subprocess.run(
+            [*tool, "--max-rel-l2", str(limit), *["--no-optimize"] * ("qdq" in name)], check=True
+        )
 
 
 @both_strategies
@@ -68,7 +94,10 @@ def test_what_onnx_runtime_cannot_run_matches_pytorch(shared, build, name, strat
 
 def test_real_exports_that_cannot_be_compiled(shared):
     assert "Reshape" in npuc("compile", EXPORTS / INVALID, "--dry-run", exit_code=2).stderr
-    assert "8 bits" in npuc("compile", EXPORTS / "llama-oga0.15.2-int8-cpu", "--dry-run", exit_code=1).stderr
+    assert (
+        "8 bits"
+        in npuc("compile", EXPORTS / "llama-oga0.15.2-int8-cpu", "--dry-run", exit_code=1).stderr
+    )
 
 
 def test_the_npu_strategy_has_one_copy_of_the_weights(export, build):
@@ -76,7 +105,9 @@ def test_the_npu_strategy_has_one_copy_of_the_weights(export, build):
     assert bundle.operators.items() >= {"MatMulNBitsBf": 3, "CastAvx": 3}.items()
     assert "Add" not in bundle.operators
     assert bundle.report["memory"]["gpu_weight_bytes"] == 0
-    assert (bundle.folder / "model.bin").stat().st_size == bundle.report["memory"]["npu_weight_bytes"]
+    assert (bundle.folder / "model.bin").stat().st_size == bundle.report["memory"][
+        "npu_weight_bytes"
+    ]
     assert all(name.endswith(".empty") for name in bundle.nodes["lm_head"].input[1:5])
     assert attributes(bundle.nodes["layers.0.gqo"])["hybrid_llm_cast_output"] == []
     caches = [*bundle.model.graph.input[2:], *bundle.model.graph.output[1:]]
@@ -85,7 +116,9 @@ def test_the_npu_strategy_has_one_copy_of_the_weights(export, build):
 
 
 @both_strategies
-@pytest.mark.parametrize("form", [{"zero_points": False}, {"dtype": "float32", "block": 64}], ids=str)
+@pytest.mark.parametrize(
+    "form", [{"zero_points": False}, {"dtype": "float32", "block": 64}], ids=str
+)
 def test_experts(export, build, form, strategy):
     source = export(Experts, **form)
     bundle = build(source, "--strategy", strategy)
@@ -104,14 +137,25 @@ def test_multipliers_are_folded(export, build):
     validate(bundle, source)
 
 
-@pytest.mark.parametrize(("signed", "transposed", "zero_points"), [(1, 0, 0), (0, 0, 1), (0, 1, 0), (1, 1, 1)])
+@pytest.mark.parametrize(
+    ("signed", "transposed", "zero_points"), [(1, 0, 0), (0, 0, 1), (0, 1, 0), (1, 1, 1)]
+)
 def test_qdq(export, build, signed, transposed, zero_points):
     source, rng = export(dtype="float32", hidden=104, vocab=1031), np.random.default_rng(0)
     nibble = helper.tensor_dtype_to_np_dtype(TensorProto.INT4 if signed else TensorProto.UINT4)
     with editing(source) as model:
-        arrays = [rng.integers(-8 * signed, 16 - 8 * signed, (rows, 1031)).astype(nibble) for rows in (104, 4)]
-        arrays[1:] = [rng.uniform(0.01, 0.03, (4, 1031)).astype(np.float32), *arrays[1:] * zero_points]
-        names = [model.put(f"w{i}", array.T.copy() if transposed else array) for i, array in enumerate(arrays)]
+        arrays = [
+            rng.integers(-8 * signed, 16 - 8 * signed, (rows, 1031)).astype(nibble)
+            for rows in (104, 4)
+        ]
+        arrays[1:] = [
+            rng.uniform(0.01, 0.03, (4, 1031)).astype(np.float32),
+            *arrays[1:] * zero_points,
+        ]
+        names = [
+            model.put(f"w{i}", array.T.copy() if transposed else array)
+            for i, array in enumerate(arrays)
+        ]
         weights = model.add("DequantizeLinear", "dq", names, axis=transposed, block_size=32)
         if transposed:
             weights = model.add("Transpose", "transpose", [weights])
@@ -125,8 +169,16 @@ def test_qdq(export, build, signed, transposed, zero_points):
 @pytest.mark.parametrize(
     ("change", "reason"),
     [
-        (lambda m: m.put("lm_head.zero_points", np.full((320, 4), 7.5, np.float16)), "zero points are floats"),
-        (lambda m: m.graph.input.append(helper.make_tensor_value_info("lm_head.scales", 10, [320, 4])), "overridden"),
+        (
+            lambda m: m.put("lm_head.zero_points", np.full((320, 4), 7.5, np.float16)),
+            "zero points are floats",
+        ),
+        (
+            lambda m: m.graph.input.append(
+                helper.make_tensor_value_info("lm_head.scales", 10, [320, 4])
+            ),
+            "overridden",
+        ),
     ],
 )
 def test_what_the_npu_cannot_take_stays_behind(export, build, change, reason):
@@ -148,7 +200,11 @@ def test_a_gain_that_overflows_fp16_is_refused(export, tmp_path):
 def test_a_residual_beyond_fp16_needs_the_npu_strategy(export, build):
     source = export(gemma=True, layers=3)
     with editing(source) as model:
-        for name in (f"layers.{i}/{norm}/branch.gain" for i in (1, 2) for norm in ("input_norm", "post_attention_norm")):
+        for name in (
+            f"layers.{i}/{norm}/branch.gain"
+            for i in (1, 2)
+            for norm in ("input_norm", "post_attention_norm")
+        ):
             model.put(name, model.array(name) * np.float32(2e4))
     validate(build(source, "--strategy", "npu"), source)
     message = validate(build(source), source, exit_code=1)["first_failure"]["message"]
@@ -160,8 +216,17 @@ def test_a_residual_beyond_fp16_needs_the_npu_strategy(export, build):
 def test_gemma4(export, build, strategy):
     source = export(Gemma4, layers=4, gemma=True, head_norms=True)
     bundle = build(source, "--strategy", strategy)
-    assert bundle.report["offload"] == {"layers": 5, "total_layers": 5, "matmul_weight_percent": 100}
-    assert [attributes(bundle.nodes[f"layers.{i}.gqo"])["head_size"] for i in range(4)] == [32, 64, 32, 64]
+    assert bundle.report["offload"] == {
+        "layers": 5,
+        "total_layers": 5,
+        "matmul_weight_percent": 100,
+    }
+    assert [attributes(bundle.nodes[f"layers.{i}.gqo"])["head_size"] for i in range(4)] == [
+        32,
+        64,
+        32,
+        64,
+    ]
     assert bundle.report["memory"]["kv_cache_bytes"] == 2 * 2 * (32 + 64) * 2 * 256
     validate(bundle, source)
 
@@ -177,25 +242,42 @@ def test_gemma4_e4b_needs_the_groups_of_amds_filter_log(export, tmp_path):
     def lengths(number):
         return [1, *range(128, 128 * number, 128)]
 
-    shapes = [(10240, 2560), (256, 2560), *((2560, n) for n in (1024, 10240, 2048, 256, 262144, 4096, 512))]
+    shapes = [
+        (10240, 2560),
+        (256, 2560),
+        *((2560, n) for n in (1024, 10240, 2048, 256, 262144, 4096, 512)),
+    ]
     log = {f"MatMul K={k} N={n} grp=32": bins.matmuls(k, n, 32, lengths(16)) for k, n in shapes}
-    log |= {f"o_proj MatMul K={k} N=2560": bins.matmuls(k, 2560, 32, lengths(n)) for k, n in ((2048, 16), (4096, 17))}
+    log |= {
+        f"o_proj MatMul K={k} N=2560": bins.matmuls(k, 2560, 32, lengths(n))
+        for k, n in ((2048, 16), (4096, 17))
+    }
     for size, softmax, rope in ((256, 41, 73), (512, 25, 39)):
         log[f"BMM1 nh=8 kvh=2 hs={size}"] = bins.attention(8, 2, size, lengths(26))[:26]
         log[f"BMM2 nh=8 kvh=2 hs={size}"] = bins.attention(8, 2, size, lengths(25))[25:50]
         log[f"Softmax nh=8 hs={size}"] = bins.attention(8, 2, size, lengths(softmax))[-softmax:]
         log[f"RoPE nh=8 hs={size}"] = bins.rope(8, size, lengths(rope))
     ours = [*bins.rope(2, 256, lengths(20)), *bins.rope(2, 512, lengths(20))]
-    (tmp_path / "bins.tsv").write_text("\n".join(ours + [name for names in log.values() for name in names]))
+    (tmp_path / "bins.tsv").write_text(
+        "\n".join(ours + [name for names in log.values() for name in names])
+    )
 
     sizes = dict(hidden=2560, intermediate=10240, vocab=262144, heads=8, kv_heads=2, head_size=256)
     builder = type("E4B", (Gemma4,), {"per_layer": 256})
     source = export(builder, layers=42, **sizes, gemma=True, head_norms=True, sparse=True)
     flags = ["--dry-run", "--json", "--strategy", "npu", "--txn-library", tmp_path / "bins.tsv"]
     report = json.loads(npuc("compile", source, *flags).stdout)
-    matched = {group["label"]: group["matched"] for group in report["txn"]["groups"] if group["label"] in log}
+    matched = {
+        group["label"]: group["matched"]
+        for group in report["txn"]["groups"]
+        if group["label"] in log
+    }
     assert matched == {label: len(names) for label, names in log.items()}
-    assert (len(matched), sum(matched.values()), report["operators"]["after"]["GQO"]) == (19, 457, 42)
+    assert (len(matched), sum(matched.values()), report["operators"]["after"]["GQO"]) == (
+        19,
+        457,
+        42,
+    )
 
 
 def scramble(graph, rng):
@@ -232,13 +314,21 @@ def assert_names_do_not_matter(source, build, tmp_path, strategy):
 
 @both_strategies
 @pytest.mark.parametrize(
-    "form", [{"qkv_bias": True}, {"gemma": True, "head_norms": True}, {"builder": Granite}, {"builder": Experts}]
+    "form",
+    [
+        {"qkv_bias": True},
+        {"gemma": True, "head_norms": True},
+        {"builder": Granite},
+        {"builder": Experts},
+    ],
 )
 def test_names_and_operand_order_do_not_matter(export, build, tmp_path, form, strategy):
     assert_names_do_not_matter(export(**form), build, tmp_path, strategy)
 
 
-@pytest.mark.parametrize("name", sorted(each.name for each in EXPORTS.glob("*-oga0.15.2-int4-[cd][pm][ul]")))
+@pytest.mark.parametrize(
+    "name", sorted(each.name for each in EXPORTS.glob("*-oga0.15.2-int4-[cd][pm][ul]"))
+)
 def test_nor_do_they_in_real_exports(shared, build, tmp_path, name):
     assert_names_do_not_matter(EXPORTS / name, build, tmp_path, "hybrid")
 

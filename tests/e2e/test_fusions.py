@@ -163,7 +163,12 @@ def test_logits_that_another_position_may_read_are_not_pruned(export, build):
 def test_a_mask_on_the_logits_is_no_bias(export, build):
     source = export(dtype="float32")
     with editing(source) as model:
-        model.expose(model.add("Add", "mask", ["lm_head:0", model.put("m", np.full(320, -1e9, np.float32))]), TensorProto.FLOAT)
+        model.expose(
+            model.add("Add", "mask", ["lm_head:0", model.put("m", np.full(320, -1e9, np.float32))]),
+            TensorProto.FLOAT,
+        )
         model.node("lm_head").output[0] = "lm_head:0"
         del model.graph.output[0]
-    assert build(source).misses("normalize_matmulnbits") == ["the addend does not fit fp16, as a mask's values do not"]
+    assert build(source).misses("normalize_matmulnbits") == [
+        "the addend does not fit fp16, as a mask's values do not"
+    ]

@@ -15,6 +15,7 @@ SIZES = dict(
     bos_token_id=1, eos_token_id=2,
 )  # fmt: skip
 TWO_KINDS = dict(layer_types=["sliding_attention", "full_attention"], sliding_window=4)
+# This builder fails on Gemma 3 with transformers 5, and takes gpt-oss only as MXFP4.
 CASES = [
     ("Llama", "cpu", {}, {}),
     ("Llama", "webgpu", {}, {"block_size": 64, "is_symmetric": False}),
@@ -25,10 +26,8 @@ CASES = [
     ("Qwen3", "cuda", {"head_dim": 64}, {}),
     ("Phi3", "cpu", {"original_max_position_embeddings": 256}, {}),
     ("Gemma2", "cuda", {"head_dim": 64}, {}),
-    ("Gemma3Text", "dml", {"head_dim": 64, **TWO_KINDS}, {}),
     ("Granite", "dml", {"residual_multiplier": 0.22, "logits_scaling": 2.0}, {}),
     ("Olmo", "cpu", {}, {}),
-    ("GptOss", "cpu", {"head_dim": 32, "num_local_experts": 4, "num_experts_per_tok": 2, **TWO_KINDS}, {}),
     ("Gemma4Unified", "cpu", {"head_dim": 32, "global_head_dim": 64, "num_global_key_value_heads": 1, "attention_k_eq_v": True, **TWO_KINDS}, {}),
 ]  # fmt: skip
 
@@ -48,7 +47,15 @@ def export_with_builder(family, provider, config, options, folder):
         shutil.copy(file, folder / "checkpoint")
     folders = ["-i", folder / "checkpoint", "-o", folder / "export", "-c", folder / "cache"]
     extra = [f"{key}={str(value).lower()}" for key, value in {"hf_token": False, **options}.items()]
-    builder = [sys.executable, "-m", "onnxruntime_genai.models.builder", "-p", "int4", "-e", provider]
+    builder = [
+        sys.executable,
+        "-m",
+        "onnxruntime_genai.models.builder",
+        "-p",
+        "int4",
+        "-e",
+        provider,
+    ]
     subprocess.run([*builder, *folders, "--extra_options", *extra], check=True)
     return folder / "export"
 

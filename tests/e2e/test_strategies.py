@@ -28,12 +28,20 @@ def test_passes_lists_what_a_build_runs(build):
     assert pass_names() == list(build(TINY_LLAMA).counts)
 
 
-@pytest.mark.parametrize(("newline", "encoding"), [("\n", "utf-8"), ("\r\n", "utf-8-sig"), ("\r\n", "utf-16")])
+@pytest.mark.parametrize(
+    ("newline", "encoding"), [("\n", "utf-8"), ("\r\n", "utf-8-sig"), ("\r\n", "utf-16")]
+)
 def test_includes_exclusions_and_precedence(build, strategy, newline, encoding):
     names = pass_names()
     middle = names.index("hybrid_llm_ssmlp")
-    before = strategy(f"attributes: {{prune_logits: no}}\npasses: {names[:middle]}\npostprocess: [hybrid_llm_jit]")
-    after = strategy(f"passes: {names[middle + 3 : -1]}".replace("'hybrid_llm_qkv_matmul'", "hybrid_llm_qkv_matmul: {attributes: {fuse_qkv: off}}"))
+    before = strategy(
+        f"attributes: {{prune_logits: no}}\npasses: {names[:middle]}\npostprocess: [hybrid_llm_jit]"
+    )
+    after = strategy(
+        f"passes: {names[middle + 3 : -1]}".replace(
+            "'hybrid_llm_qkv_matmul'", "hybrid_llm_qkv_matmul: {attributes: {fuse_qkv: off}}"
+        )
+    )
     text = f"""inherit_passes_after: !include [{after.name}]
 attributes:
   domains: com.ryzenai
@@ -47,10 +55,16 @@ passes:
     bundle = build(TINY_LLAMA, "--strategy", path)
     assert list(bundle.counts) == names[: middle + 1] + names[middle + 3 :]
     assert "SSMLP" not in bundle.operators
-    assert (bundle.operators["Concat"], bundle.counts["hybrid_llm_prune_logits_matmulnbits"]) == (4, 0)
+    assert (bundle.operators["Concat"], bundle.counts["hybrid_llm_prune_logits_matmulnbits"]) == (
+        4,
+        0,
+    )
     assert bundle.manifest["strategy"] == path.name
     validate(bundle, TINY_LLAMA)
-    assert "Concat" not in build(TINY_LLAMA, "--strategy", path, "--attributes", "fuse_qkv=yes").operators
+    assert (
+        "Concat"
+        not in build(TINY_LLAMA, "--strategy", path, "--attributes", "fuse_qkv=yes").operators
+    )
 
 
 @pytest.mark.parametrize(
@@ -77,7 +91,9 @@ def test_a_bad_strategy_is_explained(strategy, text, message):
 
 
 def test_skipping_and_stopping(build, tmp_path):
-    skipped = build(TINY_LLAMA, "--skip-pass", "hybrid_llm_gqa", "--skip-pass", "hybrid_llm_simplify_casts")
+    skipped = build(
+        TINY_LLAMA, "--skip-pass", "hybrid_llm_gqa", "--skip-pass", "hybrid_llm_simplify_casts"
+    )
     assert skipped.operators["RotaryEmbedding"] == 8
     validate(skipped, TINY_LLAMA)
 
@@ -91,7 +107,17 @@ def test_skipping_and_stopping(build, tmp_path):
 def test_no_skipped_pass_gives_a_wrong_bundle(export, tmp_path, name):
     source, refused = export(dtype="float32", qkv_bias=True, zero_points=False), []
     for skipped in pass_names():
-        result = npuc("compile", source, "-o", tmp_path / skipped, "--strategy", name, "--skip-pass", skipped, exit_code=None)
+        result = npuc(
+            "compile",
+            source,
+            "-o",
+            tmp_path / skipped,
+            "--strategy",
+            name,
+            "--skip-pass",
+            skipped,
+            exit_code=None,
+        )
         if result.returncode == 0:
             validate(Bundle(tmp_path / skipped), source)
         else:
@@ -102,14 +128,38 @@ def test_no_skipped_pass_gives_a_wrong_bundle(export, tmp_path, name):
 
 def test_onnx_utils_partition(build, tmp_path):
     model, out = TINY_LLAMA / "model.onnx", tmp_path / "out"
-    flags = ["--model-name", "model_jit", "--save-as-external", "--combine-dd", "--force", "--attributes", "npu_jit=true", "is_bfp16="]
-    log = npuc("--console-log-level", "INFO", "--recursion-limit", 9, "partition", model, out, "hybrid_llm.yaml", *flags).stderr
+    flags = [
+        "--model-name",
+        "model_jit",
+        "--save-as-external",
+        "--combine-dd",
+        "--force",
+        "--attributes",
+        "npu_jit=true",
+        "is_bfp16=",
+    ]
+    log = npuc(
+        "--console-log-level",
+        "INFO",
+        "--recursion-limit",
+        9,
+        "partition",
+        model,
+        out,
+        "hybrid_llm.yaml",
+        *flags,
+    ).stderr
     assert "Starting pass hybrid_llm_gqo" in log
     assert contents(out) == contents(build(TINY_LLAMA, "--model-name", "model_jit").folder)
 
     options = ["--external-data-extension", "data", "--external-data-threshold", 0]
-    assert "Replaced 4 nodes" in npuc("-vv", *options, "partition", model, out, "hybrid_llm_npu.yaml", "--force").stderr
-    assert {"replaced.onnx", "replaced.data", "replaced.bin", "replaced.pb.bin"} <= contents(out).keys()
+    assert (
+        "Replaced 4 nodes"
+        in npuc("-vv", *options, "partition", model, out, "hybrid_llm_npu.yaml", "--force").stderr
+    )
+    assert {"replaced.onnx", "replaced.data", "replaced.bin", "replaced.pb.bin"} <= contents(
+        out
+    ).keys()
     validate(Bundle(out), TINY_LLAMA)
     assert "Replaced" in npuc("partition", model, out, "hybrid_llm.yaml", "-v", "--force").stderr
 
@@ -125,6 +175,9 @@ def test_modes_that_npuc_lacks_are_refused_by_name(tmp_path):
     assert "full fusion" in refusal("--full_fusion", "--npu")
     assert "LoRA" in refusal("--lora-adapter", "a.safetensors")
     assert "v2" in refusal("--strategy", "hybrid_llm_experimental.yaml")
-    assert "fusion" in npuc("partition", TINY_LLAMA, tmp_path, "llm_token_fusion.yaml", exit_code=2).stderr
+    assert (
+        "fusion"
+        in npuc("partition", TINY_LLAMA, tmp_path, "llm_token_fusion.yaml", exit_code=2).stderr
+    )
     assert "optimize" in npuc("optimize", "--input-model", "m.onnx", "llm", exit_code=2).stderr
     assert "unknown command or option 'complie'" in npuc("complie", exit_code=2).stderr

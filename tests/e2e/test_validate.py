@@ -152,7 +152,9 @@ def test_a_model_that_amplifies_rounding_passes_and_a_fault_in_it_does_not(expor
     with editing(source) as model:
         # The CPU takes a large offset off the logits again, which leaves the error of rounding it.
         model.node("lm_head").output[0] = "plain"
-        shifted = model.add("Add", "on", ["plain", model.put("offset", np.full(320, 48, np.float16))])
+        shifted = model.add(
+            "Add", "on", ["plain", model.put("offset", np.full(320, 48, np.float16))]
+        )
         model.add("Sub", "off", [shifted, "offset"])
         model.node("off").output[0] = "logits"
     bundle = build(source)
@@ -173,7 +175,9 @@ def test_rotary_tables_are_compared_beyond_the_tokens_run(export, build):
 
 
 def tables_as_inputs(model):
-    model.graph.input.extend(helper.make_tensor_value_info(name, 10, [256, 16]) for name in ("cos", "sin"))
+    model.graph.input.extend(
+        helper.make_tensor_value_info(name, 10, [256, 16]) for name in ("cos", "sin")
+    )
 
 
 def unused_projection(model):
