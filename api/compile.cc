@@ -138,8 +138,9 @@ StatusOr<CompileResult> Compile(const CompileOptions& options) {
     build.files.push_back(FileLayout::OfBytes(std::string(kReportFile), ToJson(build.report)));
     for (const FileLayout& file : build.files) result.bytes += file.size();
     if (!options.dry_run) NPUC_TRY(Write(build, options));
-    for (const WrittenFile& file : build.manifest.files | std::views::drop(build.files.size()))
+    for (const WrittenFile& file : build.manifest.files | std::views::drop(build.files.size())) {
       result.bytes += file.size;
+    }
   }
   result.npu_layers = build.manifest.options.npu_layers;
   result.report = std::move(build.report);

@@ -143,8 +143,9 @@ CLI::App* AddOnnxUtils(CLI::App& app, CompileArguments& arguments) {
   AddBuildOptions(*command, arguments);
   Accept(*command, "--dd-files-path", true);
   Accept(*command, "--passes-per-iteration", true);
-  for (const char* flag : {"--save-as-external", "--load-external-data", "--combine-dd"})
+  for (const char* flag : {"--save-as-external", "--load-external-data", "--combine-dd"}) {
     Accept(*command, flag, false);
+  }
 
   for (const std::string name : {"optimize", "preprocess", "postprocess", "report", "match",
                                  "extract", "auto", "lora-process", "vaiml"}) {

@@ -36,8 +36,9 @@ StatusOr<CompileOptions> ToOptions(const CompileArguments& arguments) {
       .dump_folder = arguments.dump_folder};
   for (const std::string& setting : arguments.attributes) {
     const size_t equals = setting.find('=');
-    if (equals == std::string::npos)
+    if (equals == std::string::npos) {
       return BadInput("--attributes takes KEY=VALUE, not '", setting, "'");
+    }
     options.build.strategy.attributes[setting.substr(0, equals)] = setting.substr(equals + 1);
   }
   if (!arguments.npu_memory.empty()) {

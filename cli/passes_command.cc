@@ -20,8 +20,9 @@ Status Run(const PassesArguments& /*arguments*/) {
   for (const Pass* pass : passes) {
     absl::StrAppendFormat(&out, "%-38s %s", pass->name, pass->summary);
     const auto name = [](std::string* text, const Subpass& subpass) { *text += subpass.name; };
-    if (pass->subpasses.size() > 1)
+    if (pass->subpasses.size() > 1) {
       absl::StrAppend(&out, " (", absl::StrJoin(pass->subpasses, ", ", name), ")");
+    }
     out += "\n";
   }
   return PrintResult(out);

@@ -10,8 +10,9 @@
 namespace npuc::cli {
 
 Status PrintResult(std::string_view text) {
-  if (std::fputs(Printable(text).c_str(), stdout) >= 0 && std::fflush(stdout) == 0)
+  if (std::fputs(Printable(text).c_str(), stdout) >= 0 && std::fflush(stdout) == 0) {
     return OkStatus();
+  }
   // Whoever closed the pipe has read all that they wanted.
   if (errno == EPIPE) return OkStatus();
   return PathError({errno, std::generic_category()}, "write to", "standard output");

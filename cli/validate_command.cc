@@ -15,13 +15,13 @@ StatusOr<Validation> ValidateWithProgress(const ValidateArguments& arguments) {
       {.bundle = arguments.bundle,
        .against = arguments.against,
        .txn_libraries = {arguments.txn_libraries.begin(), arguments.txn_libraries.end()},
-       .tokens = arguments.tokens,
-       .prefill = arguments.prefill,
-       .decode = arguments.decode,
-       .seed = arguments.seed,
-       .max_error = arguments.max_error,
-       .threads = arguments.threads,
-       .progress = [&](uint64_t done, uint64_t total) { bar.Update(done, total); }});
+       .compare = {.tokens = arguments.tokens,
+                   .prefill = arguments.prefill,
+                   .decode = arguments.decode,
+                   .seed = arguments.seed,
+                   .max_error = arguments.max_error,
+                   .threads = arguments.threads,
+                   .progress = [&](uint64_t done, uint64_t total) { bar.Update(done, total); }}});
 }
 
 std::string Format(const Validation& validation) {

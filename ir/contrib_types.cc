@@ -91,8 +91,10 @@ Types GqaTypes(const Node& node) {
   const auto require_dim = [&](int slot, int axis, int64_t expected) {
     const Value* value = gqa.input(slot);
     const Dim dim = value ? value->type.dim(axis) : Dim();
-    if (size < 0 || gqa.borrows_cache() || !dim.is_static() || (dim.size() == expected && size > 0))
+    if (size < 0 || gqa.borrows_cache() || !dim.is_static() ||
+        (dim.size() == expected && size > 0)) {
       return OkStatus();
+    }
     return BadInput("its ", Gqa::kInfo.inputs[slot], " is ", ToString(value->type),
                     ", which does not fit num_heads=", gqa.num_heads(),
                     " and kv_num_heads=", gqa.kv_num_heads());

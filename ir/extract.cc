@@ -40,8 +40,9 @@ class Cloner {
     Node& clone = *to.Insert(to.return_node(), node.op(), node.name, inputs);
     clone.origin = node.origin;
     clone.extras = node.extras;
-    for (const auto& body : node.bodies())
+    for (const auto& body : node.bodies()) {
       CloneGraph(*body, *(bodies_[body.get()] = clone.AddBody()));
+    }
     for (Attribute attribute : node.attributes) {
       if (auto* body = std::get_if<Graph*>(&attribute.content)) *body = bodies_.at(*body);
       if (auto* bodies = std::get_if<std::vector<Graph*>>(&attribute.content)) {

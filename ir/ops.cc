@@ -83,8 +83,9 @@ bool IsCast(const Node& node) {
 }
 
 const Value* InputBehindCasts(const Value* value) {
-  while (value && value->producer() && IsCast(*value->producer()))
+  while (value && value->producer() && IsCast(*value->producer())) {
     value = value->producer()->input(0);
+  }
   return value && value->kind() == Value::Kind::kInput ? value : nullptr;
 }
 

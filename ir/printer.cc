@@ -69,8 +69,9 @@ void PrintNode(const Node& node, const std::string& indent, std::string& out) {
 }
 
 void PrintGraph(const Graph& graph, const std::string& indent, std::string& out) {
-  for (const Value* input : graph.inputs())
+  for (const Value* input : graph.inputs()) {
     StrAppend(&out, indent, "input ", Definition(input), "\n");
+  }
   for (const Value* value : graph.initializers()) {
     StrAppend(&out, indent, "const ", Definition(value), " = ", Data(*value->initializer()), "\n");
   }

@@ -41,8 +41,9 @@ void DropWindowedCache(Json& decoder, const Graph& graph) {
     return node->attributes.Int("sliding_window_cache") != 0;
   };
   const Json* slides = FindMember(decoder, {"sliding_window", "slide_key_value_cache"});
-  if (slides && *slides == false && std::ranges::none_of(graph.nodes(), evicts))
+  if (slides && *slides == false && std::ranges::none_of(graph.nodes(), evicts)) {
     decoder.erase("sliding_window");
+  }
 }
 
 }  // namespace

@@ -59,8 +59,9 @@ StatusOr<Manifest> ParseManifest(std::string_view text) {
     json.at("blobs").get_to(manifest.blobs);
     json.at("partitions").get_to(manifest.partitions);
     json.at("txn").at("groups").get_to(manifest.txn_groups);
-    if (const Json& library = json.at("txn").at("library"); !library.is_null())
+    if (const Json& library = json.at("txn").at("library"); !library.is_null()) {
       library.get_to(manifest.txn_library);
+    }
     return manifest;
   } catch (const Json::exception& error) {
     return BadInput("it is no manifest of npuc's: ", error.what());

@@ -42,10 +42,12 @@ uint32_t WordAt(Bytes bytes, size_t offset) {
 }  // namespace
 
 Status CheckTransaction(Bytes bin) {
-  if (bin.size() < kHeaderBytes)
+  if (bin.size() < kHeaderBytes) {
     return BadInput("it has ", bin.size(), " bytes, too few for a header");
-  if (bin[0] != 0 || bin[1] != 1)
+  }
+  if (bin[0] != 0 || bin[1] != 1) {
     return BadInput("it has version ", int{bin[0]}, ".", int{bin[1]}, ", not 0.1");
+  }
   if (WordAt(bin, kSizeAt) != bin.size()) {
     return BadInput("it has ", bin.size(), " bytes, but its header says ", WordAt(bin, kSizeAt),
                     "; a conversion of line endings can cause that");
@@ -54,8 +56,9 @@ Status CheckTransaction(Bytes bin) {
   for (Bytes rest = bin.subspan(kHeaderBytes); !rest.empty(); ++count) {
     const size_t offset = bin.size() - rest.size();
     const auto* op = std::ranges::find(kOperations, rest[0], &Operation::opcode);
-    if (op == std::end(kOperations))
+    if (op == std::end(kOperations)) {
       return BadInput("the opcode ", int{rest[0]}, " at byte ", offset, " is unknown");
+    }
     const uint32_t size =
         op->size_at == 0 || rest.size() < op->least ? op->least : WordAt(rest, op->size_at);
     if (size < op->least || size > rest.size()) {

@@ -113,8 +113,9 @@ void AddListing(std::string_view text, Bins& bins) {
 
 // Spreadsheets save "Unicode text" as UTF-16. Keys are ASCII, so dropping the zeros reads it.
 std::string AsAscii(std::string text) {
-  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF"))
+  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF")) {
     std::erase(text.erase(0, 2), '\0');
+  }
   return std::string(absl::StripAsciiWhitespace(WithoutBom(text)));
 }
 
@@ -138,8 +139,9 @@ StatusOr<TxnLibrary> TxnLibrary::Open(std::span<const fs::path> paths) {
   for (const fs::path& path : paths) {
     Bins found;
     NPUC_TRY(Within(AddSource(path, found), "the library ", path.string()));
-    if (found.empty())
+    if (found.empty()) {
       return BadInput("the library ", path.string(), " has no <family>/<stem>.bin");
+    }
     for (auto& [key, bin] : found) {
       Bin& known = library.bins_[key];
       known.built_in |= bin.built_in;

@@ -98,8 +98,9 @@ StatusOr<std::string> ZipReader::Read(size_t index, uint64_t limit) const {
   zip_stat_t stat;
   const std::unique_ptr<zip_file_t, int (*)(zip_file_t*)> file(zip_fopen_index(archive_, index, 0),
                                                                zip_fclose);
-  if (!file || zip_stat_index(archive_, index, 0, &stat) != 0)
+  if (!file || zip_stat_index(archive_, index, 0, &stat) != 0) {
     return BadInput(zip_strerror(archive_));
+  }
   if (stat.size > limit) return BadInput("it has ", stat.size, " bytes; the limit is ", limit);
   // Reading on past the end makes libzip check the CRC.
   std::string bytes(stat.size, '\0');

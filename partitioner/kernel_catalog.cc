@@ -83,8 +83,9 @@ void KernelCatalog::Add(const std::string& key) {
   const bool is_square = !field.contains('T') || field['T'] == tokens;
   bins_[{form->kind, {field['a'], field['b'], field['c']}}].push_back(
       {key, is_square && form->serves ? tokens : 0});
-  if (form->kind == Kind::kMatMul && tokens == 1)
+  if (form->kind == Kind::kMatMul && tokens == 1) {
     shapes_.try_emplace({field['a'], field['b']}, key);
+  }
 }
 
 std::optional<KernelShape> KernelCatalog::ShapeFor(KernelShape matrix) const {

@@ -49,8 +49,9 @@ Refusal RefuseAttention(const op::Gqa& gqa) {
       !gqa.node().output(Gqa::kPresentKey) || !gqa.node().output(Gqa::kPresentValue)) {
     return "it has no KV cache";
   }
-  if (gqa.borrows_cache())
+  if (gqa.borrows_cache()) {
     return "it reads another layer's KV cache, and GQO always appends to its own";
+  }
   const Attributes& given = gqa.node().attributes;
   const auto is_flag = [&](std::string_view name) {
     return given.Int(name) == 0 || given.Int(name) == 1;
@@ -75,8 +76,9 @@ Refusal RefuseAttention(const op::Gqa& gqa) {
 Refusal RefuseExpertLayer(const op::QMoE& moe, int fc) {
   const Projection w = moe.operands(fc);
   const auto [k, n, block_size] = moe.sizes(fc);
-  if (k <= 0 || n <= 0 || moe.count() <= 0 || k % block_size != 0)
+  if (k <= 0 || n <= 0 || moe.count() <= 0 || k % block_size != 0) {
     return "its experts are not of whole blocks";
+  }
   if (Refusal refusal = RefuseBlockSize(block_size)) return refusal;
   const int64_t blocks = k / block_size;
   const std::array per_column = {k / 2, blocks, CeilDiv(blocks, 2), int64_t{1}};

@@ -45,8 +45,9 @@ class Matcher {
       state.goals.pop_back();
       if (operand.kind == Operand::Kind::kAny) continue;
       if ((operand.kind == Operand::Kind::kAbsent) != (value == nullptr)) return std::nullopt;
-      if (operand.kind == Operand::Kind::kResult)
+      if (operand.kind == Operand::Kind::kResult) {
         return SolveResult(std::move(state), operand, *value);
+      }
       if (operand.kind == Operand::Kind::kInput) {
         Value*& bound = state.found.bindings.inputs[operand.index];
         if (bound && bound != value) return std::nullopt;

@@ -81,8 +81,9 @@ class Match {
 
   template <typename T, typename... More>
   void RequireSame(std::string_view what, T first, More... more) {
-    for (const T other : {more...})
+    for (const T other : {more...}) {
       Require(other == first, what, " differ: ", first, " and ", other);
+    }
   }
 
   const Refusal& refusal() const { return refusal_; }

@@ -17,8 +17,9 @@ void RetypeAttributes(Node& node, DType from, DType to) {
     const auto* tensor = std::get_if<Tensor>(&attribute.content);
     const auto* number = std::get_if<int64_t>(&attribute.content);
     const bool names_type = attribute.name == "to" || attribute.name.ends_with("dtype");
-    if (tensor && tensor->dtype() == from)
+    if (tensor && tensor->dtype() == from) {
       node.attributes.Set(attribute.name, Converted(*tensor, to));
+    }
     if (number && names_type && DTypeFromOnnx(*number) == from) {
       node.attributes.Set(attribute.name, static_cast<int64_t>(to));
     }

@@ -36,8 +36,9 @@ void ForEachReplaced(const Pattern& pattern, const Bindings& bindings, Visit vis
 Refusal RefuseForKernels(const Pattern& pattern, const Bindings& bindings, PassContext& context) {
   std::vector<KernelNeed> needs;
   ForEachReplaced(pattern, bindings, [&](const Node& node, const PatternNode& /*role*/) {
-    for (const KernelGroup& group : context.support().KernelsFor(node))
+    for (const KernelGroup& group : context.support().KernelsFor(node)) {
       needs.push_back({&node, group});
+    }
   });
   pattern.AdjustKernels(Match(bindings, context), needs);
   std::set<std::string> missing;
@@ -56,8 +57,9 @@ Refusal TryRewrite(const Pattern& pattern, const Bindings& bindings, PassContext
     match.Require(RefuseNode(node, role, pattern, context.support()));
   });
   if (!match.refusal()) pattern.Check(match);
-  if (!match.refusal() && pattern.is_for_npu())
+  if (!match.refusal() && pattern.is_for_npu()) {
     match.Require(RefuseForKernels(pattern, bindings, context));
+  }
   if (match.refusal()) return match.refusal();
 
   Draft draft(context, *bindings.nodes.back());

@@ -20,8 +20,9 @@ StatusOr<Strategy::Step> MakeStep(const StrategyFile::Entry& entry, const Strate
   NPUC_ASSIGN(const Pass* pass, FindPass(entry.pass));
   NPUC_ASSIGN(const Settings settings,
               Layered({&choice.attributes, &entry.attributes, &file.attributes}));
-  if (settings.npu_only != overall.npu_only)
+  if (settings.npu_only != overall.npu_only) {
     return BadInput("npu_only must be the same for all passes");
+  }
   std::vector<std::string> subpasses;
   subpasses.reserve(pass->subpasses.size());
   for (const Subpass& subpass : pass->subpasses) subpasses.push_back(subpass.name);
@@ -58,8 +59,9 @@ Status Trim(const StrategyChoice& choice, Strategy& strategy) {
 }  // namespace
 
 StatusOr<const Pass*> FindPass(std::string_view name) {
-  if (const auto found = RegisteredPasses().find(name); found != RegisteredPasses().end())
+  if (const auto found = RegisteredPasses().find(name); found != RegisteredPasses().end()) {
     return &found->second;
+  }
   std::vector<std::string> names;
   for (const auto& [known, pass] : RegisteredPasses()) names.push_back(known);
   const std::string hint = DidYouMean(name, names);

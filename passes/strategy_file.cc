@@ -55,8 +55,9 @@ std::string_view LikelyCause(std::string_view text) {
   if (absl::StrContains(text, "\n\t")) return "; indent with spaces, not tabs";
   if (absl::StrContains(text, "\xC2\xA0")) return "; it has a no-break space";
   if (absl::StrContains(text, "```")) return "; remove the Markdown fence";
-  if (absl::StrContains(text, '\r') && !absl::StrContains(text, '\n'))
+  if (absl::StrContains(text, '\r') && !absl::StrContains(text, '\n')) {
     return "; its lines end in CR alone";
+  }
   return "";
 }
 
@@ -64,8 +65,9 @@ class Reader {
  public:
   // `name` is looked up in `folder`, if there is one, and then among the built-in strategies.
   StatusOr<StrategyFile> Read(const fs::path& name, const std::optional<fs::path>& folder) {
-    if (++files_ > kMostFiles)
+    if (++files_ > kMostFiles) {
       return BadInput("strategies include each other in a circle, or too many");
+    }
     std::error_code ignored;
     const bool is_file =
         folder && name != "hybrid" && name != "npu" && fs::is_regular_file(*folder / name, ignored);
@@ -91,8 +93,9 @@ class Reader {
   StatusOr<StrategyFile> Parse(const std::string& text, const Place& place) {
     try {
       const std::vector<YAML::Node> documents = YAML::LoadAll(text);
-      if (std::ranges::count(documents, false, IsAbsent) != 1)
+      if (std::ranges::count(documents, false, IsAbsent) != 1) {
         return BadInput(place.name, " must hold one YAML document");
+      }
       return ParseRoot(*std::ranges::find(documents, false, IsAbsent), place);
     } catch (const YAML::Exception& error) {
       return BadInput(place.name, ", line ", error.mark.line + 1,
@@ -182,8 +185,9 @@ class Reader {
     std::set<std::string> seen;
     for (const auto& pair : map) {
       const std::string key = pair.first.Scalar();
-      if (!seen.insert(key).second)
+      if (!seen.insert(key).second) {
         return BadInput(place.Of(pair.first), ": '", key, "' is given twice");
+      }
       if (!keys.empty() && std::ranges::count(keys, key) == 0) {
         return BadInput(place.Of(pair.first), ": unknown key '", key, "'", DidYouMean(key, keys));
       }

@@ -107,7 +107,10 @@ void Transaction::NameAndAttribute() {
       if (std::ranges::count(sources, source) == 0) sources.push_back(source);
     }
   }
-  const bool only_copies = draft_.copies_.size() == draft_.nodes_.size();
+  // What is added beside a copy alone was a part of that node.
+  const bool is_split_off = doomed_.size() == draft_.copies_.size();
+  if (is_split_off) sources = doomed_.back().node->origin.source_nodes;
+  const bool only_copies = !is_split_off && draft_.copies_.size() == draft_.nodes_.size();
   for (Node* node : draft_.nodes_) {
     if (std::erase(free_names, node->name) == 0) node->name = graph_.UniqueNodeName(node->name);
     const bool is_copy = std::ranges::count(std::views::values(draft_.copies_), node) > 0;

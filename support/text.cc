@@ -64,8 +64,9 @@ std::optional<uint64_t> ParseBytes(std::string_view text) {
   if (!unit.empty() && unit != "b") {
     const size_t power = std::string_view("kmgt").find(unit[0]);
     const std::string rest = unit.substr(1);
-    if (power == std::string_view::npos || (!rest.empty() && rest != "b" && rest != "ib"))
+    if (power == std::string_view::npos || (!rest.empty() && rest != "b" && rest != "ib")) {
       return std::nullopt;
+    }
     size *= std::pow(rest == "b" ? 1000 : 1024, power + 1);
   }
   return size < 0x1p63 ? std::optional(static_cast<uint64_t>(size)) : std::nullopt;

@@ -149,8 +149,10 @@ class Product final : public Recipe {
 
   Status Read(uint64_t offset, MutableBytes out) const override {
     NPUC_TRY(source_.Read(offset, out));
-    for (float& value : std::span(reinterpret_cast<float*>(out.data()), out.size() / sizeof(float)))
+    for (float& value :
+         std::span(reinterpret_cast<float*>(out.data()), out.size() / sizeof(float))) {
       value *= factor_;
+    }
     return OkStatus();
   }
 

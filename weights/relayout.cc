@@ -112,8 +112,9 @@ class Relaid final : public Recipe {
 Tensor Relayout(const Tensor& matrix, bool transpose, int64_t row_length) {
   const int64_t rows = matrix.dims()[transpose ? 1 : 0];
   auto recipe = std::make_shared<Relaid>(matrix, transpose, row_length);
-  if (BitWidth(matrix.dtype()) == 4)
+  if (BitWidth(matrix.dtype()) == 4) {
     return {DType::kUint8, {rows, row_length / 2}, std::move(recipe)};
+  }
   return {matrix.dtype(), {rows, row_length}, std::move(recipe)};
 }
 

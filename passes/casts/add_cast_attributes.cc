@@ -32,8 +32,9 @@ bool RouteThroughFp16(Node& border, PassContext& context) {
 void AddSlot(Node& fused, std::string_view attribute, int slot) {
   const Ints* present = fused.attributes.Get<Ints>(attribute);
   Ints slots = present ? *present : Ints{};
-  if (std::ranges::count(slots, slot) == 0)
+  if (std::ranges::count(slots, slot) == 0) {
     slots.insert(std::ranges::upper_bound(slots, slot), slot);
+  }
   fused.attributes.Set(attribute, std::move(slots));
 }
 

@@ -38,8 +38,9 @@ class Solver {
  private:
   void Seed(const Node& fused) {
     for (const Value* raw : fused.outputs()) {
-      if (fused.Is(ryzenai::kGqo) && raw->index() != ryzenai::kProjected)
+      if (fused.Is(ryzenai::kGqo) && raw->index() != ryzenai::kProjected) {
         Mark(raw, "it is a cache");
+      }
       ForEachUseBehindExits(*raw, [&](const Use& use) {
         const Node& reader = *use.node->AncestorIn(*fused.graph());
         if (IsEntry(&reader)) return;

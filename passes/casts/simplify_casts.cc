@@ -31,8 +31,9 @@ bool RemoveSameType(Node& cast, PassContext& context) {
 // Cast(Widen(x), x's type) = x
 bool RemoveRoundTrip(Node& cast, PassContext& context) {
   Node* inner = InnerCast(cast);
-  if (!inner || FromType(*inner) == DType::kUnknown || FromType(*inner) != ToType(cast))
+  if (!inner || FromType(*inner) == DType::kUnknown || FromType(*inner) != ToType(cast)) {
     return false;
+  }
   if (!IsExact(*inner)) {
     // The compiler's own casts are not what the user would expect to go.
     if (cast.origin.source_nodes.empty()) return false;

@@ -68,8 +68,9 @@ class FuseGqo final : public NpuPattern {
         .Set("do_rotary", attention.rotates() ? 1 : 0)
         .Set("rotary_interleaved", given.Int("rotary_interleaved"));
     if (given.Has("softcap")) fused.Set("softcap", given.Float("softcap"));
-    if (given.Has("local_window_size"))
+    if (given.Has("local_window_size")) {
       fused.Set("local_window_size", given.Int("local_window_size"));
+    }
     if (attention.rotates() && attention.rotary_dim() != attention.head_size()) {
       fused.Set("rotary_embedding_dim", attention.rotary_dim());
     }

@@ -12,10 +12,12 @@ class LowerQMoE final : public NpuPattern {
     const QMoE experts = m[moe];
     FusedOp fused(draft);
     fused.Activation(experts.x()).Activation(experts.router());
-    for (int slot = QMoE::kWeights; slot < QMoE::kSlots; ++slot)
+    for (int slot = QMoE::kWeights; slot < QMoE::kSlots; ++slot) {
       fused.Operands({experts.input(slot)});
-    for (const Attribute& attribute : experts.node().attributes)
+    }
+    for (const Attribute& attribute : experts.node().attributes) {
       fused.Set(attribute.name, attribute.content);
+    }
     fused.Set("num_experts", experts.count()).Set("num_fc", 2);
     for (const int fc : {0, 1}) {
       const QMoE::Sizes sizes = experts.sizes(fc);

@@ -16,8 +16,10 @@ class FoldMultiplier final : public Pattern {
 
   std::optional<float> Factor(const Match& m) const {
     const auto data = m[factor]->constant();
-    if (!data || data->element_count() != 1 || m[factor]->type.rank() > m[matmul].y()->type.rank())
+    if (!data || data->element_count() != 1 ||
+        m[factor]->type.rank() > m[matmul].y()->type.rank()) {
       return std::nullopt;
+    }
     const auto values = data->SmallFloats();
     return values ? std::optional(values->front()) : std::nullopt;
   }

@@ -41,8 +41,9 @@ class GatedMlp : public FusedOperator {
     const Rows up = run.Multiply(up_, x, 1, weights_ + 3);
     Require(up.width() == gated.width(), "gate and up differ in width");
     call.ParallelFor(x.count(), [&](size_t row) {
-      for (size_t i = 0; i < up.width(); ++i)
+      for (size_t i = 0; i < up.width(); ++i) {
         gated[row][i] = activation_(gated[row][i]) * up[row][i];
+      }
     });
     return run.Multiply(down_, gated, 2, weights_ + 6);
   }

@@ -61,8 +61,9 @@ class QMoE final : public FusedOperator {
       const Rows out = second_.Multiply(call, hidden, run.Packed(1), expert);
       Require(out.width() == y.width(), "its experts do not give what they take");
       for (size_t i = 0; i < routed.size(); ++i) {
-        for (size_t j = 0; j < y.width(); ++j)
+        for (size_t j = 0; j < y.width(); ++j) {
           y[routed[i].token][j] += routed[i].weight * out[i][j];
+        }
       }
     }
     run.Write(0, y);

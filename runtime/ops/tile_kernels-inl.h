@@ -133,8 +133,9 @@ HWY_INLINE void Accumulate(const float* x, size_t stride, const float* weights, 
 inline void MultiplyStrip(const TiledStrip& strip, const float* x, size_t rows, float* y) {
   for (size_t column = 0; column < kStripWidth; column += kPanelLanes) {
     const PanelVector bias = Tile(strip, 0, column / 32).Bias(column % 32);
-    for (size_t row = 0; row < rows; ++row)
+    for (size_t row = 0; row < rows; ++row) {
       hn::StoreU(bias, PanelTag(), y + row * kStripWidth + column);
+    }
   }
   if (rows == 1) return MultiplyOneRow(strip, x, y);
 

@@ -108,8 +108,9 @@ std::string WeightFile::ParseHeader(Bytes bytes) {
       ranges.push_back({tensor.Number(kOffset), tensor.Number(kSize)});
     }
   }
-  for (const Bytes entry : header.Repeated(kOpMetadata))
+  for (const Bytes entry : header.Repeated(kOpMetadata)) {
     op_types_.insert(Message(entry).Text(kKey));
+  }
   Require(!header.Repeated(kLayers).empty(), "the weight header has no layers");
   last_operator_ = header.Child(kLayers).Text(kLayerOperators);
   return header.Child(kExternalData).Text(kFilename);

@@ -70,8 +70,9 @@ class Comparison {
          {std::pair{op::Gqa::kCos, &cos}, std::pair{op::Gqa::kSin, &sin}}) {
       const auto expected = table->constant();
       const auto actual = node_.input(slot) ? node_.input(slot)->constant() : std::nullopt;
-      if (!expected || (actual && HasSameBytes(*actual, CastFinite(*expected, DType::kFloat16))))
+      if (!expected || (actual && HasSameBytes(*actual, CastFinite(*expected, DType::kFloat16)))) {
         continue;
+      }
       status_.Update(CheckFailed("its rotary table is not the source's '", table->name(), "'"));
     }
   }

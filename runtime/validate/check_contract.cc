@@ -45,8 +45,9 @@ class OperatorCheck {
     if (node_.inputs().size() != inputs) {
       return BadInput("it has ", node_.inputs().size(), " inputs, where the contract has ", inputs);
     }
-    if (!is_hybrid() && edge_ != DType::kBfloat16)
+    if (!is_hybrid() && edge_ != DType::kBfloat16) {
       return BadInput("its input is ", Name(edge_), ", not f16 or bf16");
+    }
     const bool has_two_forms =
         node_.op_type.starts_with(ryzenai::kMatMul.type) || signature_.is_always_packed;
     if (has_two_forms && node_.op_type.ends_with("Bf") == is_hybrid()) {
@@ -80,8 +81,9 @@ class OperatorCheck {
   Status CheckCastLists() const {
     const Ints* in = node_.attributes.Get<Ints>(ryzenai::kCastInputs);
     const Ints* out = node_.attributes.Get<Ints>(ryzenai::kCastOutputs);
-    if (!in || !out)
+    if (!in || !out) {
       return BadInput("it lacks a cast list, so the runtime would convert by default");
+    }
     if (!is_hybrid()) {
       return in->empty() && out->empty() ? OkStatus()
                                          : BadInput("it lists casts, but its edges are bf16");
@@ -186,8 +188,9 @@ class OperatorCheck {
 };
 
 Status CheckCustomNode(const Bundle& bundle, const Node& node) {
-  if (bundle.model.opset(ryzenai::kDomain) != 1)
+  if (bundle.model.opset(ryzenai::kDomain) != 1) {
     return BadInput("com.ryzenai is not imported as opset 1");
+  }
   if (node.graph()->owner()) return BadInput("it is inside a subgraph");
   if (node.attributes.String("mladf_version") != "v1" || node.attributes.Has("is_bfp16")) {
     return BadInput("it must say mladf_version=\"v1\", and have no is_bfp16");

@@ -44,8 +44,9 @@ Status CheckArchive(const Bundle& bundle, std::set<std::string> expected) {
   NPUC_ASSIGN(const fs::path path, ResolveInside(bundle.folder, kTxnArchive));
   NPUC_ASSIGN(const TxnLibrary archive, TxnLibrary::Open({&path, 1}));
   for (const auto& [key, bin] : archive.bins()) {
-    if (expected.erase(key) == 0 || !bin.read)
+    if (expected.erase(key) == 0 || !bin.read) {
       return BadInput(kTxnArchive, " has the needless bin ", key);
+    }
     NPUC_TRY(bin.read().status());
   }
   if (expected.empty()) return OkStatus();

@@ -97,8 +97,9 @@ CheckResult CheckLogits(const Trace& expected, const Trace& actual,
     }
   }
   std::ranges::sort(relative);
-  if (!relative.empty())
+  if (!relative.empty()) {
     errors.relative_l2 = errors.is_median ? relative[relative.size() / 2] : relative.back();
+  }
   if (errors.relative_l2 > errors.tolerance) {
     result.failures.push_back(
         {absl::StrFormat("the relative L2 error %.3g is above the limit of %.3g",
@@ -117,8 +118,9 @@ double ErrorAtSamePositions(const Trace& expected, Trace rounded, const Trace& a
     if (!actual[0].contains(name)) continue;
     Array& all = rounded[0][name];
     const size_t size = actual[0].at(name).Floats().size() * sizeof(float);
-    if (all.dtype == DType::kFloat32 && size < all.bytes.size())
+    if (all.dtype == DType::kFloat32 && size < all.bytes.size()) {
       all.bytes.erase(0, all.bytes.size() - size);
+    }
   }
   LogitErrors errors{.is_median = is_median};
   CheckLogits(expected, rounded, names, errors);

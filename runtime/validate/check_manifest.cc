@@ -15,8 +15,9 @@ namespace {
 Status CheckNodes(const Bundle& bundle) {
   std::vector<std::pair<std::string_view, size_t>> streamed;
   for (size_t layer = 0; layer < bundle.header.layers.size(); ++layer) {
-    for (const std::string& name : bundle.header.layers[layer].operators)
+    for (const std::string& name : bundle.header.layers[layer].operators) {
       streamed.emplace_back(name, layer);
+    }
   }
   const auto& nodes = bundle.manifest.nodes;
   if (nodes.size() != streamed.size()) {
@@ -91,8 +92,9 @@ Status CheckPartitions(const Bundle& bundle) {
 
 Status CheckGenaiConfig(const Bundle& bundle) {
   const Manifest& manifest = bundle.manifest;
-  if (std::ranges::count(manifest.files, kGenaiConfigFile, &WrittenFile::path) == 0)
+  if (std::ranges::count(manifest.files, kGenaiConfigFile, &WrittenFile::path) == 0) {
     return OkStatus();
+  }
   NPUC_ASSIGN(const std::string text, ReadFile(bundle.folder / kGenaiConfigFile, kLargestJsonFile));
   NPUC_ASSIGN(const Json config, ParseJsonObject(text));
   const Json leaves = config.flatten();
@@ -106,8 +108,9 @@ Status CheckGenaiConfig(const Bundle& bundle) {
   }
   const Json* providers =
       FindMember(config, {"model", "decoder", "session_options", "provider_options"});
-  if (providers && providers->size() > (provider.empty() ? 0 : 1))
+  if (providers && providers->size() > (provider.empty() ? 0 : 1)) {
     return BadInput("it has another provider");
+  }
   return OkStatus();
 }
 

@@ -78,8 +78,9 @@ class OperatorCheck {
         return CheckFailed("the manifest names no source tensor for its input ", slot);
       }
     }
-    if (!inputs_.contains(0) || outputs_.empty())
+    if (!inputs_.contains(0) || outputs_.empty()) {
       return CheckFailed("the manifest names no source for it");
+    }
     return OkStatus();
   }
 

@@ -102,8 +102,9 @@ StatusOr<Array> Feed(const Value& input, const Step& step) {
   if (input.name() == kTokens) return Array::OfInts(dtype, {1, length}, step.tokens);
   if (input.name() == kMask) {
     const int64_t total = step.past + length;
-    if (IsActivationType(dtype))
+    if (IsActivationType(dtype)) {
       return Array::OfFloats(dtype, {1, total}, std::vector<float>(total, 1));
+    }
     return Array::OfInts(dtype, {1, total}, std::vector<int64_t>(total, 1));
   }
   if (input.name() != kPositions) return MadeUp(input, length, step.seed);

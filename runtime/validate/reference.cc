@@ -54,8 +54,9 @@ Status ExposeFusedOperands(const Manifest& manifest, Reference& reference) {
                              name, "'");
         }
         Value& value = *found->second;
-        if ((value.producer() || value.initializer()) && !value.IsGraphOutput())
+        if ((value.producer() || value.initializer()) && !value.IsGraphOutput()) {
           graph.AddOutput(value);
+        }
       }
     }
   }
@@ -95,8 +96,9 @@ StatusOr<Trace> RunRounded(const Reference& reference, const Manifest& manifest,
   RoundConstants(*model.graph, DType::kBfloat16);
   for (const Node* node : model.graph->nodes()) {
     for (Value* value : node->outputs()) {
-      if (value && value->type.dtype == DType::kFloat32 && operands.contains(value->name()))
+      if (value && value->type.dtype == DType::kFloat32 && operands.contains(value->name())) {
         RoundToBf16(*value);
+      }
     }
   }
   return Run(model, prompt, threads);

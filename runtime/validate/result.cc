@@ -14,6 +14,12 @@ Json Encode(const Failure& failure) {
 
 }  // namespace
 
+Status Validation::RecordUnfinished(std::string check, const Status& status) {
+  if (absl::IsUnavailable(status)) return status;
+  checks.push_back({std::move(check), "", {{std::string(status.message())}}});
+  return OkStatus();
+}
+
 const Failure* Validation::first_failure() const {
   const Failure* first = nullptr;
   for (const CheckResult& check : checks) {

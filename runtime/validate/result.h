@@ -5,6 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "support/status.h"
+
 namespace npuc {
 
 struct Failure {
@@ -38,6 +40,9 @@ struct Validation {
   std::vector<CheckResult> checks;
   std::optional<LogitErrors> logits;
   std::vector<std::string> notes;
+
+  // Makes the error of a check that could not finish its failure. A system failure is passed on.
+  Status RecordUnfinished(std::string check, const Status& status);
 
   // The first operator that computes wrongly, or else the first of all. Null if every check held.
   const Failure* first_failure() const;

@@ -88,8 +88,9 @@ StatusOr<Arrays> Session::Run(const Arrays& feeds) const {
                                           array.bytes.size(), array.dims.data(), array.dims.size(),
                                           static_cast<ONNXTensorElementDataType>(array.dtype)));
     }
-    for (const std::string& name : session.GetOutputNames())
+    for (const std::string& name : session.GetOutputNames()) {
       binding.BindOutput(name.c_str(), memory);
+    }
     session.Run(Ort::RunOptions(), binding);
 
     Arrays outputs;

@@ -109,6 +109,7 @@ def test_head_norms_become_slrn(export, build):
 def test_fuse_qkv_off_concatenates(export, build):
     bundle = build(export(), "--attributes", "fuse_qkv=false")
     assert bundle.operators["Concat"] == 2
+    assert bundle.cpu["layers.0.qkv_concat"].startswith("the NPU has no Concat")
     assert bundle.operators["MatMulNBits"] == 7
 
 

@@ -26,8 +26,9 @@ std::string Remarks(const PassResult& pass) {
   std::string out = StrCat("# ", pass.name, ": ", pass.replaced, " replaced");
   for (const auto& [name, count] : pass.subpasses) absl::StrAppend(&out, ", ", name, " ", count);
   for (const auto& [reason, nodes] : pass.missed) {
-    for (const std::string& node : nodes)
+    for (const std::string& node : nodes) {
       absl::StrAppend(&out, "\n#   missed ", node, ": ", reason);
+    }
   }
   for (const std::string& note : pass.notes) absl::StrAppend(&out, "\n#   ", note);
   return out + "\n";

@@ -45,8 +45,9 @@ fs::path WriteModel(std::string_view text, const TempFolder& folder) {
     onnx::TensorProto& tensor = *graph.add_initializer();
     tensor.set_name(input->name());
     tensor.set_data_type(input->type().tensor_type().elem_type());
-    for (const auto& dim : input->type().tensor_type().shape().dim())
+    for (const auto& dim : input->type().tensor_type().shape().dim()) {
       tensor.add_dims(dim.dim_value());
+    }
     const auto size = Tensor::ByteSize(DTypeFromOnnx(tensor.data_type()), tensor.dims());
     tensor.set_raw_data(SeededBytes(graph.initializer_size(), size.value_or(0)));
     // Without the top bit of the exponent, every float is finite.
