@@ -41,7 +41,7 @@ bool IsForOtherDevice(std::string_view path) {
 }
 
 template <typename Read>
-void AddBin(std::string_view path, std::string where, Read read, Bins& bins) {
+void AddBin(std::string_view path, std::string where, const Read& read, Bins& bins) {
   if (!path.ends_with(kExtension) || IsForOtherDevice(path)) return;
   TxnLibrary::Bin& bin = bins[KeyOf(path)];
   if (bin.read) return;
