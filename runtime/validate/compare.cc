@@ -71,8 +71,9 @@ void JudgeLogits(const Reference& reference, const Trace& trace, const Compariso
   // A trained model can amplify rounding far more than usual. Measure whether this one does.
   StatusOr<Trace> rounded = RunRounded(reference, manifest, prompt, options.threads);
   if (!rounded.ok()) return;
+  // Against the same graph unrounded, or a faulty prepare pass would pass for sensitivity.
   const double inherent =
-      ErrorAtSamePositions(reference.results, *std::move(rounded), trace, names, limit.is_median);
+      ErrorAtSamePositions(reference.inner, *std::move(rounded), trace, names, limit.is_median);
   if (kSensitivityMargin * inherent <= limit.tolerance) return;
   limit.tolerance = kSensitivityMargin * inherent;
   check = CheckLogits(reference.results, trace, names, errors = limit);
