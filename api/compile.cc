@@ -1,8 +1,8 @@
 #include "api/compile.h"
 
 #include <algorithm>
-#include <ranges>
 
+#include "backends/onnx/backend.h"
 #include "backends/ryzenai/backend.h"
 #include "passes/hooks.h"
 #include "runtime/validate/static_checks.h"
@@ -53,7 +53,11 @@ StatusOr<Build> Plan(const CompileOptions& options, std::vector<double>& pass_se
   if (options.verify_each) hooks.push_back(&verify);
 
   NPUC_ASSIGN(Source source, OpenSource(options.input));
-  NPUC_ASSIGN(Build build, ryzenai::PlanBundle(source, options.build, hooks));
+  const auto plan =
+      options.build.target == kOnnxTarget ? stock_onnx::PlanBundle : ryzenai::PlanBundle;
+  NPUC_ASSIGN(Build build, plan(source, options.build, hooks));
+  std::vector<std::string>& warnings = build.report.warnings;
+  warnings.insert(warnings.begin(), source.warnings.begin(), source.warnings.end());
   pass_seconds = timing.seconds();
   return build;
 }
@@ -99,6 +103,10 @@ Status CheckWellFormed(const fs::path& folder, const Manifest& manifest) {
   return OkStatus();
 }
 
+FileLayout ReportFile(const Build& build) {
+  return FileLayout::OfBytes(std::string(kReportFile), ToJson(build.report));
+}
+
 Status Write(Build& build, const CompileOptions& options) {
   NPUC_ASSIGN(const StagedFolder staged, StagedFolder::Begin(options.output));
   // Another build may have finished while this one planned.
@@ -110,11 +118,15 @@ Status Write(Build& build, const CompileOptions& options) {
   }
   std::vector<WrittenFile>& files = build.manifest.files;
   NPUC_ASSIGN(files, WriteFiles(staged.path(), build.files, options.threads, options.progress));
+  // Only now are the errors of quantization known.
+  const FileLayout report = ReportFile(build);
+  NPUC_ASSIGN(const auto written, WriteFiles(staged.path(), {&report, 1}, 1));
+  files.push_back(written[0]);
   files.insert(files.end(), archives.begin(), archives.end());
   const FileLayout manifest =
       FileLayout::OfBytes(std::string(kManifestFile), ToJson(build.manifest));
   NPUC_TRY(WriteFiles(staged.path(), {&manifest, 1}, 1).status());
-  if (options.build.strategy.stop_after.empty()) {
+  if (options.build.strategy.stop_after.empty() && build.manifest.target == kRyzenAiTarget) {
     NPUC_TRY(Within(CheckWellFormed(staged.path(), build.manifest),
                     "the passes did not give a bundle that the runtime can run"));
   }
@@ -134,13 +146,12 @@ StatusOr<CompileResult> Compile(const CompileOptions& options) {
 
   CompileResult result;
   NPUC_ASSIGN(Build build, Plan(options, result.pass_seconds));
-  if (build.verdict.ok()) {
-    build.files.push_back(FileLayout::OfBytes(std::string(kReportFile), ToJson(build.report)));
+  if (build.verdict.ok() && options.dry_run) {
+    result.bytes = ReportFile(build).size();
     for (const FileLayout& file : build.files) result.bytes += file.size();
-    if (!options.dry_run) NPUC_TRY(Write(build, options));
-    for (const WrittenFile& file : build.manifest.files | std::views::drop(build.files.size())) {
-      result.bytes += file.size;
-    }
+  } else if (build.verdict.ok()) {
+    NPUC_TRY(Write(build, options));
+    for (const WrittenFile& file : build.manifest.files) result.bytes += file.size;
   }
   result.npu_layers = build.manifest.options.npu_layers;
   result.report = std::move(build.report);

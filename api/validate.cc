@@ -21,6 +21,9 @@ Status RunChecks(const ValidateOptions& options, const Source* source, const Txn
 
   const StatusOr<Bundle> bundle = Bundle::Load(options.bundle, *std::move(manifest));
   if (!bundle.ok()) return validation.RecordUnfinished("contract", bundle.status());
+  if (bundle->manifest.target == kOnnxTarget) {
+    return source ? CompareWithSource(*bundle, *source, options.compare, validation) : OkStatus();
+  }
   bool can_run = true;
   for (const auto check : kStructureChecks) {
     can_run &= validation.checks.emplace_back(check(*bundle)).failures.empty();

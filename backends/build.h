@@ -9,7 +9,13 @@ namespace npuc {
 
 // The options that decide what a bundle holds.
 struct BuildOptions {
+  std::string target = std::string(kRyzenAiTarget);
   StrategyChoice strategy;
+  // Whether float weights become 4-bit ones, and whether those do that the NPU cannot take.
+  bool quantize = true;
+  bool requantize = false;
+  // 0 for one that the library has kernels for, else 32.
+  int64_t block_size = 0;
   // Whom genai_config.json is written for: "ryzenai" or "reference".
   std::string runtime = "ryzenai";
   std::string model_name = "model";

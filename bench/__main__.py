@@ -5,7 +5,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from bench import compile_speed, library_speed
+from bench import compile_speed, library_speed, quantizer_loss
 from bench.measure import ROOT
 from scripts.seeded_decoder import LLAMA_3_2_1B
 
@@ -14,7 +14,9 @@ BENCHMARKS = {"compile": compile_speed.run, "library": library_speed.run}
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
-    parser.add_argument("--only", choices=BENCHMARKS, help="run just this benchmark")
+    parser.add_argument(
+        "--only", choices=[*BENCHMARKS, "quantizer"], help="run just this benchmark"
+    )
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--scratch", type=Path, default=ROOT / "build", help="needs 6 GB free")
     arguments = parser.parse_args()
@@ -26,6 +28,9 @@ def main() -> int:
             if arguments.only in (None, name):
                 print(f"\n== {name}")
                 held &= run(export, Path(scratch), arguments.rounds)
+        if arguments.only in (None, "quantizer"):
+            print("\n== quantizer")
+            held &= quantizer_loss.run(Path(scratch))
     return 0 if held else 1
 
 

@@ -47,6 +47,23 @@ void AddOffloadOptions(CLI::App& command, CompileArguments& arguments) {
       ->group(group);
 }
 
+void AddQuantizeOptions(CLI::App& command, CompileArguments& arguments) {
+  const std::string group = "QUANTIZATION";
+  command.add_option("--quantize", arguments.quantize, "What the float weights of matmuls become")
+      ->check(CLI::IsMember({"int4", "none"}))
+      ->capture_default_str()
+      ->group(group);
+  command
+      .add_option("--block-size", arguments.block_size,
+                  "By default one that the library has kernels for, else 32")
+      ->check(CLI::IsMember({32, 64, 128}))
+      ->group(group);
+  command
+      .add_flag("--requantize", arguments.requantize,
+                "Also convert quantized weights that the NPU cannot take, such as 8-bit ones")
+      ->group(group);
+}
+
 // What compile and partition have in common.
 void AddBuildOptions(CLI::App& command, CompileArguments& arguments) {
   command
@@ -72,6 +89,7 @@ void AddBuildOptions(CLI::App& command, CompileArguments& arguments) {
   command.add_flag("--verify-each", arguments.verify_each, "Verify the graph after each pass");
   command.add_option("--dump-ir", arguments.dump_folder, "Print the graph there after each pass")
       ->type_name("DIR");
+  AddQuantizeOptions(command, arguments);
   AddOffloadOptions(command, arguments);
   command.add_option("--skip-pass", arguments.skipped_passes, "Leave out a pass; repeatable")
       ->type_name("PASS")
@@ -192,7 +210,11 @@ CLI::App* AddCompile(CLI::App& app, CompileArguments& arguments) {
   command->footer("Example:\n  npuc compile llama-int4/ -o llama-npu/");
   command->add_option("source", arguments.input, "An .onnx file or the folder of an export");
   command->add_option("-o,--output", arguments.output, "The bundle's folder")->type_name("DIR");
-  command->add_option("--target", "What to compile for")->check(CLI::IsMember({"ryzenai"}));
+  command
+      ->add_option("--target", arguments.target,
+                   "What to compile for; onnx writes the decoder graph for stock ONNX Runtime")
+      ->check(CLI::IsMember({"ryzenai", "onnx"}))
+      ->capture_default_str();
   command
       ->add_option("--strategy", arguments.strategy,
                    "hybrid (NPU prefill, GPU decode), npu (NPU only), or a YAML file")

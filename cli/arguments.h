@@ -13,6 +13,10 @@ namespace npuc::cli {
 struct CompileArguments {
   std::string input;
   std::string output;
+  std::string target = "ryzenai";
+  std::string quantize = "int4";
+  int64_t block_size = 0;
+  bool requantize = false;
   std::string strategy = "hybrid";
   std::vector<std::string> skipped_passes;
   std::string stop_after;

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "manifests/manifest.h"
 #include "support/text.h"
 
 namespace npuc::cli {
@@ -95,9 +96,31 @@ void AppendCoverage(const Report& report, std::string& out) {
             " missing)\n");
 }
 
+void AppendQuantization(const Report& report, std::string& out) {
+  if (report.quantized.empty()) return;
+  StrAppend(&out, "\nquantized ", Plural(report.quantized.size(), "weight tensor"),
+            " to 4 bits, in blocks of ", report.block_size);
+  std::vector<std::pair<double, std::string_view>> errors;
+  for (const QuantizedWeights& each : report.quantized) {
+    if (const auto error = each.error()) errors.emplace_back(*error, each.node);
+  }
+  std::ranges::sort(errors);
+  if (!errors.empty()) {
+    StrAppendFormat(&out, "; relative error %.3f in the median, %.3f at worst (%s)",
+                    errors[errors.size() / 2].first, errors.back().first, errors.back().second);
+  }
+  out += "\n";
+}
+
+int NodeCount(const Census& census) {
+  int total = 0;
+  for (const auto& [type, count] : census) total += count;
+  return total;
+}
+
 void AppendSummary(const Report& report, std::string& out) {
   const Memory& memory = report.memory;
-  StrAppendFormat(&out, "\noffloaded %d/%d layers, %.1f%% of matmul weights, in %s and %s\n",
+  StrAppendFormat(&out, "offloaded %d/%d layers, %.1f%% of matmul weights, in %s and %s\n",
                   report.offload.layers, report.offload.total_layers,
                   report.offload.matmul_weight_percent,
                   Plural(report.npu_partitions, "NPU partition"),
@@ -117,11 +140,15 @@ void AppendSummary(const Report& report, std::string& out) {
 std::string FormatReport(const Report& report, std::span<const double> pass_seconds) {
   std::string out;
   AppendPasses(report, pass_seconds, out);
-  AppendCpuNodes(report, out);
+  const bool offloads = report.target == kRyzenAiTarget;
+  if (offloads) AppendCpuNodes(report, out);
   AppendCoverage(report, out);
+  AppendQuantization(report, out);
   if (!report.warnings.empty()) out += "\n";
   for (const std::string& warning : report.warnings) StrAppend(&out, "warning: ", warning, "\n");
-  AppendSummary(report, out);
+  StrAppend(&out, "\n", Plural(NodeCount(report.before), "node"), " became ",
+            NodeCount(report.after), "\n");
+  if (offloads) AppendSummary(report, out);
   return out;
 }
 

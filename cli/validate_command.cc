@@ -1,5 +1,7 @@
 #include <absl/strings/str_format.h>
 
+#include <algorithm>
+
 #include "api/validate.h"
 #include "cli/commands.h"
 #include "cli/terminal.h"
@@ -42,6 +44,14 @@ std::string Format(const Validation& validation) {
   return out;
 }
 
+std::string Verdict(const Validation& validation) {
+  const bool has_operators =
+      std::ranges::count(validation.checks, "operators", &CheckResult::name) > 0;
+  return StrCat("the bundle computes what its ", validation.quantization ? "quantized " : "",
+                "source does, on ",
+                has_operators ? "the CPU operator library" : "stock ONNX Runtime", "\n");
+}
+
 }  // namespace
 
 Status Run(const ValidateArguments& arguments) {
@@ -54,7 +64,7 @@ Status Run(const ValidateArguments& arguments) {
   return PrintResult(
       arguments.against.empty()
           ? "the bundle is well formed; --against INPUT also checks what it computes\n"
-          : "the bundle computes what its source does, on the CPU operator library\n");
+          : Verdict(validation));
 }
 
 }  // namespace npuc::cli

@@ -66,6 +66,35 @@ StatusOr<fs::path> FindModelFile(const fs::path& folder, std::vector<std::string
                   "); name the one to use");
 }
 
+// Repositories on the hub keep their exports in onnx/, below the tokenizer and config.json.
+fs::path FolderOfCompanions(const fs::path& folder) {
+  std::error_code error;
+  const fs::path full = fs::weakly_canonical(folder / ".", error);
+  const fs::path own = full.has_filename() ? full : full.parent_path();
+  const bool is_below = own.filename() == "onnx" && !fs::exists(folder / "config.json", error) &&
+                        !fs::exists(folder / "genai_config.json", error) &&
+                        fs::exists(own.parent_path() / "config.json", error);
+  return is_below ? own.parent_path() : folder;
+}
+
+Status FindCompanions(const fs::path& folder, Source& source) {
+  NPUC_ASSIGN(const auto names, ListFiles(folder));
+  for (const std::string& name : names) {
+    if (!IsCompanion(name)) continue;
+    NPUC_ASSIGN(source.companions.emplace_back(), ResolveInside(folder, name));
+  }
+  if (source.genai_config) return OkStatus();
+  const StatusOr<ModelConfig> config = ReadModelConfig(folder);
+  if (config.ok()) {
+    source.context_length = config->context_length;
+    source.tokens = config->tokens;
+  } else {
+    source.warnings.push_back(
+        StrCat("the context length and special tokens are not known: ", config.status().message()));
+  }
+  return OkStatus();
+}
+
 Status CheckOperators(const Model& model) {
   if (model.opset("") > NewestKnownOpset()) {
     return BadInput("it uses opset ", model.opset(""), ", but the newest that npuc knows is ",
@@ -109,13 +138,10 @@ StatusOr<Source> OpenSource(const fs::path& input) {
   Source source;
   NPUC_ASSIGN(const auto names, ListFiles(folder));
   std::string configured;
-  for (const std::string& name : names) {
-    if (name == "genai_config.json") {
-      NPUC_ASSIGN(configured, ReadGenaiConfig(folder / name, source));
-    } else if (IsCompanion(name)) {
-      NPUC_ASSIGN(source.companions.emplace_back(), ResolveInside(folder, name));
-    }
+  if (std::ranges::count(names, "genai_config.json") > 0) {
+    NPUC_ASSIGN(configured, ReadGenaiConfig(folder / "genai_config.json", source));
   }
+  NPUC_TRY(FindCompanions(FolderOfCompanions(folder), source));
   source.model_file = input;
   if (is_folder) {
     NPUC_ASSIGN(source.model_file, FindModelFile(folder, names, configured));

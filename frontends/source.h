@@ -1,5 +1,6 @@
 #pragma once
 
+#include "frontends/model_config.h"
 #include "ir/graph.h"
 #include "support/system.h"
 
@@ -13,8 +14,11 @@ struct Source {
   std::optional<std::string> genai_config;
   // The longest sequence that the model takes, if the export says.
   std::optional<int64_t> context_length;
+  // From config.json, for an export that has no genai_config.json.
+  SpecialTokens tokens;
   // The tokenizer's files and the like.
   std::vector<fs::path> companions;
+  std::vector<std::string> warnings;
 };
 
 // `input` is an .onnx file or the folder of an export. Every node of the result has a name of its

@@ -21,6 +21,8 @@ struct Attribute {
   Content content;
   // The fields of the AttributeProto that the IR does not model, serialized.
   std::string extras = {};
+  // In a function's body: the attribute of the call that this one stands for.
+  std::string reference = {};
 };
 
 // A node's attributes, in the order in which they were set.

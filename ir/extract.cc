@@ -10,11 +10,15 @@ namespace {
 
 class Cloner {
  public:
-  explicit Cloner(Graph& root) : root_(root) {}
+  // With a `call`, the clones take its place, and their references are to its attributes.
+  explicit Cloner(Graph& root, Node* call = nullptr, const Attributes* defaults = nullptr)
+      : root_(root), call_(call), defaults_(defaults) {}
+
+  void Bind(const Value& value, Value* clone) { clones_[&value] = clone; }
 
   void AddInput(const Value& value, Graph& to) {
     if (clones_.contains(&value)) return;
-    Value* clone = Remember(value, to.AddInput(value.name(), value.type));
+    Value* clone = Remember(value, to.AddInput(NameOf(value), value.type));
     const bool has_default = value.kind() == Value::Kind::kInput && value.initializer();
     if (has_default) to.SetDefault(*clone, *value.initializer());
   }
@@ -24,7 +28,7 @@ class Cloner {
     if (!clones_.contains(&value)) {
       Graph& home = value.graph()->owner() ? *bodies_.at(value.graph()) : root_;
       if (value.kind() == Value::Kind::kConstant) {
-        Remember(value, home.AddConstant(value.name(), *value.initializer()));
+        Remember(value, home.AddConstant(NameOf(value), *value.initializer()));
       } else if (value.kind() == Value::Kind::kOpaque) {
         Remember(value, home.AddOpaqueInitializer(value.name()));
       } else {
@@ -37,13 +41,20 @@ class Cloner {
   void CloneNode(const Node& node, Graph& to) {
     std::vector<Value*> inputs;
     for (const Value* input : node.inputs()) inputs.push_back(input ? CloneOf(*input) : nullptr);
-    Node& clone = *to.Insert(to.return_node(), node.op(), node.name, inputs);
-    clone.origin = node.origin;
+    Node* position = call_ && &to == &root_ ? call_ : to.return_node();
+    Node& clone = *to.Insert(position, node.op(), NameOf(node), inputs);
+    clone.origin = (call_ ? *call_ : node).origin;
     clone.extras = node.extras;
     for (const auto& body : node.bodies()) {
       CloneGraph(*body, *(bodies_[body.get()] = clone.AddBody()));
     }
     for (Attribute attribute : node.attributes) {
+      if (call_ && !attribute.reference.empty()) {
+        const Attribute* given = call_->attributes.Find(attribute.reference);
+        if (!given) given = defaults_->Find(attribute.reference);
+        if (!given) continue;
+        attribute = {attribute.name, given->content, given->extras};
+      }
       if (auto* body = std::get_if<Graph*>(&attribute.content)) *body = bodies_.at(*body);
       if (auto* bodies = std::get_if<std::vector<Graph*>>(&attribute.content)) {
         for (Graph*& body : *bodies) body = bodies_.at(body);
@@ -53,7 +64,7 @@ class Cloner {
     for (const Value* output : node.outputs()) {
       // An output that is also one of the cut's inputs has its clone already.
       if (output && !clones_.contains(output)) {
-        Remember(*output, clone.AddOutput(output->name(), output->type));
+        Remember(*output, clone.AddOutput(NameOf(*output), output->type));
       } else {
         clone.AddOutput(output ? to.UniqueValueName(output->name() + ".unused") : "");
       }
@@ -68,6 +79,16 @@ class Cloner {
   }
 
  private:
+  std::string NameOf(const Value& value) {
+    return call_ ? root_.UniqueValueName(StrCat(call_->name, "/", value.name())) : value.name();
+  }
+
+  std::string NameOf(const Node& node) {
+    if (!call_) return node.name;
+    return root_.UniqueNodeName(
+        StrCat(call_->name, "/", node.name.empty() ? node.op_type : node.name));
+  }
+
   Value* Remember(const Value& value, Value* clone) {
     clone->source = value.source;
     clone->extras = value.extras;
@@ -75,6 +96,8 @@ class Cloner {
   }
 
   Graph& root_;
+  Node* call_;
+  const Attributes* defaults_;
   absl::flat_hash_map<const Value*, Value*> clones_;
   absl::flat_hash_map<const Graph*, Graph*> bodies_;
 };
@@ -100,7 +123,9 @@ std::vector<const Node*> NodesBetween(std::span<Value* const> inputs,
 Model CloneSurroundings(const Model& model) {
   Model clone{.ir_version = model.ir_version, .opsets = model.opsets, .extras = model.extras};
   for (const Function& function : model.functions) {
-    Graph& body = *clone.functions.emplace_back(std::make_unique<Graph>(), function.extras).body;
+    clone.functions.push_back({std::make_unique<Graph>(), function.extras, function.domain,
+                               function.name, function.opsets, function.defaults});
+    Graph& body = *clone.functions.back().body;
     Cloner(body).CloneGraph(*function.body, body);
   }
   return clone;
@@ -116,6 +141,18 @@ Model Extract(const Model& model, std::span<Value* const> inputs, std::span<Valu
   for (const Node* node : NodesBetween(inputs, outputs)) cloner.CloneNode(*node, *part.graph);
   for (const Value* output : outputs) part.graph->AddOutput(*cloner.CloneOf(*output));
   return part;
+}
+
+std::vector<Value*> Inline(const Function& function, Node& call) {
+  Cloner cloner(*call.graph(), &call, &function.defaults);
+  const Graph& body = *function.body;
+  for (int slot = 0; slot < std::ssize(body.inputs()); ++slot) {
+    cloner.Bind(*body.inputs()[slot], call.input(slot));
+  }
+  for (const Node* node : body.nodes()) cloner.CloneNode(*node, *call.graph());
+  std::vector<Value*> results;
+  for (const Value* output : body.outputs()) results.push_back(cloner.CloneOf(*output));
+  return results;
 }
 
 Model Clone(const Model& model) {

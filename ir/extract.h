@@ -8,6 +8,10 @@ namespace npuc {
 // graph input that this needs becomes an input too. Names stay, and weights are shared.
 Model Extract(const Model& model, std::span<Value* const> inputs, std::span<Value* const> outputs);
 
+// Copies the function's body to where `call` stands, under names of its own. Gives the values that
+// stand for the function's outputs.
+std::vector<Value*> Inline(const Function& function, Node& call);
+
 // The whole model, with its unused nodes too.
 Model Clone(const Model& model);
 

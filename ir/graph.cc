@@ -65,6 +65,10 @@ std::optional<Tensor> Value::constant() const {
   return std::nullopt;
 }
 
+bool Node::IsAnyOf(std::initializer_list<std::string_view> types) const {
+  return domain.empty() && std::ranges::count(types, op_type) > 0;
+}
+
 void Node::SetInput(int slot, Value* value) {
   if (slot >= std::ssize(inputs_)) ResizeInputs(slot + 1);
   if (Value* old = inputs_[slot]) {
@@ -221,6 +225,17 @@ void Graph::Erase(Node& node) {
   }
   Unlink(node);
   node.erased_ = true;
+}
+
+void Graph::EraseUnread(std::vector<Node*> candidates) {
+  const auto is_read = [](const Value* value) { return value && !value->uses().empty(); };
+  while (!candidates.empty()) {
+    Node* node = candidates.back();
+    candidates.pop_back();
+    if (!node || node->erased_ || std::ranges::any_of(node->outputs_, is_read)) continue;
+    node->ForEachOperand([&](const Value& operand) { candidates.push_back(operand.producer_); });
+    Erase(*node);
+  }
 }
 
 void Graph::Link(Node& node, Node* position) {

@@ -85,6 +85,8 @@ class Node {
  public:
   OpName op() const { return {domain, op_type}; }
   bool Is(OpName other) const { return op() == other; }
+  // Whether it is one of these operators of the default domain.
+  bool IsAnyOf(std::initializer_list<std::string_view> types) const;
 
   // Null stands for an omitted operand; so does any slot past the end.
   const std::vector<Value*>& inputs() const { return inputs_; }
@@ -175,6 +177,8 @@ class Graph {
   void Move(Node& node, Node* position);
   // Its outputs must have no uses.
   void Erase(Node& node);
+  // Erases those of the nodes that nothing reads, then whatever only they read, and so on.
+  void EraseUnread(std::vector<Node*> candidates);
 
   // Makes every reader of `from`, a graph output too, read `to`.
   static void ReplaceUses(Value& from, Value& to);
@@ -212,8 +216,12 @@ struct Opset {
 // A function of the model. Its body's inputs and outputs are the function's.
 struct Function {
   std::unique_ptr<Graph> body;
-  // The fields of the FunctionProto that the IR does not model, serialized.
+  // All other fields of the FunctionProto, serialized. The members below only repeat some of them.
   std::string extras;
+  std::string domain = {};
+  std::string name = {};
+  std::vector<Opset> opsets = {};
+  Attributes defaults = {};
 };
 
 struct Model {

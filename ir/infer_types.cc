@@ -38,10 +38,7 @@ Status InferGraph(const Model& model, const Graph& graph);
 
 StatusOr<std::vector<Type>> InferNode(const Model& model, const Node& node) {
   for (const auto& body : node.bodies()) NPUC_TRY(InferGraph(model, *body));
-  if (!node.bodies().empty()) return ControlFlowTypes(node);
-  NPUC_ASSIGN(auto types, InferContribTypes(node));
-  if (!types.empty()) return types;
-  return InferStandardTypes(node, model.opset(node.domain));
+  return InferOutputTypes(model, node);
 }
 
 Status Refine(Value& value, const Type& inferred) {
@@ -70,6 +67,13 @@ Status InferGraph(const Model& model, const Graph& graph) {
 }
 
 }  // namespace
+
+StatusOr<std::vector<Type>> InferOutputTypes(const Model& model, const Node& node) {
+  if (!node.bodies().empty()) return ControlFlowTypes(node);
+  NPUC_ASSIGN(auto types, InferContribTypes(node));
+  if (!types.empty()) return types;
+  return InferStandardTypes(node, model.opset(node.domain));
+}
 
 Status InferTypes(Model& model) { return InferGraph(model, *model.graph); }
 

@@ -9,4 +9,7 @@ namespace npuc {
 // output keeps what it declares. A node that its operator's schema forbids is an error.
 Status InferTypes(Model& model);
 
+// What follows for one node's outputs from its inputs. Nothing for an unknown operator.
+StatusOr<std::vector<Type>> InferOutputTypes(const Model& model, const Node& node);
+
 }  // namespace npuc

@@ -1,6 +1,8 @@
 #include "ir/ops.h"
 
+#include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "ir/ryzenai_ops.h"
 
@@ -31,6 +33,14 @@ namespace op {
 std::optional<Ints> Reshape::target() const {
   const auto data = shape() ? shape()->constant() : std::nullopt;
   return data && attributes().Int("allowzero") == 0 ? data->SmallInts() : std::nullopt;
+}
+
+Ints Transpose::permutation(int rank) const {
+  Ints reversed(std::max(rank, 0));
+  std::iota(reversed.rbegin(), reversed.rend(), 0);
+  const Ints* given = attributes().Get<Ints>("perm");
+  if (!given) return reversed;
+  return std::ranges::is_permutation(*given, reversed) ? *given : Ints();
 }
 
 bool RmsNorm::is_over_last_axis() const {
@@ -87,6 +97,12 @@ const Value* InputBehindCasts(const Value* value) {
     value = value->producer()->input(0);
   }
   return value && value->kind() == Value::Kind::kInput ? value : nullptr;
+}
+
+std::optional<float> ScalarOf(const Value* value) {
+  const auto data = value ? value->constant() : std::nullopt;
+  const auto values = data && data->element_count() == 1 ? data->SmallFloats() : std::nullopt;
+  return values ? std::optional(values->front()) : std::nullopt;
 }
 
 int64_t MatMulWeightCount(const Node& node) {

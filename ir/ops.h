@@ -114,6 +114,30 @@ struct Cast : OpView {
   using OpView::OpView;
 };
 
+struct MatMul : OpView {
+  static constexpr OpInfo kInfo{{"", "MatMul"}, {"A", "B"}};
+  using OpView::OpView;
+  Value* weights() const { return input(1); }
+};
+
+struct Transpose : OpView {
+  static constexpr OpInfo kInfo{{"", "Transpose"}, {"data"}, {"perm"}};
+  using OpView::OpView;
+  // For each axis of the result, the input's. Empty if that is no permutation of `rank` axes.
+  Ints permutation(int rank) const;
+  bool transposes_matrix() const { return permutation(2) == Ints{1, 0}; }
+};
+
+struct Dequantize : OpView {
+  static constexpr OpInfo kInfo{
+      {"", "DequantizeLinear"}, {"weights", "scales", "zero points"}, {"axis", "block_size"}};
+  using OpView::input;
+  using OpView::OpView;
+  int64_t block_size() const { return attributes().Int("block_size"); }
+  // Of a matrix.
+  int axis() const { return attributes().Int("axis", 1) % 2 == 0 ? 0 : 1; }
+};
+
 struct Concat : OpView {
   static constexpr OpInfo kInfo{{"", "Concat"}, {}, {"axis"}};
   using OpView::OpView;
@@ -273,6 +297,9 @@ bool IsCast(const Node& node);
 
 // The graph input that `value` is, or is converted from. Null if there is none.
 const Value* InputBehindCasts(const Value* value);
+
+// The value of a floating-point constant that has one element.
+std::optional<float> ScalarOf(const Value* value);
 
 // The number of elements in the constant matrices that the node multiplies by.
 int64_t MatMulWeightCount(const Node& node);

@@ -54,6 +54,16 @@ Dim Type::dim(int axis) const {
   return shape && axis >= 0 && axis < rank() ? (*shape)[axis] : Dim();
 }
 
+std::optional<std::vector<int64_t>> Type::static_dims() const {
+  if (!shape) return std::nullopt;
+  std::vector<int64_t> dims;
+  for (const Dim& each : *shape) {
+    if (!each.is_static()) return std::nullopt;
+    dims.push_back(each.size());
+  }
+  return dims;
+}
+
 Type Type::WithDim(int axis, Dim dim) const {
   Type result = *this;
   if (axis < 0) axis += rank();

@@ -68,6 +68,9 @@ struct Type {
   // A negative axis counts from the end. Unknown if there is no such axis.
   Dim dim(int axis) const;
 
+  // Nothing unless every dimension is a number.
+  std::optional<std::vector<int64_t>> static_dims() const;
+
   Type As(DType other) const { return {other, shape}; }
   // Unchanged if there is no such axis.
   Type WithDim(int axis, Dim dim) const;

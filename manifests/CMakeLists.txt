@@ -1,4 +1,4 @@
-npuc_library(manifests npuc_passes PRIVATE protobuf::libprotobuf libzip::zip)
+npuc_library(manifests npuc_frontends npuc_passes PRIVATE protobuf::libprotobuf libzip::zip)
 
 set(generated ${PROJECT_BINARY_DIR}/generated/manifests)
 file(MAKE_DIRECTORY ${generated})

@@ -3,21 +3,22 @@
 #include <algorithm>
 #include <bit>
 
+#include "ir/ryzenai_ops.h"
 #include "support/json.h"
 
 namespace npuc {
 namespace {
 
 void SetProvider(Json& session, const RuntimeSetup& setup) {
+  session["provider_options"] = Json::array();
+  if (setup.header_file.empty()) return;
   if (!setup.ops_library.empty()) {
-    session["provider_options"] = Json::array();
     session["custom_ops_library"] = setup.ops_library;
     session["external_data_file"] = setup.header_file;
     return;
   }
   Json options = {
       {"external_data_file", setup.header_file},
-
       {"hybrid_opt_max_seq_length", StrCat(std::bit_ceil<uint64_t>(setup.max_seq_len))}};
   if (setup.npu_only) {
     options["hybrid_opt_token_backend"] = "npu";
@@ -46,7 +47,85 @@ void DropWindowedCache(Json& decoder, const Graph& graph) {
   }
 }
 
+const Value* Named(const std::vector<Value*>& values, std::string_view name) {
+  const auto found = std::ranges::find(values, name, &Value::name);
+  return found == values.end() ? nullptr : *found;
+}
+
+// The runtime finds its inputs by these names.
+Status DescribeInterface(const Graph& graph, Json& decoder) {
+  int layers = 0;
+  for (const Value* input : graph.inputs()) {
+    const std::string& name = input->name();
+    if (name == "input_ids" || name == "attention_mask" || name == "position_ids") {
+      decoder["inputs"][name] = name;
+    } else if (name.starts_with("past_key_values.")) {
+      layers += name.ends_with(".key") ? 1 : 0;
+    } else if (!input->initializer()) {
+      return BadInput("it cannot feed the input '", name, "'");
+    }
+  }
+  const Value* cache = Named(graph.inputs(), "past_key_values.0.key");
+  if (!cache || !Named(graph.outputs(), StrCat("present.", layers - 1, ".value")) ||
+      !cache->type.dim(1).is_static() || !cache->type.dim(3).is_static()) {
+    return BadInput("the graph has no KV cache of past_key_values.N.key and .value");
+  }
+  for (const std::string half : {"key", "value"}) {
+    decoder["inputs"]["past_" + half + "_names"] = "past_key_values.%d." + half;
+    decoder["outputs"]["present_" + half + "_names"] = "present.%d." + half;
+  }
+  decoder["outputs"]["logits"] = "logits";
+  decoder["num_hidden_layers"] = layers;
+  decoder["num_attention_heads"] = decoder["num_key_value_heads"] = cache->type.dim(1).size();
+  decoder["head_size"] = cache->type.dim(3).size();
+  return OkStatus();
+}
+
+void DescribeWidths(const Graph& graph, Json& decoder) {
+  for (const Node* node : graph.nodes()) {
+    if (IsAttention(*node) && node->attributes.Has("num_heads"))
+      decoder["num_attention_heads"] = node->attributes.Int("num_heads");
+    const bool embeds = node->op_type.starts_with("Gather") && node->output()->type.rank() == 3 &&
+                        node->input(0)->type.rank() == 2;
+    if (embeds && !decoder.contains("hidden_size"))
+      decoder["hidden_size"] = node->output()->type.dim(2).size();
+  }
+}
+
+// Only an attention that appends in place can do with one buffer for past and present.
+bool AppendsInPlace(const Value& past) {
+  return std::ranges::all_of(past.uses(), [](const Use& use) {
+    return use.node->Is(op::Gqa::kInfo.name) || use.node->Is(ryzenai::kGqo);
+  });
+}
+
 }  // namespace
+
+StatusOr<std::string> MakeGenaiConfig(const Graph& graph, int64_t context_length,
+                                      const SpecialTokens& tokens) {
+  const Value* logits = Named(graph.outputs(), "logits");
+  if (!logits || !logits->type.dim(-1).is_static() || !Named(graph.inputs(), "input_ids")) {
+    return BadInput("the graph does not go from input_ids to logits");
+  }
+  Json decoder = {{"session_options", {{"log_id", "onnxruntime-genai"}}}};
+  NPUC_TRY(DescribeInterface(graph, decoder));
+  DescribeWidths(graph, decoder);
+  Json model = {{"type", "decoder"},
+                {"context_length", context_length},
+                {"vocab_size", logits->type.dim(-1).size()},
+                {"decoder", decoder}};
+  if (tokens.begin) model["bos_token_id"] = *tokens.begin;
+  if (!tokens.ends.empty())
+    model["eos_token_id"] = tokens.ends.size() == 1 ? Json(tokens.ends[0]) : Json(tokens.ends);
+  if (tokens.padding || !tokens.ends.empty())
+    model["pad_token_id"] = tokens.padding ? *tokens.padding : tokens.ends[0];
+  const bool shares_buffer = std::ranges::all_of(graph.inputs(), [](const Value* input) {
+    return input->type.rank() != 4 || AppendsInPlace(*input);
+  });
+  return DumpJson(
+      {{"model", model},
+       {"search", {{"max_length", context_length}, {"past_present_share_buffer", shares_buffer}}}});
+}
 
 StatusOr<std::string> RewriteGenaiConfig(std::string_view source_config, const Graph& graph,
                                          const RuntimeSetup& setup) {

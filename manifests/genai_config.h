@@ -1,17 +1,24 @@
 #pragma once
 
+#include "frontends/model_config.h"
 #include "ir/graph.h"
 
 namespace npuc {
 
 struct RuntimeSetup {
   std::string model_file;
+  // Empty for a graph with no fused operators, which needs no provider.
   std::string header_file;
   int64_t max_seq_len;
   bool npu_only;
   // The CPU library to run the fused operators with. Empty for AMD's runtime.
   std::string ops_library;
 };
+
+// A genai_config.json for an export that has none. The error says why the graph is no decoder that
+// onnxruntime-genai could drive.
+StatusOr<std::string> MakeGenaiConfig(const Graph& graph, int64_t context_length,
+                                      const SpecialTokens& tokens);
 
 // The export's genai_config.json, set up to run the lowered graph. The source's providers go.
 StatusOr<std::string> RewriteGenaiConfig(std::string_view source_config, const Graph& graph,

@@ -12,6 +12,9 @@ inline constexpr std::string_view kReportFile = "report.json";
 inline constexpr std::string_view kGenaiConfigFile = "genai_config.json";
 inline constexpr std::string_view kOpsLibraryFile = "libnpuc_ops.so";
 
+inline constexpr std::string_view kRyzenAiTarget = "ryzenai";
+inline constexpr std::string_view kOnnxTarget = "onnx";
+
 struct Manifest {
   struct Options {
     std::string model_name;
@@ -23,6 +26,11 @@ struct Manifest {
     // The prepare passes that changed the source, which validation repeats.
     std::vector<std::string> prepared_by;
     std::string data_extension = "onnx.data";
+    // What those passes were told. The block size is 0 if nothing was quantized.
+    int64_t positions = 0;
+    std::string quantize = "none";
+    bool requantize = false;
+    int64_t block_size = 0;
 
     std::string model_file() const { return model_name + ".onnx"; }
     std::string data_file() const { return model_name + "." + data_extension; }

@@ -1,5 +1,7 @@
 #include "manifests/report.h"
 
+#include <cmath>
+
 #include "support/json.h"
 
 namespace npuc {
@@ -21,6 +23,21 @@ static void to_json(Json& json, const PassResult::Missed& missed) {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_ONLY_SERIALIZE(PassResult, name, replaced, subpasses, missed,
                                                   notes)
+
+static Json DescribeQuantization(const Report& report) {
+  if (report.quantized.empty()) return nullptr;
+  Json tensors = Json::array();
+  for (const QuantizedWeights& each : report.quantized) {
+    const std::optional<double> error = each.error();
+    tensors.push_back({{"name", each.name},
+                       {"node", each.node},
+                       {"from", each.from},
+                       {"k", each.k},
+                       {"n", each.n},
+                       {"relative_error", error ? Json(std::round(*error * 1e6) / 1e6) : Json()}});
+  }
+  return {{"lossy", true}, {"bits", 4}, {"block_size", report.block_size}, {"tensors", tensors}};
+}
 
 Census TakeCensus(const Graph& graph) {
   Census census;
@@ -48,6 +65,7 @@ Report::Coverage Report::total_coverage() const {
 std::string ToJson(const Report& report) {
   return DumpJson({
       {"format_version", 1},
+      {"target", report.target},
       {"passes", report.passes},
       {"total_replaced", report.total_replaced()},
       {"operators", {{"before", report.before}, {"after", report.after}}},
@@ -57,6 +75,7 @@ std::string ToJson(const Report& report) {
       {"partitions", {{"npu", report.npu_partitions}, {"cpu", report.cpu_partitions}}},
       {"cpu_nodes", report.cpu_nodes},
       {"txn", {{"groups", report.kernels}, {"total", report.total_coverage()}}},
+      {"quantization", DescribeQuantization(report)},
       {"warnings", report.warnings},
   });
 }

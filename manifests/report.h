@@ -5,6 +5,7 @@
 
 #include "partitioner/accounting.h"
 #include "passes/pass_result.h"
+#include "passes/preparation.h"
 
 namespace npuc {
 
@@ -27,6 +28,7 @@ struct Report {
     int missing = 0;
   };
 
+  std::string target;
   std::vector<PassResult> passes;
   Census before;
   Census after;
@@ -37,6 +39,8 @@ struct Report {
   int cpu_partitions = 0;
   std::vector<CpuNode> cpu_nodes;
   std::vector<Coverage> kernels;
+  int64_t block_size = 0;
+  std::vector<QuantizedWeights> quantized;
   std::vector<std::string> warnings;
 
   int total_replaced() const;

@@ -27,17 +27,12 @@ Refusal RefuseBlockSize(int64_t block_size) {
 
 Refusal RefuseMatMul(const op::MatMulNBits& matmul) {
   const Projection w = matmul.projection();
-  if (w.bits() != 4) return StrCat("its weights have ", w.bits(), " bits; the NPU takes 4");
-  if (Refusal refusal = RefuseBlockSize(w.block_size())) return refusal;
-  if (matmul.group_index()) return "it has a g_idx, and the NPU cannot reorder rows";
+  if (Refusal refusal = RefuseWeightFormat(matmul)) return refusal;
   for (const Value* operand : w.operands()) {
     if (operand && !operand->constant()) {
       return operand->initializer() ? "its weights are also graph inputs, which may be overridden"
                                     : "its weights are not constant";
     }
-  }
-  if (w.zero_points() && w.zero_points()->type.dtype != DType::kUint8) {
-    return "its zero points are floats; the NPU takes 4-bit ones";
   }
   if (w.weights()->type.dtype != DType::kUint8) return "its weights are not stored as uint8";
   return RefuseActivation(*matmul.x());
@@ -141,6 +136,16 @@ Refusal RefuseSkipNorm(const op::SkipRmsNorm& norm) {
 }
 
 }  // namespace
+
+Refusal RefuseWeightFormat(const op::MatMulNBits& matmul) {
+  const Projection w = matmul.projection();
+  if (w.bits() != 4) return StrCat("its weights have ", w.bits(), " bits; the NPU takes 4");
+  if (matmul.group_index()) return "it has a g_idx, and the NPU cannot reorder rows";
+  if (w.zero_points() && w.zero_points()->type.dtype != DType::kUint8) {
+    return "its zero points are floats; the NPU takes 4-bit ones";
+  }
+  return RefuseBlockSize(w.block_size());
+}
 
 Refusal NpuSupport::RefuseBySteering(const Node& node) const {
   if (const std::optional<int> count = steering_.npu_layers) {

@@ -17,6 +17,9 @@ struct Steering {
   std::set<std::string> pinned;
 };
 
+// Whether the NPU takes the weights of this MatMulNBits as they are stored.
+Refusal RefuseWeightFormat(const op::MatMulNBits& matmul);
+
 // Decides what may go to the NPU. Every fusion asks before it lowers, since a fused operator cannot
 // go back to the CPU.
 class NpuSupport {
@@ -35,6 +38,7 @@ class NpuSupport {
   KernelGroup MatMulKernel(int64_t k, int64_t n, int64_t block_size) const;
   bool Has(const KernelGroup& group) const { return !catalog_ || catalog_->Has(group); }
   bool has_catalog() const { return catalog_ != nullptr; }
+  void set_layers(Layers layers) { layers_ = layers; }
 
  private:
   Refusal RefuseBySteering(const Node& node) const;

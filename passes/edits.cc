@@ -30,6 +30,39 @@ Value* AddConstantEndingIn(std::string_view suffix, const std::string& stem, Ten
   return graph.AddConstant(std::move(name), std::move(tensor));
 }
 
+GraphBuilder BuilderBehind(const Node& node, const PassContext& context) {
+  return {context.model(),
+          node.next(),
+          node.name,
+          {node.origin.layer, context.pass_name(), node.origin.source_nodes}};
+}
+
+void ReplaceAndSweep(Value& old, Value& fresh) {
+  if (fresh.producer()) {
+    fresh.type =
+        old.IsGraphOutput() ? old.type.FilledFrom(fresh.type) : fresh.type.FilledFrom(old.type);
+  }
+  Graph::Supersede(old, fresh);
+  old.graph()->EraseUnread({old.producer()});
+}
+
+bool ReadsOnlyShape(const Node& node) { return node.IsAnyOf({"Shape", "Size"}); }
+
+Node* SoleReader(const Value& value) {
+  Node* reader = nullptr;
+  for (const Use& use : value.uses()) {
+    if (ReadsOnlyShape(*use.node) || use.node == reader) continue;
+    if (reader || use.node->is_return() || use.node->graph() != value.graph()) return nullptr;
+    reader = use.node;
+  }
+  return reader;
+}
+
+Node* ProducerOf(const Value* value, std::initializer_list<std::string_view> types) {
+  return value && value->producer() && value->producer()->IsAnyOf(types) ? value->producer()
+                                                                         : nullptr;
+}
+
 bool EraseIfUnused(Node& node) {
   const auto is_read = [](const Value* value) { return value && !value->uses().empty(); };
   if (std::ranges::any_of(node.outputs(), is_read)) return false;

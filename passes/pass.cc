@@ -15,15 +15,6 @@ std::map<std::string, Pass, std::less<>>& Registry() {
   return passes;
 }
 
-Subpass ForEachNode(std::string name, std::function<bool(Node&, PassContext&)> edit) {
-  return {std::move(name), [edit = std::move(edit)](PassContext& context) {
-            for (Node* node : context.graph().nodes()) {
-              if (!node->erased() && edit(*node, context)) context.Count();
-            }
-            return OkStatus();
-          }};
-}
-
 }  // namespace
 
 void PassContext::Warn(std::string text) {
@@ -41,6 +32,15 @@ PassResult PassContext::Finish() && {
     result_.missed[group->second].nodes.push_back(node->name);
   }
   return std::move(result_);
+}
+
+Subpass ForEachNode(std::string name, std::function<bool(Node&, PassContext&)> edit) {
+  return {std::move(name), [edit = std::move(edit)](PassContext& context) {
+            for (Node* node : context.graph().nodes()) {
+              if (!node->erased() && edit(*node, context)) context.Count();
+            }
+            return OkStatus();
+          }};
 }
 
 Subpass ForEach(std::string name, OpName op, std::function<bool(Node&, PassContext&)> edit) {

@@ -9,6 +9,7 @@
 #include "partitioner/support.h"
 #include "partitioner/weight_plan.h"
 #include "passes/pass_result.h"
+#include "passes/preparation.h"
 #include "passes/settings.h"
 
 namespace npuc {
@@ -16,9 +17,12 @@ namespace npuc {
 // What the passes of one build share.
 struct Compilation {
   Model& model;
-  const Layers& layers;
-  const NpuSupport& support;
+  // Found anew whenever a prepare pass has changed the graph.
+  Layers layers;
+  NpuSupport support;
   WeightPlan& weights;
+  Preparation preparation = {};
+  std::vector<QuantizedWeights> quantized = {};
   // Every step that loses precision or narrows what the model accepts.
   std::vector<std::string> warnings = {};
   // The kernels that a fusion asked for in vain. A later one may yet have taken the node.
@@ -37,6 +41,7 @@ class PassContext {
   const NpuSupport& support() const { return compilation_.support; }
   WeightPlan& weights() const { return compilation_.weights; }
   const Settings& settings() const { return settings_; }
+  Preparation& preparation() const { return compilation_.preparation; }
   const std::string& pass_name() const { return result_.name; }
 
   // Counts one rewrite.
@@ -48,6 +53,9 @@ class PassContext {
   }
   void Note(std::string text) { result_.notes.push_back(std::move(text)); }
   void RecordUnmet(KernelNeed need) { compilation_.unmet.push_back(need); }
+  void RecordQuantized(QuantizedWeights weights) {
+    compilation_.quantized.push_back(std::move(weights));
+  }
   // The same text is reported once.
   void Warn(std::string text);
 
@@ -70,7 +78,7 @@ struct Subpass {
 
 enum class Stage : uint8_t {
   // Brings the source to the decoder graph, which stock ONNX Runtime runs. Validation repeats these
-  // passes, so they must not depend on settings or on the target.
+  // passes, so they must depend on nothing but the graph and the Preparation.
   kPrepare,
   kTarget,
 };
@@ -80,11 +88,14 @@ struct Pass {
   std::string summary;
   std::vector<Subpass> subpasses;
   Stage stage = Stage::kTarget;
+  // Whether it changes what the model computes by more than rounding.
+  bool is_lossy = false;
 };
 
 // A subpass that offers each node of one operator to `edit`, and counts those that it changes.
 Subpass ForEach(std::string name, OpName op, std::function<bool(Node&, PassContext&)> edit);
-// The same for every fused operator.
+// The same for every node, and for every fused operator.
+Subpass ForEachNode(std::string name, std::function<bool(Node&, PassContext&)> edit);
 Subpass ForEachFused(std::function<bool(Node&, PassContext&)> edit);
 Subpass WholeGraph(std::function<Status(PassContext&)> run);
 

@@ -6,7 +6,10 @@ namespace npuc {
 namespace {
 
 // The decoder graph is the source of all later passes.
-void AdoptNewValues(const Graph& graph) {
+void AdoptPreparedGraph(Compilation& compilation) {
+  Graph& graph = *compilation.model.graph;
+  compilation.layers = AssignLayers(graph);
+  compilation.support.set_layers(compilation.layers);
   for (const Node* node : graph.nodes()) {
     for (Value* output : node->outputs()) {
       if (output) output->source = {output->name()};
@@ -30,7 +33,7 @@ StatusOr<PassResult> RunStep(const Strategy::Step& step, Compilation& compilatio
     for (PassHook* hook : hooks) hook->AfterSubpass(subpass, replaced);
   }
   context.graph().RemoveUnusedConstants();
-  if (step.pass->stage == Stage::kPrepare && context.count() > 0) AdoptNewValues(context.graph());
+  if (step.pass->stage == Stage::kPrepare && context.count() > 0) AdoptPreparedGraph(compilation);
   PassResult result = std::move(context).Finish();
   result.subpasses = std::move(counts);
   for (PassHook* hook : hooks) NPUC_TRY(hook->AfterPass(result, compilation.model));

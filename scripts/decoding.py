@@ -31,9 +31,10 @@ class Decoding:
     """One batch of sequences, with its KV cache."""
 
     def __init__(self, folder: Path) -> None:
-        decoder = json.loads((folder / "genai_config.json").read_text())["model"]["decoder"]
-        self.session = open_session(folder / decoder["filename"])
-        self.head_size: int = decoder["head_size"]
+        config = folder / "genai_config.json"
+        decoder = json.loads(config.read_text())["model"]["decoder"] if config.exists() else {}
+        self.session = open_session(folder / decoder.get("filename", "model.onnx"))
+        self.head_size: int = decoder.get("head_size", 0)
         self.inputs = {each.name: each for each in self.session.get_inputs()}
         self.reset()
 

@@ -1,8 +1,10 @@
 #include "weights/cast.h"
 
-#include <cstring>
+#include <utility>
 
 #include "support/half.h"
+#include "weights/matrix_views.h"
+#include "weights/rows.h"
 
 // clang-format off
 #undef HWY_TARGET_INCLUDE
@@ -102,37 +104,27 @@ float ElementAt(DType dtype, const uint8_t* bytes, size_t index) {
   return dtype == DType::kFloat16 ? Fp16ToFloat(bits) : Bf16ToFloat(bits);
 }
 
-class Conversion final : public Recipe {
+class Conversion final : public RowRecipe {
  public:
-  Conversion(Tensor source, DType dtype) : source_(std::move(source)), dtype_(dtype) {}
-
-  Status Read(uint64_t offset, MutableBytes out) const override {
-    const uint64_t width = granule();
-    if (offset % width == 0 && out.size() % width == 0 &&
-        reinterpret_cast<uintptr_t>(out.data()) % width == 0) {
-      return ReadElements(offset / width, out.size() / width, out.data());
-    }
-    const uint64_t count = CeilDiv(offset % width + out.size(), width);
-    const Scratch whole(count * width);
-    NPUC_TRY(ReadElements(offset / width, count, whole.data()));
-    std::memcpy(out.data(), whole.data() + offset % width, out.size());
-    return OkStatus();
-  }
+  Conversion(Tensor source, DType dtype)
+      : RowRecipe(BitWidth(dtype) / 8), source_(std::move(source)), dtype_(dtype) {}
 
   std::string Describe() const override {
     return StrCat("cast(", Name(source_.dtype()), " ", source_.recipe().Describe(), ")");
   }
 
-  uint64_t granule() const override { return BitWidth(dtype_) / 8; }
+  uint64_t granule() const override {
+    return CeilDiv(source_.recipe().granule() * 8, BitWidth(source_.dtype())) * row_bytes();
+  }
 
  private:
-  Status ReadElements(uint64_t first, uint64_t count, uint8_t* out) const {
+  Status ReadRows(int64_t first, int64_t count, MutableBytes out) const override {
     const uint64_t width = BitWidth(source_.dtype()) / 8;
     const Scratch source(count * width);
     NPUC_TRY(source_.Read(first * width, source.bytes()));
-    const size_t done = HWY_DYNAMIC_DISPATCH(Convert)(source_.dtype(), source.data(), dtype_, out,
-                                                      count, OverflowLimit(dtype_));
-    if (done == count) return OkStatus();
+    const size_t done = HWY_DYNAMIC_DISPATCH(Convert)(source_.dtype(), source.data(), dtype_,
+                                                      out.data(), count, OverflowLimit(dtype_));
+    if (std::cmp_equal(done, count)) return OkStatus();
     const float value = ElementAt(source_.dtype(), source.data(), done);
     return BadInput("element ", first + done, " is ", value, ", which ",
                     std::isfinite(value) ? StrCat("overflows ", Name(dtype_)) : "is not finite");
@@ -149,8 +141,7 @@ class Product final : public Recipe {
 
   Status Read(uint64_t offset, MutableBytes out) const override {
     NPUC_TRY(source_.Read(offset, out));
-    for (float& value :
-         std::span(reinterpret_cast<float*>(out.data()), out.size() / sizeof(float))) {
+    for (float& value : ElementsIn<float>(out)) {
       value *= factor_;
     }
     return OkStatus();
@@ -168,12 +159,14 @@ class Product final : public Recipe {
 }  // namespace
 
 Tensor Scaled(const Tensor& tensor, float factor) {
+  if (IsTransposed(tensor)) return Transposed(Scaled(Transposed(tensor), factor));
   const auto product = std::make_shared<Product>(CastFinite(tensor, DType::kFloat32), factor);
   return CastFinite({DType::kFloat32, tensor.dims(), product}, tensor.dtype());
 }
 
 Tensor CastFinite(const Tensor& tensor, DType dtype) {
   if (tensor.recipe().fill() == 0) return Tensor::Filled(dtype, tensor.dims(), 0);
+  if (IsTransposed(tensor)) return Transposed(CastFinite(Transposed(tensor), dtype));
   return {dtype, tensor.dims(), std::make_shared<Conversion>(tensor, dtype)};
 }
 

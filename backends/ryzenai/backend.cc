@@ -1,5 +1,6 @@
 #include "backends/ryzenai/backend.h"
 
+#include "backends/prepare.h"
 #include "backends/ryzenai/files.h"
 #include "backends/ryzenai/steering.h"
 
@@ -7,17 +8,14 @@ namespace npuc::ryzenai {
 
 StatusOr<Build> PlanBundle(Source& source, const BuildOptions& options,
                            std::span<PassHook* const> hooks) {
-  if (source.context_length && options.max_seq_len > source.context_length) {
-    return BadInput("--max-seq-len ", *options.max_seq_len, " is beyond the model's context of ",
-                    *source.context_length);
-  }
+  NPUC_ASSIGN(const Preparation preparation, PreparationFor(source, options));
   NPUC_ASSIGN(const Strategy strategy, LoadStrategy(options.strategy));
   NPUC_ASSIGN(const std::optional<Kernels> kernels, OpenKernels(options.txn_libraries));
   Setup setup{.options = options,
               .strategy = strategy,
               .kernels = kernels ? &*kernels : nullptr,
               .steering = {.npu_layers = options.npu_layers},
-              .context_length = source.context_length};
+              .preparation = preparation};
   std::vector<std::string> warnings;
   NPUC_ASSIGN(setup.steering.pinned, FindPinned(*source.model.graph, options.cpu_nodes, warnings));
   if (options.npu_memory) {

@@ -44,8 +44,6 @@ void DescribeLowered(const Compilation& compilation, Build& build) {
   Report& report = build.report;
   Manifest& manifest = build.manifest;
 
-  report.after = TakeCensus(graph);
-  report.warnings = compilation.warnings;
   report.max_seq_len = manifest.options.max_seq_len;
   report.offload = MeasureOffload(graph, compilation.layers);
   report.memory = MeasureMemory(graph, compilation.weights, report.max_seq_len);

@@ -2,30 +2,13 @@
 
 #include <absl/strings/str_format.h>
 
+#include "backends/files.h"
 #include "backends/ryzenai/describe.h"
 #include "ir/extract.h"
-#include "ir/onnx/writer.h"
-#include "manifests/genai_config.h"
 #include "manifests/weight_header.h"
-#include "support/paths.h"
 
 namespace npuc::ryzenai {
 namespace {
-
-Status AddCopy(const fs::path& path, Build& build) {
-  NPUC_ASSIGN(auto file, OpenModelFile(path));
-  FileLayout& layout = build.files.emplace_back(path.filename().string());
-  const auto size = static_cast<int64_t>(file->size());
-  layout.Append(layout.path(), Tensor::FromFile(DType::kUint8, {size}, std::move(file), 0));
-  return OkStatus();
-}
-
-Status AddModel(const Model& model, const std::string& name, FileLayout& data, uint64_t threshold,
-                Build& build) {
-  NPUC_ASSIGN(std::string bytes, SerializeOnnx(model, data, threshold));
-  build.files.push_back(FileLayout::OfBytes(name, std::move(bytes)));
-  return OkStatus();
-}
 
 // The parts share the whole model's data file, weight file and header.
 Status AddPartitions(const Model& model, FileLayout& data, Build& build) {
@@ -46,20 +29,12 @@ Status AddRuntimeFiles(const Source& source, Build& build) {
   const Manifest::Options& names = build.manifest.options;
   const bool is_reference = names.runtime == "reference";
   if (is_reference) NPUC_TRY(AddCopy(InstalledPath(fs::path("lib") / kOpsLibraryFile), build));
-  if (!source.genai_config) {
-    build.report.warnings.emplace_back(
-        "the export has no genai_config.json, so onnxruntime-genai cannot open the bundle");
-    return OkStatus();
-  }
   const RuntimeSetup setup{.model_file = names.model_file(),
                            .header_file = names.header_file(),
                            .max_seq_len = names.max_seq_len,
                            .npu_only = names.attributes.at("npu_only"),
                            .ops_library = is_reference ? std::string(kOpsLibraryFile) : ""};
-  NPUC_ASSIGN(std::string config,
-              RewriteGenaiConfig(*source.genai_config, *source.model.graph, setup));
-  build.files.push_back(FileLayout::OfBytes(std::string(kGenaiConfigFile), std::move(config)));
-  return OkStatus();
+  return AddGenaiFiles(source, setup, build);
 }
 
 }  // namespace
@@ -76,9 +51,7 @@ Status LayOutFiles(const Source& source, const WeightPlan& weights, const BuildO
   build.files.push_back(weights.file());
   build.files.push_back(
       FileLayout::OfBytes(names.header_file(), SerializeWeightHeader(graph, weights)));
-  NPUC_TRY(AddRuntimeFiles(source, build));
-  for (const fs::path& companion : source.companions) NPUC_TRY(AddCopy(companion, build));
-  return OkStatus();
+  return AddRuntimeFiles(source, build);
 }
 
 }  // namespace npuc::ryzenai

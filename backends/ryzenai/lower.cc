@@ -4,6 +4,7 @@
 
 #include <bit>
 
+#include "backends/prepare.h"
 #include "backends/ryzenai/describe.h"
 #include "ir/verifier.h"
 
@@ -27,8 +28,7 @@ LengthLimit LongestServed(const Graph& graph, const Kernels* kernels) {
 
 int64_t DefaultMaxSeqLen(const Setup& setup, const LengthLimit& limit) {
   constexpr int64_t kLongest = 4096;
-  const int64_t longest =
-      std::min({kLongest, limit.tokens, setup.context_length.value_or(kLongest)});
+  const int64_t longest = std::min({kLongest, limit.tokens, setup.preparation.positions});
   return static_cast<int64_t>(std::bit_floor<uint64_t>(longest));
 }
 
@@ -74,30 +74,18 @@ Status Judge(const Compilation& compilation, const Setup& setup, const LengthLim
 
 StatusOr<Lowered> Lower(Model& model, const Setup& setup, std::span<PassHook* const> hooks) {
   const BuildOptions& options = setup.options;
-  Build build;
-  build.manifest = {.target = "ryzenai",
-                    .strategy = setup.strategy.name,
-                    .options = {.model_name = options.model_name,
-                                .runtime = options.runtime,
-                                .attributes = setup.strategy.settings.ToMap(),
-                                .cpu_nodes = options.cpu_nodes,
-                                .data_extension = options.data_extension}};
   Graph& graph = *model.graph;
-  const Layers layers = AssignLayers(graph);
-  const NpuSupport support(layers, setup.steering,
-                           setup.kernels ? &setup.kernels->catalog : nullptr);
+  Build build = StartBuild(graph, options, setup.strategy);
   WeightPlan weights(build.manifest.options.weight_file());
-  Compilation compilation{model, layers, support, weights};
-  build.report.before = TakeCensus(graph);
+  const Layers first = AssignLayers(graph);
+  Compilation compilation{
+      model, first,
+      NpuSupport(first, setup.steering, setup.kernels ? &setup.kernels->catalog : nullptr), weights,
+      setup.preparation};
   NPUC_ASSIGN(build.report.passes, RunPasses(setup.strategy.steps, compilation, hooks));
   NPUC_TRY(Within(Verify(model), "the passes left a broken graph; --verify-each names which"));
+  const Layers& layers = compilation.layers;
 
-  for (size_t i = 0; i < build.report.passes.size(); ++i) {
-    const PassResult& result = build.report.passes[i];
-    if (setup.strategy.steps[i].pass->stage == Stage::kPrepare && result.replaced > 0) {
-      build.manifest.options.prepared_by.push_back(result.name);
-    }
-  }
   if (!options.strategy.stop_after.empty()) {
     compilation.warnings.push_back(StrCat("the build stopped after ", options.strategy.stop_after,
                                           ", so the bundle is for inspection and may not run"));
@@ -107,6 +95,7 @@ StatusOr<Lowered> Lower(Model& model, const Setup& setup, std::span<PassHook* co
   build.manifest.options.max_seq_len = options.max_seq_len.value_or(DefaultMaxSeqLen(setup, limit));
   build.manifest.options.npu_layers =
       std::min(setup.steering.npu_layers.value_or(INT_MAX), layers.total());
+  RecordPasses(setup.strategy, compilation, build);
   DescribeLowered(compilation, build);
   SelectBins(compilation, setup.kernels, build);
   build.verdict = Judge(compilation, setup, limit, build.report);

@@ -11,7 +11,7 @@ struct Setup {
   const Strategy& strategy;
   const Kernels* kernels;
   Steering steering;
-  std::optional<int64_t> context_length;
+  Preparation preparation;
 };
 
 struct Lowered {

@@ -108,7 +108,16 @@ class Reader {
     }
     proto.clear_input();
     proto.clear_output();
-    return Function{std::move(body), proto.SerializeAsString()};
+    Function function{std::move(body), proto.SerializeAsString(), proto.domain(), proto.name()};
+    for (const auto& opset : proto.opset_import()) {
+      function.opsets.push_back({std::string(CanonicalDomain(opset.domain())), opset.version()});
+    }
+    for (auto& attribute : *proto.mutable_attribute_proto()) {
+      if (attribute.has_g() || attribute.graphs_size() > 0) continue;
+      NPUC_ASSIGN(auto content, TakeContent(attribute, *function.body->return_node(), scope));
+      function.defaults.Set(attribute.name(), std::move(content));
+    }
+    return function;
   }
 
   Status ReadGraph(onnx::GraphProto& proto, Graph& graph, const Scope* outer) {
@@ -189,7 +198,8 @@ class Reader {
       NPUC_ASSIGN(auto content, TakeContent(attribute, node, scope));
       std::string name = std::exchange(*attribute.mutable_name(), "");
       attribute.clear_name();
-      node.attributes.Set({std::move(name), std::move(content), attribute.SerializeAsString()});
+      node.attributes.Set({std::move(name), std::move(content), attribute.SerializeAsString(),
+                           attribute.ref_attr_name()});
     }
     proto.clear_input();
     proto.clear_output();

@@ -81,6 +81,10 @@ StatusOr<std::vector<Type>> InferStandardTypes(const Node& node, int64_t opset) 
   } catch (const std::exception& error) {
     return BadInput(FirstLine(error.what()));
   }
+  // Some operators, such as LessOrEqual, got their inference only in a later version.
+  if (!schema->has_type_and_shape_inference_function()) {
+    schema = onnx::OpSchemaRegistry::Schema(node.op_type, node.domain);
+  }
   return RunInference(*schema, node, proto);
 }
 

@@ -15,13 +15,8 @@ class FoldMultiplier final : public Pattern {
   Op<op::Mul> mul = Find<op::Mul>("the product", {matmul, factor});
 
   std::optional<float> Factor(const Match& m) const {
-    const auto data = m[factor]->constant();
-    if (!data || data->element_count() != 1 ||
-        m[factor]->type.rank() > m[matmul].y()->type.rank()) {
-      return std::nullopt;
-    }
-    const auto values = data->SmallFloats();
-    return values ? std::optional(values->front()) : std::nullopt;
+    return m[factor]->type.rank() <= m[matmul].y()->type.rank() ? ScalarOf(m[factor])
+                                                                : std::nullopt;
   }
 
   bool Applies(const Match& m) const override { return Factor(m).has_value(); }

@@ -3,33 +3,15 @@
 #include <bit>
 
 #include "passes/pattern.h"
+#include "weights/matrix_views.h"
 #include "weights/relayout.h"
 
 namespace npuc {
 namespace {
 
-struct Dequantize : OpView {
-  static constexpr OpInfo kInfo{
-      {"", "DequantizeLinear"}, {"weights", "scales", "zero points"}, {"axis", "block_size"}};
-  using OpView::input;
-  using OpView::OpView;
-  int64_t block_size() const { return attributes().Int("block_size"); }
-  int axis() const { return attributes().Int("axis", 1) % 2 == 0 ? 0 : 1; }
-};
-
-struct Transpose : OpView {
-  static constexpr OpInfo kInfo{{"", "Transpose"}, {"data"}, {"perm"}};
-  using OpView::OpView;
-  bool swaps_axes() const {
-    const Ints* perm = attributes().Get<Ints>("perm");
-    return !perm || *perm == Ints{1, 0};
-  }
-};
-
-struct MatMul : OpView {
-  static constexpr OpInfo kInfo{{"", "MatMul"}, {"A", "B"}};
-  using OpView::OpView;
-};
+using op::Dequantize;
+using op::MatMul;
+using op::Transpose;
 
 class QdqToMatMulNBits final : public Pattern {
   Op<Dequantize> dequantize = Find<Dequantize>("the dequantized matrix");
@@ -38,7 +20,7 @@ class QdqToMatMulNBits final : public Pattern {
 
   // The axis of the stored matrix that runs along K.
   int DepthAxis(const Match& m) const {
-    return m.Has(transpose) && m[transpose].swaps_axes() ? 1 : 0;
+    return m.Has(transpose) && m[transpose].transposes_matrix() ? 1 : 0;
   }
 
   bool Applies(const Match& m) const override { return m[dequantize].x()->constant().has_value(); }
@@ -73,7 +55,12 @@ class QdqToMatMulNBits final : public Pattern {
     const int64_t blocks = CeilDiv(k, block);
     const auto relaid = [&](int slot, int64_t row_length, Tensor::Dims dims) {
       draft.Absorb(dq.input(slot));
-      const Tensor tensor = Relayout(*dq.input(slot)->constant(), axis == 0, row_length);
+      Tensor tensor = *dq.input(slot)->constant();
+      if (BitWidth(tensor.dtype()) == 4) {
+        tensor = Relayout(tensor, axis == 0, row_length);
+      } else if (axis == 0) {
+        tensor = Transposed(tensor);
+      }
       return draft.Constant(dq.input(slot)->name() + ".nbits", tensor.Reshaped(std::move(dims)));
     };
     std::vector inputs = {m[matmul].x(), relaid(0, blocks * block, {n, blocks, block / 2}),

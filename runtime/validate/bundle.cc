@@ -23,6 +23,8 @@ StatusOr<Bundle> Bundle::Load(const fs::path& folder, Manifest manifest) {
   NPUC_ASSIGN(bundle.model, LoadOnnx(model_path));
   for (const Node* node : bundle.model.graph->nodes()) bundle.nodes.emplace(node->name, node);
 
+  if (bundle.manifest.target == kOnnxTarget) return bundle;
+
   NPUC_ASSIGN(const fs::path header_path, ResolveInside(folder, names.header_file()));
   NPUC_ASSIGN(const std::string header_bytes, ReadFile(header_path, 256 * kMiB));
   NPUC_ASSIGN(bundle.header, Within(ParseWeightHeader(header_bytes), header_path.string()));

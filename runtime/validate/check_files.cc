@@ -36,8 +36,10 @@ StatusOr<CheckResult> CheckFiles(const fs::path& folder, const Manifest& manifes
     bytes += listed.size;
   }
   const Manifest::Options& names = manifest.options;
-  for (const std::string& needed :
-       {names.model_file(), names.data_file(), names.weight_file(), names.header_file()}) {
+  std::vector<std::string> required = {names.model_file(), names.data_file()};
+  if (manifest.target != kOnnxTarget)
+    required.insert(required.end(), {names.weight_file(), names.header_file()});
+  for (const std::string& needed : required) {
     if (std::ranges::count(manifest.files, needed, &WrittenFile::path) == 0) {
       result.failures.push_back({StrCat(kManifestFile, " does not list ", needed)});
     }

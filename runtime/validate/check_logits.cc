@@ -12,16 +12,6 @@ namespace {
 
 using Row = std::span<const float>;
 
-double RelativeL2(Row expected, Row actual) {
-  double error = 0;
-  double size = 0;
-  for (size_t i = 0; i < expected.size(); ++i) {
-    error += std::pow(double{actual[i]} - expected[i], 2);
-    size += std::pow(double{expected[i]}, 2);
-  }
-  return error == 0 ? 0 : std::sqrt(error / size);
-}
-
 double LogSumExp(Row logits) {
   const double peak = std::ranges::max(logits);
   double sum = 0;
@@ -73,6 +63,16 @@ Status Compare(const Array& expected_array, const Array& actual_array, bool are_
 }
 
 }  // namespace
+
+double RelativeL2(Row expected, Row actual) {
+  double error = 0;
+  double size = 0;
+  for (size_t i = 0; i < expected.size(); ++i) {
+    error += std::pow(double{actual[i]} - expected[i], 2);
+    size += std::pow(double{expected[i]}, 2);
+  }
+  return error == 0 ? 0 : std::sqrt(error / size);
+}
 
 double DefaultLogitTolerance(size_t fused_operators) {
   return 0x1p-8 * 3 * std::sqrt(static_cast<double>(std::max<size_t>(fused_operators, 4)));

@@ -5,6 +5,8 @@
 
 namespace npuc {
 
+double RelativeL2(std::span<const float> expected, std::span<const float> actual);
+
 // The relative L2 error that bf16 may cause in the logits. docs/validation.md derives it.
 double DefaultLogitTolerance(size_t fused_operators);
 

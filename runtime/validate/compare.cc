@@ -7,6 +7,8 @@
 
 #include "runtime/validate/check_logits.h"
 #include "runtime/validate/check_operators.h"
+#include "runtime/validate/check_prepared.h"
+#include "runtime/validate/decoder_graph.h"
 
 namespace npuc {
 namespace {
@@ -93,6 +95,11 @@ Status CompareWithSource(const Bundle& bundle, const Source& source, const Compa
   };
   NPUC_ASSIGN(const Prompt prompt, MakePrompt(options, source));
   step();
+  const Trial trial{source.model, prompt, options.threads};
+  if (IsQuantized(bundle.manifest))
+    NPUC_TRY(CheckQuantizedSource(bundle.manifest, trial, validation));
+  if (bundle.manifest.target == kOnnxTarget)
+    return CheckStockBundle(bundle, trial, options.max_error, validation);
   const StatusOr<Reference> reference =
       RunReference(source.model, bundle.manifest, prompt, options.threads);
   if (absl::IsFailedPrecondition(reference.status())) {
@@ -100,10 +107,7 @@ Status CompareWithSource(const Bundle& bundle, const Source& source, const Compa
   }
   NPUC_TRY(reference.status());
   if (!reference->fallback_reason.empty()) {
-    validation.notes.push_back(
-        StrCat("the front end was not checked: stock ONNX Runtime cannot run the source, so the "
-               "reference is its decoder graph in fp32. ",
-               reference->fallback_reason));
+    validation.notes.push_back(SourceNotRun(reference->fallback_reason));
   }
   step();
   NPUC_ASSIGN(validation.checks.emplace_back(),

@@ -117,7 +117,9 @@ StatusOr<Array> Feed(const Value& input, const Step& step) {
 
 int64_t VocabularySize(const Graph& graph) {
   for (const Node* node : graph.nodes()) {
-    const Value* ids = InputBehindCasts(node->input(1));
+    const Value* ids = node->input(1);
+    while (ids && As<op::Reshape>(ids->producer())) ids = ids->producer()->input(0);
+    ids = InputBehindCasts(ids);
     if (node->op_type.starts_with("Gather") && node->input(0) && ids && ids->name() == kTokens) {
       return std::max<int64_t>(node->input(0)->type.dim(0).size(), 0);
     }

@@ -10,7 +10,8 @@ struct Reference {
   // The decoder graph, in fp32. The manifest's source tensors are its values.
   Model decoder;
   std::map<std::string, Value*> values;
-  // The source's own results, or the decoder graph's where ONNX Runtime cannot run the source.
+  // The source's own results, or the decoder graph's where that is quantized, or where ONNX Runtime
+  // cannot run the source.
   Trace results;
   // The decoder graph's run, with every tensor that a fused operator stands for.
   Trace inner;

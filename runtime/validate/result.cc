@@ -12,6 +12,14 @@ Json Encode(const Failure& failure) {
   return json;
 }
 
+Json Encode(const LogitErrors& errors) {
+  return {{"positions", errors.positions},
+          {"relative_l2", errors.relative_l2},
+          {"tolerance", errors.tolerance},
+          {"kl_divergence", errors.kl_divergence},
+          {"top1_agreement", errors.top1_agreed / std::max<double>(errors.positions, 1)}};
+}
+
 }  // namespace
 
 Status Validation::RecordUnfinished(std::string check, const Status& status) {
@@ -52,14 +60,9 @@ std::string ToJson(const Validation& validation) {
                               {"summary", check.summary},
                               {"failures", failures}});
   }
-  if (const auto& logits = validation.logits) {
-    json["logits"] = {
-        {"positions", logits->positions},
-        {"relative_l2", logits->relative_l2},
-        {"tolerance", logits->tolerance},
-        {"kl_divergence", logits->kl_divergence},
-        {"top1_agreement", logits->top1_agreed / std::max<double>(logits->positions, 1)}};
-  }
+  if (validation.logits) json["logits"] = Encode(*validation.logits);
+  if (validation.quantization)
+    (json["quantization"] = Encode(*validation.quantization)).erase("tolerance");
   json["notes"] = validation.notes;
   return DumpJson(json);
 }

@@ -39,6 +39,8 @@ struct LogitErrors {
 struct Validation {
   std::vector<CheckResult> checks;
   std::optional<LogitErrors> logits;
+  // The same for the quantized source against the source. It has no tolerance.
+  std::optional<LogitErrors> quantization;
   std::vector<std::string> notes;
 
   // Makes the error of a check that could not finish its failure. A system failure is passed on.

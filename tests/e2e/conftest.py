@@ -3,6 +3,7 @@ import itertools
 import pytest
 from helpers import SHARED, Bundle, npuc
 
+from scripts.plain_decoder import PlainDecoder
 from scripts.seeded_decoder import Decoder
 
 
@@ -34,3 +35,8 @@ def shared():
     if not SHARED.is_dir():
         pytest.skip("the reference data is not beside the checkout")
     return SHARED
+
+
+@pytest.fixture
+def plain(fresh):
+    return lambda **options: PlainDecoder(**options).write(fresh("plain"))

@@ -1,6 +1,7 @@
 import contextlib
 import json
 import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +17,13 @@ NPUC = ROOT / "build/bin/npuc"
 SHARED = ROOT.parent / "shared"
 SHARD = 8 << 20
 TINY_LLAMA = ROOT / "examples/tiny-llama"
+# Of the seeded transformers models.
+SIZES = dict(
+    vocab_size=320, hidden_size=128, intermediate_size=256, num_hidden_layers=2, num_attention_heads=4,
+    num_key_value_heads=2, max_position_embeddings=256, initializer_range=0.06, pad_token_id=0,
+    bos_token_id=1, eos_token_id=2,
+)  # fmt: skip
+UNQUANTIZED = ("--target", "onnx", "--quantize", "none")
 
 
 def npuc(*arguments, exit_code=0, **options):
@@ -162,3 +170,22 @@ def tampering(bundle):
     bundle.manifest["checksum"] = "xxh3:" + "0" * 32
     bundle.manifest["checksum"] = checksum(json.dumps(bundle.manifest).encode())
     (bundle.folder / "manifest.json").write_text(json.dumps(bundle.manifest))
+
+
+def attentions(bundle):
+    return [attributes(n) for n in bundle.model.graph.node if n.op_type == "GroupQueryAttention"]
+
+
+def assert_fully_fused(bundle, layers=2):
+    assert bundle.report["offload"]["layers"] == layers + 1
+    assert bundle.report["offload"]["matmul_weight_percent"] == 100
+    assert bundle.operators["GQO"] == layers
+    assert bundle.operators.get("SSMLP", 0) + bundle.operators.get("SSGMLP", 0) == layers
+    assert not bundle.operators.keys() & {"RotaryEmbedding", "Softmax", "Transpose", "Cos"}
+    assert not any(each["missed"] for each in bundle.report["passes"])
+
+
+def answer(bundle, question="What is the capital of France?"):
+    """From stock onnxruntime-genai."""
+    command = [sys.executable, ROOT / "examples/chat.py", bundle, question]
+    return subprocess.check_output(command, cwd="/", text=True)

@@ -5,15 +5,10 @@ import subprocess
 import sys
 
 import pytest
-from helpers import TINY_LLAMA, validate
+from helpers import SIZES, TINY_LLAMA, validate
 
 pytestmark = pytest.mark.download
 
-SIZES = dict(
-    vocab_size=320, hidden_size=128, intermediate_size=256, num_hidden_layers=2, num_attention_heads=4,
-    num_key_value_heads=2, max_position_embeddings=256, initializer_range=0.06, pad_token_id=0,
-    bos_token_id=1, eos_token_id=2,
-)  # fmt: skip
 TWO_KINDS = dict(layer_types=["sliding_attention", "full_attention"], sliding_window=4)
 # This builder fails on Gemma 3 with transformers 5, and takes gpt-oss only as MXFP4.
 CASES = [

@@ -1,10 +1,9 @@
 """A trained model, exported as the README says."""
 
 import subprocess
-import sys
 
 import pytest
-from helpers import ROOT, validate
+from helpers import ROOT, answer, validate
 
 pytestmark = pytest.mark.download
 
@@ -35,5 +34,4 @@ def test_stock_genai_answers_from_a_moved_bundle(smollm2, build, tmp_path, strat
     bundle = build(smollm2, "--runtime", "reference", "--strategy", strategy)
     validate(bundle, smollm2)
     moved = bundle.folder.rename(tmp_path / "moved bundle")
-    command = [sys.executable, ROOT / "examples/chat.py", moved, "What is the capital of France?"]
-    assert "Paris" in subprocess.check_output(command, cwd="/", text=True)
+    assert "Paris" in answer(moved)

@@ -1,0 +1,41 @@
+#include "backends/files.h"
+
+#include "ir/onnx/writer.h"
+#include "support/paths.h"
+
+namespace npuc {
+
+Status AddCopy(const fs::path& path, Build& build) {
+  NPUC_ASSIGN(auto file, OpenModelFile(path));
+  FileLayout& layout = build.files.emplace_back(path.filename().string());
+  const auto size = static_cast<int64_t>(file->size());
+  layout.Append(layout.path(), Tensor::FromFile(DType::kUint8, {size}, std::move(file), 0));
+  return OkStatus();
+}
+
+Status AddModel(const Model& model, const std::string& name, FileLayout& data, uint64_t threshold,
+                Build& build) {
+  NPUC_ASSIGN(std::string bytes, SerializeOnnx(model, data, threshold));
+  build.files.push_back(FileLayout::OfBytes(name, std::move(bytes)));
+  return OkStatus();
+}
+
+Status AddGenaiFiles(const Source& source, const RuntimeSetup& setup, Build& build) {
+  const Graph& graph = *source.model.graph;
+  const StatusOr<std::string> given =
+      source.genai_config ? *source.genai_config
+                          : MakeGenaiConfig(graph, build.manifest.options.positions, source.tokens);
+  if (given.ok()) {
+    NPUC_ASSIGN(std::string config, RewriteGenaiConfig(*given, graph, setup));
+    build.files.push_back(FileLayout::OfBytes(std::string(kGenaiConfigFile), std::move(config)));
+  } else {
+    build.report.warnings.push_back(
+        StrCat("the export has no genai_config.json, and onnxruntime-genai could not open the "
+               "bundle with one: ",
+               given.status().message()));
+  }
+  for (const fs::path& companion : source.companions) NPUC_TRY(AddCopy(companion, build));
+  return OkStatus();
+}
+
+}  // namespace npuc

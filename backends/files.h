@@ -1,0 +1,19 @@
+// The files that several targets write.
+#pragma once
+
+#include "backends/build.h"
+#include "frontends/source.h"
+#include "manifests/genai_config.h"
+
+namespace npuc {
+
+Status AddCopy(const fs::path& path, Build& build);
+
+// Constants above `threshold` bytes go to `data`, which the caller adds when it is complete.
+Status AddModel(const Model& model, const std::string& name, FileLayout& data, uint64_t threshold,
+                Build& build);
+
+// genai_config.json for the source's graph as it now is, and the tokenizer's files.
+Status AddGenaiFiles(const Source& source, const RuntimeSetup& setup, Build& build);
+
+}  // namespace npuc

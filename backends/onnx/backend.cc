@@ -1,0 +1,50 @@
+#include "backends/onnx/backend.h"
+
+#include "backends/files.h"
+#include "backends/prepare.h"
+#include "ir/verifier.h"
+
+namespace npuc::stock_onnx {
+namespace {
+
+bool SteersNpu(const BuildOptions& options) {
+  return !options.txn_libraries.empty() || options.npu_layers || options.npu_memory ||
+         !options.cpu_nodes.empty() || options.min_offload > 0 || options.split;
+}
+
+}  // namespace
+
+StatusOr<Build> PlanBundle(Source& source, const BuildOptions& options,
+                           std::span<PassHook* const> hooks) {
+  if (SteersNpu(options))
+    return BadInput(
+        "--target onnx offloads nothing, so it takes none of the OFFLOAD options of --help");
+  NPUC_ASSIGN(const Preparation preparation, PreparationFor(source, options));
+  NPUC_ASSIGN(Strategy strategy, LoadStrategy(options.strategy));
+  std::erase_if(strategy.steps,
+                [](const Strategy::Step& step) { return step.pass->stage != Stage::kPrepare; });
+
+  Graph& graph = *source.model.graph;
+  Build build = StartBuild(graph, options, strategy);
+  WeightPlan no_weights("");
+  Compilation compilation{source.model, AssignLayers(graph), NpuSupport(), no_weights, preparation};
+  NPUC_ASSIGN(build.report.passes, RunPasses(strategy.steps, compilation, hooks));
+  NPUC_TRY(
+      Within(Verify(source.model), "the passes left a broken graph; --verify-each names which"));
+  RecordPasses(strategy, compilation, build);
+
+  Manifest::Options& names = build.manifest.options;
+  Report& report = build.report;
+  names.max_seq_len = report.max_seq_len = options.max_seq_len.value_or(preparation.positions);
+  report.offload = MeasureOffload(graph, compilation.layers);
+  report.memory = MeasureMemory(graph, no_weights, report.max_seq_len);
+
+  FileLayout data(names.data_file());
+  NPUC_TRY(AddModel(source.model, names.model_file(), data, options.data_threshold, build));
+  build.files.push_back(std::move(data));
+  NPUC_TRY(AddGenaiFiles(
+      source, {.model_file = names.model_file(), .max_seq_len = names.max_seq_len}, build));
+  return build;
+}
+
+}  // namespace npuc::stock_onnx

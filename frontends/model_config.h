@@ -1,0 +1,25 @@
+// What the config.json and generation_config.json of a Hugging Face model say of its use.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "support/system.h"
+
+namespace npuc {
+
+struct SpecialTokens {
+  std::optional<int64_t> begin;
+  std::vector<int64_t> ends;
+  std::optional<int64_t> padding;
+};
+
+struct ModelConfig {
+  std::optional<int64_t> context_length;
+  SpecialTokens tokens;
+};
+
+// Either file may be missing from the folder.
+StatusOr<ModelConfig> ReadModelConfig(const fs::path& folder);
+
+}  // namespace npuc

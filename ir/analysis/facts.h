@@ -1,0 +1,75 @@
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+#include <absl/container/node_hash_map.h>
+
+#include <functional>
+
+#include "ir/analysis/symbolic.h"
+
+namespace npuc {
+
+// What can be known of the main graph's values without running it: shapes, and the elements of
+// whatever follows from shapes and small constants. Inputs' dimensions with one name are taken to
+// be equal, as ONNX says; what exporters declare of inner values is not trusted.
+//
+// Each answer is worked out when it is first asked for, from only the nodes that it depends on. It
+// stays valid while the graph is rewritten, as long as values keep their meaning.
+class Facts {
+ public:
+  struct Options {
+    // No larger tensor is computed.
+    int64_t most_elements = 1 << 16;
+    // Gives an input another type than it declares, to try the graph at certain sizes.
+    std::function<Type(const Value&)> input_type = {};
+  };
+
+  // The dimension of an input that a variable of the polynomials stands for.
+  struct Variable {
+    Value* input;
+    int axis;
+  };
+
+  explicit Facts(const Model& model) : Facts(model, {}) {}
+  Facts(const Model& model, Options options);
+
+  // Before any question that depends on the value.
+  void Assume(const Value& value, Dense data);
+
+  const Type& TypeOf(const Value& value) { return Of(value).stand_in->type; }
+  // Null if any element is not known.
+  const Dense* DataOf(const Value& value);
+  SymbolicOperand SymbolicOf(const Value& value);
+  const Variable& variable(int number) const { return variables_[number]; }
+
+ private:
+  struct Fact {
+    // A value of the scratch graph with the known type, and with the data if inference may need it.
+    Value* stand_in = nullptr;
+    std::optional<Dense> data;
+    std::optional<Sizes> elements;
+  };
+
+  Fact& Of(const Value& value);
+  void Record(const Value& value, Type type, std::optional<Dense> data = {},
+              std::optional<Sizes> elements = {});
+  void RecordLeaf(const Value& value);
+  void RecordOutputs(const Node& node);
+  std::vector<Type> InferTypes(const Node& node);
+  std::optional<Dense> Compute(const Node& node, const Type& type, int64_t offset);
+
+  Type DeclaredType(const Value& value) const;
+  void NameDimensions(Value& input);
+  Dim ToDim(const Size& size);
+  Size ToSize(const Dim& dim) const;
+
+  const Model& model_;
+  Options options_;
+  Graph scratch_;
+  absl::node_hash_map<const Value*, Fact> facts_;
+  std::vector<Variable> variables_;
+  std::vector<std::string> variable_names_;
+  absl::flat_hash_map<std::string, Polynomial> symbols_;
+};
+
+}  // namespace npuc

@@ -1,0 +1,52 @@
+#pragma once
+
+#include "ir/graph.h"
+
+namespace npuc {
+
+// Writes nodes one after the other, with unique names and inferred types.
+class GraphBuilder {
+ public:
+  // The nodes stand before `position`, and their names start with `prefix`.
+  GraphBuilder(Model& model, Node* position, std::string prefix, Origin origin = {})
+      : model_(model),
+        position_(position),
+        prefix_(std::move(prefix)),
+        origin_(std::move(origin)) {}
+
+  // The same place, with "/name" added to the prefix.
+  GraphBuilder Within(std::string_view name) const;
+
+  Model& model() const { return model_; }
+
+  // A node with `outputs`, of which those that are false are omitted.
+  Node& AddNode(OpName op, const std::vector<Value*>& inputs, Attributes attributes,
+                std::initializer_list<bool> outputs);
+  Value* Add(OpName op, const std::vector<Value*>& inputs, Attributes attributes = {}) {
+    return AddNode(op, inputs, std::move(attributes), {true}).output();
+  }
+  // An operator of the default domain.
+  Value* Add(const char* type, const std::vector<Value*>& inputs, Attributes attributes = {}) {
+    return Add({"", type}, inputs, std::move(attributes));
+  }
+
+  Value* Constant(std::string_view name, Tensor tensor);
+  Value* Integer(int64_t value);
+  Value* Integers(const Ints& values);
+  Value* Scalar(DType dtype, float value);
+
+  // Adds nothing if `x` is of that type already.
+  Value* Cast(Value* x, DType dtype);
+  Value* Reshape(Value* x, const Ints& target);
+  Value* Transpose(Value* x, Ints permutation);
+  // One dimension of `x`: as a scalar, or as a vector that holds it.
+  Value* Dimension(Value* x, int axis, bool as_vector = false);
+
+ private:
+  Model& model_;
+  Node* position_;
+  std::string prefix_;
+  Origin origin_;
+};
+
+}  // namespace npuc

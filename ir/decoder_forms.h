@@ -1,0 +1,33 @@
+// The pieces of the decoder graph that take more than one node, as the model builder of
+// onnxruntime-genai spells them. "Rows" are activations of [batch, sequence, width].
+#pragma once
+
+#include "ir/builder.h"
+
+namespace npuc {
+
+Value* AddRmsNorm(GraphBuilder& builder, Value* x, Value* gain, float epsilon);
+
+// The norm of `x + skip`. Its output SkipRmsNorm::kSum is that sum, if it is wanted.
+Node& AddSkipRmsNorm(GraphBuilder& builder, Value* x, Value* skip, Value* gain, float epsilon,
+                     bool with_sum);
+
+// A norm over each of the `heads` parts of the rows, which are as long as the gain.
+Value* AddNormOfEachHead(GraphBuilder builder, Value* rows, int64_t heads, Value* gain,
+                         float epsilon);
+
+// What GroupQueryAttention takes in place of a mask.
+struct CacheLengths {
+  // For each sequence, the index of its last token.
+  Value* last;
+  // The longest sequence's length, as int32 and as int64.
+  Value* total;
+  Value* wide_total;
+
+  // `mask` is [batch, past + sequence], with ones and then zeros.
+  static CacheLengths OfMask(GraphBuilder builder, Value* mask);
+  // For a graph with no mask, in which every sequence is as long as its cache.
+  static CacheLengths OfCache(GraphBuilder builder, Value* past, Value* rows);
+};
+
+}  // namespace npuc

@@ -1,0 +1,31 @@
+#pragma once
+
+#include "weights/quantize.h"
+
+namespace npuc {
+
+// All that the prepare passes depend on, besides the graph. The manifest records it, so that
+// validation can repeat them.
+struct Preparation {
+  // The longest sequence, which a plain export does not state. Rotary tables get so many rows, and
+  // masks are tried up to it.
+  int64_t positions = 4096;
+  bool quantize = true;
+  // Also for quantized weights that the NPU cannot take.
+  bool requantize = false;
+  // 0 lets the quantizer choose.
+  int64_t block_size = 0;
+};
+
+// A matrix that the quantizer changed.
+struct QuantizedWeights {
+  std::string name;
+  std::string node;
+  // What it was, such as "f32" or "8-bit".
+  std::string from;
+  int64_t k;
+  int64_t n;
+  QuantizationError error;
+};
+
+}  // namespace npuc

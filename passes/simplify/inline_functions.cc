@@ -1,0 +1,94 @@
+#include <algorithm>
+
+#include "ir/extract.h"
+#include "ir/infer_types.h"
+#include "passes/edits.h"
+
+namespace npuc {
+namespace {
+
+// Functions that call each other twice over can make a small file stand for any number of nodes.
+constexpr int64_t kMostNodesInlined = 1'000'000;
+constexpr int kDeepestCall = 32;
+
+using Functions = std::multimap<std::pair<std::string_view, std::string_view>, const Function*>;
+
+Refusal RefuseInlining(const Function& function, const Node& call, const Model& model) {
+  for (const Opset& opset : function.opsets) {
+    const int64_t own = model.opset(opset.domain);
+    if (own != 0 && own != opset.version) {
+      return StrCat("it is written for version ", opset.version, " of the domain '", opset.domain,
+                    "', and the model for ", own);
+    }
+  }
+  const std::vector<Value*>& results = function.body->outputs();
+  if (call.outputs().size() > results.size()) return "it has more outputs than its function";
+  for (size_t slot = 0; slot < results.size(); ++slot) {
+    if (!results[slot]->producer() || std::ranges::count(results, results[slot]) > 1) {
+      return "its function gives an input back, or a result twice";
+    }
+  }
+  const auto is_graph = [](const Attribute& attribute) {
+    return std::holds_alternative<Graph*>(attribute.content);
+  };
+  if (std::ranges::any_of(call.attributes, is_graph)) return "it is given a graph";
+  return std::nullopt;
+}
+
+void InlineCall(const Function& function, Node& call, Model& model) {
+  for (const Opset& opset : function.opsets) model.SetOpset(opset.domain, opset.version);
+  const std::vector<Value*> results = Inline(function, call);
+  for (int slot = 0; slot < std::ssize(call.outputs()); ++slot) {
+    if (!call.output(slot)) continue;
+    results[slot]->type = call.output(slot)->type;
+    Graph::Supersede(*call.output(slot), *results[slot]);
+  }
+  model.graph->Erase(call);
+}
+
+Status InlineFunctions(PassContext& context) {
+  Model& model = context.model();
+  Functions functions;
+  for (const Function& function : model.functions) {
+    functions.emplace(Functions::key_type(function.domain, function.name), &function);
+  }
+  int64_t added = 0;
+  for (int depth = 0, before = -1; context.count() > before && !functions.empty(); ++depth) {
+    before = context.count();
+    for (Node* call : context.graph().nodes()) {
+      const auto [first, last] = functions.equal_range({call->domain, call->op_type});
+      if (first == last) continue;
+      const Function& function = *first->second;
+      const Refusal refusal = std::next(first) == last ? RefuseInlining(function, *call, model)
+                                                       : "its function is overloaded";
+      if (refusal) {
+        context.Miss(*call, *refusal);
+        continue;
+      }
+      ForEachNodeDeep(*function.body, [&](const Node& /*node*/) { ++added; });
+      if (depth == kDeepestCall || added > kMostNodesInlined) {
+        return BadInput("the function '", function.name,
+                        "' calls itself, or the model's functions stand for more than ",
+                        kMostNodesInlined, " nodes");
+      }
+      InlineCall(function, *call, model);
+      context.Count();
+    }
+  }
+  if (context.count() == 0) return OkStatus();
+
+  bool is_called = false;
+  ForEachNodeDeep(context.graph(), [&](const Node& node) {
+    is_called |= functions.contains({node.domain, node.op_type});
+  });
+  if (!is_called) model.functions.clear();
+  return InferTypes(model);
+}
+
+const Registered kPass({"inline_functions",
+                        "Replaces each call of a function of the model by its body",
+                        {{"", InlineFunctions}},
+                        Stage::kPrepare});
+
+}  // namespace
+}  // namespace npuc

@@ -1,0 +1,151 @@
+#include "runtime/validate/check_prepared.h"
+
+#include <absl/strings/str_format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <random>
+
+#include "ir/extract.h"
+#include "ir/ops.h"
+#include "runtime/validate/check_logits.h"
+#include "runtime/validate/decoder_graph.h"
+#include "support/text.h"
+
+namespace npuc {
+namespace {
+
+// 4-bit blocks lose about 0.08 of normal weights, and 0.2 of the worst. A wrong layout loses 1.4.
+constexpr double kLargestMatrixError = 0.3;
+
+// Both graphs run in fp32, so only the order of sums differs, and the rounding of what the passes
+// store in the source's own type.
+double ToleranceFor(const Graph& source) {
+  const auto is_narrow = [](const Value* value) {
+    return value->type.dtype == DType::kFloat16 || value->type.dtype == DType::kBfloat16;
+  };
+  const double caches = static_cast<double>(std::ranges::count(
+      source.inputs(), 4, [](const Value* input) { return input->type.rank(); }));
+  return (std::ranges::any_of(source.initializers(), is_narrow) ? 5e-3 : 1e-4) *
+         std::sqrt(std::max(caches / 4, 1.0));
+}
+
+// Null if ONNX Runtime refuses the source.
+StatusOr<std::optional<Trace>> RunSource(const Trial& trial, Validation& validation) {
+  StatusOr<Trace> trace = Run(CopyInFp32(trial.source), trial.prompt, trial.threads);
+  if (!absl::IsInvalidArgument(trace.status())) return trace;
+  validation.notes.push_back(SourceNotRun(trace.status().message()));
+  return std::nullopt;
+}
+
+StatusOr<std::vector<float>> Apply(const Model& model, Value* x, Value* y, const Array& input,
+                                   int threads) {
+  NPUC_ASSIGN(const Session session,
+              Session::Open(Extract(model, {&x, 1}, {&y, 1}), {.threads = threads}));
+  NPUC_ASSIGN(const Arrays outputs, session.Run({{x->name(), input}}));
+  return outputs.at(y->name()).Floats();
+}
+
+Array RandomInput(const op::MatMulNBits& matmul) {
+  constexpr int64_t kRows = 4;
+  const Type& type = matmul.x()->type;
+  Tensor::Dims dims(std::max(type.rank() < 0 ? 3 : type.rank(), 1));
+  int64_t count = 1;
+  for (int axis = 0; axis < std::ssize(dims); ++axis) {
+    dims[axis] = axis + 1 == std::ssize(dims) ? matmul.projection().k()
+                 : type.dim(axis).is_static() ? type.dim(axis).size()
+                 : axis == 1                  ? kRows
+                                              : 1;
+    count *= dims[axis];
+  }
+  std::mt19937_64 random(count);
+  std::vector<float> values(count);
+  for (float& value : values) value = static_cast<float>(random() % 255) / 127 - 1;
+  return Array::OfFloats(DType::kFloat32, dims, values);
+}
+
+StatusOr<CheckResult> CheckMatrices(const Model& exact, const Model& quantized, int threads) {
+  CheckResult result{"quantize"};
+  const std::map<std::string, Value*> originals = ValuesByName(*exact.graph);
+  int count = 0;
+  double worst = 0;
+  for (const Node* node : quantized.graph->nodes()) {
+    const auto matmul = As<op::MatMulNBits>(node);
+    if (!matmul || node->origin.pass != "quantize" || !originals.contains(matmul->x()->name()))
+      continue;
+    const Array input = RandomInput(*matmul);
+    NPUC_ASSIGN(const auto actual, Apply(quantized, matmul->x(), matmul->y(), input, threads));
+    NPUC_ASSIGN(const auto expected, Apply(exact, originals.at(matmul->x()->name()),
+                                           originals.at(matmul->y()->name()), input, threads));
+    const double error = actual.size() == expected.size() ? RelativeL2(expected, actual) : HUGE_VAL;
+    if (!(error <= kLargestMatrixError)) {
+      result.failures.push_back(
+          {absl::StrFormat("its product is off by %.2g, more than 4 bits explain", error),
+           node->name, node->origin.layer, node->origin.pass});
+    }
+    worst = std::max(worst, error);
+    ++count;
+  }
+  result.summary = absl::StrFormat("%s, off by at most %.2g (limit %g)", Plural(count, "matmul"),
+                                   worst, kLargestMatrixError);
+  return result;
+}
+
+}  // namespace
+
+std::string SourceNotRun(std::string_view reason) {
+  return StrCat(
+      "the front end was not checked: stock ONNX Runtime cannot run the source, so the "
+      "reference is its decoder graph in fp32. ",
+      reason);
+}
+
+Status CheckQuantizedSource(const Manifest& manifest, const Trial& trial, Validation& validation) {
+  const std::vector<std::string> names = ResultNames(*trial.source.graph);
+  NPUC_ASSIGN(const Model exact, DecoderGraphOf(trial.source, manifest, Weights::kAsInSource));
+  NPUC_ASSIGN(const Model quantized, DecoderGraphOf(trial.source, manifest, Weights::kAsInBundle));
+  NPUC_ASSIGN(const Trace unquantized,
+              Within(Run(exact, trial.prompt, trial.threads), "cannot run the source"));
+  NPUC_ASSIGN(const std::optional<Trace> own, RunSource(trial, validation));
+  if (own) {
+    LogitErrors errors{.tolerance = ToleranceFor(*trial.source.graph)};
+    validation.checks.emplace_back(CheckLogits(*own, unquantized, names, errors)).name = "prepare";
+  }
+
+  NPUC_ASSIGN(CheckResult check, CheckMatrices(exact, quantized, trial.threads));
+  NPUC_ASSIGN(const Trace lossy, Run(quantized, trial.prompt, trial.threads));
+  LogitErrors& loss = validation.quantization.emplace(LogitErrors{.tolerance = HUGE_VAL});
+  CheckLogits(unquantized, lossy, names, loss);
+  absl::StrAppendFormat(&check.summary, "; it moves the logits by %.2g, KL divergence %.2g",
+                        loss.relative_l2, loss.kl_divergence);
+  validation.checks.push_back(std::move(check));
+  return OkStatus();
+}
+
+Status CheckStockBundle(const Bundle& bundle, const Trial& trial, std::optional<double> max_error,
+                        Validation& validation) {
+  std::optional<Trace> expected;
+  if (!IsQuantized(bundle.manifest)) {
+    NPUC_ASSIGN(expected, RunSource(trial, validation));
+  }
+  if (!expected) {
+    NPUC_ASSIGN(const Model decoder,
+                DecoderGraphOf(trial.source, bundle.manifest, Weights::kAsInBundle));
+    NPUC_ASSIGN(expected,
+                Within(Run(decoder, trial.prompt, trial.threads), "cannot run the source"));
+  }
+  const fs::path file = bundle.folder / bundle.manifest.options.model_file();
+  const Status opens = Session::Open(file, {.threads = trial.threads}).status();
+  const StatusOr<Trace> actual =
+      opens.ok() ? Run(CopyInFp32(bundle.model), trial.prompt, trial.threads) : opens;
+  if (!actual.ok())
+    return validation.RecordUnfinished("logits",
+                                       Within(actual.status(), "the bundle does not run"));
+  LogitErrors& errors = validation.logits.emplace(
+      LogitErrors{.tolerance = max_error.value_or(ToleranceFor(*trial.source.graph))});
+  validation.checks.push_back(
+      CheckLogits(*expected, *actual, ResultNames(*trial.source.graph), errors));
+  return OkStatus();
+}
+
+}  // namespace npuc

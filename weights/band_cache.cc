@@ -1,0 +1,45 @@
+#include "weights/band_cache.h"
+
+#include <cstring>
+
+namespace npuc {
+
+BandCache::Band BandCache::Find(const Key& key) {
+  const std::scoped_lock lock(mutex_);
+  const auto found = places_.find(key);
+  if (found == places_.end()) return nullptr;
+  entries_.splice(entries_.begin(), entries_, found->second);
+  return found->second->second;
+}
+
+void BandCache::Keep(Owner owner, int64_t index, Band band) {
+  const std::scoped_lock lock(mutex_);
+  const auto [place, is_new] = places_.try_emplace({std::move(owner), index});
+  if (!is_new) return;
+  size_ += band->size();
+  place->second = entries_.emplace(entries_.begin(), place->first, std::move(band));
+  while (size_ > capacity_ && entries_.size() > 1) {
+    size_ -= entries_.back().second->size();
+    places_.erase(entries_.back().first);
+    entries_.pop_back();
+  }
+}
+
+Status BandCache::Read(const Owner& owner, uint64_t band_bytes, uint64_t offset, MutableBytes out,
+                       absl::FunctionRef<StatusOr<Band>(int64_t index)> make) {
+  while (!out.empty()) {
+    const auto index = static_cast<int64_t>(offset / band_bytes);
+    Band band = Find({owner, index});
+    if (!band) {
+      NPUC_ASSIGN(band, make(index));
+      Keep(owner, index, band);
+    }
+    const uint64_t count = std::min<uint64_t>(out.size(), band_bytes - offset % band_bytes);
+    std::memcpy(out.data(), band->data() + offset % band_bytes, count);
+    offset += count;
+    out = out.subspan(count);
+  }
+  return OkStatus();
+}
+
+}  // namespace npuc

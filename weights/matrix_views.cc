@@ -1,0 +1,118 @@
+#include "weights/matrix_views.h"
+
+#include <algorithm>
+#include <ranges>
+
+#include "weights/rows.h"
+
+namespace npuc {
+namespace {
+
+uint64_t ElementBytes(const Tensor& tensor) { return BitWidth(tensor.dtype()) / 8; }
+
+class Transposition final : public RowRecipe {
+ public:
+  explicit Transposition(Tensor source)
+      : RowRecipe(source.dims()[0] * ElementBytes(source)), source_(std::move(source)) {}
+
+  const Tensor& source() const { return source_; }
+  std::string Describe() const override {
+    return StrCat("transpose(", source_.recipe().Describe(), ")");
+  }
+  // Each line of the source takes a read of its own, however few of its elements are wanted.
+  uint64_t granule() const override {
+    return row_bytes() * std::clamp<uint64_t>(4 * kMiB / row_bytes(), 1, 1024);
+  }
+
+ private:
+  Status ReadRows(int64_t first, int64_t count, MutableBytes out) const override {
+    if (ElementBytes(source_) == 1) return Scatter(first, count, out);
+    if (ElementBytes(source_) == 2) return Scatter(first, count, ElementsIn<uint16_t>(out));
+    return Scatter(first, count, ElementsIn<uint32_t>(out));
+  }
+
+  template <typename T>
+  Status Scatter(int64_t first, int64_t count, std::span<T> out) const {
+    // As many lines at a time as fill a cache line of the result.
+    constexpr int64_t kLines = 64 / sizeof(T);
+    const int64_t height = source_.dims()[0];
+    const int64_t width = source_.dims()[1];
+    std::vector<T> tile(kLines * count);
+    for (int64_t top = 0; top < height; top += kLines) {
+      const int64_t lines = std::min(kLines, height - top);
+      for (int64_t line = 0; line < lines; ++line) {
+        std::span<T> part = std::span(tile).subspan(line * count, count);
+        NPUC_TRY(source_.Read(((top + line) * width + first) * sizeof(T), WritableBytes(part)));
+      }
+      for (int64_t row = 0; row < count; ++row) {
+        for (int64_t line = 0; line < lines; ++line)
+          out[row * height + top + line] = tile[line * count + row];
+      }
+    }
+    return OkStatus();
+  }
+
+  Tensor source_;
+};
+
+class ColumnRange final : public Recipe {
+ public:
+  ColumnRange(Tensor source, int64_t first, int64_t count)
+      : source_(std::move(source)),
+        start_(first * ElementBytes(source_)),
+        width_(count * ElementBytes(source_)) {}
+
+  Status Read(uint64_t offset, MutableBytes out) const override {
+    const uint64_t pitch = source_.dims()[1] * ElementBytes(source_);
+    while (!out.empty()) {
+      const uint64_t count = std::min<uint64_t>(out.size(), width_ - offset % width_);
+      NPUC_TRY(source_.Read(offset / width_ * pitch + start_ + offset % width_, out.first(count)));
+      offset += count;
+      out = out.subspan(count);
+    }
+    return OkStatus();
+  }
+  std::string Describe() const override {
+    return StrCat("columns(", source_.recipe().Describe(), "+", start_, ")");
+  }
+
+ private:
+  Tensor source_;
+  uint64_t start_;
+  uint64_t width_;
+};
+
+const Tensor* SourceOfTransposed(const Tensor& matrix) {
+  const auto* recipe = dynamic_cast<const Transposition*>(&matrix.recipe());
+  // The same bytes may since have been given another shape.
+  const bool fits =
+      recipe && std::ranges::equal(recipe->source().dims(), std::views::reverse(matrix.dims()));
+  return fits ? &recipe->source() : nullptr;
+}
+
+}  // namespace
+
+bool IsTransposed(const Tensor& matrix) { return SourceOfTransposed(matrix) != nullptr; }
+
+Tensor Transposed(const Tensor& matrix) {
+  if (const Tensor* source = SourceOfTransposed(matrix)) return *source;
+  Tensor::Dims dims = {matrix.dims()[1], matrix.dims()[0]};
+  if (matrix.byte_size() == 0) return matrix.Reshaped(std::move(dims));
+  return {matrix.dtype(), std::move(dims), std::make_shared<Transposition>(matrix)};
+}
+
+Tensor Rows(const Tensor& matrix, int64_t first, int64_t count) {
+  const int64_t width = matrix.dims()[1];
+  return matrix.Slice(first * width, count * width).Reshaped({count, width});
+}
+
+Tensor Columns(const Tensor& matrix, int64_t first, int64_t count) {
+  if (count == matrix.dims()[1]) return matrix;
+  if (const Tensor* source = SourceOfTransposed(matrix))
+    return Transposed(Rows(*source, first, count));
+  return {matrix.dtype(),
+          {matrix.dims()[0], count},
+          std::make_shared<ColumnRange>(matrix, first, count)};
+}
+
+}  // namespace npuc

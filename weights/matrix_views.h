@@ -1,0 +1,17 @@
+// Lazy views of a matrix whose elements have 8, 16 or 32 bits.
+#pragma once
+
+#include "ir/tensor.h"
+
+namespace npuc {
+
+// Transposing twice gives the original back, at no cost.
+Tensor Transposed(const Tensor& matrix);
+// Whether the matrix comes from Transposed(), so that its columns are cheaper to read than its
+// rows.
+bool IsTransposed(const Tensor& matrix);
+
+Tensor Rows(const Tensor& matrix, int64_t first, int64_t count);
+Tensor Columns(const Tensor& matrix, int64_t first, int64_t count);
+
+}  // namespace npuc
