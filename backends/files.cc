@@ -34,6 +34,8 @@ Status AddGenaiFiles(const Source& source, const RuntimeSetup& setup, Build& bui
                "bundle with one: ",
                given.status().message()));
   }
+  for (const auto& [name, text] : source.made_files)
+    build.files.push_back(FileLayout::OfBytes(name, text));
   for (const fs::path& companion : source.companions) NPUC_TRY(AddCopy(companion, build));
   return OkStatus();
 }

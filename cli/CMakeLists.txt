@@ -2,8 +2,9 @@ file(GLOB sources CONFIGURE_DEPENDS *.cc)
 add_executable(npuc ${sources})
 target_link_libraries(npuc PRIVATE npuc_api npuc_all_passes CLI11::CLI11)
 add_dependencies(npuc npuc_ops)
+npuc_precompile_headers(npuc)
 set_source_files_properties(main.cc PROPERTIES
   COMPILE_DEFINITIONS NPUC_VERSION="${PROJECT_VERSION}")
 # CLI11 is slow to optimize, and runs once.
-set_source_files_properties(arguments.cc PROPERTIES COMPILE_OPTIONS -O0)
+set_source_files_properties(arguments.cc PROPERTIES COMPILE_OPTIONS -O0 SKIP_PRECOMPILE_HEADERS ON)
 install(TARGETS npuc)

@@ -206,9 +206,10 @@ void AddModelGenerate(CLI::App& command, CompileArguments& arguments) {
 }
 
 CLI::App* AddCompile(CLI::App& app, CompileArguments& arguments) {
-  CLI::App* command = app.add_subcommand("compile", "Compile an export to a bundle");
+  CLI::App* command = app.add_subcommand("compile", "Compile a model to a bundle");
   command->footer("Example:\n  npuc compile llama-int4/ -o llama-npu/");
-  command->add_option("source", arguments.input, "An .onnx file or the folder of an export");
+  command->add_option("source", arguments.input,
+                      "An .onnx or .gguf file, or the folder of an export or a checkpoint");
   command->add_option("-o,--output", arguments.output, "The bundle's folder")->type_name("DIR");
   command
       ->add_option("--target", arguments.target,
@@ -263,6 +264,18 @@ CLI::App* AddValidate(CLI::App& app, ValidateArguments& arguments) {
   return command;
 }
 
+CLI::App* AddInspect(CLI::App& app, InspectArguments& arguments) {
+  CLI::App* command = app.add_subcommand("inspect", "Show what a model holds");
+  command->footer("Example:\n  npuc inspect llama-2-13b.Q6_K.gguf");
+  command->add_option("path", arguments.path, "A checkpoint or a GGUF file")->required();
+  command
+      ->add_option("--max-seq-len", arguments.max_seq_len,
+                   "The length to size the KV cache for; by default the model's, at most 4096")
+      ->check(CLI::Range(int64_t{1}, int64_t{1} << 30));
+  command->add_flag("--json", arguments.json, "Print everything, as JSON");
+  return command;
+}
+
 }  // namespace
 
 Command ParseArguments(int argc, char** argv, const std::string& version) {
@@ -283,12 +296,15 @@ Command ParseArguments(int argc, char** argv, const std::string& version) {
       app.add_subcommand("passes", "List the passes")->footer("Example:\n  npuc passes");
   ValidateArguments validate;
   const CLI::App* validating = AddValidate(app, validate);
+  InspectArguments inspect;
+  const CLI::App* inspecting = AddInspect(app, inspect);
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
     return Finished{app.exit(error) == 0 ? 0 : 2};
   }
   if (validating->parsed()) return validate;
+  if (inspecting->parsed()) return inspect;
   if (listing->parsed()) return PassesArguments();
   if (partitioning->parsed()) return partition;
   compile.verbose |= partition.verbose;

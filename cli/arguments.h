@@ -57,6 +57,12 @@ struct ValidateArguments {
   bool json = false;
 };
 
+struct InspectArguments {
+  std::string path;
+  std::optional<int64_t> max_seq_len;
+  bool json = false;
+};
+
 struct PassesArguments {};
 
 // Help or an error has been printed, and nothing is left to do.
@@ -64,7 +70,8 @@ struct Finished {
   int exit_code;
 };
 
-using Command = std::variant<Finished, CompileArguments, ValidateArguments, PassesArguments>;
+using Command =
+    std::variant<Finished, CompileArguments, ValidateArguments, InspectArguments, PassesArguments>;
 
 Command ParseArguments(int argc, char** argv, const std::string& version);
 

@@ -5,9 +5,19 @@ target_include_directories(npuc_options SYSTEM INTERFACE ${PROJECT_BINARY_DIR}/g
 target_compile_options(npuc_options INTERFACE
   -Wall -Wextra -Wno-missing-field-initializers $<$<BOOL:${NPUC_WERROR}>:-Werror>)
 
+# Parsing Abseil and the standard library would otherwise take half of each file's time.
+function(npuc_precompile_headers target)
+  if(target STREQUAL "npuc_support")
+    target_precompile_headers(${target} PRIVATE ${PROJECT_SOURCE_DIR}/cmake/precompiled.h)
+  else()
+    target_precompile_headers(${target} REUSE_FROM npuc_support)
+  endif()
+endfunction()
+
 # Makes the library npuc_<name> of all sources in and below the current folder.
 function(npuc_library name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
   add_library(npuc_${name} STATIC ${sources})
   target_link_libraries(npuc_${name} PUBLIC npuc_options ${ARGN})
+  npuc_precompile_headers(npuc_${name})
 endfunction()

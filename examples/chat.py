@@ -1,6 +1,6 @@
 """Answer a prompt from a bundle with stock onnxruntime-genai, on the CPU operator library.
 
-build/bin/npuc compile build/smollm2-int4 -o build/smollm2-reference --runtime reference
+build/bin/npuc compile build/smollm2 -o build/smollm2-reference --runtime reference
 ./dev python examples/chat.py build/smollm2-reference "What is the capital of France?"
 """
 

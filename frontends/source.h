@@ -1,5 +1,7 @@
 #pragma once
 
+#include <map>
+
 #include "frontends/model_config.h"
 #include "ir/graph.h"
 #include "support/system.h"
@@ -10,6 +12,8 @@ namespace npuc {
 struct Source {
   fs::path model_file;
   Model model;
+  // Whether npuc made the graph, from a checkpoint or a GGUF file.
+  bool is_own_graph = false;
   // The text of the export's genai_config.json, if it has one.
   std::optional<std::string> genai_config;
   // The longest sequence that the model takes, if the export says.
@@ -18,11 +22,13 @@ struct Source {
   SpecialTokens tokens;
   // The tokenizer's files and the like.
   std::vector<fs::path> companions;
+  // Those that npuc made, by name.
+  std::map<std::string, std::string> made_files;
   std::vector<std::string> warnings;
 };
 
-// `input` is an .onnx file or the folder of an export. Every node of the result has a name of its
+// `path` is an export, a checkpoint or a GGUF file. Every node of the result has a name of its
 // own, and every node and value is marked as its own source.
-StatusOr<Source> OpenSource(const fs::path& input);
+StatusOr<Source> OpenSource(const fs::path& path);
 
 }  // namespace npuc

@@ -177,6 +177,11 @@ void Graph::SetDefault(Value& input, Tensor tensor) {
   input.initializer_ = std::move(tensor);
 }
 
+void Graph::Rename(Value& value, std::string value_name) {
+  names_->values.Reserve(value_name);
+  value.name_ = std::move(value_name);
+}
+
 void Graph::AddOutput(Value& value) {
   return_node_->SetInput(static_cast<int>(outputs().size()), &value);
 }

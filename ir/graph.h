@@ -166,6 +166,7 @@ class Graph {
   Value* AddConstant(std::string value_name, Tensor tensor);
   Value* AddOpaqueInitializer(std::string value_name);
   void SetDefault(Value& input, Tensor tensor);
+  void Rename(Value& value, std::string value_name);
   void AddOutput(Value& value);
   // `inputs` is a permutation of some of the present inputs; the others must have no uses.
   void SetInputs(std::vector<Value*> inputs);

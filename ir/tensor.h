@@ -49,7 +49,8 @@ class Tensor {
   static Tensor Concat(Dims dims, std::vector<Tensor> parts);
 
   // The same bytes, seen as another tensor of the same size.
-  Tensor Reshaped(Dims dims) const { return {dtype_, std::move(dims), recipe_}; }
+  Tensor Reshaped(Dims dims) const { return Viewed(dtype_, std::move(dims)); }
+  Tensor Viewed(DType dtype, Dims dims) const { return {dtype, std::move(dims), recipe_}; }
 
   // A vector of `count` elements from `first` on. Elements must be whole bytes.
   Tensor Slice(int64_t first, int64_t count) const;

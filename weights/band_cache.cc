@@ -3,6 +3,34 @@
 #include <cstring>
 
 namespace npuc {
+namespace {
+
+class Bands final : public Recipe {
+ public:
+  explicit Bands(Tensor source) : source_(std::move(source)) {}
+
+  Status Read(uint64_t offset, MutableBytes out) const override {
+    static BandCache cache(48 * kMiB);
+    const uint64_t size = source_.recipe().granule();
+    return cache.Read(owner_, size, offset, out, [&](int64_t index) -> StatusOr<BandCache::Band> {
+      auto band = std::make_shared<std::vector<uint8_t>>(
+          std::min(size, source_.byte_size() - index * size));
+      NPUC_TRY(source_.Read(index * size, *band));
+      return band;
+    });
+  }
+  std::string Describe() const override { return source_.recipe().Describe(); }
+
+ private:
+  Tensor source_;
+  BandCache::Owner owner_ = BandCache::NewOwner();
+};
+
+}  // namespace
+
+Tensor Banded(const Tensor& tensor) {
+  return {tensor.dtype(), tensor.dims(), std::make_shared<Bands>(tensor)};
+}
 
 BandCache::Band BandCache::Find(const Key& key) {
   const std::scoped_lock lock(mutex_);

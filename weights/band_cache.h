@@ -42,4 +42,7 @@ class BandCache {
   std::map<Key, Entries::iterator> places_;
 };
 
+// For a tensor that is cheap only if read in whole granules: keeps the last few of those.
+Tensor Banded(const Tensor& tensor);
+
 }  // namespace npuc

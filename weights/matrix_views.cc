@@ -82,6 +82,58 @@ class ColumnRange final : public Recipe {
   uint64_t width_;
 };
 
+class RowChoice final : public RowRecipe {
+ public:
+  RowChoice(Tensor source, std::vector<int32_t> rows)
+      : RowRecipe(source.dims()[1] * ElementBytes(source)),
+        source_(std::move(source)),
+        rows_(std::move(rows)) {}
+
+  std::string Describe() const override {
+    return StrCat("rows(", source_.recipe().Describe(), ")");
+  }
+
+ private:
+  Status ReadRows(int64_t first, int64_t count, MutableBytes out) const override {
+    for (int64_t row = 0; row < count; ++row) {
+      NPUC_TRY(source_.Read(rows_[first + row] * row_bytes(),
+                            out.subspan(row * row_bytes(), row_bytes())));
+    }
+    return OkStatus();
+  }
+
+  Tensor source_;
+  std::vector<int32_t> rows_;
+};
+
+class ColumnChoice final : public RowRecipe {
+ public:
+  ColumnChoice(Tensor source, std::vector<int32_t> columns)
+      : RowRecipe(columns.size() * ElementBytes(source)),
+        source_(std::move(source)),
+        columns_(std::move(columns)) {}
+
+  std::string Describe() const override {
+    return StrCat("columns(", source_.recipe().Describe(), ")");
+  }
+
+ private:
+  Status ReadRows(int64_t first, int64_t count, MutableBytes out) const override {
+    const auto size = static_cast<int64_t>(ElementBytes(source_));
+    const int64_t pitch = source_.dims()[1] * size;
+    NPUC_ASSIGN(const auto rows, ReadElements<uint8_t>(source_, first * pitch, count * pitch));
+    auto next = out.begin();
+    for (int64_t row = 0; row < count; ++row) {
+      for (const int32_t column : columns_)
+        next = std::copy_n(&rows[row * pitch + column * size], size, next);
+    }
+    return OkStatus();
+  }
+
+  Tensor source_;
+  std::vector<int32_t> columns_;
+};
+
 const Tensor* SourceOfTransposed(const Tensor& matrix) {
   const auto* recipe = dynamic_cast<const Transposition*>(&matrix.recipe());
   // The same bytes may since have been given another shape.
@@ -104,6 +156,17 @@ Tensor Transposed(const Tensor& matrix) {
 Tensor Rows(const Tensor& matrix, int64_t first, int64_t count) {
   const int64_t width = matrix.dims()[1];
   return matrix.Slice(first * width, count * width).Reshaped({count, width});
+}
+
+Tensor PickRows(const Tensor& matrix, std::vector<int32_t> sources) {
+  Tensor::Dims dims = {std::ssize(sources), matrix.dims()[1]};
+  return {matrix.dtype(), std::move(dims), std::make_shared<RowChoice>(matrix, std::move(sources))};
+}
+
+Tensor PickColumns(const Tensor& matrix, std::vector<int32_t> sources) {
+  Tensor::Dims dims = {matrix.dims()[0], std::ssize(sources)};
+  return {matrix.dtype(), std::move(dims),
+          std::make_shared<ColumnChoice>(matrix, std::move(sources))};
 }
 
 Tensor Columns(const Tensor& matrix, int64_t first, int64_t count) {

@@ -14,4 +14,8 @@ bool IsTransposed(const Tensor& matrix);
 Tensor Rows(const Tensor& matrix, int64_t first, int64_t count);
 Tensor Columns(const Tensor& matrix, int64_t first, int64_t count);
 
+// Row or column i of the result is the matrix's at `sources[i]`.
+Tensor PickRows(const Tensor& matrix, std::vector<int32_t> sources);
+Tensor PickColumns(const Tensor& matrix, std::vector<int32_t> sources);
+
 }  // namespace npuc

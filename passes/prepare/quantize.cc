@@ -8,6 +8,7 @@
 #include "weights/cast.h"
 #include "weights/dequantize.h"
 #include "weights/matrix_views.h"
+#include "weights/stored_format.h"
 
 namespace npuc {
 namespace {
@@ -38,7 +39,7 @@ std::optional<Candidate> FindFloat(Node& node) {
   const auto matrix = matmul ? matmul->weights()->constant() : std::nullopt;
   if (!matrix || matrix->dims().size() != 2 || !IsActivationType(matrix->dtype()))
     return std::nullopt;
-  return Candidate{&node, matmul->weights()->name(), *matrix, std::string(Name(matrix->dtype()))};
+  return Candidate{&node, matmul->weights()->name(), *matrix, StoredFormat(*matrix)};
 }
 
 std::optional<Candidate> FindBlockQuantized(Node& node) {
@@ -159,6 +160,19 @@ class Quantizer {
   std::map<std::tuple<const Recipe*, Ints, float>, Operands> operands_;
 };
 
+// A table that was quantized in its file has far less precision than fp16 does.
+void NarrowDecodedTable(Node& lookup, PassContext& context) {
+  const auto table = lookup.IsAnyOf({"Gather"}) ? lookup.input(0)->constant() : std::nullopt;
+  if (!table || table->dtype() != DType::kFloat32 || StoredFormat(*table) == Name(DType::kFloat32))
+    return;
+  GraphBuilder builder = BuilderBehind(lookup, context);
+  Value* narrow = builder.Constant("table", CastFinite(*table, DType::kFloat16));
+  ReplaceAndSweep(*lookup.output(),
+                  *builder.Cast(builder.Add("Gather", {narrow, lookup.input(1)}, lookup.attributes),
+                                DType::kFloat32));
+  context.Warn(StrCat("the ", StoredFormat(*table), " embedding table is rounded to f16"));
+}
+
 Status QuantizeWeights(PassContext& context) {
   Preparation& preparation = context.preparation();
   std::vector<Candidate> candidates;
@@ -191,6 +205,7 @@ Status QuantizeWeights(PassContext& context) {
     quantizer.Replace(candidate);
     context.Count();
   }
+  for (Node* node : context.graph().nodes()) NarrowDecodedTable(*node, context);
   context.Warn(StrCat("quantizing to 4 bits in blocks of ", preparation.block_size,
                       " is lossy; report.json gives each matrix's error"));
   return OkStatus();

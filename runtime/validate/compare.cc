@@ -95,6 +95,11 @@ Status CompareWithSource(const Bundle& bundle, const Source& source, const Compa
   };
   NPUC_ASSIGN(const Prompt prompt, MakePrompt(options, source));
   step();
+  if (source.is_own_graph) {
+    validation.notes.emplace_back(
+        "ONNX Runtime cannot run a checkpoint or a GGUF file, so the reference is the graph that "
+        "npuc reads from it");
+  }
   const Trial trial{source.model, prompt, options.threads};
   if (IsQuantized(bundle.manifest))
     NPUC_TRY(CheckQuantizedSource(bundle.manifest, trial, validation));

@@ -1,4 +1,4 @@
-"""A trained model, exported as the README says."""
+"""A trained model, exported by the model builder."""
 
 import subprocess
 

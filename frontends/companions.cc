@@ -1,0 +1,54 @@
+#include "frontends/companions.h"
+
+#include <algorithm>
+
+#include "frontends/input.h"
+#include "support/paths.h"
+
+namespace npuc {
+namespace {
+
+bool IsCompanion(const fs::path& file) {
+  constexpr std::string_view kStems[] = {
+      "added_tokens", "chat_template",       "config",           "generation_config",
+      "merges",       "preprocessor_config", "processor_config", "special_tokens_map",
+      "spiece",       "tokenizer",           "tokenizer_config", "vocab"};
+  constexpr std::string_view kExtensions[] = {".json", ".jinja", ".model", ".txt"};
+  return file.extension() == ".tiktoken" ||
+         (std::ranges::count(kStems, file.stem().string()) > 0 &&
+          std::ranges::count(kExtensions, file.extension().string()) > 0);
+}
+
+// Repositories on the hub keep their exports in onnx/, below the tokenizer and config.json.
+fs::path FolderOfCompanions(const fs::path& folder) {
+  std::error_code error;
+  const fs::path full = fs::weakly_canonical(folder / ".", error);
+  const fs::path own = full.has_filename() ? full : full.parent_path();
+  const bool is_below = own.filename() == "onnx" && !fs::exists(folder / "config.json", error) &&
+                        !fs::exists(folder / "genai_config.json", error) &&
+                        fs::exists(own.parent_path() / "config.json", error);
+  return is_below ? own.parent_path() : folder;
+}
+
+}  // namespace
+
+Status FindCompanions(const fs::path& model_folder, Source& source) {
+  const fs::path folder = FolderOfCompanions(model_folder);
+  NPUC_ASSIGN(const auto names, ListFiles(folder));
+  for (const std::string& name : names) {
+    if (!IsCompanion(name)) continue;
+    NPUC_ASSIGN(source.companions.emplace_back(), ResolveInside(folder, name));
+  }
+  if (source.genai_config) return OkStatus();
+  const StatusOr<ModelConfig> config = ReadModelConfig(folder);
+  if (config.ok()) {
+    source.context_length = config->context_length;
+    source.tokens = config->tokens;
+  } else {
+    source.warnings.push_back(
+        StrCat("the context length and special tokens are not known: ", config.status().message()));
+  }
+  return OkStatus();
+}
+
+}  // namespace npuc

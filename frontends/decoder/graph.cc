@@ -1,0 +1,250 @@
+#include "frontends/decoder/graph.h"
+
+#include <algorithm>
+
+#include "ir/decoder_forms.h"
+#include "ir/ops.h"
+#include "weights/cast.h"
+#include "weights/matrix_views.h"
+#include "weights/rotary_table.h"
+#include "weights/stored_format.h"
+
+namespace npuc {
+namespace {
+
+constexpr int64_t kOpset = 21;
+constexpr DType kFloat = DType::kFloat32;
+
+class DecoderGraph {
+ public:
+  explicit DecoderGraph(const Decoder& decoder) : decoder_(decoder), sizes_(decoder.sizes) {
+    model_.opsets = {{"", kOpset}, {std::string(kMicrosoft), 1}};
+  }
+
+  Model Build() && {
+    Value* tokens = graph().AddInput("input_ids", {DType::kInt64, Shape{batch_, length_}});
+    Value* mask = graph().AddInput("attention_mask", {DType::kInt64, Shape{batch_, total_}});
+    if (!std::ranges::all_of(decoder_.ropes,
+                             [&](const Rope& rope) { return FitsAttention(rope); })) {
+      positions_ = graph().AddInput("position_ids", tokens->type);
+    }
+    lengths_ = CacheLengths::OfMask(At("lengths"), mask);
+    for (const Rope& rope : decoder_.ropes) tables_.push_back(TablesOf(rope));
+    residual_ = Embed(tokens);
+    for (int64_t layer = 0; layer < sizes_.layers; ++layer) AddLayer(layer);
+    Publish(*Head(), "logits");
+    for (const auto& [name, present] : presents_) Publish(*present, name);
+    return std::move(model_);
+  }
+
+ private:
+  using Tables = std::array<Value*, 2>;
+
+  Graph& graph() const { return *model_.graph; }
+  GraphBuilder At(std::string_view place) {
+    return {model_, graph().return_node(), StrCat("/model/", place)};
+  }
+  Value* Constant(const std::string& name, Tensor tensor) {
+    return graph().AddConstant(graph().UniqueValueName(name), std::move(tensor));
+  }
+
+  void Publish(Value& value, std::string name) {
+    graph().Rename(value, std::move(name));
+    graph().AddOutput(value);
+  }
+
+  static Value* Times(GraphBuilder& builder, Value* x, double factor) {
+    if (factor == 1) return x;
+    return builder.Add("Mul", {x, builder.Scalar(kFloat, static_cast<float>(factor))});
+  }
+
+  Value* Embed(Value* tokens) {
+    const Linear& embedding = decoder_.outer.matrices.at(Role::kEmbedding);
+    const Tensor table = embedding.format.empty()
+                             ? *embedding.floats
+                             : WithStoredFormat(*embedding.floats, embedding.format);
+    GraphBuilder builder = At("embed_tokens");
+    Value* rows = builder.Add("Gather", {Constant(embedding.name + ".weight", table), tokens});
+    return Times(builder, builder.Cast(rows, kFloat), decoder_.embedding_multiplier);
+  }
+
+  Value* Product(GraphBuilder& builder, Value* x, const Linear& linear) {
+    if (linear.floats) {
+      const std::string format =
+          linear.format.empty() ? std::string(Name(linear.floats->dtype())) : linear.format;
+      const Tensor rows = WithStoredFormat(CastFinite(*linear.floats, kFloat), format);
+      return builder.Add("MatMul", {x, Constant(linear.name + ".weight", Transposed(rows))});
+    }
+    const QuantizedMatrix& w = *linear.blocks;
+    std::vector inputs = {x, Constant(linear.name + ".quants", w.quants),
+                          Constant(linear.name + ".scales", CastFinite(w.scales, kFloat))};
+    if (w.zero_points) inputs.push_back(Constant(linear.name + ".zero_points", *w.zero_points));
+    return builder.Add(op::MatMulNBits::kInfo.name, inputs,
+                       {{"K", w.k}, {"N", w.n}, {"bits", 4}, {"block_size", w.block_size}});
+  }
+
+  Value* Project(GraphBuilder builder, Value* x, const Linear& linear) {
+    if (linear.input_order)
+      x = builder.Add("Gather", {x, Constant(linear.name + ".order", *linear.input_order)},
+                      {{"axis", 2}});
+    Value* y = Product(builder, x, linear);
+    if (!linear.bias) return y;
+    return builder.Add("Add",
+                       {y, Constant(linear.name + ".bias", CastFinite(*linear.bias, kFloat))});
+  }
+
+  float epsilon() const { return static_cast<float>(decoder_.epsilon); }
+
+  // Adds the branch that was computed last to the residual, and gives the norm of that.
+  Value* NormOfResidual(GraphBuilder builder, const Tensor& gain, bool is_last = false) {
+    Value* weights = builder.Constant("weight", gain);
+    if (!branch_) return AddRmsNorm(builder, residual_, weights, epsilon());
+    const Node& norm = AddSkipRmsNorm(builder, residual_, branch_, weights, epsilon(), !is_last);
+    residual_ = norm.output(op::SkipRmsNorm::kSum);
+    return norm.output();
+  }
+
+  void EndBranch(GraphBuilder builder, Value* x, const Tensors& layer, Role post_norm) {
+    if (layer.gains.contains(post_norm))
+      x = AddRmsNorm(builder, x, builder.Constant("weight", layer.gains.at(post_norm)), epsilon());
+    branch_ = Times(builder, x, decoder_.residual_multiplier);
+  }
+
+  // ONNX Runtime's attention rotates only multiples of 16 elements.
+  bool FitsAttention(const Rope& rope) const {
+    return sizes_.head_size % 16 == 0 && rope.frequencies.size() % 8 == 0;
+  }
+
+  Tables TablesOf(const Rope& rope) {
+    const auto scale = static_cast<float>(rope.scale);
+    if (rope.long_frequencies.empty() || rope.longest_short >= sizes_.context) {
+      const auto [cos, sin] = MakeRotaryTables(rope.frequencies, scale, sizes_.context, kFloat);
+      return {Constant("cos_cache", cos), Constant("sin_cache", sin)};
+    }
+    GraphBuilder builder = At("rotary");
+    Node& choice = builder.AddNode(
+        {"", "If"},
+        {builder.Add("Greater", {lengths_.wide_total, builder.Integer(rope.longest_short)})}, {},
+        {true, true});
+    for (const bool is_long : {true, false}) {
+      const auto [cos, sin] =
+          MakeRotaryTables(is_long ? rope.long_frequencies : rope.frequencies, scale,
+                           is_long ? sizes_.context : rope.longest_short, kFloat);
+      Graph* body = choice.AddBody();
+      GraphBuilder branch(model_, body->return_node(),
+                          is_long ? "/model/rotary/long" : "/model/rotary/short");
+      for (const Tensor& table : {cos, sin})
+        body->AddOutput(*branch.Add("Constant", {}, {{"value", table}}));
+      choice.attributes.Set(is_long ? "then_branch" : "else_branch", body);
+    }
+    for (Value* table : choice.outputs())
+      table->type = {kFloat, Shape{{}, std::ssize(rope.frequencies)}};
+    return {choice.output(0), choice.output(1)};
+  }
+
+  Value* QueriesOrKeys(const GraphBuilder& attention, Value* x, const Decoder::Layer& layer,
+                       bool are_keys) {
+    const int64_t heads = are_keys ? sizes_.kv_heads : sizes_.heads;
+    const std::string letter = are_keys ? "k" : "q";
+    x = Project(attention.Within(letter + "_proj"), x,
+                layer.matrices.at(are_keys ? Role::kKey : Role::kQuery));
+    if (decoder_.family->has_head_norms) {
+      GraphBuilder norm = attention.Within(letter + "_norm");
+      x = AddNormOfEachHead(
+          norm, x, heads,
+          norm.Constant("weight", layer.gains.at(are_keys ? Role::kKeyNorm : Role::kQueryNorm)),
+          epsilon());
+    }
+    if (!positions_) return x;
+    const auto [cos, sin] = tables_[layer.rope];
+    return attention.Within(letter + "_rotary")
+        .Add(op::Rotary::kInfo.name, {x, positions_, cos, sin},
+             {{"num_heads", heads}, {"rotary_embedding_dim", 2 * cos->type.dim(1).size()}});
+  }
+
+  Value* Attend(GraphBuilder builder, Value* x, int64_t index) {
+    const Decoder::Layer& layer = decoder_.layers[index];
+    std::vector inputs = {QueriesOrKeys(builder, x, layer, false),
+                          QueriesOrKeys(builder, x, layer, true),
+                          Project(builder.Within("v_proj"), x, layer.matrices.at(Role::kValue))};
+    const Type cache{kFloat, Shape{batch_, sizes_.kv_heads, Dim::Symbol("past_sequence_length"),
+                                   sizes_.head_size}};
+    for (const char* half : {".key", ".value"})
+      inputs.push_back(graph().AddInput(StrCat("past_key_values.", index, half), cache));
+    inputs.insert(inputs.end(), {lengths_.last, lengths_.total});
+    if (!positions_)
+      inputs.insert(inputs.end(), tables_[layer.rope].begin(), tables_[layer.rope].end());
+    const Node& gqa = builder.AddNode(op::Gqa::kInfo.name, inputs,
+                                      {{"num_heads", sizes_.heads},
+                                       {"kv_num_heads", sizes_.kv_heads},
+                                       {"scale", static_cast<float>(decoder_.attention_scale)},
+                                       {"local_window_size", layer.window > 0 ? layer.window : -1},
+                                       {"softcap", static_cast<float>(decoder_.score_cap)},
+                                       {"do_rotary", positions_ ? 0 : 1},
+                                       {"rotary_interleaved", 0}},
+                                      {true, true, true});
+    for (const int slot : {op::Gqa::kPresentKey, op::Gqa::kPresentValue}) {
+      gqa.output(slot)->type = cache.WithDim(2, total_);
+      presents_.emplace_back(
+          StrCat("present.", index, slot == op::Gqa::kPresentKey ? ".key" : ".value"),
+          gqa.output(slot));
+    }
+    return Project(builder.Within("o_proj"), gqa.output(), layer.matrices.at(Role::kOutput));
+  }
+
+  Value* Activate(GraphBuilder& builder, Value* x) const {
+    if (decoder_.activation == Activation::kSilu)
+      return builder.Add("Mul", {x, builder.Add("Sigmoid", {x})});
+    const std::string approximation =
+        decoder_.activation == Activation::kTanhGelu ? "tanh" : "none";
+    return builder.Add("Gelu", {x}, {{"approximate", approximation}});
+  }
+
+  Value* Mlp(GraphBuilder builder, Value* x, const Tensors& layer) {
+    Value* gate = Project(builder.Within("gate_proj"), x, layer.matrices.at(Role::kGate));
+    Value* up = Project(builder.Within("up_proj"), x, layer.matrices.at(Role::kUp));
+    Value* gated = builder.Add("Mul", {Activate(builder, gate), up});
+    return Project(builder.Within("down_proj"), gated, layer.matrices.at(Role::kDown));
+  }
+
+  void AddLayer(int64_t index) {
+    const Decoder::Layer& layer = decoder_.layers[index];
+    const GraphBuilder builder = At(StrCat("layers.", index));
+    Value* x = NormOfResidual(builder.Within("attn_norm"), layer.gains.at(Role::kAttentionNorm));
+    EndBranch(builder.Within("attn_result"), Attend(builder.Within("attn"), x, index), layer,
+              Role::kPostAttentionNorm);
+    x = NormOfResidual(builder.Within("mlp_norm"), layer.gains.at(Role::kMlpNorm));
+    EndBranch(builder.Within("mlp_result"), Mlp(builder.Within("mlp"), x, layer), layer,
+              Role::kPostMlpNorm);
+  }
+
+  Value* Head() {
+    Value* x = NormOfResidual(At("norm"), decoder_.outer.gains.at(Role::kFinalNorm), true);
+    GraphBuilder builder(model_, graph().return_node(), "/lm_head");
+    Value* logits = Times(builder, Project(builder, x, decoder_.outer.matrices.at(Role::kHead)),
+                          1 / decoder_.logit_divisor);
+    if (decoder_.logit_cap == 0) return logits;
+    Value* cap = builder.Scalar(kFloat, static_cast<float>(decoder_.logit_cap));
+    return builder.Add("Mul", {builder.Add("Tanh", {builder.Add("Div", {logits, cap})}), cap});
+  }
+
+  const Decoder& decoder_;
+  const DecoderSizes& sizes_;
+  const Dim batch_ = Dim::Symbol("batch_size");
+  const Dim length_ = Dim::Symbol("sequence_length");
+  const Dim total_ = Dim::Symbol("total_sequence_length");
+  Model model_;
+  // Null if the attention rotates, and so counts the positions itself.
+  Value* positions_ = nullptr;
+  CacheLengths lengths_ = {};
+  std::vector<Tables> tables_;
+  Value* residual_ = nullptr;
+  Value* branch_ = nullptr;
+  std::vector<std::pair<std::string, Value*>> presents_;
+};
+
+}  // namespace
+
+Model BuildDecoderGraph(const Decoder& decoder) { return DecoderGraph(decoder).Build(); }
+
+}  // namespace npuc

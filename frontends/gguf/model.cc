@@ -1,0 +1,257 @@
+#include "frontends/gguf/model.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "weights/cast.h"
+#include "weights/ggml_blocks.h"
+#include "weights/matrix_views.h"
+
+namespace npuc {
+namespace {
+
+constexpr std::string_view kArchitecture = "general.architecture";
+
+Keys SettingsOf(const GgufFile& file) {
+  return file.metadata.Prefixed(file.metadata.Text(kArchitecture) + ".");
+}
+
+std::string NameOf(Role role, int64_t layer) {
+  static const std::map<Role, std::string_view> names = {
+      {Role::kEmbedding, "token_embd"},
+      {Role::kFinalNorm, "output_norm"},
+      {Role::kHead, "output"},
+      {Role::kAttentionNorm, "attn_norm"},
+      {Role::kQuery, "attn_q"},
+      {Role::kKey, "attn_k"},
+      {Role::kValue, "attn_v"},
+      {Role::kQkv, "attn_qkv"},
+      {Role::kQueryNorm, "attn_q_norm"},
+      {Role::kKeyNorm, "attn_k_norm"},
+      {Role::kOutput, "attn_output"},
+      {Role::kPostAttentionNorm, "post_attention_norm"},
+      {Role::kMlpNorm, "ffn_norm"},
+      {Role::kGate, "ffn_gate"},
+      {Role::kUp, "ffn_up"},
+      {Role::kGateUp, "ffn_up"},
+      {Role::kDown, "ffn_down"},
+      {Role::kPostMlpNorm, "post_ffw_norm"}};
+  return StrCat(role <= Role::kHead ? "" : StrCat("blk.", layer, "."), names.at(role));
+}
+
+class GgufReader final : public RoleReader {
+ public:
+  GgufReader(StoredTensors& tensors, const Decoder& decoder)
+      : tensors_(tensors), decoder_(decoder) {}
+
+  StatusOr<Linear> ReadMatrix(Role role, int64_t layer, int64_t rows, int64_t columns) override {
+    Linear linear{NameOf(role, layer)};
+    const bool is_tied = role == Role::kHead && !tensors_.Find(linear.name + ".weight");
+    NPUC_ASSIGN(
+        Blocks blocks,
+        Take((is_tied ? NameOf(Role::kEmbedding, 0) : linear.name) + ".weight", {rows, columns}));
+    if (role > Role::kEmbedding && tensors_.Find(linear.name + ".bias")) {
+      NPUC_ASSIGN(linear.bias, ReadVector(linear.name + ".bias", rows));
+    }
+    if (decoder_.family->gguf_interleaves && (role == Role::kQuery || role == Role::kKey)) {
+      blocks.rows = PickRows(blocks.rows, HalvesFirst(rows));
+      if (linear.bias)
+        linear.bias =
+            PickColumns(linear.bias->Reshaped({1, rows}), HalvesFirst(rows)).Reshaped({rows});
+    }
+    if (role != Role::kEmbedding) linear.blocks = ggml::AsQuantized(blocks.rows, *blocks.type);
+    if (!linear.blocks) linear.floats = ggml::Decoded(blocks.rows, *blocks.type);
+    if (blocks.type->decode) linear.format = blocks.type->name;
+    return linear;
+  }
+
+  StatusOr<Tensor> ReadGain(Role role, int64_t layer, int64_t size) override {
+    return ReadVector(NameOf(role, layer) + ".weight", size);
+  }
+
+  // One for each pair that rotates; none if the file lacks the tensor.
+  StatusOr<std::vector<float>> ReadDivisors(const std::string& name, const Rope& rope) {
+    if (!tensors_.Find(name)) return std::vector<float>();
+    NPUC_ASSIGN(const Tensor tensor, ReadVector(name, std::ssize(rope.frequencies)));
+    const std::optional<std::vector<float>> divisors = tensor.SmallFloats();
+    if (!divisors || std::ranges::min(*divisors) <= 0)
+      return BadInput("the tensor '", name, "' must hold positive numbers");
+    return *divisors;
+  }
+
+ private:
+  struct Blocks {
+    Tensor rows;
+    const ggml::BlockType* type;
+  };
+
+  StatusOr<Blocks> Take(const std::string& name, const Ints& dims) {
+    NPUC_ASSIGN(const StoredTensor* stored, tensors_.Take(name, dims));
+    const ggml::BlockType* type = ggml::FindBlockType(stored->type);
+    if (!type->is_readable()) {
+      return BadInput("the tensor '", name, "' is ", type->name,
+                      ", which npuc does not read; take a file of Q4_0, Q8_0, Q4_K or better");
+    }
+    const int64_t rows = dims.size() == 1 ? 1 : dims[0];
+    return Blocks{stored->data.Reshaped({rows, stored->data.element_count() / rows}), type};
+  }
+
+  StatusOr<Tensor> ReadVector(const std::string& name, int64_t size) {
+    NPUC_ASSIGN(const Blocks blocks, Take(name, {size}));
+    return CastFinite(ggml::Decoded(blocks.rows, *blocks.type), DType::kFloat32).Reshaped({size});
+  }
+
+  // Puts the first of each head's pairs before the second ones, as the NPU rotates them.
+  std::vector<int32_t> HalvesFirst(int64_t rows) const {
+    const int64_t pairs = std::ssize(decoder_.ropes[0].frequencies);
+    std::vector<int32_t> sources;
+    for (int64_t row = 0; row < rows; ++row) {
+      const int64_t index = row % decoder_.sizes.head_size;
+      const int64_t source = index < 2 * pairs ? index % pairs * 2 + index / pairs : index;
+      sources.push_back(static_cast<int32_t>(row - index + source));
+    }
+    return sources;
+  }
+
+  StoredTensors& tensors_;
+  const Decoder& decoder_;
+};
+
+void ReadRopes(const Keys& keys, Decoder& decoder) {
+  const int64_t head_size = decoder.sizes.head_size;
+  const int64_t rotated = keys.Size("rope.dimension_count", head_size);
+  if (rotated > head_size || rotated % 2 != 0)
+    return keys.Refuse("rope.dimension_count", "it must be whole pairs of a head");
+  const double base = keys.Positive("rope.freq_base", 1e4);
+  Rope rope = Rope::Plain(base, rotated);
+  const Keys scaling = keys.Prefixed("rope.scaling.");
+  const std::string type = scaling.Text("type", "linear");
+  const double factor = scaling.Positive("factor", keys.Positive("rope.scale_linear", 1));
+  rope.scale = scaling.Positive("attn_factor", 1);
+  if (type == "linear") {
+    rope.Divide(factor);
+  } else if (type == "yarn") {
+    const auto original =
+        static_cast<double>(scaling.Size("original_context_length", decoder.sizes.context));
+    rope.StretchAsYarn({factor, base, original, scaling.Positive("yarn_beta_fast", 32),
+                        scaling.Positive("yarn_beta_slow", 1)});
+    rope.scale *= Rope::YarnScale(factor);
+  } else if (type != "none" && type != "longrope") {
+    scaling.Refuse("type", "npuc has only linear, yarn and longrope");
+  }
+  decoder.ropes = {std::move(rope)};
+  if (decoder.family->has_local_rope)
+    decoder.ropes.push_back(Rope::Plain(keys.Positive("rope.freq_base_swa", 1e4), rotated));
+}
+
+Status ApplyDivisors(GgufReader& reader, const Keys& keys, Rope& rope) {
+  NPUC_ASSIGN(const auto divisors, reader.ReadDivisors("rope_freqs.weight", rope));
+  NPUC_ASSIGN(const auto for_short, reader.ReadDivisors("rope_factors_short.weight", rope));
+  NPUC_ASSIGN(const auto for_long, reader.ReadDivisors("rope_factors_long.weight", rope));
+  rope.Divide(divisors);
+  if (for_short.size() != for_long.size())
+    return BadInput("it has only one of rope_factors_short and rope_factors_long");
+  if (!for_long.empty())
+    rope.Switch(for_short, for_long, keys.Size("rope.scaling.original_context_length"));
+  return keys.status();
+}
+
+void ReadWindows(const Keys& keys, Decoder& decoder, std::vector<std::string>& warnings) {
+  const Family& family = *decoder.family;
+  const int64_t window =
+      keys.Integer("attention.sliding_window", family.caps_scores ? family.default_window : 0);
+  if (window <= 0) return;
+  if (family.windows != Family::Windows::kAllButEveryNth) {
+    if (window >= decoder.sizes.context) return;
+    warnings.push_back(
+        StrCat("the file states a window of ", window,
+               ", which llama.cpp does not apply to this architecture, and neither does npuc"));
+    return;
+  }
+  const int64_t period = keys.Size("attention.sliding_window_pattern", family.window_period);
+  for (int64_t layer = 0; layer < decoder.sizes.layers; ++layer) {
+    if ((layer + 1) % period == 0) continue;
+    decoder.layers[layer].window = std::min(window, decoder.sizes.context);
+    decoder.layers[layer].rope = family.has_local_rope ? 1 : 0;
+  }
+}
+
+void ReadScales(const Keys& keys, Decoder& decoder) {
+  const Family& family = *decoder.family;
+  const DecoderSizes& sizes = decoder.sizes;
+  decoder.epsilon = keys.Positive("attention.layer_norm_rms_epsilon");
+  // No key says that the 27B models of Gemma 2 and 3 scale otherwise; they are known by their
+  // depth.
+  const bool is_27b = family.has_post_norms && sizes.layers == (family.has_local_rope ? 62 : 46);
+  decoder.attention_scale = 1 / std::sqrt(is_27b ? sizes.hidden / sizes.heads : sizes.head_size);
+  if (family.is_gemma) {
+    decoder.activation = Activation::kTanhGelu;
+    decoder.embedding_multiplier = std::sqrt(sizes.hidden);
+  }
+  if (family.caps_scores) decoder.score_cap = keys.Positive("attn_logit_softcapping", 50);
+  if (family.has_post_norms)
+    decoder.logit_cap = keys.Positive("final_logit_softcapping", family.caps_scores ? 30 : 0);
+  if (!family.has_multipliers) return;
+  decoder.attention_scale = keys.Positive("attention.scale", decoder.attention_scale);
+  decoder.embedding_multiplier = keys.Positive("embedding_scale", 1);
+  decoder.residual_multiplier = keys.Positive("residual_scale", 1);
+  decoder.logit_divisor = keys.Positive("logit_scale", 1);
+}
+
+void RefuseUnhandled(const Keys& keys, const DecoderSizes& sizes) {
+  if (keys.Integer("expert_count", 0) != 0)
+    keys.Refuse("expert_count", "npuc reads no experts from GGUF");
+  if (keys.Size("attention.value_length", sizes.head_size) != sizes.head_size)
+    keys.Refuse("attention.value_length", "values must be as long as keys");
+  if (!keys.Flag("attention.causal", true))
+    keys.Refuse("attention.causal", "npuc has only causal attention");
+  for (const char* key :
+       {"rope.scaling.yarn_log_multiplier", "rope.scaling.yarn_ext_factor",
+        "rope.scaling.yarn_attn_factor", "attention.max_alibi_bias", "attention.clamp_kqv"}) {
+    if (keys.Has(key)) keys.Refuse(key, "npuc does not have that");
+  }
+}
+
+}  // namespace
+
+DecoderSizes ReadSizes(const GgufFile& file) {
+  const Keys keys = SettingsOf(file);
+  DecoderSizes sizes{.layers = keys.Size("block_count"),
+                     .hidden = keys.Size("embedding_length"),
+                     .intermediate = keys.Size("feed_forward_length"),
+                     .heads = keys.Size("attention.head_count"),
+                     .context = keys.Size("context_length")};
+  sizes.kv_heads = keys.Size("attention.head_count_kv", sizes.heads);
+  sizes.head_size = keys.Size("attention.key_length", sizes.hidden / sizes.heads);
+  const StoredTensor* embedding = file.tensors.Find(NameOf(Role::kEmbedding, 0) + ".weight");
+  sizes.vocabulary =
+      embedding && !embedding->dims.empty() ? std::max<int64_t>(embedding->dims[0], 1) : 0;
+  return sizes;
+}
+
+StatusOr<Decoder> ReadDecoder(GgufFile& file, std::vector<std::string>& warnings) {
+  const Family* family = FindFamily(file.metadata.Text(kArchitecture), &Family::gguf_name);
+  if (!family) {
+    file.metadata.Refuse(kArchitecture,
+                         StrCat("npuc reads only ", FamilyNames(&Family::gguf_name)));
+    return file.metadata.status();
+  }
+  const Keys keys = SettingsOf(file);
+  Decoder decoder{family, ReadSizes(file)};
+  RefuseUnhandled(keys, decoder.sizes);
+  NPUC_TRY(keys.status());
+  NPUC_TRY(CheckSizes(decoder.sizes));
+  decoder.layers.resize(decoder.sizes.layers);
+  ReadScales(keys, decoder);
+  ReadWindows(keys, decoder, warnings);
+  ReadRopes(keys, decoder);
+  NPUC_TRY(keys.status());
+
+  GgufReader reader(file.tensors, decoder);
+  NPUC_TRY(ApplyDivisors(reader, keys, decoder.ropes[0]));
+  NPUC_TRY(ReadTensors(reader, decoder));
+  NPUC_TRY(RefuseUnused(file.tensors.Unused(), family->gguf_name));
+  return decoder;
+}
+
+}  // namespace npuc

@@ -1,0 +1,91 @@
+#include "frontends/input.h"
+
+#include <absl/strings/str_join.h>
+
+#include <algorithm>
+
+#include "frontends/checkpoint/safetensors.h"
+#include "frontends/gguf/container.h"
+
+namespace npuc {
+namespace {
+
+using Kind = Input::Kind;
+
+bool IsPickle(const std::string& name) {
+  return (name.starts_with("pytorch_model") && name.ends_with(".bin")) || name.ends_with(".pt") ||
+         name.ends_with(".pth") || name.ends_with(".ckpt");
+}
+
+Status RefusePickle(const fs::path& path) {
+  return BadInput(path.string(),
+                  " is a pickle, which can run any code and which npuc does not read; save the "
+                  "model as safetensors");
+}
+
+// The blobs of a cache have no extension.
+bool StartsAsGguf(const fs::path& path) {
+  const auto file = File::Open(path);
+  std::string magic(4, ' ');
+  return file.ok() && (*file)->ReadAt(0, WritableBytes(magic)).ok() && magic == "GGUF";
+}
+
+StatusOr<Input> FindInFolder(const fs::path& folder) {
+  NPUC_ASSIGN(const std::vector<std::string> names, ListFiles(folder));
+  const auto has = [&](std::string_view name) { return std::ranges::count(names, name) > 0; };
+  const auto ending_in = [&](std::string_view extension) {
+    std::vector<std::string> some = names;
+    std::erase_if(some, [&](const std::string& name) {
+      return !name.ends_with(extension) || NameOfPart(name, 0).value_or(name) != name;
+    });
+    return some;
+  };
+  if (has("genai_config.json") || !ending_in(".onnx").empty()) return Input{Kind::kExport, folder};
+  if (has("model.safetensors")) return Input{Kind::kCheckpoint, folder, "model.safetensors"};
+  if (has(kShardIndexFile)) return Input{Kind::kCheckpoint, folder};
+  for (const auto& [kind, extension] :
+       {std::pair{Kind::kCheckpoint, ".safetensors"}, {Kind::kGguf, ".gguf"}}) {
+    const std::vector<std::string> files = ending_in(extension);
+    if (files.size() == 1) return Input{kind, folder, files[0]};
+    if (files.empty()) continue;
+    return BadInput(folder.string(), " holds several ", extension, " files (",
+                    absl::StrJoin(files, ", "), "); ",
+                    kind == Kind::kGguf ? "name the one to use"
+                                        : StrCat("shards need their ", kShardIndexFile));
+  }
+  if (const auto pickle = std::ranges::find_if(names, IsPickle); pickle != names.end())
+    return RefusePickle(folder / *pickle);
+  return BadInput(folder.string(), " holds no .onnx file, and neither safetensors nor GGUF");
+}
+
+}  // namespace
+
+StatusOr<std::vector<std::string>> ListFiles(const fs::path& folder) {
+  std::vector<std::string> names;
+  std::error_code error;
+  for (const auto& entry : fs::directory_iterator(folder, error)) {
+    std::error_code ignored;
+    if (!entry.is_directory(ignored)) names.push_back(entry.path().filename().string());
+  }
+  if (error) return PathError(error, "list", folder);
+  std::ranges::sort(names);
+  return names;
+}
+
+StatusOr<Input> Input::Find(const fs::path& path) {
+  std::error_code error;
+  const bool is_folder = fs::is_directory(path, error);
+  if (error) return PathError(error, "open", path);
+  if (is_folder) return FindInFolder(path);
+
+  const fs::path folder = path.has_parent_path() ? path.parent_path() : ".";
+  const std::string name = path.filename().string();
+  if (IsPickle(name)) return RefusePickle(path);
+  if (name.ends_with(".gguf") || StartsAsGguf(path)) return Input{Kind::kGguf, folder, name};
+  if (!name.ends_with(".safetensors")) return Input{Kind::kExport, folder, name};
+  const bool is_shard =
+      name.find("-of-") != std::string::npos && fs::exists(folder / kShardIndexFile, error);
+  return Input{Kind::kCheckpoint, folder, is_shard ? "" : name};
+}
+
+}  // namespace npuc

@@ -1,0 +1,54 @@
+#include "frontends/stored_tensors.h"
+
+namespace npuc {
+
+Status StoredTensors::Add(StoredTensor tensor) {
+  if (!index_of_.try_emplace(tensor.name, all_.size()).second)
+    return BadInput("the tensor '", tensor.name, "' is there twice");
+  all_.push_back(std::move(tensor));
+  return OkStatus();
+}
+
+const StoredTensor* StoredTensors::Find(const std::string& name) const {
+  const auto found = index_of_.find(name);
+  return found == index_of_.end() ? nullptr : &all_[found->second];
+}
+
+StatusOr<const StoredTensor*> StoredTensors::Take(const std::string& name, const Ints& dims) {
+  const StoredTensor* tensor = Find(name);
+  if (!tensor) return BadInput("the tensor '", name, "' is missing");
+  if (tensor->dims != dims) {
+    return BadInput("the tensor '", name, "' is ", ToString(tensor->dims),
+                    ", but the model's settings make it ", ToString(dims));
+  }
+  used_.insert(index_of_.at(name));
+  return tensor;
+}
+
+std::vector<const StoredTensor*> StoredTensors::Unused() const {
+  std::vector<const StoredTensor*> unused;
+  for (size_t i = 0; i < all_.size(); ++i) {
+    if (!used_.contains(i)) unused.push_back(&all_[i]);
+  }
+  return unused;
+}
+
+Status RefuseUnused(std::span<const StoredTensor* const> unused, std::string_view family) {
+  if (unused.empty()) return OkStatus();
+  return BadInput("a ", family, " model with these settings has no use for the tensor '",
+                  unused[0]->name, "'",
+                  unused.size() > 1 ? StrCat(" and ", unused.size() - 1, " more") : "",
+                  ", so it is not the model that they describe");
+}
+
+StatusOr<Tensor> BytesOf(const std::shared_ptr<const File>& file, uint64_t start, uint64_t offset,
+                         uint64_t size) {
+  if (start > file->size() || !InBounds(offset, size, file->size() - start)) {
+    return BadInput("its ", size, " bytes at offset ", offset,
+                    " of the data lie beyond the file's ", file->size(),
+                    " bytes; the file may be truncated");
+  }
+  return Tensor::FromFile(DType::kUint8, {static_cast<int64_t>(size)}, file, start + offset);
+}
+
+}  // namespace npuc

@@ -1,0 +1,268 @@
+"""GGUF files, quantized and judged by llama.cpp."""
+
+import json
+import subprocess
+from pathlib import Path
+from pydoc_data.topics import topics
+
+import numpy as np
+import pytest
+from helpers import ROOT, UNQUANTIZED, answer, assert_fully_fused, validate
+from tiny_files import BYTE_TOKENS, as_gguf, seeded_array, seeded_tensors, write_tiny_gguf
+
+from scripts.decoding import Decoding
+from scripts.gguf_writer import write_gguf
+from scripts.llama_shapes import Llama
+
+pytestmark = pytest.mark.download
+
+TEXT = "Héllo wörld, it's 12345.678 o'clock!  Naïve café 🙂👍🏽 日本語\n\n\tfor x in range(1000): WE'LL useCamelCase"
+# Its rows are whole blocks of the K types.
+TINY = Llama(hidden=256, intermediate=512)
+
+
+def llama_cpp(tool, *arguments):
+    command = [ROOT / f".dev/llama-cpp/bin/llama-{tool}", *map(str, arguments)]
+    result = subprocess.run(command, capture_output=True, text=True, errors="replace")
+    assert result.returncode == 0, result.stderr[-2000:]
+    return result.stdout
+
+
+def quantize(source, kind, *flags):
+    result = source.with_name(f"{source.stem}-{kind}.gguf")
+    llama_cpp("quantize", *flags, source, result, kind)
+    return result
+
+
+def error_from_llama_cpp(source, build, prompt="hello world"):
+    """llama.cpp also quantizes activations, unless the weights are expanded first."""
+    expanded = quantize(source, "F32", "--allow-requantize")
+    exact = ["-ngl", 0, "-c", 128, "-fa", "off", "-ctk", "f32", "-ctv", "f32", "--no-repack"]
+    llama_cpp(
+        "debug",
+        "-m",
+        expanded,
+        "-p",
+        prompt,
+        "--save-logits",
+        "--logits-output-dir",
+        source.parent,
+        *exact,
+    )
+    expanded.unlink()
+    expected = np.fromfile(source.parent / f"llamacpp-{expanded.stem}.bin", np.float32)
+    tokens = np.fromfile(source.parent / f"llamacpp-{expanded.stem}-tokens.bin", np.int32).astype(
+        np.int64
+    )[None]
+    assert tokens.size > 6
+    decoding = Decoding(build(source, *UNQUANTIZED).folder)
+    decoding.step(tokens[:, :-1])
+    return np.abs(decoding.step(tokens[:, -1:])[0, -1] - expected).max() / np.abs(expected).max()
+
+
+def write_family(path, architecture, keys=(), more=(), without=()):
+    random = np.random.default_rng(1)
+    tensors = {
+        name: each
+        for name, each in seeded_tensors(TINY, "gguf").items()
+        if not f"^{name}".endswith(tuple(without))
+    }
+    for name, shape in dict(more).items():
+        for each in {name.replace("N", str(layer)) for layer in range(TINY.layers)}:
+            tensors[each] = seeded_array(random, shape)
+    own = {f"{architecture}.{key}": value for key, value in dict(keys).items()}
+    return write_gguf(path, TINY.metadata(architecture) | own | BYTE_TOKENS, as_gguf(tensors))
+
+
+HEAD_NORMS = {"blk.N.attn_q_norm.weight": (64,), "blk.N.attn_k_norm.weight": (64,)}
+POST_NORMS = {"blk.N.post_attention_norm.weight": (256,), "blk.N.post_ffw_norm.weight": (256,)}
+BIASES = {"blk.N.attn_q.bias": (256,), "blk.N.attn_k.bias": (128,), "blk.N.attn_v.bias": (128,)}
+PACKED = dict(
+    more={"blk.N.attn_qkv.weight": (512, 256), "blk.N.ffn_up.weight": (1024, 256)},
+    without=["_q.weight", "_k.weight", "_v.weight", "gate.weight"],
+)
+FAMILIES = {
+    "llama3": ("llama", dict(keys={"rope.freq_base": 5e5}, more={"rope_freqs.weight": (32,), **BIASES})),
+    "linear": ("llama", dict(keys={"rope.scaling.type": "linear", "rope.scaling.factor": 4.0})),
+    "qwen2": ("qwen2", dict(keys={"rope.scaling.type": "yarn", "rope.scaling.factor": 4.0, "rope.scaling.original_context_length": 64}, more=BIASES)),
+    "qwen3": ("qwen3", dict(more=HEAD_NORMS)),
+    "phi3": ("phi3", dict(keys={"rope.dimension_count": 32, "attention.sliding_window": 4}, **PACKED)),
+    "longrope": ("phi3", dict(keys={"rope.scaling.original_context_length": 8, "rope.scaling.attn_factor": 1.2}, without=PACKED["without"],
+                              more=PACKED["more"] | {"rope_factors_long.weight": (32,), "rope_factors_short.weight": (32,)})),
+    "gemma": ("gemma", dict(without=["^output.weight"])),
+    "gemma2": ("gemma2", dict(keys={"attention.sliding_window": 4, "attn_logit_softcapping": 2.0, "final_logit_softcapping": 3.0}, more=POST_NORMS, without=["^output.weight"])),
+    "gemma3": ("gemma3", dict(keys={"attention.sliding_window": 4, "rope.freq_base": 1e6 , "attention.sliding_window_pattern": 2}, more=POST_NORMS | HEAD_NORMS, without=["^output.weight"])),
+    "granite": ("granite", dict(keys={"embedding_scale": 12.0, "residual_scale": 0.22, "logit_scale": 2.0, "attention.scale": 0.05})),
+}  # fmt: skip
+
+
+@pytest.mark.parametrize("name", FAMILIES)
+def test_family(build, tmp_path, name):
+    architecture, options = FAMILIES[name]
+    source = quantize(
+        write_family(tmp_path / "tiny.gguf", architecture, **options), "Q4_0", "--pure"
+    )
+    # llama.cpp looks Gelu up in a table of fp16. With the long prompt, both take LongRoPE's long factors.
+    assert error_from_llama_cpp(source, build) < (1e-3 if "gemma" in name else 1e-5)
+    bundle = build(source)
+    assert bundle.report["offload"]["matmul_weight_percent"] == 100
+    assert bundle.report["quantization"] is None
+    validate(bundle, source)
+
+
+@pytest.mark.parametrize(
+    "kind", ["F16", "BF16", "Q4_1", "Q5_0", "Q5_1", "Q8_0", "Q4_K", "Q5_K", "Q6_K"]
+)
+def test_type(build, tmp_path, kind):
+    source = quantize(write_family(tmp_path / "tiny.gguf", "llama"), kind, "--pure")
+    assert error_from_llama_cpp(source, build) < 1e-5
+    bundle = build(source)
+    assert_fully_fused(bundle)
+    tensors = bundle.report["quantization"]["tensors"]
+    assert {each["from"].upper() for each in tensors} == {kind}
+    assert all(0.01 < each["relative_error"] < 0.1 for each in tensors)
+    validate(bundle, source)
+
+
+def test_parts_that_llama_cpp_split(build, tmp_path):
+    whole = write_family(tmp_path / "tiny.gguf", "llama")
+    (tmp_path / "parts").mkdir()
+    llama_cpp("gguf-split", "--split-max-tensors", 8, whole, tmp_path / "parts/tiny")
+    expected = build(whole).manifest["files"]
+    for source in (tmp_path / "parts", tmp_path / "parts/tiny-00002-of-00003.gguf"):
+        assert build(source).manifest["files"] == expected
+
+
+@pytest.fixture(scope="module")
+def snapshot():
+    from huggingface_hub import snapshot_download
+
+    return Path(
+        snapshot_download(
+            "HuggingFaceTB/SmolLM2-135M-Instruct", allow_patterns=["*.json", "*.safetensors"]
+        )
+    )
+
+
+def byte_level_tokenizer(snapshot, pre):
+    tokenizer = json.loads((snapshot / "tokenizer.json").read_text())
+    tokens = sorted(tokenizer["model"]["vocab"], key=tokenizer["model"]["vocab"].get)
+    special = {each["content"] for each in tokenizer["added_tokens"]}
+    merges = [
+        each if isinstance(each, str) else " ".join(each) for each in tokenizer["model"]["merges"]
+    ]
+    own = dict(
+        model="gpt2",
+        pre=pre,
+        tokens=tokens,
+        merges=merges,
+        bos_token_id=1,
+        eos_token_id=2,
+        token_type=[3 if each in special else 1 for each in tokens],
+    )
+    return {f"tokenizer.ggml.{key}": value for key, value in own.items()}
+
+
+@pytest.fixture(scope="module")
+def smollm2(snapshot, tmp_path_factory):
+    from safetensors.torch import load_file
+
+    llama = Llama(
+        layers=30,
+        hidden=576,
+        intermediate=1536,
+        heads=9,
+        kv_heads=3,
+        vocab=49152,
+        context=8192,
+        tied=True,
+    )
+    stored = load_file(snapshot / "model.safetensors")
+    tensors = {name: stored[original].float().numpy() for original, name in llama.shapes()}
+    for name in [each for each in tensors if each.endswith(("attn_q.weight", "attn_k.weight"))]:
+        tensors[name] = tensors[name].reshape(-1, 2, 32, 576).swapaxes(1, 2).reshape(-1, 576)
+    chat = json.loads((snapshot / "tokenizer_config.json").read_text())["chat_template"]
+    metadata = (
+        llama.metadata()
+        | {"llama.rope.freq_base": 1e5, "tokenizer.chat_template": chat}
+        | byte_level_tokenizer(snapshot, "smollm")
+    )
+    return write_gguf(
+        tmp_path_factory.mktemp("smollm2") / "smollm2.gguf", metadata, as_gguf(tensors)
+    )
+
+
+@pytest.mark.parametrize("kind", ["Q4_0", "Q8_0", "Q4_K_M"])
+def test_smollm2(smollm2, build, kind):
+    source = quantize(smollm2, kind)
+    assert (
+        error_from_llama_cpp(source, build, "The capital of France is, as everyone knows,") < 1e-5
+    )
+    bundle = build(source, "--runtime", "reference")
+    assert_fully_fused(bundle, layers=30)
+    assert "Paris" in answer(bundle.folder)
+
+
+def sentencepiece_tokenizer():
+    import tokenizers
+
+    trained = tokenizers.SentencePieceBPETokenizer()
+    trained.train_from_iterator(
+        [*topics.values(), TEXT * 40],
+        vocab_size=2000,
+        special_tokens=[],
+        limit_alphabet=90,
+        show_progress=False,
+    )
+    pieces = sorted(trained.get_vocab(), key=trained.get_vocab().get)
+    own = dict(tokens=BYTE_TOKENS["tokenizer.ggml.tokens"][:259] + pieces, token_type=[2, 3, 3] + [6] * 256 + [1] * len(pieces),
+               scores=[0.0] * 259 + [-float(rank) for rank in range(len(pieces))])  # fmt: skip
+    return {f"tokenizer.ggml.{key}": value for key, value in own.items()}
+
+
+SPLITS = [
+    "gpt-2",
+    "phi-2",
+    "olmo",
+    "mpt",
+    "smollm",
+    "starcoder",
+    "refact",
+    "llama-bpe",
+    "dbrx",
+    "smaug-bpe",
+    "qwen2",
+    "deepseek-r1-qwen",
+    "gpt-4o",
+    "tekken",
+]
+
+
+@pytest.mark.parametrize("kind", ["with a space in front", "with none", *SPLITS])
+def test_token_ids(snapshot, build, tmp_path, kind):
+    import onnxruntime_genai as genai
+    import tokenizers
+
+    if kind in SPLITS:
+        metadata, text = (
+            byte_level_tokenizer(snapshot, kind) | {"tokenizer.ggml.scores": ...},
+            f"{TEXT}<|im_end|> again",
+        )
+    else:
+        metadata, text = (
+            sentencepiece_tokenizer() | {"tokenizer.ggml.add_space_prefix": "front" in kind},
+            f"{TEXT}</s> again",
+        )
+    table = np.zeros((len(metadata["tokenizer.ggml.tokens"]), 128), np.float32)
+    source = write_tiny_gguf(
+        tmp_path / "tiny.gguf", metadata, {"token_embd.weight": table, "output.weight": ...}
+    )
+    expected = json.loads(
+        llama_cpp("tokenize", "-m", source, "-p", text, "--ids", "--no-escape", "--log-disable")
+    )
+    folder = build(source, "--target", "onnx").folder
+    assert (
+        tokenizers.Tokenizer.from_file(str(folder / "tokenizer.json")).encode(text).ids == expected
+    )
+    stock = genai.Tokenizer(genai.Model(str(folder)))
+    assert stock.decode(stock.encode("Héllo 123 🙂")).strip() == "Héllo 123 🙂"

@@ -1,0 +1,82 @@
+"""Seeded checkpoints and GGUF files, written with none of the libraries that read them."""
+
+import json
+import struct
+
+import numpy as np
+
+from scripts.gguf_writer import GgufTensor, write_gguf
+from scripts.llama_shapes import Llama
+
+BYTE_TOKENS = {
+    "tokenizer.ggml.model": "llama",
+    "tokenizer.ggml.tokens": ["<unk>", "<s>", "</s>", *(f"<0x{i:02X}>" for i in range(256)), *(f"extra{i}" for i in range(61))],
+    "tokenizer.ggml.token_type": [2, 3, 3] + [6] * 256 + [1] * 61,
+    "tokenizer.ggml.scores": [0.0] * 320,
+}  # fmt: skip
+
+
+def seeded_array(random, shape):
+    return np.float32(
+        random.normal(1, 0.2, shape) if len(shape) == 1 else random.normal(0, 0.06, shape)
+    )
+
+
+def seeded_tensors(llama, naming):
+    random = np.random.default_rng(0)
+    return {
+        names[naming == "gguf"]: seeded_array(random, shape)
+        for names, shape in llama.shapes().items()
+    }
+
+
+def write_safetensors(path, tensors, edit=lambda header: None):
+    header, data = {}, b""
+    for name, array in tensors.items():
+        kind = {"float32": "F32", "int32": "I32"}[array.dtype.name]
+        header[name] = {
+            "dtype": kind,
+            "shape": list(array.shape),
+            "data_offsets": [len(data), len(data) + array.nbytes],
+        }
+        data += array.tobytes()
+    edit(header)
+    text = json.dumps(header).encode()
+    path.write_bytes(struct.pack("<Q", len(text)) + text + data)
+
+
+def write_checkpoint(folder, config=(), tensors=(), edit=lambda header: None):
+    """A tensor or a key that is given as ... is left out."""
+    folder.mkdir()
+    (folder / "config.json").write_text(
+        json.dumps(without_ellipses(Llama().config() | dict(config)))
+    )
+    write_safetensors(
+        folder / "model.safetensors",
+        without_ellipses(seeded_tensors(Llama(), "checkpoint") | dict(tensors)),
+        edit,
+    )
+    return folder
+
+
+def without_ellipses(entries):
+    return {key: value for key, value in entries.items() if value is not ...}
+
+
+def as_gguf(tensors):
+    return {
+        name: each
+        if isinstance(each, GgufTensor)
+        else GgufTensor(each.shape, "F32", each.tobytes())
+        for name, each in tensors.items()
+    }
+
+
+def write_tiny_gguf(path, metadata=(), tensors=(), version=3):
+    metadata = without_ellipses(Llama().metadata() | BYTE_TOKENS | dict(metadata))
+    return write_gguf(
+        path,
+        metadata,
+        as_gguf(without_ellipses(seeded_tensors(Llama(), "gguf") | dict(tensors))),
+        version,
+    )

@@ -1,0 +1,37 @@
+#include "weights/stored_format.h"
+
+#include "weights/matrix_views.h"
+
+namespace npuc {
+namespace {
+
+class Labelled final : public Recipe {
+ public:
+  Labelled(Tensor tensor, std::string format)
+      : tensor_(std::move(tensor)), format_(std::move(format)) {}
+
+  const std::string& format() const { return format_; }
+  Status Read(uint64_t offset, MutableBytes out) const override {
+    return tensor_.Read(offset, out);
+  }
+  std::string Describe() const override { return tensor_.recipe().Describe(); }
+  uint64_t granule() const override { return tensor_.recipe().granule(); }
+
+ private:
+  Tensor tensor_;
+  std::string format_;
+};
+
+}  // namespace
+
+Tensor WithStoredFormat(const Tensor& tensor, std::string format) {
+  return {tensor.dtype(), tensor.dims(), std::make_shared<Labelled>(tensor, std::move(format))};
+}
+
+std::string StoredFormat(const Tensor& tensor) {
+  if (IsTransposed(tensor)) return StoredFormat(Transposed(tensor));
+  const auto* labelled = dynamic_cast<const Labelled*>(&tensor.recipe());
+  return labelled ? labelled->format() : std::string(Name(tensor.dtype()));
+}
+
+}  // namespace npuc
