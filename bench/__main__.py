@@ -1,36 +1,50 @@
-"""Measure npuc against its peers, side by side, on a Llama-3.2-1B-sized export."""
+"""Measure npuc against its peers, side by side, on full-size inputs."""
 
 import argparse
 import sys
 import tempfile
 from pathlib import Path
 
-from bench import compile_speed, library_speed, quantizer_loss
-from bench.measure import ROOT
-from scripts.seeded_decoder import LLAMA_3_2_1B
+from bench import (
+    checkpoint_speed,
+    compile_speed,
+    library_speed,
+    memory,
+    packer_speed,
+    quantizer_loss,
+    scaling,
+    validation_speed,
+)
+from bench.measure import ROOT, Setup
 
-BENCHMARKS = {"compile": compile_speed.run, "library": library_speed.run}
+BENCHMARKS = {
+    "compile": compile_speed.run_8b,
+    "1b": compile_speed.run_1b,
+    "checkpoint": checkpoint_speed.run,
+    "packer": packer_speed.run,
+    "memory": memory.run,
+    "scaling": scaling.run,
+    "validate": validation_speed.run,
+    "library": library_speed.run,
+    "quantizer": quantizer_loss.run,
+}
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
     parser.add_argument(
-        "--only", choices=[*BENCHMARKS, "quantizer"], help="run just this benchmark"
+        "--only", choices=BENCHMARKS, nargs="+", default=BENCHMARKS, help="run just these"
     )
-    parser.add_argument("--rounds", type=int, default=5)
-    parser.add_argument("--scratch", type=Path, default=ROOT / "build", help="needs 6 GB free")
+    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--scratch", type=Path, default=ROOT / "build", help="needs 30 GB free")
+    parser.add_argument("--chart", type=Path, help="draw the 8B results into this SVG file")
     arguments = parser.parse_args()
 
     held = True
-    with tempfile.TemporaryDirectory(dir=arguments.scratch, prefix="bench-") as scratch:
-        export = LLAMA_3_2_1B.write(Path(scratch) / "export")
-        for name, run in BENCHMARKS.items():
-            if arguments.only in (None, name):
-                print(f"\n== {name}")
-                held &= run(export, Path(scratch), arguments.rounds)
-        if arguments.only in (None, "quantizer"):
-            print("\n== quantizer")
-            held &= quantizer_loss.run(Path(scratch))
+    for name in arguments.only:
+        print(f"\n== {name}", flush=True)
+        with tempfile.TemporaryDirectory(dir=arguments.scratch, prefix="bench-") as scratch:
+            held &= BENCHMARKS[name](Setup(Path(scratch), arguments.rounds, arguments.chart))
     return 0 if held else 1
 
 

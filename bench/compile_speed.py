@@ -1,19 +1,66 @@
-"""Compiling against copying the bundle that it writes."""
+"""Compiling int4 exports, against copying the bundle and against other tools."""
 
+import sys
 from pathlib import Path
 
-from bench.measure import NPUC, Contender, race, verdict
+from bench import chart, peers
+from bench.inputs import LLAMA_1B, LLAMA_8B, int4_export
+from bench.measure import ROOT, Contender, Setup, compiling, race, verdict
+
+# AMD's listing of bins is no part of npuc. Without it, the catalog is made up, and as long.
+CATALOG = ROOT.parent / "shared/data/txn/stx-catalog.tsv"
 
 
-def run(export: Path, scratch: Path, rounds: int) -> bool:
+def peer(name: str, export: Path, scratch: Path) -> Contender:
+    output = scratch / "peer"
+    return Contender(name, [sys.executable, peers.__file__, name, export, output], export, output)
+
+
+def with_copy(strategy: str, export: Path, scratch: Path) -> tuple[Contender, Contender]:
     bundle, copy = scratch / "bundle", scratch / "copy"
-    npuc = Contender("npuc compile", [NPUC, "compile", export, "-o", bundle], bundle)
     # A file system that shares blocks would make the copy no copy.
-    cp = Contender("cp -r", ["cp", "-r", "--reflink=never", bundle, copy], copy)
-    race([npuc, cp], rounds)
+    command: list[str | Path] = ["cp", "-r", "--reflink=never", bundle, copy]
+    npuc = compiling(f"npuc, {strategy}", export, bundle, "--strategy", strategy)
+    return npuc, Contender(f"cp -r of the {strategy} bundle", command, bundle, copy)
 
-    size = sum(file.stat().st_size for file in bundle.iterdir()) / 2**20
-    ratio = npuc.median / cp.median
-    fast = verdict(f"{ratio:.2f}x the time of copying its {size:.0f} MiB (at most 2)", ratio <= 2)
-    small = verdict(f"{npuc.peak_mib:.0f} MiB of memory (under 512)", npuc.peak_mib < 512)
-    return fast and small
+
+def catalog(scratch: Path) -> Path:
+    if CATALOG.exists():
+        return CATALOG
+    sizes = [*range(1024, 16384, 1024), 128256]
+    stem = "mladfmatmulbias/mladf_2x4x4_v1_a16fw3acc16f"
+    rows = [f"{stem}_{m}_{k}_{n}_128.bin" for k in sizes for n in sizes for m in (1, *sizes)]
+    (scratch / "catalog.tsv").write_text("\n".join(rows))
+    return scratch / "catalog.tsv"
+
+
+def run_8b(setup: Setup) -> bool:
+    scratch = setup.scratch
+    export = int4_export(LLAMA_8B, scratch / "export")
+    hybrid, npu = with_copy("hybrid", export, scratch), with_copy("npu", export, scratch)
+    others = [peer(name, export, scratch) for name in ("onnx-ir", "onnx", "ONNX Runtime")]
+    planning = ("--dry-run", "--txn-library", catalog(scratch))
+    dry = compiling("npuc --dry-run, with the catalog", export, scratch / "none", *planning)
+    race([*hybrid, *npu, *others, dry], setup.rounds)
+    if setup.chart:
+        chart.draw([*npu, *others], setup.chart)
+
+    held = []
+    for ours, copy in (hybrid, npu):
+        ratio = ours.median / copy.median
+        held.append(
+            verdict(f"{ours.name}: {ratio:.2f}x the time of cp (at most 1.25)", ratio <= 1.25)
+        )
+    for other in others[1:]:
+        ratio = other.median / npu[0].median
+        held.append(verdict(f"{ratio:.1f}x as fast as {other.name} (at least 3)", ratio >= 3))
+    share = dry.median / hybrid[0].median
+    held.append(verdict(f"a dry run takes {share:.1%} of the compile (at most 3%)", share <= 0.03))
+    return all(held)
+
+
+def run_1b(setup: Setup) -> bool:
+    export = int4_export(LLAMA_1B, setup.scratch / "export")
+    npuc, copy = with_copy("npu", export, setup.scratch)
+    race([npuc, copy, *(peer(name, export, setup.scratch) for name in peers.PEERS)], setup.rounds)
+    return verdict(f"{npuc.peak_mib:.0f} MiB of memory (at most 256)", npuc.peak_mib <= 256)

@@ -1,14 +1,13 @@
 """The CPU operator library on a bundle, against stock ONNX Runtime on its source."""
 
-import shutil
 import statistics
 import subprocess
 import time
-from pathlib import Path
 
 import numpy as np
 
-from bench.measure import NPUC, verdict
+from bench.inputs import LLAMA_1B, int4_export
+from bench.measure import NPUC, Setup, verdict
 from scripts.decoding import Decoding
 
 PROMPT, DECODED = 128, 32
@@ -25,17 +24,16 @@ def tokens_per_second(decoding: Decoding) -> tuple[float, float]:
     return PROMPT / (middle - start), DECODED / (time.perf_counter() - middle)
 
 
-def run(export: Path, scratch: Path, rounds: int) -> bool:
-    bundle = scratch / "unpruned"
+def run(setup: Setup) -> bool:
+    export, bundle = int4_export(LLAMA_1B, setup.scratch / "export"), setup.scratch / "unpruned"
     # The source computes the logits of every position, so the bundle has to as well.
     command = [NPUC, "compile", export, "-o", bundle, "--attributes", "prune_logits=false"]
     subprocess.run([str(each) for each in command], check=True, stdout=subprocess.DEVNULL)
     runners = {"ONNX Runtime": Decoding(export), "libnpuc_ops": Decoding(bundle)}
     samples: dict[str, list[tuple[float, float]]] = {name: [] for name in runners}
-    for _ in range(rounds + 1):
+    for _ in range(setup.rounds + 1):
         for name, decoding in runners.items():
             samples[name].append(tokens_per_second(decoding))
-    shutil.rmtree(bundle)
 
     medians = {
         name: [statistics.median(phase) for phase in zip(*rates[1:], strict=True)]

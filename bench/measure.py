@@ -15,20 +15,44 @@ MEASURE = ROOT / "build/bin/npuc_measure"
 
 
 @dataclass
+class Setup:
+    # Empty, and removed afterwards.
+    scratch: Path
+    rounds: int
+    chart: Path | None = None
+
+
+def warm(folder: Path) -> None:
+    for path in filter(Path.is_file, folder.rglob("*")):
+        with path.open("rb", buffering=0) as file:
+            while file.read(1 << 20):
+                pass
+
+
+@dataclass
 class Contender:
     name: str
     command: Sequence[str | Path]
-    # What the command writes, which is removed before each run.
-    output: Path
+    # What the command reads, which is in the page cache for each run.
+    source: Path | None = None
+    # What it writes, which is removed after the run unless the next contender reads it.
+    output: Path | None = None
     wall: list[float] = field(default_factory=list)
     cpu: list[float] = field(default_factory=list)
     peak_mib: float = 0
 
     def run(self) -> None:
-        shutil.rmtree(self.output, ignore_errors=True)
         # Nobody should pay for writing back what the one before has left.
         os.sync()
-        result = subprocess.run([MEASURE, *self.command], check=True, stdout=subprocess.PIPE)
+        if self.source:
+            warm(self.source)
+        result = subprocess.run(
+            [MEASURE, *self.command], capture_output=True, text=True, check=False
+        )
+        if result.returncode != 0:
+            raise RuntimeError(
+                f"{self.name} failed:\n{result.stdout[-2000:]}{result.stderr[-2000:]}"
+            )
         wall, cpu, peak_kib = map(float, result.stdout.splitlines()[-1].split())
         self.wall.append(wall)
         self.cpu.append(cpu)
@@ -38,23 +62,32 @@ class Contender:
     def median(self) -> float:
         return statistics.median(self.wall)
 
+    def __str__(self) -> str:
+        spread = f"{min(self.wall):.2f} to {max(self.wall):.2f}"
+        cpu = statistics.median(self.cpu)
+        return f"{self.name:<36}{self.median:>8.3f}{spread:>16}{cpu:>8.2f}{self.peak_mib:>10.0f}"
+
+
+def compiling(name: str, source: Path, output: Path, *flags: str | Path) -> Contender:
+    return Contender(name, [NPUC, "compile", source, "-o", output, *flags], source, output)
+
 
 def race(contenders: Sequence[Contender], rounds: int) -> None:
-    """Runs the contenders in turn, after one round that warms the page cache."""
-    for round_number in range(rounds + 1):
+    """Runs the contenders in turn."""
+    for _ in range(rounds):
+        written: list[Path] = []
         for contender in contenders:
+            for output in written:
+                if output != contender.source:
+                    shutil.rmtree(output, ignore_errors=True)
             contender.run()
-            if round_number == 0:
-                contender.wall.clear()
-                contender.cpu.clear()
-
-    print(f"{'':<16}{'wall s':>8}{'range':>16}{'CPU s':>8}{'peak MiB':>10}")
-    for each in contenders:
-        spread = f"{min(each.wall):.2f} to {max(each.wall):.2f}"
-        cpu = statistics.median(each.cpu)
-        print(f"{each.name:<16}{each.median:>8.2f}{spread:>16}{cpu:>8.2f}{each.peak_mib:>10.0f}")
+            written += [contender.output] if contender.output else []
+        for output in written:
+            shutil.rmtree(output, ignore_errors=True)
+    print(f"{'':<36}{'wall s':>8}{'range':>16}{'CPU s':>8}{'peak MiB':>10}")
+    print(*contenders, sep="\n", flush=True)
 
 
 def verdict(text: str, holds: bool) -> bool:
-    print(f"{'ok    ' if holds else 'MISSED'}  {text}")
+    print(f"{'ok    ' if holds else 'MISSED'}  {text}", flush=True)
     return holds

@@ -8,7 +8,7 @@ from pydoc_data.topics import topics
 import numpy as np
 import tokenizers
 
-from bench.measure import NPUC, verdict
+from bench.measure import NPUC, Setup, verdict
 from scripts.decoding import Array, Decoding
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -47,7 +47,8 @@ def divergences(exact: Path, quantized: dict[str, Path]) -> dict[str, float]:
     return {name: total / (WINDOWS * WINDOW) for name, total in totals.items()}
 
 
-def run(scratch: Path) -> bool:
+def run(setup: Setup) -> bool:
+    scratch = setup.scratch
     exact = export_with_builder("fp32", scratch / "float")
     ours = scratch / "quantized"
     command = [NPUC, "compile", exact, "-o", ours, "--target", "onnx", "--block-size", "32"]

@@ -10,6 +10,7 @@ import onnx
 from onnx import TensorProto, helper, numpy_helper
 
 OPSET = 18
+HOLES_FILE = "matrices.data"
 END = np.iinfo(np.int64).max
 
 
@@ -23,7 +24,7 @@ class PlainDecoder:
     head_size: int = 32
     vocab: int = 320
     context: int = 256
-    # "causal", "window", "chunks", "prefix" or "bidirectional"; `span` is the size of the middle three.
+    # "causal", "window", "chunks", "prefix" or "bidirectional". The middle three have a `span`.
     mask: str = "causal"
     span: int = 4
     # "add" or "where".
@@ -41,10 +42,16 @@ class PlainDecoder:
     grouping: str = "neighbours"
     packed: bool = False
     norm_axis: int = -1
+    # Leave the matrices a hole in a file of their own.
+    sparse: bool = False
 
     def write(self, folder: Path) -> Path:
         folder.mkdir(parents=True)
-        model = _Writer(self).model()
+        writer = _Writer(self)
+        model = writer.model()
+        if self.sparse:
+            with (folder / HOLES_FILE).open("wb") as file:
+                file.truncate(writer.hole_bytes)
         onnx.save(
             model, folder / "model.onnx", save_as_external_data=True, location="model.onnx.data"
         )
@@ -60,12 +67,33 @@ class _Writer:
         self.nodes: list[onnx.NodeProto] = []
         self.constants: list[onnx.TensorProto] = []
         self.scope = ""
+        self.hole_bytes = 0
 
     def constant(self, value: Any) -> str:
         array = np.asarray(value)
         array = array.astype(np.float32 if array.dtype.kind == "f" else np.int64)
         self.constants.append(numpy_helper.from_array(array, f"constant_{len(self.constants)}"))
         return str(self.constants[-1].name)
+
+    def matrix(self, rows: int, columns: int, deviation: float) -> str:
+        if not self.d.sparse:
+            return self.constant(self.random.normal(0, deviation, (rows, columns)))
+        name, size = f"constant_{len(self.constants)}", 4 * rows * columns
+        tensor = TensorProto(
+            name=name,
+            dims=[rows, columns],
+            data_type=TensorProto.FLOAT,
+            data_location=TensorProto.EXTERNAL,
+        )
+        for key, value in {
+            "location": HOLES_FILE,
+            "offset": self.hole_bytes,
+            "length": size,
+        }.items():
+            tensor.external_data.add(key=key, value=str(value))
+        self.constants.append(tensor)
+        self.hole_bytes += size
+        return name
 
     def op(self, kind: str, *operands: Any, output: str = "", **attributes: Any) -> str:
         inputs = [each if isinstance(each, str) else self.constant(each) for each in operands]
@@ -85,7 +113,7 @@ class _Writer:
         return self.op("Slice", x, [start], [end], [-1], [step])
 
     def linear(self, x: str, k: int, n: int, output: str = "") -> str:
-        return self.op("MatMul", x, self.random.normal(0, 0.06, (k, n)), output=output)
+        return self.op("MatMul", x, self.matrix(k, n, 0.06), output=output)
 
     def linears(self, x: str, *widths: int) -> list[str]:
         if not self.d.packed:
@@ -209,7 +237,7 @@ class _Writer:
 
     def model(self) -> onnx.ModelProto:
         d = self.d
-        x = self.op("Gather", self.random.normal(0, 1, (d.vocab, d.hidden)), "input_ids")
+        x = self.op("Gather", self.matrix(d.vocab, d.hidden, 1), "input_ids")
         past = self.dim("past_key_values.0.key", 2)
         total = self.op("Add", past, self.dim(x, 1))
         own = self.op("Range", past, total, 1)

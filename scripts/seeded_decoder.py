@@ -79,19 +79,6 @@ class Decoder:
         return {"model": model | {"decoder": decoder}, "search": {"max_length": self.context}}
 
 
-LLAMA_3_2_1B = Decoder(
-    layers=16,
-    hidden=2048,
-    intermediate=8192,
-    heads=32,
-    kv_heads=8,
-    head_size=64,
-    vocab=128256,
-    context=4096,
-    block=128,
-)
-
-
 class Builder:
     """A subclass can give the decoder other layers."""
 

@@ -77,8 +77,17 @@ HWY_INLINE size_t ConvertFrom(size_t index, D d, DType from_type, const uint8_t*
 // Gives `count`, or the index of the first element whose size is not below `limit`.
 size_t Convert(DType from_type, const uint8_t* from, DType to_type, uint8_t* to, size_t count,
                float limit) {
-  const size_t done =
-      ConvertFrom(0, hn::ScalableTag<float>(), from_type, from, to_type, to, count, limit);
+  const hn::ScalableTag<float> d;
+  // Scales on their way to the NPU, and checkpoints on theirs to the quantizer, get loops of their
+  // own.
+  size_t done = 0;
+  if (from_type == DType::kFloat16 && to_type == DType::kBfloat16) {
+    done = ConvertFrom(0, d, DType::kFloat16, from, DType::kBfloat16, to, count, limit);
+  } else if (from_type == DType::kBfloat16 && to_type == DType::kFloat32) {
+    done = ConvertFrom(0, d, DType::kBfloat16, from, DType::kFloat32, to, count, limit);
+  } else {
+    done = ConvertFrom(0, d, from_type, from, to_type, to, count, limit);
+  }
   return ConvertFrom(done, hn::CappedTag<float, 1>(), from_type, from, to_type, to, count, limit);
 }
 

@@ -70,10 +70,12 @@ class Packed final : public Recipe {
     const int64_t blocks = matrix_.blocks();
     const int64_t quant_width = blocks * matrix_.block_size / 2;
     const int64_t zero_width = CeilDiv(blocks, 2);
-    const Scratch quants(kStripColumns * quant_width);
+    // Kept, since the allocator would hand this much back to the system after every strip.
+    thread_local std::vector<uint8_t> quants;
+    quants.resize(kStripColumns * quant_width);
     const Scratch zero_points(kStripColumns * zero_width);
     const Scratch scales(kStripColumns * blocks * 2);
-    NPUC_TRY(ReadColumns(matrix_.quants, quant_width, first, count, kZeroPair, quants.bytes()));
+    NPUC_TRY(ReadColumns(matrix_.quants, quant_width, first, count, kZeroPair, quants));
     NPUC_TRY(ReadColumns(zero_points_, zero_width, first, count, kZeroPair, zero_points.bytes()));
     NPUC_TRY(Within(ReadColumns(scales_, blocks * 2, first, count, 0, scales.bytes()), "scales"));
 

@@ -3,6 +3,8 @@
 // one round of masks and shifts, then three rounds of interleaving.
 #include "weights/v1_int4_strip.h"
 
+#include <hwy/cache_control.h>
+
 #include <cstring>
 
 // clang-format off
@@ -22,6 +24,8 @@ namespace hn = hwy::HWY_NAMESPACE;
 constexpr int64_t kRunBytes = 16;
 constexpr int64_t kPanelRunBytes = 128;
 constexpr int64_t kPanelColumns = 8;
+// A cache line of each column.
+constexpr int64_t kRunsAtOnce = 4;
 
 // Interleaves lanes of type Lane within each 128-bit block.
 template <typename Lane, class D, class V>
@@ -83,64 +87,120 @@ HWY_INLINE void TransposeRuns(D d, const uint8_t* from, int64_t stride, uint8_t*
   StoreRows(d, u0, u1, u2, u3, first + 64, second + 64);
 }
 
+// The runs from `first` to before `end`, of all columns.
 template <int64_t kRows>
-HWY_INLINE void TileQuants(const Strip& strip, uint8_t* out) {
+HWY_INLINE void TileQuants(const Strip& strip, int64_t first, int64_t end, uint8_t* out) {
   constexpr int64_t kRunsPerTile = kRows / 32;
   const int64_t stride = strip.blocks * strip.block_size / 2;
-  const int64_t runs = stride / kRunBytes;
   for (int64_t panel = 0; panel < kStripColumns / kPanelColumns; ++panel) {
     const uint8_t* from = strip.quants + panel * kPanelColumns * stride;
+    // The panels are written in turn, an order in which the processor sees no stream to fetch.
+    const int64_t share = kRunsAtOnce / kRunsPerTile * 2 * TileBytes(kRows) / 8;
+    const int64_t ahead = HWY_MIN(first + 2 * kRunsAtOnce, stride / kRunBytes - kRunsAtOnce) /
+                              kRunsPerTile * 2 * TileBytes(kRows) +
+                          panel * share;
+    for (int64_t byte = 0; byte < share && ahead >= 0; byte += 64)
+      hwy::Prefetch(out + ahead + byte);
     uint8_t* const base = out + panel / 4 * TileBytes(kRows) + panel % 4 * 4 * kRows;
-    const auto target = [base](int64_t run) {
+    const auto target = [base](uint64_t run) {
       return base + run / kRunsPerTile * 2 * TileBytes(kRows) + run % kRunsPerTile * kPanelRunBytes;
     };
-    int64_t run = 0;
+    int64_t run = first;
 #if HWY_MAX_BYTES >= 32 && !HWY_HAVE_SCALABLE
-    for (; run + 2 <= runs; run += 2) {
+    for (; run + 2 <= end; run += 2) {
       TransposeRuns(hn::FixedTag<uint8_t, 32>(), from + run * kRunBytes, stride, target(run),
                     target(run + 1));
     }
 #endif
-    for (; run < runs; ++run) {
+    for (; run < end; ++run) {
       TransposeRuns(hn::Full128<uint8_t>(), from + run * kRunBytes, stride, target(run),
                     target(run));
     }
   }
 }
 
-// Writes the 128 bytes behind a tile's quants: zero points, a gap, and scales.
-HWY_INLINE void WriteTrailer(const Strip& strip, int64_t first_column, int64_t block,
-                             uint8_t* HWY_RESTRICT out) {
-  const int64_t zero_stride = (strip.blocks + 1) / 2;
-  const int64_t scale_stride = strip.blocks;
-  const uint8_t* zeros = strip.zero_points + first_column * zero_stride + block / 2;
-  const uint16_t* scales = strip.scales + first_column * scale_stride + block;
-  const int64_t shift = block % 2 * 4;
-  for (int64_t pair = 0; pair < kTileColumns / 2; ++pair) {
-    const int left = zeros[2 * pair * zero_stride] >> shift & 0x0F;
-    const int right = zeros[(2 * pair + 1) * zero_stride] >> shift & 0x0F;
-    out[pair] = static_cast<uint8_t>((left | right << 4) ^ kZeroPair);
+// The scales and zero points of some blocks, each block's as its two tiles hold them.
+struct Trailers {
+  static constexpr int64_t kBlocks = 8;
+
+  uint16_t scales[kBlocks][kStripColumns];
+  uint8_t zero_points[kBlocks][kStripColumns / 2];
+};
+
+// 8 scales of each of 8 columns become 8 columns' scales for each of 8 blocks.
+HWY_INLINE void TransposeScales(const uint16_t* from, int64_t stride, uint16_t* to) {
+  const hn::Full128<uint16_t> d;
+  hn::Vec<decltype(d)> a[8];
+  hn::Vec<decltype(d)> b[8];
+  for (int i = 0; i < 8; i += 2)
+    Zip<uint16_t>(d, hn::LoadU(d, from + i * stride), hn::LoadU(d, from + (i + 1) * stride), a[i],
+                  a[i + 1]);
+  for (const int i : {0, 4}) {
+    Zip<uint32_t>(d, a[i], a[i + 2], b[i], b[i + 1]);
+    Zip<uint32_t>(d, a[i + 1], a[i + 3], b[i + 2], b[i + 3]);
   }
-  std::memset(out + 16, 0, 48);
-  for (int64_t column = 0; column < kTileColumns; ++column) {
-    std::memcpy(out + 64 + 2 * column, scales + column * scale_stride, 2);
+  for (int i = 0; i < 4; ++i) Zip<uint64_t>(d, b[i], b[i + 4], a[2 * i], a[2 * i + 1]);
+  for (int i = 0; i < 8; ++i) hn::StoreU(a[i], d, to + i * kStripColumns);
+}
+
+HWY_INLINE void Gather(const Strip& strip, int64_t first, int64_t count, Trailers& out) {
+  const int64_t zero_stride = (strip.blocks + 1) / 2;
+  const bool is_whole = count == Trailers::kBlocks;
+  uint32_t zeros[2][kStripColumns / 2] = {};
+  for (int64_t column = 0; column < kStripColumns; ++column) {
+    const uint8_t* own = strip.zero_points + column * zero_stride + first / 2;
+    const uint16_t* scales = strip.scales + column * strip.blocks + first;
+    if (is_whole) {
+      std::memcpy(&zeros[column % 2][column / 2], own, sizeof(uint32_t));
+      if (column % 8 == 0) TransposeScales(scales, strip.blocks, &out.scales[0][column]);
+    } else {
+      std::memcpy(&zeros[column % 2][column / 2], own, (count + 1) / 2);
+      for (int64_t block = 0; block < count; ++block) out.scales[block][column] = scales[block];
+    }
+  }
+  const hn::CappedTag<uint32_t, 8> d;
+  const hn::Rebind<uint8_t, decltype(d)> bytes;
+  for (size_t pair = 0; pair < kStripColumns / 2; pair += hn::Lanes(d)) {
+    auto left = hn::LoadU(d, &zeros[0][pair]);
+    auto right = hn::LoadU(d, &zeros[1][pair]);
+    for (auto& block : out.zero_points) {
+      const auto both = hn::Or(hn::And(left, hn::Set(d, 0x0F)), hn::ShiftLeft<4>(right));
+      hn::StoreU(hn::TruncateTo(bytes, hn::Xor(both, hn::Set(d, kZeroPair))), bytes, &block[pair]);
+      left = hn::ShiftRight<4>(left);
+      right = hn::ShiftRight<4>(right);
+    }
+  }
+}
+
+// A few blocks at a time, so that the result is written from front to back.
+template <int64_t kRows>
+HWY_INLINE void TileBlocks(const Strip& strip, uint8_t* out) {
+  const int64_t runs_per_block = strip.block_size / 32;
+  uint8_t* trailer = out + 16 * kRows;
+
+  for (int64_t first = 0; first < strip.blocks; first += Trailers::kBlocks) {
+    const int64_t count = HWY_MIN(Trailers::kBlocks, strip.blocks - first);
+    const int64_t end = (first + count) * runs_per_block;
+    for (int64_t run = first * runs_per_block; run < end; run += kRunsAtOnce) {
+      TileQuants<kRows>(strip, run, HWY_MIN(run + kRunsAtOnce, end), out);
+    }
+    Trailers trailers;
+    Gather(strip, first, count, trailers);
+    // The 128 bytes behind each tile's quants: zero points, a gap, and scales.
+    for (int64_t block = 0; block < count; ++block) {
+      for (int64_t tile = 0; tile < 2 * strip.block_size / kRows;
+           ++tile, trailer += TileBytes(kRows)) {
+        std::memcpy(trailer, &trailers.zero_points[block][tile % 2 * kTileColumns / 2], 16);
+        for (int gap = 16; gap < 64; gap += 16)
+          hn::StoreU(hn::Zero(hn::Full128<uint8_t>()), hn::Full128<uint8_t>(), trailer + gap);
+        std::memcpy(trailer + 64, &trailers.scales[block][tile % 2 * kTileColumns], 64);
+      }
+    }
   }
 }
 
 void TileStripImpl(const Strip& strip, int64_t rows, uint8_t* out) {
-  if (rows == 32) {
-    TileQuants<32>(strip, out);
-  } else {
-    TileQuants<128>(strip, out);
-  }
-  uint8_t* trailer = out + 16 * rows;
-  for (int64_t block = 0; block < strip.blocks; ++block) {
-    for (int64_t row = 0; row < strip.block_size; row += rows) {
-      WriteTrailer(strip, 0, block, trailer);
-      WriteTrailer(strip, kTileColumns, block, trailer + TileBytes(rows));
-      trailer += 2 * TileBytes(rows);
-    }
-  }
+  rows == 32 ? TileBlocks<32>(strip, out) : TileBlocks<128>(strip, out);
 }
 
 }  // namespace

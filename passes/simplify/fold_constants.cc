@@ -55,9 +55,14 @@ Status FoldConstants(PassContext& context) {
   Facts facts(context.model());
   // A graph output keeps the node that gives it.
   const auto is_inner = [](const Value* value) { return value && !value->IsGraphOutput(); };
+  const auto is_fixed = [](const Value* value) { return !value || value->constant(); };
   for (Node* node : graph.nodes()) {
     const bool may_fold = !node->erased() && (CanEvaluate(*node) || ReadsOnlyShape(*node));
     if (!may_fold || !std::ranges::all_of(node->outputs(), is_inner)) continue;
+    // Only sizes can be constant where an operand is not, and asking costs time.
+    if (IsActivationType(node->output()->type.dtype) &&
+        !std::ranges::all_of(node->inputs(), is_fixed))
+      continue;
     std::vector<Tensor> results = Fold(*node, facts);
     for (int slot = 0; slot < std::ssize(results); ++slot) {
       Value& old = *node->output(slot);

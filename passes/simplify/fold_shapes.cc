@@ -62,7 +62,9 @@ class ShapeFolder {
   }
 
   bool FoldSizes(Node& node) {
-    if (!HasSymbolicRules(node) || !node.output() || facts_.DataOf(*node.output())) return false;
+    if (!HasSymbolicRules(node) || !node.output() || IsActivationType(node.output()->type.dtype) ||
+        facts_.DataOf(*node.output()))
+      return false;
     Value& value = *node.output();
     const std::optional<Sizes> sizes = facts_.SymbolicOf(value).elements;
     if (!sizes) return false;

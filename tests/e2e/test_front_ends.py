@@ -6,9 +6,18 @@ import struct
 
 import numpy as np
 import pytest
-from helpers import UNQUANTIZED, assert_fully_fused, last_logits, npuc, relative_error, validate
+from helpers import (
+    UNQUANTIZED,
+    assert_fully_fused,
+    contents,
+    last_logits,
+    npuc,
+    relative_error,
+    validate,
+)
 from tiny_files import as_gguf, seeded_tensors, write_checkpoint, write_safetensors, write_tiny_gguf
 
+from bench.inputs import checkpoint
 from scripts.gguf_writer import GgufTensor, write_gguf
 from scripts.llama_shapes import Llama
 
@@ -26,10 +35,10 @@ def test_a_checkpoint_and_its_gguf_are_one_model(build, tmp_path):
     tensors = seeded_tensors(Llama(), "gguf")
     for name in [each for each in tensors if each.endswith(("attn_q.weight", "attn_k.weight"))]:
         tensors[name] = tensors[name].reshape(-1, 2, 16, 128).swapaxes(1, 2).reshape(-1, 128)
-    checkpoint = write_checkpoint(tmp_path / "checkpoint")
-    expected = build(checkpoint)
+    source = write_checkpoint(tmp_path / "checkpoint")
+    expected = build(source)
     assert_fully_fused(expected)
-    validate(expected, checkpoint)
+    validate(expected, source)
     for version in (1, 2, 3):
         bundle = build(
             write_tiny_gguf(tmp_path / f"{version}.gguf", tensors=tensors, version=version)
@@ -232,3 +241,12 @@ def test_inspect_takes_what_compile_does_not(tmp_path):
         result["architecture"]["layers"],
         len(result["tensors"]),
     ) == ("olmo", 2, 21)
+
+
+def test_the_bytes_do_not_depend_on_the_threads(build, tmp_path):
+    """Large enough for several shards and bands."""
+    source = checkpoint(
+        Llama(layers=2, hidden=512, intermediate=2048, vocab=20000), tmp_path / "checkpoint"
+    )
+    first, *others = (contents(build(source, "--threads", count).folder) for count in (1, 2, 8))
+    assert all(each == first for each in others)
