@@ -42,6 +42,9 @@ add_subdirectory(api)
 add_subdirectory(cli)
 add_subdirectory(bench)
 
+install(DIRECTORY schemas DESTINATION share/npuc)
+install(FILES LICENSE DESTINATION share/licenses/npuc)
+
 if(NPUC_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests)

@@ -1,6 +1,11 @@
 #include "api/inspect.h"
 
+#include <absl/strings/str_replace.h>
+
+#include "manifests/txn_library.h"
+#include "runtime/validate/bundle.h"
 #include "support/json.h"
+#include "support/markup.h"
 
 namespace npuc {
 namespace {
@@ -22,33 +27,77 @@ Json EncodeArchitecture(const Inventory& inventory) {
   Json json = {{"name", inventory.architecture}};
   if (const auto& sizes = inventory.sizes) {
     json.update({{"layers", sizes->layers},
-                 {"hidden_size", sizes->hidden},
-                 {"intermediate_size", sizes->intermediate},
+                 {"hidden", sizes->hidden},
+                 {"intermediate", sizes->intermediate},
                  {"heads", sizes->heads},
                  {"kv_heads", sizes->kv_heads},
                  {"head_size", sizes->head_size},
-                 {"vocab_size", sizes->vocabulary},
-                 {"context_length", sizes->context}});
+                 {"vocabulary", sizes->vocabulary},
+                 {"context", sizes->context}});
   }
   return json;
+}
+
+StatusOr<Inspection> OfBundle(const fs::path& folder) {
+  NPUC_ASSIGN(const std::string text, ReadFile(folder / kManifestFile, kLargestJsonFile));
+  NPUC_ASSIGN(Manifest manifest, Within(ParseManifest(text), (folder / kManifestFile).string()));
+  NPUC_ASSIGN(const Bundle bundle, Bundle::Load(folder, std::move(manifest)));
+  Inspection inspection{"bundle", Inventory::Of(*bundle.model.graph)};
+  NPUC_ASSIGN(inspection.report, LoadReport(folder));
+  inspection.inventory.metadata = Keys(ParseJsonObject(text)->at("options"), "");
+  std::vector<Inventory::Item>& items = inspection.inventory.items;
+  const auto bytes = [](uint64_t size) {
+    return Tensor::Filled(DType::kUint8, {static_cast<int64_t>(size)}, 0);
+  };
+  for (const Manifest::Blob& blob : bundle.manifest.blobs) {
+    std::erase_if(items,
+                  [&](const Inventory::Item& item) { return item.tensor.name == blob.name; });
+    items.push_back({{blob.name, blob.layout, {blob.k, blob.n}, bytes(blob.size)},
+                     blob.k * blob.n * blob.matrices});
+  }
+  if (const uint64_t size = inspection.report->memory.gpu_weight_bytes;
+      size > 0 && bundle.manifest.options.attributes.contains("gpu_jit") &&
+      bundle.manifest.options.attributes.at("gpu_jit")) {
+    items.push_back(
+        {{"the GPU's copies", "unpacked", {static_cast<int64_t>(size)}, bytes(size)}, 0});
+  }
+  return inspection;
+}
+
+StatusOr<Inspection> OfInput(const InspectOptions& options) {
+  NPUC_ASSIGN(const Input input, Input::Find(options.path));
+  NPUC_ASSIGN(Inventory inventory, Inventory::Of(input));
+  constexpr const char* kKinds[] = {"export", "checkpoint", "gguf"};
+  Inspection inspection{kKinds[static_cast<int>(input.kind)], std::move(inventory)};
+  StatusOr<CompileResult> result =
+      Compile({.input = options.path, .build = options.build, .dry_run = true});
+  if (!result.ok() && !absl::IsInvalidArgument(result.status())) return result.status();
+  inspection.problem = (result.ok() ? result->verdict : result.status()).message();
+  if (result.ok()) {
+    inspection.report = std::move(result->report);
+    inspection.pass_seconds = std::move(result->pass_seconds);
+  }
+  return inspection;
 }
 
 }  // namespace
 
 StatusOr<Inspection> Inspect(const InspectOptions& options) {
-  NPUC_ASSIGN(const Input input, Input::Find(options.path));
-  if (input.kind == Input::Kind::kExport)
-    return BadInput(
-        "inspect takes a checkpoint or a GGUF file; for an export, use compile --dry-run");
-  NPUC_ASSIGN(Inventory inventory, Inventory::Of(input));
-  Inspection inspection{input.kind == Input::Kind::kGguf ? "gguf" : "checkpoint",
-                        std::move(inventory)};
+  // A faulty option is the user's error, and no problem of the model's.
+  NPUC_TRY(LoadStrategy(options.build.strategy).status());
+  NPUC_TRY(TxnLibrary::Open(options.build.txn_libraries).status());
+  NPUC_ASSIGN(Inspection inspection,
+              IsBundle(options.path) ? OfBundle(options.path) : OfInput(options));
+  if (inspection.report && !inspection.inventory.sizes)
+    inspection.inventory.sizes = inspection.report->architecture;
   for (const Inventory::Item& item : inspection.inventory.items) {
     Count(item, inspection.totals);
     Count(item, inspection.by_type[item.tensor.type]);
   }
   if (const auto& sizes = inspection.inventory.sizes) {
-    inspection.cache_tokens = options.max_seq_len.value_or(std::min<int64_t>(sizes->context, 4096));
+    inspection.cache_tokens = options.build.max_seq_len.value_or(
+        inspection.kind == "bundle" ? inspection.report->max_seq_len
+                                    : std::min<int64_t>(sizes->context, 4096));
     inspection.cache_bytes = 4 * static_cast<double>(sizes->layers * sizes->kv_heads) *
                              static_cast<double>(sizes->head_size * inspection.cache_tokens);
   }
@@ -75,7 +124,20 @@ std::string ToJson(const Inspection& inspection) {
                        {"shape", tensor.dims},
                        {"bytes", tensor.data.byte_size()}});
   }
+  json["problem"] = inspection.problem.empty() ? Json() : Json(inspection.problem);
+  Json& report = json["report"] =
+      inspection.report ? Json::parse(ToJson(*inspection.report)) : Json();
+  for (size_t i = 0; i < inspection.pass_seconds.size(); ++i)
+    report["passes"][i]["seconds"] = inspection.pass_seconds[i];
   return DumpJson(json);
+}
+
+std::string ToHtml(const Inspection& inspection, std::string_view title) {
+  constexpr std::string_view kPage =
+#include "api/page.inc"
+      ;
+  return absl::StrReplaceAll(
+      kPage, {{"{{title}}", XmlText(title)}, {"{{data}}", ScriptJson(ToJson(inspection))}});
 }
 
 }  // namespace npuc

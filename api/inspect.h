@@ -1,13 +1,14 @@
 #pragma once
 
+#include "api/compile.h"
 #include "frontends/inventory.h"
 
 namespace npuc {
 
 struct InspectOptions {
   fs::path path;
-  // The length that the KV cache is sized for. By default the model's context, at most 4096.
-  std::optional<int64_t> max_seq_len;
+  // For the dry run of a model that is not yet compiled. Its max_seq_len also sizes the KV cache.
+  BuildOptions build;
 };
 
 struct Inspection {
@@ -21,7 +22,7 @@ struct Inspection {
     }
   };
 
-  // "checkpoint" or "gguf".
+  // "export", "checkpoint", "gguf" or "bundle".
   std::string kind;
   Inventory inventory;
   Totals totals = {};
@@ -29,10 +30,17 @@ struct Inspection {
   // For one sequence, in 16-bit floats.
   int64_t cache_tokens = 0;
   double cache_bytes = 0;
+  // The bundle's, or that of a dry run. Only the latter has times.
+  std::optional<Report> report = {};
+  std::vector<double> pass_seconds = {};
+  // Why the model does not compile, if it does not.
+  std::string problem = {};
 };
 
 StatusOr<Inspection> Inspect(const InspectOptions& options);
 
 std::string ToJson(const Inspection& inspection);
+// One page that needs no other file.
+std::string ToHtml(const Inspection& inspection, std::string_view title);
 
 }  // namespace npuc

@@ -1,7 +1,9 @@
 #include "api/validate.h"
 
+#include "runtime/validate/expectations.h"
 #include "runtime/validate/static_checks.h"
 #include "support/json.h"
+#include "support/staged_folder.h"
 
 namespace npuc {
 namespace {
@@ -36,12 +38,42 @@ Status RunChecks(const ValidateOptions& options, const Source* source, const Txn
   return OkStatus();
 }
 
+StatusOr<std::optional<Expectations>> LoadExpectations(const ValidateOptions& options) {
+  std::error_code ignored;
+  if (options.expect.empty() || (options.update && !fs::exists(options.expect, ignored)))
+    return std::nullopt;
+  // Also before an update, which must not replace some other file, or drop bounds.
+  NPUC_ASSIGN(Expectations expectations, Expectations::Load(options.expect));
+  if (expectations.needs_source() && options.against.empty()) {
+    return BadInput(options.expect.string(),
+                    " has bounds on errors, which only --against INPUT can measure");
+  }
+  return expectations;
+}
+
+Status Expect(const ValidateOptions& options, const std::optional<Expectations>& expectations,
+              Validation& validation) {
+  const StatusOr<Report> report = LoadReport(options.bundle);
+  if (!report.ok()) return validation.RecordUnfinished("expect", report.status());
+  if (!options.update) {
+    validation.checks.push_back(expectations->Check(*report, validation));
+    return OkStatus();
+  }
+  const bool is_good = !validation.first_failure();
+  validation.notes.push_back(
+      StrCat(options.expect.string(), is_good ? " now holds what this build achieves"
+                                              : " was not updated, since a check failed"));
+  return is_good ? ReplaceFile(options.expect, Expectations::MetBy(*report, validation).ToJson())
+                 : OkStatus();
+}
+
 }  // namespace
 
 StatusOr<Validation> Validate(const ValidateOptions& options) {
   if (options.compare.max_error && !(*options.compare.max_error > 0)) {
     return BadInput("--max-error must be a positive number");
   }
+  NPUC_ASSIGN(const std::optional<Expectations> expectations, LoadExpectations(options));
   std::optional<Source> source;
   if (!options.against.empty()) {
     NPUC_ASSIGN(source, OpenSource(options.against));
@@ -51,6 +83,7 @@ StatusOr<Validation> Validate(const ValidateOptions& options) {
   Validation validation;
   NPUC_TRY(RunChecks(options, source ? &*source : nullptr,
                      library.bins().empty() ? nullptr : &library, validation));
+  if (!options.expect.empty()) NPUC_TRY(Expect(options, expectations, validation));
   return validation;
 }
 

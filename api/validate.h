@@ -11,6 +11,9 @@ struct ValidateOptions {
   // Another library that the bundle should fit.
   std::vector<fs::path> txn_libraries;
   CompareOptions compare;
+  // A file of expectations. With `update`, it is written instead, if every check holds.
+  fs::path expect = {};
+  bool update = false;
 };
 
 // A faulty bundle is a result, not an error.

@@ -2,7 +2,35 @@
 
 #include <algorithm>
 
+#include "ir/verifier.h"
+
 namespace npuc {
+namespace {
+
+// Describes the graph as it is when the prepare passes are done with it.
+class DecoderGraphHook final : public PassHook {
+ public:
+  DecoderGraphHook(const Compilation& compilation, Report& report)
+      : compilation_(compilation), report_(report) {}
+
+  void BeforePass(const Pass& pass, Position /*position*/) override {
+    if (pass.stage != Stage::kPrepare) Describe();
+  }
+
+  void Describe() {
+    if (std::exchange(is_done_, true)) return;
+    const Graph& graph = *compilation_.model.graph;
+    report_.decoder_graph = SketchOf(graph);
+    report_.architecture = SizesOf(graph, compilation_.layers, compilation_.preparation.positions);
+  }
+
+ private:
+  const Compilation& compilation_;
+  Report& report_;
+  bool is_done_ = false;
+};
+
+}  // namespace
 
 StatusOr<Preparation> PreparationFor(const Source& source, const BuildOptions& options) {
   if (source.context_length && options.max_seq_len > source.context_length) {
@@ -32,9 +60,17 @@ Build StartBuild(const Graph& graph, const BuildOptions& options, const Strategy
                                    .data_extension = options.data_extension}}};
 }
 
-void RecordPasses(const Strategy& strategy, const Compilation& compilation, Build& build) {
+Status RunStrategy(const Strategy& strategy, Compilation& compilation,
+                   std::span<PassHook* const> hooks, Build& build) {
   Manifest::Options& options = build.manifest.options;
   Report& report = build.report;
+  DecoderGraphHook decoder_graph(compilation, report);
+  std::vector<PassHook*> all_hooks = {&decoder_graph};
+  all_hooks.insert(all_hooks.end(), hooks.begin(), hooks.end());
+  NPUC_ASSIGN(report.passes, RunPasses(strategy.steps, compilation, all_hooks));
+  NPUC_TRY(Within(Verify(compilation.model),
+                  "the passes left a broken graph; --verify-each names which"));
+  decoder_graph.Describe();
   for (size_t i = 0; i < report.passes.size(); ++i) {
     if (strategy.steps[i].pass->stage == Stage::kPrepare && report.passes[i].replaced > 0) {
       options.prepared_by.push_back(report.passes[i].name);
@@ -48,7 +84,9 @@ void RecordPasses(const Strategy& strategy, const Compilation& compilation, Buil
       compilation.quantized.empty() ? 0 : preparation.block_size;
   report.quantized = compilation.quantized;
   report.after = TakeCensus(*compilation.model.graph);
+  report.final_graph = SketchOf(*compilation.model.graph);
   report.warnings = compilation.warnings;
+  return OkStatus();
 }
 
 }  // namespace npuc

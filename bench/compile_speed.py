@@ -38,7 +38,7 @@ def run_8b(setup: Setup) -> bool:
     scratch = setup.scratch
     export = int4_export(LLAMA_8B, scratch / "export")
     hybrid, npu = with_copy("hybrid", export, scratch), with_copy("npu", export, scratch)
-    others = [peer(name, export, scratch) for name in ("onnx-ir", "onnx", "ONNX Runtime")]
+    others = [peer(name, export, scratch) for name in peers.PEERS if name != "onnxslim"]
     planning = ("--dry-run", "--txn-library", catalog(scratch))
     dry = compiling("npuc --dry-run, with the catalog", export, scratch / "none", *planning)
     race([*hybrid, *npu, *others, dry], setup.rounds)

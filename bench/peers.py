@@ -1,6 +1,8 @@
 """Loads and saves an export with another tool: peers.py TOOL INPUT_FOLDER OUTPUT_FOLDER."""
 
 import sys
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 DATA = "model.onnx.data"
@@ -18,7 +20,7 @@ def with_onnx(source: Path, target: Path) -> None:
     onnx.save(onnx.load(source), target, save_as_external_data=True, location=DATA)
 
 
-def with_onnx_runtime(source: Path, target: Path) -> None:
+def with_onnx_runtime(source: Path, target: Path, prepacks: bool = True) -> None:
     import onnxruntime
 
     options = onnxruntime.SessionOptions()
@@ -27,8 +29,7 @@ def with_onnx_runtime(source: Path, target: Path) -> None:
     options.add_session_config_entry(
         "session.optimized_model_external_initializers_file_name", DATA
     )
-    # Preparing its kernels is no part of optimizing.
-    options.add_session_config_entry("session.disable_prepacking", "1")
+    options.add_session_config_entry("session.disable_prepacking", "0" if prepacks else "1")
     onnxruntime.InferenceSession(source, options, providers=["CPUExecutionProvider"])
 
 
@@ -38,10 +39,12 @@ def with_onnxslim(source: Path, target: Path) -> None:
     onnxslim.slim(str(source), str(target), save_as_external_data=True)
 
 
-PEERS = {
+PEERS: dict[str, Callable[[Path, Path], None]] = {
     "onnx-ir": with_onnx_ir,
     "onnx": with_onnx,
     "ONNX Runtime": with_onnx_runtime,
+    # By default it also prepares its kernels, which the file that it saves does not need.
+    "ONNX Runtime, no prepacking": partial(with_onnx_runtime, prepacks=False),
     "onnxslim": with_onnxslim,
 }
 

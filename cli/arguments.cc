@@ -260,19 +260,47 @@ CLI::App* AddValidate(CLI::App& app, ValidateArguments& arguments) {
       ->needs(against);
   command->add_option("--threads", arguments.threads, "By default one for each core")
       ->check(CLI::Range(1, 1024));
+  CLI::Option* expect = command
+                            ->add_option("--expect", arguments.expect,
+                                         "Also check the counts and bounds of this JSON file")
+                            ->type_name("FILE");
+  command->add_flag("--update", arguments.update, "Write that file from this build, if it is good")
+      ->needs(expect);
+  command->add_option("--junit", arguments.junit, "Also write the result there, as JUnit XML")
+      ->type_name("FILE");
+  command->add_option("--markdown", arguments.markdown, "Also write a summary there")
+      ->type_name("FILE");
   command->add_flag("--json", arguments.json, "Print the result as JSON");
   return command;
 }
 
 CLI::App* AddInspect(CLI::App& app, InspectArguments& arguments) {
-  CLI::App* command = app.add_subcommand("inspect", "Show what a model holds");
-  command->footer("Example:\n  npuc inspect llama-2-13b.Q6_K.gguf");
-  command->add_option("path", arguments.path, "A checkpoint or a GGUF file")->required();
+  CLI::App* command =
+      app.add_subcommand("inspect", "Show what a model holds, and what the passes make of it");
+  command->footer("Example:\n  npuc inspect llama-npu/ --html llama.html");
+  command->add_option("path", arguments.path, "A bundle, or anything that compile takes")
+      ->required();
+  command->add_option("--html", arguments.html, "Also write one page that works offline")
+      ->type_name("FILE");
+  command->add_option("--strategy", arguments.strategy, "For a model that is not yet compiled")
+      ->capture_default_str();
+  command->add_option("--txn-library", arguments.txn_libraries, "The same; repeatable")
+      ->type_name("PATH")
+      ->allow_extra_args(false);
   command
       ->add_option("--max-seq-len", arguments.max_seq_len,
                    "The length to size the KV cache for; by default the model's, at most 4096")
       ->check(CLI::Range(int64_t{1}, int64_t{1} << 30));
   command->add_flag("--json", arguments.json, "Print everything, as JSON");
+  return command;
+}
+
+CLI::App* AddDiff(CLI::App& app, DiffArguments& arguments) {
+  CLI::App* command = app.add_subcommand("diff", "Compare two builds; exit 1 if they differ");
+  command->footer("Example:\n  npuc diff yesterday-npu/ llama-npu/");
+  command->add_option("a", arguments.first, "A bundle, or a report.json")->required();
+  command->add_option("b", arguments.second, "Another")->required();
+  command->add_flag("--json", arguments.json, "Print every difference, as JSON");
   return command;
 }
 
@@ -298,6 +326,8 @@ Command ParseArguments(int argc, char** argv, const std::string& version) {
   const CLI::App* validating = AddValidate(app, validate);
   InspectArguments inspect;
   const CLI::App* inspecting = AddInspect(app, inspect);
+  DiffArguments diff;
+  const CLI::App* comparing = AddDiff(app, diff);
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
@@ -305,6 +335,7 @@ Command ParseArguments(int argc, char** argv, const std::string& version) {
   }
   if (validating->parsed()) return validate;
   if (inspecting->parsed()) return inspect;
+  if (comparing->parsed()) return diff;
   if (listing->parsed()) return PassesArguments();
   if (partitioning->parsed()) return partition;
   compile.verbose |= partition.verbose;

@@ -55,10 +55,23 @@ struct ValidateArguments {
   std::optional<double> max_error;
   int threads = 0;
   bool json = false;
+  std::string expect;
+  bool update = false;
+  std::string junit;
+  std::string markdown;
+};
+
+struct DiffArguments {
+  std::string first;
+  std::string second;
+  bool json = false;
 };
 
 struct InspectArguments {
   std::string path;
+  std::string strategy = "hybrid";
+  std::vector<std::string> txn_libraries;
+  std::string html;
   std::optional<int64_t> max_seq_len;
   bool json = false;
 };
@@ -70,8 +83,8 @@ struct Finished {
   int exit_code;
 };
 
-using Command =
-    std::variant<Finished, CompileArguments, ValidateArguments, InspectArguments, PassesArguments>;
+using Command = std::variant<Finished, CompileArguments, ValidateArguments, InspectArguments,
+                             DiffArguments, PassesArguments>;
 
 Command ParseArguments(int argc, char** argv, const std::string& version);
 

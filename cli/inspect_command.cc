@@ -7,7 +7,10 @@
 
 #include "api/inspect.h"
 #include "cli/commands.h"
+#include "cli/documents.h"
+#include "cli/report_text.h"
 #include "cli/terminal.h"
+#include "support/staged_folder.h"
 #include "support/text.h"
 
 namespace npuc::cli {
@@ -56,7 +59,7 @@ void AppendTensors(const Inventory& inventory, std::string& out) {
 
 std::string Format(const Inspection& inspection) {
   const Inventory& inventory = inspection.inventory;
-  std::string out = "metadata\n";
+  std::string out = inventory.metadata.names().empty() ? "" : "metadata\n";
   for (const std::string& key : inventory.metadata.names())
     StrAppendFormat(&out, "  %-44s %s\n", key, inventory.metadata.Shown(key));
   AppendTensors(inventory, out);
@@ -64,8 +67,14 @@ std::string Format(const Inspection& inspection) {
   for (const auto& [type, totals] : inspection.by_type)
     StrAppendFormat(&out, "  %-8s %s\n", type, FormatTotals(totals));
 
-  StrAppend(&out, "\n", inspection.kind, " of ",
-            inventory.architecture.empty() ? "no stated architecture" : inventory.architecture);
+  if (inspection.report)
+    StrAppend(&out, "\n", FormatCensus(*inspection.report), "\n",
+              FormatReport(*inspection.report, inspection.pass_seconds));
+  if (!inspection.problem.empty())
+    StrAppend(&out, "\nwarning: it does not compile: ", inspection.problem, "\n");
+
+  StrAppend(&out, "\n", inspection.kind, inventory.architecture.empty() ? "" : " of ",
+            inventory.architecture);
   if (const auto& sizes = inventory.sizes) {
     StrAppendFormat(
         &out, ": %s, hidden %d, MLP %d, %d and %d heads of %d, vocabulary %d, context %d",
@@ -83,7 +92,14 @@ std::string Format(const Inspection& inspection) {
 }  // namespace
 
 Status Run(const InspectArguments& arguments) {
-  NPUC_ASSIGN(const Inspection inspection, Inspect({arguments.path, arguments.max_seq_len}));
+  const BuildOptions build{
+      .strategy = {.name = arguments.strategy},
+      .max_seq_len = arguments.max_seq_len,
+      .txn_libraries = {arguments.txn_libraries.begin(), arguments.txn_libraries.end()}};
+  NPUC_TRY(CheckDocumentPath("--html", arguments.html, {arguments.path}));
+  NPUC_ASSIGN(const Inspection inspection, Inspect({arguments.path, build}));
+  if (!arguments.html.empty())
+    NPUC_TRY(ReplaceFile(arguments.html, ToHtml(inspection, TitleOf(arguments.path))));
   return PrintResult(arguments.json ? ToJson(inspection) : Format(inspection));
 }
 

@@ -137,6 +137,16 @@ void AppendSummary(const Report& report, std::string& out) {
 
 }  // namespace
 
+std::string FormatCensus(const Report& report) {
+  std::map<std::string_view, std::pair<int, int>> counts;
+  for (const auto& [type, count] : report.before) counts[type].first = count;
+  for (const auto& [type, count] : report.after) counts[type].second = count;
+  std::string out = absl::StrFormat("%-38s %8s %8s\n", "operator", "before", "after");
+  for (const auto& [type, count] : counts)
+    StrAppendFormat(&out, "%-38s %8d %8d\n", type, count.first, count.second);
+  return out;
+}
+
 std::string FormatReport(const Report& report, std::span<const double> pass_seconds) {
   std::string out;
   AppendPasses(report, pass_seconds, out);

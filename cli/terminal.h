@@ -7,7 +7,8 @@
 
 namespace npuc::cli {
 
-// Control characters are escaped, since the text holds names from the model.
+// Control characters are escaped, since the text holds names from the model. Text that is not
+// JSON gets colours on a terminal, unless NO_COLOR is set.
 Status PrintResult(std::string_view text);
 void Log(std::string_view line);
 

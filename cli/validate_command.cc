@@ -4,7 +4,10 @@
 
 #include "api/validate.h"
 #include "cli/commands.h"
+#include "cli/documents.h"
 #include "cli/terminal.h"
+#include "runtime/validate/summaries.h"
+#include "support/staged_folder.h"
 
 namespace npuc::cli {
 namespace {
@@ -23,7 +26,9 @@ StatusOr<Validation> ValidateWithProgress(const ValidateArguments& arguments) {
                    .seed = arguments.seed,
                    .max_error = arguments.max_error,
                    .threads = arguments.threads,
-                   .progress = [&](uint64_t done, uint64_t total) { bar.Update(done, total); }}});
+                   .progress = [&](uint64_t done, uint64_t total) { bar.Update(done, total); }},
+       .expect = arguments.expect,
+       .update = arguments.update});
 }
 
 std::string Format(const Validation& validation) {
@@ -55,7 +60,15 @@ std::string Verdict(const Validation& validation) {
 }  // namespace
 
 Status Run(const ValidateArguments& arguments) {
+  NPUC_TRY(CheckDocumentPath("--junit", arguments.junit,
+                             {arguments.bundle, arguments.against, arguments.expect}));
+  NPUC_TRY(CheckDocumentPath("--markdown", arguments.markdown,
+                             {arguments.bundle, arguments.against, arguments.expect}));
   NPUC_ASSIGN(const Validation validation, ValidateWithProgress(arguments));
+  const std::string title = TitleOf(arguments.bundle);
+  if (!arguments.junit.empty()) NPUC_TRY(ReplaceFile(arguments.junit, ToJunit(validation, title)));
+  if (!arguments.markdown.empty())
+    NPUC_TRY(ReplaceFile(arguments.markdown, ToMarkdown(validation, title)));
   NPUC_TRY(PrintResult(arguments.json ? ToJson(validation) : Format(validation)));
   if (const Failure* failure = validation.first_failure()) {
     return CheckFailed("validation failed: ", ToString(*failure));

@@ -3,6 +3,7 @@ add_library(npuc_options INTERFACE)
 target_include_directories(npuc_options INTERFACE ${PROJECT_SOURCE_DIR})
 target_include_directories(npuc_options SYSTEM INTERFACE ${PROJECT_BINARY_DIR}/generated)
 target_compile_options(npuc_options INTERFACE
+  -fPIC -fno-semantic-interposition
   -Wall -Wextra -Wno-missing-field-initializers $<$<BOOL:${NPUC_WERROR}>:-Werror>)
 
 # Parsing Abseil and the standard library would otherwise take half of each file's time.

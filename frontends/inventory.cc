@@ -3,7 +3,10 @@
 #include "frontends/checkpoint/checkpoint.h"
 #include "frontends/checkpoint/config.h"
 #include "frontends/gguf/model.h"
+#include "frontends/onnx_export.h"
 #include "ir/analysis/dense.h"
+#include "ir/ops.h"
+#include "support/json.h"
 
 namespace npuc {
 namespace {
@@ -45,7 +48,30 @@ StatusOr<Inventory> OfGguf(const Input& input) {
 }  // namespace
 
 StatusOr<Inventory> Inventory::Of(const Input& input) {
-  return input.kind == Input::Kind::kGguf ? OfGguf(input) : OfCheckpoint(input);
+  if (input.kind == Input::Kind::kGguf) return OfGguf(input);
+  if (input.kind == Input::Kind::kCheckpoint) return OfCheckpoint(input);
+  NPUC_ASSIGN(const Source source, OpenExport(input));
+  return Of(*source.model.graph);
+}
+
+Inventory Inventory::Of(const Graph& graph) {
+  Inventory inventory{"", {}, Keys(Json::object(), "")};
+  for (const Value* value : graph.initializers()) {
+    const Tensor& data = *value->initializer();
+    if (data.element_count() == 0) continue;
+    Item item{{value->name(), std::string(Name(data.dtype())), data.dims(), data},
+              data.element_count()};
+    for (const Use& use : value->uses()) {
+      const auto matmul = As<op::MatMulNBits>(use.node);
+      if (!matmul || use.slot == op::MatMulNBits::kBias) continue;
+      const int64_t bits = std::clamp<int64_t>(matmul->projection().bits(), 1, 8);
+      const bool is_matrix = use.slot == op::MatMulNBits::kWeights;
+      item.parameters = is_matrix ? data.element_count() * 8 / bits : 0;
+      if (is_matrix) item.tensor.type = StrCat("int", bits);
+    }
+    inventory.items.push_back(std::move(item));
+  }
+  return inventory;
 }
 
 }  // namespace npuc

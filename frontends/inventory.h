@@ -1,10 +1,11 @@
-// What a checkpoint or a GGUF file holds, whether or not npuc can compile it.
+// What a model holds, whether or not npuc can compile it.
 #pragma once
 
 #include "frontends/decoder/decoder.h"
 #include "frontends/input.h"
 #include "frontends/keys.h"
 #include "frontends/stored_tensors.h"
+#include "ir/graph.h"
 
 namespace npuc {
 
@@ -16,6 +17,8 @@ struct Inventory {
   };
 
   static StatusOr<Inventory> Of(const Input& input);
+  // Its constants, with no architecture and no metadata.
+  static Inventory Of(const Graph& graph);
 
   std::string architecture;
   // Nothing if the settings do not say, or not in the usual keys.

@@ -2,27 +2,37 @@
 
 #include <cmath>
 
+#include "manifests/manifest.h"
 #include "support/json.h"
 
 namespace npuc {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_ONLY_SERIALIZE(PassResult::Subpass, name, replaced)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_ONLY_SERIALIZE(Offload, layers, total_layers,
-                                                  matmul_weight_percent)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_ONLY_SERIALIZE(Memory, npu_weight_bytes, npu_padding_bytes,
-                                                  gpu_weight_bytes, cpu_weight_bytes,
-                                                  kv_cache_bytes)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_ONLY_SERIALIZE(Report::CpuNode, node, op_type, reason)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_ONLY_SERIALIZE(Report::Coverage, label, requested, matched, core,
-                                                  missing)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PassResult::Subpass, name, replaced)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Offload, layers, total_layers, matmul_weight_percent)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Memory, npu_weight_bytes, npu_padding_bytes, gpu_weight_bytes,
+                                   cpu_weight_bytes, kv_cache_bytes)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Report::CpuNode, node, op_type, reason)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Report::Coverage, label, requested, matched, core, missing)
 
-// NOLINTNEXTLINE(readability-identifier-naming): the library looks for this name.
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SketchNode, name, op_type, layer, device, inputs)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DecoderSizes, layers, hidden, intermediate, heads, kv_heads,
+                                   head_size, vocabulary, context)
+
+// NOLINTBEGIN(readability-identifier-naming): the library looks for these names.
 static void to_json(Json& json, const PassResult::Missed& missed) {
-  json = {{"reason", missed.reason}, {"count", missed.nodes.size()}, {"nodes", missed.nodes}};
+  json = {{"reason", missed.reason},
+          {"count", missed.nodes.size()},
+          {"nodes", missed.nodes},
+          {"layers", missed.layers}};
 }
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_ONLY_SERIALIZE(PassResult, name, replaced, subpasses, missed,
-                                                  notes)
+static void from_json(const Json& json, PassResult::Missed& missed) {
+  missed = {json.at("reason"), json.at("nodes"), json.value("layers", std::vector<int>())};
+  if (missed.nodes.empty()) missed.nodes.emplace_back();
+}
+// NOLINTEND(readability-identifier-naming)
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PassResult, name, replaced, subpasses, missed, notes)
 
 static Json DescribeQuantization(const Report& report) {
   if (report.quantized.empty()) return nullptr;
@@ -66,6 +76,7 @@ std::string ToJson(const Report& report) {
   return DumpJson({
       {"format_version", 1},
       {"target", report.target},
+      {"architecture", report.architecture ? Json(*report.architecture) : Json()},
       {"passes", report.passes},
       {"total_replaced", report.total_replaced()},
       {"operators", {{"before", report.before}, {"after", report.after}}},
@@ -77,7 +88,55 @@ std::string ToJson(const Report& report) {
       {"txn", {{"groups", report.kernels}, {"total", report.total_coverage()}}},
       {"quantization", DescribeQuantization(report)},
       {"warnings", report.warnings},
+      {"graphs", {{"before", report.decoder_graph}, {"after", report.final_graph}}},
   });
+}
+
+static Report Decode(const Json& json) {
+  Report report{.target = json.value("target", std::string(kRyzenAiTarget)),
+                .passes = json.at("passes"),
+                .before = json.at("operators").at("before"),
+                .after = json.at("operators").at("after"),
+                .offload = json.at("offload"),
+                .memory = json.at("memory"),
+                .max_seq_len = json.at("max_seq_len"),
+                .npu_partitions = json.at("partitions").at("npu"),
+                .cpu_partitions = json.at("partitions").at("cpu"),
+                .cpu_nodes = json.at("cpu_nodes"),
+                .kernels = json.at("txn").at("groups"),
+                .warnings = json.at("warnings")};
+  // The first releases wrote none of these.
+  if (const Json sizes = json.value("architecture", Json()); !sizes.is_null())
+    report.architecture = sizes.get<DecoderSizes>();
+  if (json.contains("graphs")) {
+    json.at("graphs").at("before").get_to(report.decoder_graph);
+    json.at("graphs").at("after").get_to(report.final_graph);
+  }
+  const Json quantization = json.value("quantization", Json());
+  if (quantization.is_null()) return report;
+  report.block_size = quantization.at("block_size");
+  for (const Json& each : quantization.at("tensors")) {
+    const Json& given = each.at("relative_error");
+    const std::optional<double> error =
+        given.is_null() ? std::nullopt : std::optional(given.get<double>());
+    report.quantized.push_back({each.at("name"), each.at("node"), each.at("from"), each.at("k"),
+                                each.at("n"), [error] { return error; }});
+  }
+  return report;
+}
+
+StatusOr<Report> LoadReport(const fs::path& path) {
+  std::error_code ignored;
+  const fs::path file = fs::is_directory(path, ignored) ? path / kReportFile : path;
+  NPUC_ASSIGN(const std::string text, ReadFile(file, kLargestJsonFile));
+  NPUC_ASSIGN(const Json json, Within(ParseJsonObject(text), file.string()));
+  try {
+    if (json.at("format_version") == 1) return Decode(json);
+    return BadInput(file.string(), " has format version ", json.at("format_version").dump(),
+                    "; use a later release");
+  } catch (const Json::exception& error) {
+    return BadInput(file.string(), " is no report of npuc's: ", error.what());
+  }
 }
 
 }  // namespace npuc

@@ -3,9 +3,11 @@
 
 #include <map>
 
+#include "manifests/sketch.h"
 #include "partitioner/accounting.h"
 #include "passes/pass_result.h"
 #include "passes/preparation.h"
+#include "support/system.h"
 
 namespace npuc {
 
@@ -29,6 +31,7 @@ struct Report {
   };
 
   std::string target;
+  std::optional<DecoderSizes> architecture;
   std::vector<PassResult> passes;
   Census before;
   Census after;
@@ -42,11 +45,16 @@ struct Report {
   int64_t block_size = 0;
   std::vector<QuantizedWeights> quantized;
   std::vector<std::string> warnings;
+  Sketch decoder_graph;
+  Sketch final_graph;
 
   int total_replaced() const;
   Coverage total_coverage() const;
 };
 
 std::string ToJson(const Report& report);
+
+// Of this or any earlier release. `path` is the file, or its bundle.
+StatusOr<Report> LoadReport(const fs::path& path);
 
 }  // namespace npuc

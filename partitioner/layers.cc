@@ -19,9 +19,13 @@ struct Place {
   bool in_head = false;
 };
 
+// Attention that is still spelled out is known by its Softmax over [batch, heads, queries, keys].
+bool Attends(const Node& node) {
+  return IsAttention(node) || (node.IsAnyOf({"Softmax"}) && node.output()->type.rank() == 4);
+}
+
 bool IsHeavy(const Node& node) {
-  return IsAttention(node) || MatMulWeightCount(node) > 0 ||
-         node.op_type.ends_with("Normalization");
+  return Attends(node) || MatMulWeightCount(node) > 0 || node.op_type.ends_with("Normalization");
 }
 
 template <typename Visit>
@@ -43,7 +47,7 @@ Layers AssignLayers(Graph& graph) {
     node->ForEachOperand([&](const Value& operand) {
       depth = std::max(depth, places.at(operand.producer()).depth);
     });
-    depth += IsAttention(*node) ? 1 : 0;
+    depth += Attends(*node) ? 1 : 0;
     places[node].depth = depth;
     node->origin.layer = std::max(depth - 1, 0);
     deepest = std::max(deepest, depth);
@@ -56,11 +60,11 @@ Layers AssignLayers(Graph& graph) {
     bool feeds_other = false;
     ForEachReader(*node, [&](const Node& reader) {
       const Place& next = places.at(&reader);
-      feeds_other |= !IsAttention(reader) && !next.feeds_only_attention;
+      feeds_other |= !Attends(reader) && !next.feeds_only_attention;
       first_fed = std::min(first_fed, reader.origin.layer);
       place.is_followed |= next.is_followed || IsHeavy(reader);
     });
-    place.feeds_only_attention = !feeds_other && first_fed < deepest && !IsAttention(*node);
+    place.feeds_only_attention = !feeds_other && first_fed < deepest && !Attends(*node);
     if (place.feeds_only_attention) node->origin.layer = first_fed;
   }
 

@@ -30,6 +30,7 @@ PassResult PassContext::Finish() && {
     const auto [group, is_new] = group_of.try_emplace(reason, result_.missed.size());
     if (is_new) result_.missed.push_back({.reason = reason});
     result_.missed[group->second].nodes.push_back(node->name);
+    result_.missed[group->second].layers.push_back(node->origin.layer);
   }
   return std::move(result_);
 }

@@ -80,6 +80,8 @@ enum class Stage : uint8_t {
   // Brings the source to the decoder graph, which stock ONNX Runtime runs. Validation repeats these
   // passes, so they must depend on nothing but the graph and the Preparation.
   kPrepare,
+  // A program's own, on the decoder graph. Validation does not repeat these, and so checks them.
+  kOwn,
   kTarget,
 };
 

@@ -16,6 +16,8 @@ struct PassResult {
   struct Missed {
     std::string reason;
     std::vector<std::string> nodes;
+    // One for each node.
+    std::vector<int> layers;
   };
 
   std::string name;

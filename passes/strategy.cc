@@ -80,6 +80,11 @@ StatusOr<Strategy> LoadStrategy(const StrategyChoice& choice) {
   }
   if (strategy.steps.empty()) return BadInput("the strategy ", file.name, " has no passes");
   NPUC_TRY(Trim(choice, strategy));
+  auto place = std::ranges::find_if(strategy.steps, [](const Strategy::Step& step) {
+    return step.pass->stage != Stage::kPrepare;
+  });
+  for (const Pass& pass : choice.own_passes)
+    place = strategy.steps.insert(place, {&pass, strategy.settings}) + 1;
   return strategy;
 }
 

@@ -26,8 +26,11 @@ struct StrategyChoice {
   std::vector<std::string> skipped;
   // The last pass to run, if not empty.
   std::string stop_after;
+  // These run behind the last prepare pass.
+  std::vector<Pass> own_passes = {};
 };
 
+// The result refers to the choice's own passes.
 StatusOr<Strategy> LoadStrategy(const StrategyChoice& choice);
 
 // An unknown name is an error with a suggestion.

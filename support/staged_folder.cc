@@ -1,5 +1,7 @@
 #include "support/staged_folder.h"
 
+#include <fstream>
+
 namespace npuc {
 namespace {
 
@@ -59,6 +61,28 @@ Status StagedFolder::Publish(bool sync) const {
   }
   NPUC_TRY(status);
   return sync ? SyncToDisk(destination_.parent_path()) : OkStatus();
+}
+
+Status ReplaceFile(const fs::path& path, std::string_view content) {
+  std::error_code error;
+  if (fs::is_other(fs::status(path, error))) {
+    std::ofstream stream(path);
+    return stream << content << std::flush ? OkStatus()
+                                           : SystemFailure("cannot write to ", path.string());
+  }
+  const fs::path target = fs::weakly_canonical(fs::absolute(path), error);
+  const fs::path staged =
+      target.parent_path() / StrCat(".", target.filename().string(), ".npuc-partial");
+  fs::create_directories(target.parent_path(), error);
+  fs::remove(staged, error);
+  const auto file = File::Create(staged, content.size());
+  Status status = file.ok() ? (*file)->WriteAt(0, AsBytes(content)) : file.status();
+  if (status.ok()) {
+    fs::rename(staged, target, error);
+    if (error) status = PathError(error, "write", path);
+  }
+  fs::remove(staged, error);
+  return status;
 }
 
 }  // namespace npuc

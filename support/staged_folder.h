@@ -29,4 +29,7 @@ class StagedFolder {
   std::unique_ptr<FolderLock> lock_;
 };
 
+// Writes a file that appears whole or not at all. A device or a pipe is just written to.
+Status ReplaceFile(const fs::path& path, std::string_view content);
+
 }  // namespace npuc

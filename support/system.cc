@@ -150,7 +150,14 @@ void IgnoreWriteSignals() {
 
 fs::path InstalledPath(const fs::path& relative) {
   std::error_code ignored;
-  return fs::read_symlink("/proc/self/exe", ignored).parent_path().parent_path() / relative;
+  // This code is either in bin/npuc, or in lib/libnpuc.so inside another program.
+  Dl_info own{};
+  const bool is_library = dladdr(reinterpret_cast<void*>(&InstalledPath), &own) != 0 &&
+                          own.dli_fname &&
+                          fs::path(own.dli_fname).filename().string().starts_with("libnpuc.so");
+  const fs::path file = is_library ? fs::absolute(own.dli_fname, ignored)
+                                   : fs::read_symlink("/proc/self/exe", ignored);
+  return file.parent_path().parent_path() / relative;
 }
 
 StatusOr<void*> LoadFunction(const std::string& library, const char* name) {

@@ -55,22 +55,35 @@ std::string Checksum(Bytes content) {
   return ChecksumOfShards(shards);
 }
 
-StatusOr<std::string> Checksum(const File& file, int threads) {
-  std::vector<Digest> shards(CeilDiv(file.size(), kShardBytes));
+template <typename Read>
+static StatusOr<std::string> ChecksumOfRange(uint64_t size, int threads, Read read) {
+  std::vector<Digest> shards(CeilDiv(size, kShardBytes));
   NPUC_TRY(ParallelFor(shards.size(), threads, [&](size_t index) -> Status {
     const Scratch buffer(256 * kKiB);
-    const uint64_t end = std::min((index + 1) * kShardBytes, file.size());
+    const uint64_t end = std::min((index + 1) * kShardBytes, size);
     ShardHasher hasher;
     for (uint64_t offset = index * kShardBytes; offset < end; offset += buffer.bytes().size()) {
       const MutableBytes piece =
           buffer.bytes().first(std::min(buffer.bytes().size(), end - offset));
-      NPUC_TRY(file.ReadAt(offset, piece));
+      NPUC_TRY(read(offset, piece));
       hasher.Update(piece);
     }
     shards[index] = hasher.Finish();
     return OkStatus();
   }));
   return ChecksumOfShards(shards);
+}
+
+StatusOr<std::string> Checksum(const File& file, int threads) {
+  return ChecksumOfRange(file.size(), threads, [&](uint64_t offset, MutableBytes out) {
+    return file.ReadAt(offset, out);
+  });
+}
+
+StatusOr<std::string> Checksum(const Tensor& tensor) {
+  return ChecksumOfRange(tensor.byte_size(), 0, [&](uint64_t offset, MutableBytes out) {
+    return tensor.Read(offset, out);
+  });
 }
 
 }  // namespace npuc

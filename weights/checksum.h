@@ -6,6 +6,7 @@
 #include <memory>
 #include <string>
 
+#include "ir/tensor.h"
 #include "support/system.h"
 
 namespace npuc {
@@ -32,5 +33,7 @@ class ShardHasher {
 std::string ChecksumOfShards(std::span<const Digest> shards);
 std::string Checksum(Bytes content);
 StatusOr<std::string> Checksum(const File& file, int threads);
+
+StatusOr<std::string> Checksum(const Tensor& tensor);
 
 }  // namespace npuc

@@ -2,7 +2,6 @@
 
 #include "backends/files.h"
 #include "backends/prepare.h"
-#include "ir/verifier.h"
 
 namespace npuc::stock_onnx {
 namespace {
@@ -22,17 +21,13 @@ StatusOr<Build> PlanBundle(Source& source, const BuildOptions& options,
   NPUC_ASSIGN(const Preparation preparation, PreparationFor(source, options));
   NPUC_ASSIGN(Strategy strategy, LoadStrategy(options.strategy));
   std::erase_if(strategy.steps,
-                [](const Strategy::Step& step) { return step.pass->stage != Stage::kPrepare; });
+                [](const Strategy::Step& step) { return step.pass->stage == Stage::kTarget; });
 
   Graph& graph = *source.model.graph;
   Build build = StartBuild(graph, options, strategy);
   WeightPlan no_weights("");
   Compilation compilation{source.model, AssignLayers(graph), NpuSupport(), no_weights, preparation};
-  NPUC_ASSIGN(build.report.passes, RunPasses(strategy.steps, compilation, hooks));
-  NPUC_TRY(
-      Within(Verify(source.model), "the passes left a broken graph; --verify-each names which"));
-  RecordPasses(strategy, compilation, build);
-
+  NPUC_TRY(RunStrategy(strategy, compilation, hooks, build));
   Manifest::Options& names = build.manifest.options;
   Report& report = build.report;
   names.max_seq_len = report.max_seq_len = options.max_seq_len.value_or(preparation.positions);

@@ -7,7 +7,7 @@
 
 namespace npuc::stock_onnx {
 
-// Runs the strategy's prepare passes on the source, and no others.
+// Runs the strategy on the source, but for the passes that are for a target.
 StatusOr<Build> PlanBundle(Source& source, const BuildOptions& options,
                            std::span<PassHook* const> hooks);
 

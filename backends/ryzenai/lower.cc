@@ -6,7 +6,6 @@
 
 #include "backends/prepare.h"
 #include "backends/ryzenai/describe.h"
-#include "ir/verifier.h"
 
 namespace npuc::ryzenai {
 namespace {
@@ -82,20 +81,19 @@ StatusOr<Lowered> Lower(Model& model, const Setup& setup, std::span<PassHook* co
       model, first,
       NpuSupport(first, setup.steering, setup.kernels ? &setup.kernels->catalog : nullptr), weights,
       setup.preparation};
-  NPUC_ASSIGN(build.report.passes, RunPasses(setup.strategy.steps, compilation, hooks));
-  NPUC_TRY(Within(Verify(model), "the passes left a broken graph; --verify-each names which"));
+  NPUC_TRY(RunStrategy(setup.strategy, compilation, hooks, build));
   const Layers& layers = compilation.layers;
 
   if (!options.strategy.stop_after.empty()) {
-    compilation.warnings.push_back(StrCat("the build stopped after ", options.strategy.stop_after,
-                                          ", so the bundle is for inspection and may not run"));
+    build.report.warnings.push_back(StrCat("the build stopped after ", options.strategy.stop_after,
+                                           ", so the bundle is for inspection and may not run"));
   }
 
   const LengthLimit limit = LongestServed(graph, setup.kernels);
   build.manifest.options.max_seq_len = options.max_seq_len.value_or(DefaultMaxSeqLen(setup, limit));
   build.manifest.options.npu_layers =
       std::min(setup.steering.npu_layers.value_or(INT_MAX), layers.total());
-  RecordPasses(setup.strategy, compilation, build);
+
   DescribeLowered(compilation, build);
   SelectBins(compilation, setup.kernels, build);
   build.verdict = Judge(compilation, setup, limit, build.report);

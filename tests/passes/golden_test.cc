@@ -25,7 +25,7 @@ std::vector<Strategy::Step> StepsOf(std::string_view text) {
 std::string Remarks(const PassResult& pass) {
   std::string out = StrCat("# ", pass.name, ": ", pass.replaced, " replaced");
   for (const auto& [name, count] : pass.subpasses) absl::StrAppend(&out, ", ", name, " ", count);
-  for (const auto& [reason, nodes] : pass.missed) {
+  for (const auto& [reason, nodes, layers] : pass.missed) {
     for (const std::string& node : nodes) {
       absl::StrAppend(&out, "\n#   missed ", node, ": ", reason);
     }

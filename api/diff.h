@@ -1,0 +1,23 @@
+#pragma once
+
+#include <vector>
+
+#include "support/system.h"
+
+namespace npuc {
+
+struct Difference {
+  // "passes", "operators", "placement", "kernels", "memory", "files" or "weights".
+  std::string section;
+  std::string name;
+  // Empty where a build has no such thing.
+  std::string first;
+  std::string second;
+};
+
+// Each path is a bundle or a report. Files and weights are compared only between two bundles.
+StatusOr<std::vector<Difference>> Diff(const fs::path& first, const fs::path& second);
+
+std::string ToJson(std::span<const Difference> differences);
+
+}  // namespace npuc

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <absl/functional/function_ref.h>
+
+#include "support/status.h"
+
+namespace npuc {
+
+// 0 done, 1 a check failed, 2 bad input, 3 the system failed.
+int ExitCodeOf(const Status& status);
+
+// Turns what the standard library throws into an error.
+Status Guarded(absl::FunctionRef<Status()> command);
+
+}  // namespace npuc

@@ -1,0 +1,100 @@
+"""Makes the tarball and the wheel from the build: package.py TOOLCHAIN_PREFIX OUTPUT_FOLDER."""
+
+import json
+import platform
+import re
+import shutil
+import subprocess
+import sys
+import tarfile
+import tempfile
+from pathlib import Path
+
+from wheel.wheelfile import WheelFile
+
+from scripts.completions import write_completions
+
+ROOT = Path(__file__).resolve().parent.parent
+# It is loaded when it is needed, so ldd does not list it.
+ONNX_RUNTIME = "libonnxruntime.so.1"
+# Their code is in npuc's own files.
+HEADER_ONLY = {"cli11", "nlohmann_json"}
+# The toolchain links against glibc 2.28.
+PLATFORM = f"manylinux_2_28_{platform.machine()}"
+
+
+def needed_libraries(toolchain: Path) -> set[Path]:
+    needed = {toolchain / "lib" / ONNX_RUNTIME}
+    for file in (ROOT / "build/bin/npuc", *needed):
+        paths = map(Path, re.findall(r"=> (/.*) \(0x", subprocess.check_output(["ldd", file], text=True)))
+        needed |= {toolchain / "lib" / each.name for each in paths if each.resolve().is_relative_to(toolchain)}
+    return needed
+
+
+def copy_licences(toolchain: Path, libraries: set[Path], folder: Path) -> None:
+    names = {f"lib/{library.resolve().name}" for library in libraries}
+    for record in (toolchain / "conda-meta").glob("*.json"):
+        package = json.loads(record.read_text())
+        if package["name"] not in HEADER_ONLY and names.isdisjoint(package["files"]):
+            continue
+        own = folder / package["name"]
+        own.mkdir()
+        (own / "PACKAGE").write_text(f"{package['name']} {package['version']}: {package['license']}\n")
+        unpacked = Path(package["extracted_package_dir"])
+        # GCC's libraries keep theirs among their files.
+        for texts in (unpacked / "info/licenses", unpacked / "share/licenses"):
+            if texts.is_dir():
+                shutil.copytree(texts, own, dirs_exist_ok=True)
+
+
+def install(toolchain: Path, prefix: Path) -> None:
+    subprocess.run(["cmake", "--install", ROOT / "build", "--prefix", prefix], check=True, stdout=subprocess.DEVNULL)
+    libraries = needed_libraries(toolchain)
+    for library in libraries:
+        shutil.copy(library, prefix / "lib")
+    for name in ("bin/npuc", "lib/libnpuc.so", *(f"lib/{library.name}" for library in libraries)):
+        if name != f"lib/{ONNX_RUNTIME}":
+            subprocess.run([toolchain / "bin" / f"{platform.machine()}-conda-linux-gnu-strip", "--strip-unneeded", prefix / name], check=True)
+        subprocess.run(["patchelf", "--set-rpath", "$ORIGIN/../lib", "--force-rpath", prefix / name], check=True)
+    copy_licences(toolchain, libraries, prefix / "share/licenses")
+    write_completions(prefix / "bin/npuc", prefix / "share")
+
+
+def write_wheel(prefix: Path, version: str, folder: Path) -> None:
+    info = f"npuc-{version}.dist-info"
+    with WheelFile(folder / f"npuc-{version}-py3-none-{PLATFORM}.whl", "w") as wheel:
+        for file in sorted((ROOT / "python/npuc").glob("*.*")):
+            wheel.write(str(file), f"npuc/{file.name}")
+        for file in sorted(filter(Path.is_file, prefix.rglob("*"))):
+            place = file.relative_to(prefix)
+            is_for_cxx = place.parts[0] == "include" or "cmake" in place.parts or file.name == "libnpuc.so"
+            if not is_for_cxx:
+                wheel.write(str(file), f"npuc/_native/{place}")
+        metadata = {
+            "Metadata-Version": "2.1",
+            "Name": "npuc",
+            "Version": version,
+            "Summary": "Compiles language models for an NPU",
+            "License": "MIT",
+            "Requires-Python": ">=3.10",
+        }
+        wheel.writestr(f"{info}/METADATA", "".join(f"{key}: {value}\n" for key, value in metadata.items()))
+        wheel.writestr(f"{info}/WHEEL", f"Wheel-Version: 1.0\nRoot-Is-Purelib: false\nTag: py3-none-{PLATFORM}\n")
+        wheel.writestr(f"{info}/entry_points.txt", "[console_scripts]\nnpuc = npuc.__main__:main\n")
+
+
+def main(toolchain: Path, folder: Path) -> None:
+    version = subprocess.check_output([ROOT / "build/bin/npuc", "--version"], text=True).split()[1]
+    name = f"npuc-{version}-linux-{platform.machine()}"
+    folder.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory() as staging:
+        prefix = Path(staging) / name
+        install(toolchain.resolve(), prefix)
+        with tarfile.open(folder / f"{name}.tar.gz", "w:gz", compresslevel=6) as archive:
+            archive.add(prefix, name)
+        write_wheel(prefix, version, folder)
+    print(*sorted(folder.glob(f"npuc-{version}-*")), sep="\n")
+
+
+if __name__ == "__main__":
+    main(*map(Path, sys.argv[1:]))

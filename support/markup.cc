@@ -1,0 +1,31 @@
+#include "support/markup.h"
+
+#include <absl/strings/str_replace.h>
+
+#include "support/text.h"
+
+namespace npuc {
+
+std::string XmlText(std::string_view text) {
+  return absl::StrReplaceAll(Printable(text), {{"&", "&amp;"},
+                                               {"<", "&lt;"},
+                                               {">", "&gt;"},
+                                               {"\"", "&quot;"},
+                                               {"\uFFFE", "\uFFFD"},
+                                               {"\uFFFF", "\uFFFD"}});
+}
+
+std::string MarkdownText(std::string_view text) {
+  std::string result;
+  for (const char letter : Printable(text)) {
+    if (std::string_view("\\`*_[]<>&|~!#$@").find(letter) != std::string_view::npos) result += '\\';
+    result += letter == '\n' ? ' ' : letter;
+  }
+  return result;
+}
+
+std::string ScriptJson(std::string_view json) {
+  return absl::StrReplaceAll(json, {{"<", "\\u003c"}});
+}
+
+}  // namespace npuc
