@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "backends/coreml/backend.h"
 #include "backends/onnx/backend.h"
 #include "backends/ryzenai/backend.h"
 #include "passes/hooks.h"
@@ -13,6 +14,17 @@
 
 namespace npuc {
 namespace {
+
+struct Target {
+  std::string_view name;
+  StatusOr<Build> (*plan)(Source&, const BuildOptions&, std::span<PassHook* const>);
+};
+
+constexpr Target kTargets[] = {
+    {kRyzenAiTarget, ryzenai::PlanBundle},
+    {kCoreMlTarget, coreml::PlanBundle},
+    {kOnnxTarget, stock_onnx::PlanBundle},
+};
 
 Status CheckFileName(std::string_view what, const std::string& name) {
   if (name.empty() || name.starts_with('.') || name.find_first_of("/\\:") != std::string::npos) {
@@ -52,10 +64,10 @@ StatusOr<Build> Plan(const CompileOptions& options, std::vector<double>& pass_se
   if (!options.dump_folder.empty()) hooks.push_back(&dump);
   if (options.verify_each) hooks.push_back(&verify);
 
+  const Target* target = std::ranges::find(kTargets, options.build.target, &Target::name);
+  if (target == std::end(kTargets)) return BadInput("unknown target '", options.build.target, "'");
   NPUC_ASSIGN(Source source, OpenSource(options.input));
-  const auto plan =
-      options.build.target == kOnnxTarget ? stock_onnx::PlanBundle : ryzenai::PlanBundle;
-  NPUC_ASSIGN(Build build, plan(source, options.build, hooks));
+  NPUC_ASSIGN(Build build, target->plan(source, options.build, hooks));
   std::vector<std::string>& warnings = build.report.warnings;
   warnings.insert(warnings.begin(), source.warnings.begin(), source.warnings.end());
   pass_seconds = timing.seconds();

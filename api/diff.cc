@@ -5,6 +5,7 @@
 
 #include "manifests/report.h"
 #include "runtime/validate/bundle.h"
+#include "runtime/validate/coreml/packages.h"
 #include "support/json.h"
 #include "support/paths.h"
 #include "weights/checksum.h"
@@ -63,19 +64,8 @@ StatusOr<std::string> Describe(const Tensor& tensor) {
                 checksum.substr(0, std::string_view("xxh3:").size() + 12));
 }
 
-Status AddContents(const fs::path& folder, Figures& figures) {
-  NPUC_ASSIGN(const std::string text, ReadFile(folder / kManifestFile, kLargestJsonFile));
-  NPUC_ASSIGN(Manifest manifest, Within(ParseManifest(text), (folder / kManifestFile).string()));
-  NPUC_ASSIGN(const Bundle bundle, Bundle::Load(folder, std::move(manifest)));
-  for (const WrittenFile& listed : bundle.manifest.files) {
-    if (listed.path == kReportFile) continue;
-    NPUC_ASSIGN(const fs::path path, ResolveInside(folder, listed.path));
-    NPUC_ASSIGN(const auto file, OpenModelFile(path));
-    NPUC_ASSIGN(
-        std::string content,
-        Describe(Tensor::FromFile(DType::kUint8, {static_cast<int64_t>(file->size())}, file, 0)));
-    figures.push_back({"files", listed.path, std::move(content)});
-  }
+Status AddWeights(const fs::path& folder, const Manifest& manifest, Figures& figures) {
+  NPUC_ASSIGN(const Bundle bundle, Bundle::Load(folder, manifest));
   std::set<const Value*> seen;
   for (const Node* node : bundle.model.graph->nodes()) {
     for (int slot = 0; slot < std::ssize(node->inputs()); ++slot) {
@@ -87,6 +77,36 @@ Status AddContents(const fs::path& folder, Figures& figures) {
     }
   }
   return OkStatus();
+}
+
+Status AddWeightsOfPackages(const fs::path& folder, const Manifest& manifest, Figures& figures) {
+  NPUC_ASSIGN(const auto packages, coreml::Packages::Load(folder, manifest));
+  std::set<std::string> seen;
+  for (const Model& program : packages.programs) {
+    for (const Value* constant : program.graph->initializers()) {
+      if (!seen.insert(constant->name()).second) continue;
+      NPUC_ASSIGN(std::string content, Describe(*constant->initializer()));
+      figures.push_back({"weights", constant->name(), std::move(content)});
+    }
+  }
+  return OkStatus();
+}
+
+Status AddContents(const fs::path& folder, Figures& figures) {
+  NPUC_ASSIGN(const std::string text, ReadFile(folder / kManifestFile, kLargestJsonFile));
+  NPUC_ASSIGN(const Manifest manifest,
+              Within(ParseManifest(text), (folder / kManifestFile).string()));
+  for (const WrittenFile& listed : manifest.files) {
+    if (listed.path == kReportFile) continue;
+    NPUC_ASSIGN(const fs::path path, ResolveInside(folder, listed.path));
+    NPUC_ASSIGN(const auto file, OpenModelFile(path));
+    NPUC_ASSIGN(
+        std::string content,
+        Describe(Tensor::FromFile(DType::kUint8, {static_cast<int64_t>(file->size())}, file, 0)));
+    figures.push_back({"files", listed.path, std::move(content)});
+  }
+  return manifest.target == kCoreMlTarget ? AddWeightsOfPackages(folder, manifest, figures)
+                                          : AddWeights(folder, manifest, figures);
 }
 
 std::vector<Difference> Compare(const Figures& first, const Figures& second) {

@@ -4,6 +4,7 @@
 
 #include "manifests/txn_library.h"
 #include "runtime/validate/bundle.h"
+#include "runtime/validate/coreml/packages.h"
 #include "support/json.h"
 #include "support/markup.h"
 
@@ -38,14 +39,25 @@ Json EncodeArchitecture(const Inventory& inventory) {
   return json;
 }
 
-StatusOr<Inspection> OfBundle(const fs::path& folder) {
-  NPUC_ASSIGN(const std::string text, ReadFile(folder / kManifestFile, kLargestJsonFile));
-  NPUC_ASSIGN(Manifest manifest, Within(ParseManifest(text), (folder / kManifestFile).string()));
-  NPUC_ASSIGN(const Bundle bundle, Bundle::Load(folder, std::move(manifest)));
-  Inspection inspection{"bundle", Inventory::Of(*bundle.model.graph)};
-  NPUC_ASSIGN(inspection.report, LoadReport(folder));
-  inspection.inventory.metadata = Keys(ParseJsonObject(text)->at("options"), "");
-  std::vector<Inventory::Item>& items = inspection.inventory.items;
+StatusOr<Inventory> InventoryOfPackages(const fs::path& folder, const Manifest& manifest) {
+  NPUC_ASSIGN(const auto packages, coreml::Packages::Load(folder, manifest));
+  Inventory inventory = Inventory::Of(Graph());
+  for (const Model& program : packages.programs)
+    std::ranges::move(Inventory::Of(*program.graph).items, std::back_inserter(inventory.items));
+  if (const std::optional<Tensor>& table = packages.embeddings) {
+    inventory.items.push_back({{manifest.options.embedding_file(),
+                                std::string(Name(table->dtype())), table->dims(), *table},
+                               table->element_count()});
+  }
+  return inventory;
+}
+
+StatusOr<Inventory> InventoryOfBundle(const fs::path& folder, const Manifest& manifest,
+                                      const Report& report) {
+  if (manifest.target == kCoreMlTarget) return InventoryOfPackages(folder, manifest);
+  NPUC_ASSIGN(const Bundle bundle, Bundle::Load(folder, manifest));
+  Inventory inventory = Inventory::Of(*bundle.model.graph);
+  std::vector<Inventory::Item>& items = inventory.items;
   const auto bytes = [](uint64_t size) {
     return Tensor::Filled(DType::kUint8, {static_cast<int64_t>(size)}, 0);
   };
@@ -55,13 +67,24 @@ StatusOr<Inspection> OfBundle(const fs::path& folder) {
     items.push_back({{blob.name, blob.layout, {blob.k, blob.n}, bytes(blob.size)},
                      blob.k * blob.n * blob.matrices});
   }
-  if (const uint64_t size = inspection.report->memory.gpu_weight_bytes;
+  if (const uint64_t size = report.memory.gpu_weight_bytes;
       size > 0 && bundle.manifest.options.attributes.contains("gpu_jit") &&
       bundle.manifest.options.attributes.at("gpu_jit")) {
     items.push_back(
         {{"the GPU's copies", "unpacked", {static_cast<int64_t>(size)}, bytes(size)}, 0});
   }
-  return inspection;
+  return inventory;
+}
+
+StatusOr<Inspection> OfBundle(const fs::path& folder) {
+  NPUC_ASSIGN(const std::string text, ReadFile(folder / kManifestFile, kLargestJsonFile));
+  NPUC_ASSIGN(const Manifest manifest,
+              Within(ParseManifest(text), (folder / kManifestFile).string()));
+  NPUC_ASSIGN(Report report, LoadReport(folder));
+  NPUC_ASSIGN(Inventory inventory, InventoryOfBundle(folder, manifest, report));
+  inventory.metadata = Keys(ParseJsonObject(text)->at("options"), "");
+  return Inspection{
+      .kind = "bundle", .inventory = std::move(inventory), .report = std::move(report)};
 }
 
 StatusOr<Inspection> OfInput(const InspectOptions& options) {

@@ -1,5 +1,6 @@
 #include "api/validate.h"
 
+#include "runtime/validate/coreml/compare.h"
 #include "runtime/validate/expectations.h"
 #include "runtime/validate/static_checks.h"
 #include "support/json.h"
@@ -7,6 +8,16 @@
 
 namespace npuc {
 namespace {
+
+Status CheckPackages(const ValidateOptions& options, const Manifest& manifest, const Source* source,
+                     Validation& validation) {
+  const StatusOr<coreml::Packages> packages = coreml::Packages::Load(options.bundle, manifest);
+  if (!packages.ok()) return validation.RecordUnfinished("program", packages.status());
+  validation.checks.push_back(packages->Summary());
+  return source
+             ? coreml::CompareWithSource(*packages, manifest, *source, options.compare, validation)
+             : OkStatus();
+}
 
 Status RunChecks(const ValidateOptions& options, const Source* source, const TxnLibrary* library,
                  Validation& validation) {
@@ -21,6 +32,8 @@ Status RunChecks(const ValidateOptions& options, const Source* source, const Txn
   NPUC_ASSIGN(validation.checks.emplace_back(),
               CheckFiles(options.bundle, *manifest, is_intact, options.compare.threads));
 
+  if (manifest->target == kCoreMlTarget)
+    return CheckPackages(options, *manifest, source, validation);
   const StatusOr<Bundle> bundle = Bundle::Load(options.bundle, *std::move(manifest));
   if (!bundle.ok()) return validation.RecordUnfinished("contract", bundle.status());
   if (bundle->manifest.target == kOnnxTarget) {

@@ -36,6 +36,16 @@ struct BuildOptions {
   std::vector<std::string> cpu_nodes;
   // In percent of the matmul weights.
   double min_offload = 0;
+
+  // For Core ML. 0 bits stand for no palettes, and a group of 0 rows for the whole matrix.
+  std::optional<int> palette_bits;
+  int64_t palette_group = 0;
+  int chunks = 1;
+
+  bool steers_offload() const {
+    return !txn_libraries.empty() || npu_layers || npu_memory || !cpu_nodes.empty() ||
+           min_offload > 0 || split;
+  }
 };
 
 // A bundle that is planned to the last byte, though no weight has been read.

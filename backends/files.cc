@@ -20,6 +20,13 @@ Status AddModel(const Model& model, const std::string& name, FileLayout& data, u
   return OkStatus();
 }
 
+Status AddCompanions(const Source& source, Build& build) {
+  for (const auto& [name, text] : source.made_files)
+    build.files.push_back(FileLayout::OfBytes(name, text));
+  for (const fs::path& companion : source.companions) NPUC_TRY(AddCopy(companion, build));
+  return OkStatus();
+}
+
 Status AddGenaiFiles(const Source& source, const RuntimeSetup& setup, Build& build) {
   const Graph& graph = *source.model.graph;
   const StatusOr<std::string> given =
@@ -34,10 +41,7 @@ Status AddGenaiFiles(const Source& source, const RuntimeSetup& setup, Build& bui
                "bundle with one: ",
                given.status().message()));
   }
-  for (const auto& [name, text] : source.made_files)
-    build.files.push_back(FileLayout::OfBytes(name, text));
-  for (const fs::path& companion : source.companions) NPUC_TRY(AddCopy(companion, build));
-  return OkStatus();
+  return AddCompanions(source, build);
 }
 
 }  // namespace npuc

@@ -13,7 +13,10 @@ Status AddCopy(const fs::path& path, Build& build);
 Status AddModel(const Model& model, const std::string& name, FileLayout& data, uint64_t threshold,
                 Build& build);
 
-// genai_config.json for the source's graph as it now is, and the tokenizer's files.
+// The tokenizer's files, and the like.
+Status AddCompanions(const Source& source, Build& build);
+
+// genai_config.json for the source's graph as it now is, and the companions.
 Status AddGenaiFiles(const Source& source, const RuntimeSetup& setup, Build& build);
 
 }  // namespace npuc

@@ -11,6 +11,7 @@ from bench import (
     library_speed,
     memory,
     packer_speed,
+    palette_speed,
     quantizer_loss,
     scaling,
     validation_speed,
@@ -27,6 +28,7 @@ BENCHMARKS = {
     "validate": validation_speed.run,
     "library": library_speed.run,
     "quantizer": quantizer_loss.run,
+    "palettes": palette_speed.run,
 }
 
 

@@ -30,6 +30,10 @@ def run(setup: Setup) -> bool:
         compiling(f"70B, {layers} layers, int4 export", deep, output, "--strategy", "npu")
     ]
     contenders += [compiling(name, source, output) for name, source in sources.items()]
+    for name in ("70B, 2 layers, plain fp32 export", "70B, 2 layers, bf16 checkpoint"):
+        contenders.append(
+            compiling(f"{name[15:]}, to Core ML", sources[name], output, "--target", "coreml")
+        )
     for contender in contenders:
         contender.source = None
     race(contenders, rounds=1)

@@ -64,6 +64,23 @@ void AddQuantizeOptions(CLI::App& command, CompileArguments& arguments) {
       ->group(group);
 }
 
+void AddCoreMlOptions(CLI::App& command, CompileArguments& arguments) {
+  const std::string group = "CORE ML";
+  command
+      .add_option("--palettize", arguments.palettize,
+                  "Bits for each weight, by default 8; none keeps fp16 or 4-bit blocks")
+      ->check(CLI::IsMember({"8", "6", "4", "none"}))
+      ->group(group);
+  command
+      .add_option("--palette-group", arguments.palette_group,
+                  "Output channels that share a palette; by default a whole matrix does")
+      ->check(CLI::Range(1, 1 << 30))
+      ->group(group);
+  command.add_option("--chunks", arguments.chunks, "Split the layers across so many packages")
+      ->check(CLI::Range(1, 1 << 20))
+      ->group(group);
+}
+
 // What compile and partition have in common.
 void AddBuildOptions(CLI::App& command, CompileArguments& arguments) {
   command
@@ -214,7 +231,7 @@ CLI::App* AddCompile(CLI::App& app, CompileArguments& arguments) {
   command
       ->add_option("--target", arguments.target,
                    "What to compile for; onnx writes the decoder graph for stock ONNX Runtime")
-      ->check(CLI::IsMember({"ryzenai", "onnx"}))
+      ->check(CLI::IsMember({"ryzenai", "coreml", "onnx"}))
       ->capture_default_str();
   command
       ->add_option("--strategy", arguments.strategy,
@@ -222,6 +239,7 @@ CLI::App* AddCompile(CLI::App& app, CompileArguments& arguments) {
       ->capture_default_str();
   command->add_flag("-v,--verbose", arguments.verbose, "Log each pass and subpass");
   AddBuildOptions(*command, arguments);
+  AddCoreMlOptions(*command, arguments);
   AddModelGenerate(*command, arguments);
   return command;
 }

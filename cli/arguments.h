@@ -17,6 +17,9 @@ struct CompileArguments {
   std::string quantize = "int4";
   int64_t block_size = 0;
   bool requantize = false;
+  std::string palettize;
+  int64_t palette_group = 0;
+  int chunks = 1;
   std::string strategy = "hybrid";
   std::vector<std::string> skipped_passes;
   std::string stop_after;

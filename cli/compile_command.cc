@@ -31,7 +31,9 @@ StatusOr<CompileOptions> ToOptions(const CompileArguments& arguments) {
                 .fail_on_missing = arguments.on_missing == "fail",
                 .npu_layers = arguments.npu_layers,
                 .cpu_nodes = arguments.cpu_nodes,
-                .min_offload = arguments.min_offload},
+                .min_offload = arguments.min_offload,
+                .palette_group = arguments.palette_group,
+                .chunks = arguments.chunks},
       .dry_run = arguments.dry_run,
       .force = arguments.force,
       .sync = arguments.sync,
@@ -52,6 +54,11 @@ StatusOr<CompileOptions> ToOptions(const CompileArguments& arguments) {
                       arguments.npu_memory, "'");
     }
   }
+  if (!arguments.palettize.empty())
+    options.build.palette_bits = arguments.palettize == "none" ? 0 : std::stoi(arguments.palettize);
+  if (arguments.target != kCoreMlTarget &&
+      (options.build.palette_bits || arguments.palette_group > 0 || arguments.chunks > 1))
+    return BadInput("the CORE ML options of --help need --target coreml");
   if (arguments.verbose) options.log = Log;
   return options;
 }

@@ -98,8 +98,12 @@ void AppendCoverage(const Report& report, std::string& out) {
 
 void AppendQuantization(const Report& report, std::string& out) {
   if (report.quantized.empty()) return;
-  StrAppend(&out, "\nquantized ", Plural(report.quantized.size(), "weight tensor"),
-            " to 4 bits, in blocks of ", report.block_size);
+  StrAppend(&out, "\nquantized ", Plural(report.quantized.size(), "weight tensor"), " to ",
+            report.bits, " bits, ",
+            report.block_size > 0 ? StrCat("in blocks of ", report.block_size)
+            : report.palette_group > 0
+                ? StrCat("with a palette for each ", report.palette_group, " channels")
+                : "with one palette each");
   std::vector<std::pair<double, std::string_view>> errors;
   for (const QuantizedWeights& each : report.quantized) {
     if (const auto error = each.error()) errors.emplace_back(*error, each.node);
@@ -135,6 +139,14 @@ void AppendSummary(const Report& report, std::string& out) {
             " tokens\n");
 }
 
+void AppendPackages(const Report& report, std::string& out) {
+  const Memory& memory = report.memory;
+  StrAppend(&out, "weights: ", FormatBytes(memory.npu_weight_bytes), " in ",
+            Plural(report.npu_partitions, "package"), ", embedding table ",
+            FormatBytes(memory.cpu_weight_bytes), "; KV cache ", FormatBytes(memory.kv_cache_bytes),
+            " for ", report.max_seq_len, " tokens\n");
+}
+
 }  // namespace
 
 std::string FormatCensus(const Report& report) {
@@ -159,6 +171,7 @@ std::string FormatReport(const Report& report, std::span<const double> pass_seco
   StrAppend(&out, "\n", Plural(NodeCount(report.before), "node"), " became ",
             NodeCount(report.after), "\n");
   if (offloads) AppendSummary(report, out);
+  if (report.target == kCoreMlTarget) AppendPackages(report, out);
   return out;
 }
 

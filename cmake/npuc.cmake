@@ -22,3 +22,21 @@ function(npuc_library name)
   target_link_libraries(npuc_${name} PUBLIC npuc_options ${ARGN})
   npuc_precompile_headers(npuc_${name})
 endfunction()
+
+# All generated headers, which the linter needs.
+add_custom_target(npuc_generated)
+
+# Compiles a .proto file, whose path is from the project's root, into the library npuc_<name>.
+function(npuc_messages name proto)
+  string(REGEX REPLACE "[.]proto$" ".pb" stem ${PROJECT_BINARY_DIR}/generated/${proto})
+  file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/generated)
+  add_custom_command(
+    OUTPUT ${stem}.cc ${stem}.h
+    COMMAND protobuf::protoc --proto_path=${PROJECT_SOURCE_DIR}
+            --cpp_out=${PROJECT_BINARY_DIR}/generated ${proto}
+    DEPENDS ${PROJECT_SOURCE_DIR}/${proto})
+  add_custom_target(npuc_${name}_messages DEPENDS ${stem}.h)
+  add_dependencies(npuc_generated npuc_${name}_messages)
+  add_dependencies(npuc_${name} npuc_${name}_messages)
+  target_sources(npuc_${name} PRIVATE ${stem}.cc)
+endfunction()

@@ -5,6 +5,7 @@
 #include "frontends/gguf/model.h"
 #include "frontends/onnx_export.h"
 #include "ir/analysis/dense.h"
+#include "ir/mil/ops.h"
 #include "ir/ops.h"
 #include "support/json.h"
 
@@ -62,6 +63,7 @@ Inventory Inventory::Of(const Graph& graph) {
     Item item{{value->name(), std::string(Name(data.dtype())), data.dims(), data},
               data.element_count()};
     for (const Use& use : value->uses()) {
+      if (mil::IsConstexpr(*use.node) && use.slot > 0) item.parameters = 0;
       const auto matmul = As<op::MatMulNBits>(use.node);
       if (!matmul || use.slot == op::MatMulNBits::kBias) continue;
       const int64_t bits = std::clamp<int64_t>(matmul->projection().bits(), 1, 8);

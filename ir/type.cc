@@ -22,15 +22,19 @@ constexpr auto kDTypes = std::to_array<DTypeInfo>({
     {"u2", 2},         {"i2", 2},    {"f6e2m3", 6}, {"f6e3m2", 6},
 });
 
+DTypeInfo InfoOf(DType dtype) {
+  return dtype == DType::kUint6 ? DTypeInfo{"u6", 6} : kDTypes[static_cast<size_t>(dtype)];
+}
+
 }  // namespace
 
 DType DTypeFromOnnx(int64_t number) {
   return number > 0 && number < std::ssize(kDTypes) ? static_cast<DType>(number) : DType::kUnknown;
 }
 
-int BitWidth(DType dtype) { return kDTypes[static_cast<size_t>(dtype)].bits; }
+int BitWidth(DType dtype) { return InfoOf(dtype).bits; }
 
-std::string_view Name(DType dtype) { return kDTypes[static_cast<size_t>(dtype)].name; }
+std::string_view Name(DType dtype) { return InfoOf(dtype).name; }
 
 bool IsActivationType(DType dtype) {
   return dtype == DType::kFloat32 || dtype == DType::kFloat16 || dtype == DType::kBfloat16;

@@ -24,6 +24,8 @@ enum class DType : uint8_t {
   kBfloat16 = 16,
   kUint4 = 21,
   kInt4 = 22,
+  // Only Core ML has it.
+  kUint6 = 255,
 };
 
 // kUnknown for a number that ONNX does not define.

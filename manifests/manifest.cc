@@ -10,7 +10,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(WrittenFile, path, size, checksum)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Manifest::Options, model_name, runtime, max_seq_len,
                                                 attributes, npu_layers, cpu_nodes, prepared_by,
                                                 data_extension, positions, quantize, requantize,
-                                                block_size)
+                                                block_size, palette_bits, palette_group)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Manifest::FusedNode, name, op_type, layer, pass, source_nodes,
                                    source_inputs, source_input_slots, source_outputs,
                                    source_output_slots)

@@ -14,6 +14,7 @@ inline constexpr std::string_view kOpsLibraryFile = "libnpuc_ops.so";
 
 inline constexpr std::string_view kRyzenAiTarget = "ryzenai";
 inline constexpr std::string_view kOnnxTarget = "onnx";
+inline constexpr std::string_view kCoreMlTarget = "coreml";
 
 struct Manifest {
   struct Options {
@@ -31,11 +32,15 @@ struct Manifest {
     std::string quantize = "none";
     bool requantize = false;
     int64_t block_size = 0;
+    // 0 for no palettes, and for one in each matrix.
+    int palette_bits = 0;
+    int64_t palette_group = 0;
 
     std::string model_file() const { return model_name + ".onnx"; }
     std::string data_file() const { return model_name + "." + data_extension; }
     std::string weight_file() const { return model_name + ".bin"; }
     std::string header_file() const { return model_name + ".pb.bin"; }
+    std::string embedding_file() const { return model_name + ".embeddings.npy"; }
   };
 
   struct FusedNode {

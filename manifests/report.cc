@@ -46,7 +46,11 @@ static Json DescribeQuantization(const Report& report) {
                        {"n", each.n},
                        {"relative_error", error ? Json(std::round(*error * 1e6) / 1e6) : Json()}});
   }
-  return {{"lossy", true}, {"bits", 4}, {"block_size", report.block_size}, {"tensors", tensors}};
+  return {{"lossy", true},
+          {"bits", report.bits},
+          {"block_size", report.block_size},
+          {"palette_group", report.palette_group},
+          {"tensors", tensors}};
 }
 
 Census TakeCensus(const Graph& graph) {
@@ -114,7 +118,9 @@ static Report Decode(const Json& json) {
   }
   const Json quantization = json.value("quantization", Json());
   if (quantization.is_null()) return report;
+  report.bits = quantization.at("bits");
   report.block_size = quantization.at("block_size");
+  report.palette_group = quantization.value("palette_group", 0);
   for (const Json& each : quantization.at("tensors")) {
     const Json& given = each.at("relative_error");
     const std::optional<double> error =

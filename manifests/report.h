@@ -42,7 +42,10 @@ struct Report {
   int cpu_partitions = 0;
   std::vector<CpuNode> cpu_nodes;
   std::vector<Coverage> kernels;
+  // How the `quantized` matrices are stored: in blocks, or else with a palette for so many rows.
+  int bits = 4;
   int64_t block_size = 0;
+  int64_t palette_group = 0;
   std::vector<QuantizedWeights> quantized;
   std::vector<std::string> warnings;
   Sketch decoder_graph;

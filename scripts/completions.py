@@ -14,7 +14,9 @@ def read_commands(program: Path) -> dict[str, Flags]:
 
     commands = {}
     for name in re.findall(r"^  ([a-z]+) ", help_of().split("SUBCOMMANDS:")[1], re.MULTILINE):
-        found = re.findall(r"^ +(?:-\w, +)?(--[a-z-]+)(?: \w+:\{(.*?)\})?", help_of(name), re.MULTILINE)
+        found = re.findall(
+            r"^ +(?:-\w, +)?(--[a-z-]+)(?: \w+:\{(.*?)\})?", help_of(name), re.MULTILINE
+        )
         commands[name] = {flag: values.split(",") if values else [] for flag, values in found}
     return commands
 
@@ -22,7 +24,11 @@ def read_commands(program: Path) -> dict[str, Flags]:
 def for_bash(commands: dict[str, Flags]) -> str:
     cases = []
     for name, flags in commands.items():
-        cases += [f"    {name}:{flag}:*) words='{' '.join(values)}' ;;" for flag, values in flags.items() if values]
+        cases += [
+            f"    {name}:{flag}:*) words='{' '.join(values)}' ;;"
+            for flag, values in flags.items()
+            if values
+        ]
         cases.append(f"    {name}:*:-*) words='{' '.join(flags)}' ;;")
     lines = [
         "_npuc() {",
@@ -43,7 +49,9 @@ def for_fish(commands: dict[str, Flags]) -> str:
     for name, flags in commands.items():
         for flag, values in flags.items():
             choices = f" -x -a '{' '.join(values)}'" if values else ""
-            lines.append(f"complete -c npuc -n '__fish_seen_subcommand_from {name}' -l {flag[2:]}{choices}")
+            lines.append(
+                f"complete -c npuc -n '__fish_seen_subcommand_from {name}' -l {flag[2:]}{choices}"
+            )
     return "\n".join(lines) + "\n"
 
 

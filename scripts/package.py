@@ -26,8 +26,14 @@ PLATFORM = f"manylinux_2_28_{platform.machine()}"
 def needed_libraries(toolchain: Path) -> set[Path]:
     needed = {toolchain / "lib" / ONNX_RUNTIME}
     for file in (ROOT / "build/bin/npuc", *needed):
-        paths = map(Path, re.findall(r"=> (/.*) \(0x", subprocess.check_output(["ldd", file], text=True)))
-        needed |= {toolchain / "lib" / each.name for each in paths if each.resolve().is_relative_to(toolchain)}
+        paths = map(
+            Path, re.findall(r"=> (/.*) \(0x", subprocess.check_output(["ldd", file], text=True))
+        )
+        needed |= {
+            toolchain / "lib" / each.name
+            for each in paths
+            if each.resolve().is_relative_to(toolchain)
+        }
     return needed
 
 
@@ -39,7 +45,9 @@ def copy_licences(toolchain: Path, libraries: set[Path], folder: Path) -> None:
             continue
         own = folder / package["name"]
         own.mkdir()
-        (own / "PACKAGE").write_text(f"{package['name']} {package['version']}: {package['license']}\n")
+        (own / "PACKAGE").write_text(
+            f"{package['name']} {package['version']}: {package['license']}\n"
+        )
         unpacked = Path(package["extracted_package_dir"])
         # GCC's libraries keep theirs among their files.
         for texts in (unpacked / "info/licenses", unpacked / "share/licenses"):
@@ -48,14 +56,28 @@ def copy_licences(toolchain: Path, libraries: set[Path], folder: Path) -> None:
 
 
 def install(toolchain: Path, prefix: Path) -> None:
-    subprocess.run(["cmake", "--install", ROOT / "build", "--prefix", prefix], check=True, stdout=subprocess.DEVNULL)
+    subprocess.run(
+        ["cmake", "--install", ROOT / "build", "--prefix", prefix],
+        check=True,
+        stdout=subprocess.DEVNULL,
+    )
     libraries = needed_libraries(toolchain)
     for library in libraries:
         shutil.copy(library, prefix / "lib")
     for name in ("bin/npuc", "lib/libnpuc.so", *(f"lib/{library.name}" for library in libraries)):
         if name != f"lib/{ONNX_RUNTIME}":
-            subprocess.run([toolchain / "bin" / f"{platform.machine()}-conda-linux-gnu-strip", "--strip-unneeded", prefix / name], check=True)
-        subprocess.run(["patchelf", "--set-rpath", "$ORIGIN/../lib", "--force-rpath", prefix / name], check=True)
+            subprocess.run(
+                [
+                    toolchain / "bin" / f"{platform.machine()}-conda-linux-gnu-strip",
+                    "--strip-unneeded",
+                    prefix / name,
+                ],
+                check=True,
+            )
+        subprocess.run(
+            ["patchelf", "--set-rpath", "$ORIGIN/../lib", "--force-rpath", prefix / name],
+            check=True,
+        )
     copy_licences(toolchain, libraries, prefix / "share/licenses")
     write_completions(prefix / "bin/npuc", prefix / "share")
 
@@ -67,7 +89,9 @@ def write_wheel(prefix: Path, version: str, folder: Path) -> None:
             wheel.write(str(file), f"npuc/{file.name}")
         for file in sorted(filter(Path.is_file, prefix.rglob("*"))):
             place = file.relative_to(prefix)
-            is_for_cxx = place.parts[0] == "include" or "cmake" in place.parts or file.name == "libnpuc.so"
+            is_for_cxx = (
+                place.parts[0] == "include" or "cmake" in place.parts or file.name == "libnpuc.so"
+            )
             if not is_for_cxx:
                 wheel.write(str(file), f"npuc/_native/{place}")
         metadata = {
@@ -78,8 +102,13 @@ def write_wheel(prefix: Path, version: str, folder: Path) -> None:
             "License": "MIT",
             "Requires-Python": ">=3.10",
         }
-        wheel.writestr(f"{info}/METADATA", "".join(f"{key}: {value}\n" for key, value in metadata.items()))
-        wheel.writestr(f"{info}/WHEEL", f"Wheel-Version: 1.0\nRoot-Is-Purelib: false\nTag: py3-none-{PLATFORM}\n")
+        wheel.writestr(
+            f"{info}/METADATA", "".join(f"{key}: {value}\n" for key, value in metadata.items())
+        )
+        wheel.writestr(
+            f"{info}/WHEEL",
+            f"Wheel-Version: 1.0\nRoot-Is-Purelib: false\nTag: py3-none-{PLATFORM}\n",
+        )
         wheel.writestr(f"{info}/entry_points.txt", "[console_scripts]\nnpuc = npuc.__main__:main\n")
 
 

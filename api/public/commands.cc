@@ -24,8 +24,6 @@ npuc::Pass Adopted(const Pass& pass) {
 }
 
 Status CompileInto(std::string& json, const CompileOptions& options) {
-  if (options.target != kRyzenAiTarget && options.target != kOnnxTarget)
-    return BadInput("unknown target '", options.target, "'");
   if (options.runtime != "ryzenai" && options.runtime != "reference")
     return BadInput("unknown runtime '", options.runtime, "'");
   npuc::CompileOptions own{

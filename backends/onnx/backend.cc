@@ -4,18 +4,10 @@
 #include "backends/prepare.h"
 
 namespace npuc::stock_onnx {
-namespace {
-
-bool SteersNpu(const BuildOptions& options) {
-  return !options.txn_libraries.empty() || options.npu_layers || options.npu_memory ||
-         !options.cpu_nodes.empty() || options.min_offload > 0 || options.split;
-}
-
-}  // namespace
 
 StatusOr<Build> PlanBundle(Source& source, const BuildOptions& options,
                            std::span<PassHook* const> hooks) {
-  if (SteersNpu(options))
+  if (options.steers_offload())
     return BadInput(
         "--target onnx offloads nothing, so it takes none of the OFFLOAD options of --help");
   NPUC_ASSIGN(const Preparation preparation, PreparationFor(source, options));

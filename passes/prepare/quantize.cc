@@ -4,10 +4,9 @@
 #include <cmath>
 
 #include "passes/edits.h"
+#include "passes/matrices.h"
 #include "support/text.h"
 #include "weights/cast.h"
-#include "weights/dequantize.h"
-#include "weights/matrix_views.h"
 #include "weights/stored_format.h"
 
 namespace npuc {
@@ -16,87 +15,15 @@ namespace {
 // A matrix with fewer rows would be mostly padding.
 constexpr int64_t kFewestRows = 16;
 
-struct Candidate {
+struct Candidate : ConstantMatrix {
   Node* node;
-  std::string name;
-  // K x N.
-  Tensor matrix;
-  std::string from;
-  Value* bias = nullptr;
 };
-
-std::optional<Tensor> DataOf(const Value* value) {
-  return value ? value->constant() : std::nullopt;
-}
-
-bool AreConstant(std::span<Value* const> values) {
-  return std::ranges::all_of(values,
-                             [](const Value* value) { return !value || value->constant(); });
-}
-
-std::optional<Candidate> FindFloat(Node& node) {
-  const auto matmul = As<op::MatMul>(&node);
-  const auto matrix = matmul ? matmul->weights()->constant() : std::nullopt;
-  if (!matrix || matrix->dims().size() != 2 || !IsActivationType(matrix->dtype()))
-    return std::nullopt;
-  return Candidate{&node, matmul->weights()->name(), *matrix, StoredFormat(*matrix)};
-}
-
-std::optional<Candidate> FindBlockQuantized(Node& node) {
-  const auto matmul = As<op::MatMulNBits>(&node);
-  if (!matmul || !RefuseWeightFormat(*matmul) || !AreConstant(std::span(node.inputs()).subspan(1)))
-    return std::nullopt;
-  const Projection w = matmul->projection();
-  const auto index = DataOf(matmul->group_index());
-  if (w.weights()->type.dtype != DType::kUint8 || !IsActivationType(w.scales()->type.dtype) ||
-      w.block_size() * w.bits() % 8 != 0 ||
-      (w.zero_points() && w.zero_points()->type.dtype != DType::kUint8 &&
-       !IsActivationType(w.zero_points()->type.dtype)) ||
-      (index && (index->dtype() != DType::kInt32 || index->element_count() < w.k()))) {
-    return std::nullopt;
-  }
-  const QuantizedMatrix stored{w.k(),
-                               w.n(),
-                               w.block_size(),
-                               *DataOf(w.weights()),
-                               *DataOf(w.scales()),
-                               DataOf(w.zero_points())};
-  return Candidate{&node, w.weights()->name(), Dequantized(stored, w.bits(), index),
-                   StrCat(w.bits(), "-bit"), w.bias()};
-}
-
-std::optional<Candidate> FindDequantized(Node& node) {
-  if (!As<op::MatMul>(&node)) return std::nullopt;
-  const auto transpose = As<op::Transpose>(node.input(1)->producer());
-  const auto dq = As<op::Dequantize>((transpose ? transpose->x() : node.input(1))->producer());
-  if (!dq || !AreConstant(dq->node().inputs())) return std::nullopt;
-  const Tensor values = *dq->x()->constant();
-  const Tensor scales = *dq->input(1)->constant();
-  std::optional<Tensor> zeros = DataOf(dq->input(2));
-  if (values.dims().size() != 2 ||
-      (values.dtype() != DType::kInt8 && values.dtype() != DType::kUint8) ||
-      values.element_count() == 0 || !IsActivationType(scales.dtype()) ||
-      (zeros && zeros->type() != scales.type().As(values.dtype()))) {
-    return std::nullopt;
-  }
-  // How many values in each direction share a scale.
-  Ints tile = dq->block_size() > 0 ? Ints{1, 1} : values.dims();
-  if (scales.element_count() > 1 || dq->block_size() > 0)
-    tile[dq->axis()] = std::max<int64_t>(dq->block_size(), 1);
-  const Ints tiles = {CeilDiv(values.dims()[0], tile[0]), CeilDiv(values.dims()[1], tile[1])};
-  if (scales.element_count() != tiles[0] * tiles[1]) return std::nullopt;
-  if (zeros) zeros = zeros->Reshaped(tiles);
-  const Tensor matrix = DequantizedTiles(values, scales.Reshaped(tiles), zeros, tile[0], tile[1]);
-  return Candidate{&node, dq->x()->name(),
-                   transpose && transpose->transposes_matrix() ? Transposed(matrix) : matrix,
-                   "8-bit"};
-}
 
 // Blocks of 32 lose least, so others are only for a library that has more kernels for them.
 int64_t ChooseBlockSize(std::span<const Candidate> candidates, const NpuSupport& support) {
   const auto covered = [&](int64_t block_size) {
     return std::ranges::count_if(candidates, [&](const Candidate& candidate) {
-      const Ints& dims = candidate.matrix.dims();
+      const Ints& dims = candidate.floats.dims();
       return support.Has(support.MatMulKernel(dims[0], dims[1], block_size));
     });
   };
@@ -122,7 +49,7 @@ class Quantizer {
     std::vector<Value*> inputs = {old.input(0)};
     std::ranges::copy(OperandsFor(candidate, factor), std::back_inserter(inputs));
     if (candidate.bias) inputs.insert(inputs.end(), {nullptr, candidate.bias});
-    const Ints& dims = candidate.matrix.dims();
+    const Ints& dims = candidate.floats.dims();
     Value* fresh = BuilderBehind(old, context_)
                        .Add(op::MatMulNBits::kInfo.name, inputs,
                             {{"K", dims[0]},
@@ -139,15 +66,15 @@ class Quantizer {
   // Nodes that share their weights keep doing so.
   const Operands& OperandsFor(const Candidate& candidate, float factor) {
     const auto [entry, is_new] =
-        operands_.try_emplace({&candidate.matrix.recipe(), candidate.matrix.dims(), factor});
+        operands_.try_emplace({&candidate.floats.recipe(), candidate.floats.dims(), factor});
     if (!is_new) return entry->second;
     const Tensor matrix = factor == 1
-                              ? candidate.matrix
-                              : Scaled(CastFinite(candidate.matrix, DType::kFloat32), factor);
+                              ? candidate.floats
+                              : Scaled(CastFinite(candidate.floats, DType::kFloat32), factor);
     const auto [quantized, error] =
         Quantize(matrix, context_.preparation().block_size, candidate.node->input(0)->type.dtype);
     context_.RecordQuantized(
-        {candidate.name, candidate.node->name, candidate.from, quantized.k, quantized.n, error});
+        {candidate.name, candidate.node->name, candidate.format, quantized.k, quantized.n, error});
     const auto add = [&](std::string_view suffix, const Tensor& tensor) {
       return context_.graph().AddConstant(
           context_.graph().UniqueValueName(StrCat(candidate.name, suffix)), tensor);
@@ -178,20 +105,20 @@ Status QuantizeWeights(PassContext& context) {
   std::vector<Candidate> candidates;
   int unfit = 0;
   for (Node* node : context.graph().nodes()) {
-    std::optional<Candidate> candidate =
-        As<op::MatMul>(node) ? FindDequantized(*node) : FindBlockQuantized(*node);
-    if (candidate && !preparation.requantize) {
-      ++unfit;
+    const auto blocks = As<op::MatMulNBits>(node);
+    if (blocks && !RefuseWeightFormat(*blocks)) continue;
+    std::optional<ConstantMatrix> matrix = MatrixOf(*node);
+    if (!matrix || matrix->floats.element_count() == 0) continue;
+    if (!(matrix->is_quantized ? preparation.requantize : preparation.quantize)) {
+      unfit += matrix->is_quantized ? 1 : 0;
       continue;
     }
-    if (!candidate && preparation.quantize) candidate = FindFloat(*node);
-    if (!candidate || candidate->matrix.element_count() == 0) continue;
-    if (candidate->matrix.dims()[0] < kFewestRows) {
+    if (matrix->floats.dims()[0] < kFewestRows) {
       context.Miss(*node, StrCat("its matrix has fewer than ", kFewestRows, " rows"));
     } else if (!IsActivationType(node->input(0)->type.dtype)) {
       context.Miss(*node, "the type of its input is not known");
     } else {
-      candidates.push_back(*std::move(candidate));
+      candidates.push_back({*std::move(matrix), node});
     }
   }
   if (unfit > 0)

@@ -53,7 +53,9 @@ def _run(command: str, path: StrPath, flags: Mapping[str, Flag]) -> dict[str, An
     process = subprocess.run(line, capture_output=True, encoding="utf-8", check=False)
     result: dict[str, Any] | None = json.loads(process.stdout) if process.stdout else None
     if process.returncode != 0 or result is None:
-        raise Error(process.stderr.strip().removeprefix("npuc: error: "), process.returncode, result)
+        raise Error(
+            process.stderr.strip().removeprefix("npuc: error: "), process.returncode, result
+        )
     return result
 
 

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "manifests/coreml_files.h"
 #include "runtime/validate/static_checks.h"
 #include "support/paths.h"
 #include "support/text.h"
@@ -20,6 +21,19 @@ Status CheckFile(const fs::path& folder, const WrittenFile& listed, int threads)
   return BadInput(listed.path, " has changed: its checksum is not the manifest's");
 }
 
+std::vector<std::string> RequiredFiles(const Manifest& manifest) {
+  const Manifest::Options& names = manifest.options;
+  if (manifest.target == kOnnxTarget) return {names.model_file(), names.data_file()};
+  if (manifest.target != kCoreMlTarget)
+    return {names.model_file(), names.data_file(), names.weight_file(), names.header_file()};
+  std::vector<std::string> files;
+  for (const Manifest::Partition& package : manifest.partitions) {
+    for (const auto part : {coreml::kPackageManifest, coreml::kProgramFile, coreml::kBlobFile})
+      files.push_back(StrCat(package.file, part));
+  }
+  return files;
+}
+
 }  // namespace
 
 StatusOr<CheckResult> CheckFiles(const fs::path& folder, const Manifest& manifest,
@@ -35,11 +49,7 @@ StatusOr<CheckResult> CheckFiles(const fs::path& folder, const Manifest& manifes
     if (!status.ok()) result.failures.push_back({std::string(status.message())});
     bytes += listed.size;
   }
-  const Manifest::Options& names = manifest.options;
-  std::vector<std::string> required = {names.model_file(), names.data_file()};
-  if (manifest.target != kOnnxTarget)
-    required.insert(required.end(), {names.weight_file(), names.header_file()});
-  for (const std::string& needed : required) {
+  for (const std::string& needed : RequiredFiles(manifest)) {
     if (std::ranges::count(manifest.files, needed, &WrittenFile::path) == 0) {
       result.failures.push_back({StrCat(kManifestFile, " does not list ", needed)});
     }

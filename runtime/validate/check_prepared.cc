@@ -46,13 +46,12 @@ StatusOr<std::vector<float>> Apply(const Model& model, Value* x, Value* y, const
   return outputs.at(y->name()).Floats();
 }
 
-Array RandomInput(const op::MatMulNBits& matmul) {
+Array RandomInput(const Type& type, int64_t width) {
   constexpr int64_t kRows = 4;
-  const Type& type = matmul.x()->type;
   Tensor::Dims dims(std::max(type.rank() < 0 ? 3 : type.rank(), 1));
   int64_t count = 1;
   for (int axis = 0; axis < std::ssize(dims); ++axis) {
-    dims[axis] = axis + 1 == std::ssize(dims) ? matmul.projection().k()
+    dims[axis] = axis + 1 == std::ssize(dims) ? width
                  : type.dim(axis).is_static() ? type.dim(axis).size()
                  : axis == 1                  ? kRows
                                               : 1;
@@ -64,30 +63,28 @@ Array RandomInput(const op::MatMulNBits& matmul) {
   return Array::OfFloats(DType::kFloat32, dims, values);
 }
 
-StatusOr<CheckResult> CheckMatrices(const Model& exact, const Model& quantized, int threads) {
-  CheckResult result{"quantize"};
-  const std::map<std::string, Value*> originals = ValuesByName(*exact.graph);
+StatusOr<CheckResult> CheckMatrices(const Model& exact, const Model& changed,
+                                    const WeightChange& change, int threads) {
+  CheckResult result{change.check};
+  const std::map<std::string, Value*> before = ValuesByName(*exact.graph);
+  const std::map<std::string, Value*> after = ValuesByName(*changed.graph);
   int count = 0;
   double worst = 0;
-  for (const Node* node : quantized.graph->nodes()) {
-    const auto matmul = As<op::MatMulNBits>(node);
-    if (!matmul || node->origin.pass != "quantize" || !originals.contains(matmul->x()->name()))
-      continue;
-    const Array input = RandomInput(*matmul);
-    NPUC_ASSIGN(const auto actual, Apply(quantized, matmul->x(), matmul->y(), input, threads));
-    NPUC_ASSIGN(const auto expected, Apply(exact, originals.at(matmul->x()->name()),
-                                           originals.at(matmul->y()->name()), input, threads));
+  for (const auto& [x, y, k, place] : change.matrices) {
+    if (!before.contains(x) || !before.contains(y)) continue;
+    const Array input = RandomInput(after.at(x)->type, k);
+    NPUC_ASSIGN(const auto actual, Apply(changed, after.at(x), after.at(y), input, threads));
+    NPUC_ASSIGN(const auto expected, Apply(exact, before.at(x), before.at(y), input, threads));
     const double error = actual.size() == expected.size() ? RelativeL2(expected, actual) : HUGE_VAL;
-    if (!(error <= kLargestMatrixError)) {
-      result.failures.push_back(
-          {absl::StrFormat("its product is off by %.2g, more than 4 bits explain", error),
-           node->name, node->origin.layer, node->origin.pass});
+    if (!(error <= change.largest_error)) {
+      result.failures.emplace_back(place).message =
+          absl::StrFormat("its product is off by %.2g, more than %s", error, change.cause);
     }
     worst = std::max(worst, error);
     ++count;
   }
   result.summary = absl::StrFormat("%s, off by at most %.2g (limit %g)", Plural(count, "matmul"),
-                                   worst, kLargestMatrixError);
+                                   worst, change.largest_error);
   return result;
 }
 
@@ -100,10 +97,10 @@ std::string SourceNotRun(std::string_view reason) {
       reason);
 }
 
-Status CheckQuantizedSource(const Manifest& manifest, const Trial& trial, Validation& validation) {
+StatusOr<Trace> CheckChangedWeights(const Model& exact, const Model& changed,
+                                    const WeightChange& change, const Trial& trial,
+                                    Validation& validation) {
   const std::vector<std::string> names = ResultNames(*trial.source.graph);
-  NPUC_ASSIGN(const Model exact, DecoderGraphOf(trial.source, manifest, Weights::kAsInSource));
-  NPUC_ASSIGN(const Model quantized, DecoderGraphOf(trial.source, manifest, Weights::kAsInBundle));
   NPUC_ASSIGN(const Trace unquantized,
               Within(Run(exact, trial.prompt, trial.threads), "cannot run the source"));
   NPUC_ASSIGN(const std::optional<Trace> own, RunSource(trial, validation));
@@ -112,14 +109,29 @@ Status CheckQuantizedSource(const Manifest& manifest, const Trial& trial, Valida
     validation.checks.emplace_back(CheckLogits(*own, unquantized, names, errors)).name = "prepare";
   }
 
-  NPUC_ASSIGN(CheckResult check, CheckMatrices(exact, quantized, trial.threads));
-  NPUC_ASSIGN(const Trace lossy, Run(quantized, trial.prompt, trial.threads));
+  NPUC_ASSIGN(CheckResult check, CheckMatrices(exact, changed, change, trial.threads));
+  NPUC_ASSIGN(Trace lossy, Run(changed, trial.prompt, trial.threads));
   LogitErrors& loss = validation.quantization.emplace(LogitErrors{.tolerance = HUGE_VAL});
   CheckLogits(unquantized, lossy, names, loss);
   absl::StrAppendFormat(&check.summary, "; it moves the logits by %.2g, KL divergence %.2g",
                         loss.relative_l2, loss.kl_divergence);
   validation.checks.push_back(std::move(check));
-  return OkStatus();
+  return lossy;
+}
+
+Status CheckQuantizedSource(const Manifest& manifest, const Trial& trial, Validation& validation) {
+  NPUC_ASSIGN(const Model exact, DecoderGraphOf(trial.source, manifest, Weights::kAsInSource));
+  NPUC_ASSIGN(const Model quantized, DecoderGraphOf(trial.source, manifest, Weights::kAsInBundle));
+  WeightChange change{"quantize", "4 bits explain", kLargestMatrixError};
+  for (const Node* node : quantized.graph->nodes()) {
+    const auto matmul = As<op::MatMulNBits>(node);
+    if (!matmul || node->origin.pass != "quantize") continue;
+    change.matrices.push_back({matmul->x()->name(),
+                               matmul->y()->name(),
+                               matmul->projection().k(),
+                               {"", node->name, node->origin.layer, node->origin.pass}});
+  }
+  return CheckChangedWeights(exact, quantized, change, trial, validation).status();
 }
 
 Status CheckStockBundle(const Bundle& bundle, const Trial& trial, std::optional<double> max_error,

@@ -3,6 +3,7 @@
 
 #include "frontends/source.h"
 #include "runtime/validate/bundle.h"
+#include "runtime/validate/generation.h"
 
 namespace npuc {
 
@@ -18,6 +19,10 @@ struct CompareOptions {
   int threads = 0;
   Progress progress;
 };
+
+// Also notes what the source stands for, if ONNX Runtime cannot run it as it is.
+StatusOr<Prompt> MakePrompt(const CompareOptions& options, const Source& source,
+                            Validation& validation);
 
 // The bundle must have passed the structural checks.
 Status CompareWithSource(const Bundle& bundle, const Source& source, const CompareOptions& options,

@@ -164,12 +164,16 @@ def tampering(bundle):
     bundle.model_file.write_bytes(bundle.model.SerializeToString())
     (bundle.folder / "model.pb.bin").write_bytes(tamperer.header.SerializeToString())
     tamperer.weights.tofile(bundle.folder / "model.bin")
-    for entry in bundle.manifest["files"]:
-        data = (bundle.folder / entry["path"]).read_bytes()
+    reseal(bundle.folder, bundle.manifest)
+
+
+def reseal(folder, manifest):
+    for entry in manifest["files"]:
+        data = (folder / entry["path"]).read_bytes()
         entry.update(size=len(data), checksum=checksum(data))
-    bundle.manifest["checksum"] = "xxh3:" + "0" * 32
-    bundle.manifest["checksum"] = checksum(json.dumps(bundle.manifest).encode())
-    (bundle.folder / "manifest.json").write_text(json.dumps(bundle.manifest))
+    manifest["checksum"] = "xxh3:" + "0" * 32
+    manifest["checksum"] = checksum(json.dumps(manifest).encode())
+    (folder / "manifest.json").write_text(json.dumps(manifest))
 
 
 def attentions(bundle):

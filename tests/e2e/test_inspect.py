@@ -21,9 +21,23 @@ def test_an_export_and_its_bundle(export, build):
     source = break_layer_1(export())
     bundle = build(source)
     of_source, of_bundle = inspect(source), inspect(bundle.folder)
-    sizes = dict(name="", layers=2, hidden=128, intermediate=256, heads=4, kv_heads=2, head_size=32, vocabulary=320, context=256)
+    sizes = dict(
+        name="",
+        layers=2,
+        hidden=128,
+        intermediate=256,
+        heads=4,
+        kv_heads=2,
+        head_size=32,
+        vocabulary=320,
+        context=256,
+    )
     assert of_source["architecture"] == of_bundle["architecture"] == sizes
-    assert of_source["weights"]["by_type"]["int4"]["parameters"] == of_bundle["weights"]["by_type"]["v1-int4"]["parameters"] == 335872
+    assert (
+        of_source["weights"]["by_type"]["int4"]["parameters"]
+        == of_bundle["weights"]["by_type"]["v1-int4"]["parameters"]
+        == 335872
+    )
     assert of_bundle["report"] == bundle.report
     assert all(each["seconds"] >= 0 for each in of_source["report"]["passes"])
     assert not any(b"seconds" in content for content in contents(bundle.folder).values())
@@ -39,7 +53,11 @@ def test_a_model_that_does_not_compile_says_why(export):
 
 def on_a_terminal(**environment):
     ours, theirs = pty.openpty()
-    settings = {key: value for key, value in os.environ.items() if key != "NO_COLOR"} | {"TERM": "xterm"} | environment
+    settings = (
+        {key: value for key, value in os.environ.items() if key != "NO_COLOR"}
+        | {"TERM": "xterm"}
+        | environment
+    )
     with subprocess.Popen([NPUC, "compile", TINY_LLAMA, "--dry-run"], stdout=theirs, env=settings):
         return os.read(ours, 1 << 16)
 
@@ -51,7 +69,9 @@ def test_colour_is_only_for_a_terminal():
 
 
 def test_each_command_has_an_example():
-    commands = re.findall(r"^  ([a-z]+) ", npuc("--help").stdout.split("SUBCOMMANDS:")[1], re.MULTILINE)
+    commands = re.findall(
+        r"^  ([a-z]+) ", npuc("--help").stdout.split("SUBCOMMANDS:")[1], re.MULTILINE
+    )
     assert {"compile", "validate", "inspect", "diff", "passes", "partition"} <= set(commands)
     for command in commands:
         assert re.search(rf"Example:\s+npuc (-v )?{command}", npuc(command, "--help").stdout)
@@ -72,7 +92,12 @@ def test_the_page_in_a_browser(build, tmp_path):
         page.on("pageerror", lambda error: errors.append(error))
         page.goto(path.as_uri())
         layers = page.locator("#layers button")
-        assert [layers.nth(i).get_attribute("class") for i in (0, 1, 79, 80)] == ["cpu", "npu", "npu", "cpu"]
+        assert [layers.nth(i).get_attribute("class") for i in (0, 1, 79, 80)] == [
+            "cpu",
+            "npu",
+            "npu",
+            "cpu",
+        ]
 
         layers.nth(79).click()
         assert page.locator("#after text").all_text_contents() == ["MatMulNBits", "GQO", "SSMLP"]

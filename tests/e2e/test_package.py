@@ -43,11 +43,18 @@ def run(tmp_path):
     shutil.copytree(TINY_LLAMA, tmp_path / "model")
 
     def run(*command, is_python=False):
-        result = subprocess.run(command, cwd=tmp_path, env=BARE | {"LD_DEBUG": "libs"}, capture_output=True, text=True)
+        result = subprocess.run(
+            command, cwd=tmp_path, env=BARE | {"LD_DEBUG": "libs"}, capture_output=True, text=True
+        )
         assert result.returncode == 0, result.stdout + result.stderr[-3000:]
         # The tests' own Python is the toolchain's.
         seen = result.stderr.split("transferring control", 1)[1] if is_python else result.stderr
-        assert not re.search(rf"{re.escape(str(ROOT))}.*(absl|onnx|proto|hwy|zip)" if is_python else re.escape(str(ROOT)), seen)
+        assert not re.search(
+            rf"{re.escape(str(ROOT))}.*(absl|onnx|proto|hwy|zip)"
+            if is_python
+            else re.escape(str(ROOT)),
+            seen,
+        )
         return result.stdout
 
     return run
@@ -55,7 +62,9 @@ def run(tmp_path):
 
 def use_the_command(run, program, **options):
     run(program, "compile", "model", "-o", "bundle", "--runtime", "reference", **options)
-    assert "computes what its source does" in run(program, "validate", "bundle", "--against", "model", **options)
+    assert "computes what its source does" in run(
+        program, "validate", "bundle", "--against", "model", **options
+    )
 
 
 def install_and_use(run, tmp_path, requirement):
@@ -68,22 +77,45 @@ def install_and_use(run, tmp_path, requirement):
 def test_the_tarball(packages, run):
     prefix = packages / "moved here"
     use_the_command(run, prefix / "bin/npuc")
-    licences = {each.name: len(list(each.rglob("*"))) for each in (prefix / "share/licenses").iterdir()}
-    assert all(licences[name] > 1 for name in ("libabseil", "libprotobuf", "onnxruntime-cpp", "cli11", "libstdcxx"))
-    for words, offered in (("val", "validate"), ("compile --requ", "--requantize"), ("compile --target o", "onnx")):
+    licences = {
+        each.name: len(list(each.rglob("*"))) for each in (prefix / "share/licenses").iterdir()
+    }
+    assert all(
+        licences[name] > 1
+        for name in ("libabseil", "libprotobuf", "onnxruntime-cpp", "cli11", "libstdcxx")
+    )
+    for words, offered in (
+        ("val", "validate"),
+        ("compile --requ", "--requantize"),
+        ("compile --target o", "onnx"),
+    ):
         script = f'source "$0"; COMP_WORDS=(npuc {words}); COMP_CWORD={len(words.split())}; _npuc; echo "${{COMPREPLY[*]}}"'
-        assert run("bash", "-c", script, prefix / "share/bash-completion/completions/npuc") == offered + "\n"
+        assert (
+            run("bash", "-c", script, prefix / "share/bash-completion/completions/npuc")
+            == offered + "\n"
+        )
 
 
 def test_the_wheel(packages, run, tmp_path):
     install_and_use(run, tmp_path, next(packages.glob("*.whl")))
 
 
-@pytest.mark.skipif(not shutil.which("c++", path=BARE["PATH"]), reason="needs the system's compiler")
+@pytest.mark.skipif(
+    not shutil.which("c++", path=BARE["PATH"]), reason="needs the system's compiler"
+)
 def test_a_cmake_project_with_a_pass_of_its_own(packages, run, tmp_path):
     shutil.copytree(ROOT / "examples/own-pass", tmp_path / "project")
     cmake, ninja = shutil.which("cmake"), shutil.which("ninja")
-    configure = ["-S", "project", "-B", "build", "-G", "Ninja", f"-DCMAKE_MAKE_PROGRAM={ninja}", f"-DCMAKE_PREFIX_PATH={packages / 'moved here'}"]
+    configure = [
+        "-S",
+        "project",
+        "-B",
+        "build",
+        "-G",
+        "Ninja",
+        f"-DCMAKE_MAKE_PROGRAM={ninja}",
+        f"-DCMAKE_PREFIX_PATH={packages / 'moved here'}",
+    ]
     for arguments in (configure, ["--build", "build"]):
         subprocess.run([cmake, *arguments], cwd=tmp_path, env=BARE, check=True)
     assert run("build/own_pass", "model", "bundle") == "compiled and validated\n"

@@ -15,5 +15,7 @@ def test_every_command_works(tmp_path):
     # The files go to a folder of the test's own, but for the program itself.
     for command in [each for each in commands if each not in of_ci]:
         moved = re.sub(r"build/(?!bin/)", f"{tmp_path}/", command)
-        output += subprocess.run(moved, shell=True, cwd=ROOT, check=True, stdout=subprocess.PIPE, text=True).stdout
+        output += subprocess.run(
+            moved, shell=True, cwd=ROOT, check=True, stdout=subprocess.PIPE, text=True
+        ).stdout
     assert "Paris" in output

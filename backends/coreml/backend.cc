@@ -1,0 +1,141 @@
+#include "backends/coreml/backend.h"
+
+#include "backends/coreml/chunks.h"
+#include "backends/files.h"
+#include "backends/prepare.h"
+#include "ir/mil/decode_step.h"
+#include "ir/mil/ops.h"
+#include "ir/mil/writer.h"
+#include "manifests/coreml_files.h"
+#include "passes/coreml/passes.h"
+
+namespace npuc::coreml {
+namespace {
+
+constexpr int kDefaultPaletteBits = 8;
+constexpr int64_t kLongestDefaultCache = 4096;
+
+Status CheckOptions(const BuildOptions& options) {
+  if (options.steers_offload())
+    return BadInput(
+        "Core ML places the operators itself, so --target coreml takes none of the OFFLOAD options "
+        "of --help");
+  if (options.requantize || options.block_size != 0)
+    return BadInput("--target coreml makes no blocks; --palettize sets the weights' size");
+  if (options.palette_group > 0 && options.palette_bits == 0)
+    return BadInput("--palette-group is for palettes, and --palettize none makes none");
+  if (!options.strategy.stop_after.empty())
+    return BadInput(
+        "a Core ML package needs all its passes; use --stop-after with --target onnx, or "
+        "--dump-ir");
+  return OkStatus();
+}
+
+Manifest::Blob DescribeMatrix(const Node& linear, const mil::SerializedProgram& program) {
+  const Value* matrix = linear.input(1);
+  const Node* decoder = matrix->producer();
+  const Value* data = decoder ? decoder->input(0) : matrix;
+  const auto offset = program.offsets.find(data);
+  Manifest::Blob blob{.name = data->name(),
+                      .node = linear.name,
+                      .offset = offset == program.offsets.end() ? 0 : offset->second,
+                      .size = data->initializer()->byte_size(),
+                      .layout = "f16"};
+  blob.kernel_n = blob.n = matrix->type.dim(0).size();
+  blob.kernel_k = blob.k = matrix->type.dim(1).size();
+  if (!decoder) return blob;
+  const bool is_palette = decoder->Is(mil::kLutToDense);
+  blob.layout = StrCat(is_palette ? "palette-" : "blocks-", Name(data->type.dtype));
+  const Type& second = decoder->input(1)->type;
+  (is_palette ? blob.group : blob.block_size) =
+      is_palette ? blob.n / second.dim(0).size() : blob.k / second.dim(1).size();
+  return blob;
+}
+
+Status AddPackage(const Graph& graph, const std::string& name, Build& build) {
+  NPUC_ASSIGN(mil::SerializedProgram program, mil::Serialize(graph));
+  FileLayout blobs = program.blobs.Layout(StrCat(name, kBlobFile));
+  Manifest::Partition& partition = build.manifest.partitions.emplace_back(
+      Manifest::Partition{.device = "npu", .weight_bytes = blobs.size(), .file = name});
+  for (const Value* input : graph.inputs()) {
+    partition.inputs.push_back(input->name());
+    if (std::ranges::count(mil::kCaches, input->name()) > 0)
+      build.report.memory.kv_cache_bytes +=
+          *Tensor::ByteSize(input->type.dtype, mil::DimsOf(input));
+  }
+  for (const Value* output : graph.outputs()) partition.outputs.push_back(output->name());
+  for (const Node* node : graph.nodes()) {
+    ++build.report.after[node->op_type];
+    if (!node->Is(mil::kLinear)) continue;
+    partition.nodes.push_back(node->name);
+    build.manifest.nodes.push_back({.name = node->name,
+                                    .op_type = node->op_type,
+                                    .layer = node->origin.layer,
+                                    .pass = node->origin.pass,
+                                    .source_nodes = node->origin.source_nodes,
+                                    .source_outputs = node->output()->source,
+                                    .source_output_slots = {0}});
+    build.manifest.blobs.emplace_back(DescribeMatrix(*node, program)).file = blobs.path();
+  }
+  build.report.memory.npu_weight_bytes += blobs.size();
+  build.files.push_back(
+      FileLayout::OfBytes(StrCat(name, kPackageManifest), PackageManifest(program.model)));
+  build.files.push_back(FileLayout::OfBytes(StrCat(name, kProgramFile), std::move(program.model)));
+  build.files.push_back(std::move(blobs));
+  return OkStatus();
+}
+
+Status AddPackages(const Model& lowered, int count, Build& build) {
+  NPUC_ASSIGN(const std::vector<Model> chunks, CutIntoChunks(lowered, count));
+  build.report.after.clear();
+  build.report.npu_partitions = count;
+  for (SketchNode& node : build.report.final_graph) node.device = "npu";
+  for (int index = 0; index < count; ++index) {
+    const std::string part = count == 1 ? "" : StrCat("_", index + 1, "of", count);
+    NPUC_TRY(AddPackage(*chunks[index].graph,
+                        StrCat(build.manifest.options.model_name, part, ".mlpackage"), build));
+  }
+  return OkStatus();
+}
+
+}  // namespace
+
+StatusOr<Build> PlanBundle(Source& source, const BuildOptions& options,
+                           std::span<PassHook* const> hooks) {
+  NPUC_TRY(CheckOptions(options));
+  NPUC_ASSIGN(Preparation preparation, PreparationFor(source, options));
+  preparation.quantize = false;
+  const int bits = options.palette_bits.value_or(options.quantize ? kDefaultPaletteBits : 0);
+  const int64_t length =
+      options.max_seq_len.value_or(std::min(preparation.positions, kLongestDefaultCache));
+  std::optional<Tensor> embeddings;
+  std::vector passes = {LowerToMil({length, bits == 0, &embeddings}), ShareConstants()};
+  if (bits > 0) passes.push_back(PalettizeMatrices(bits, options.palette_group));
+  NPUC_ASSIGN(Strategy strategy, LoadStrategy(options.strategy));
+  std::erase_if(strategy.steps, [](const Strategy::Step& step) {
+    return step.pass->stage == Stage::kTarget || step.pass->is_lossy;
+  });
+  for (const Pass& pass : passes) strategy.steps.push_back({&pass, strategy.settings});
+
+  Build build = StartBuild(*source.model.graph, options, strategy);
+  WeightPlan no_plan("");
+  Compilation compilation{source.model, AssignLayers(*source.model.graph), NpuSupport(), no_plan,
+                          preparation};
+  NPUC_TRY(RunStrategy(strategy, compilation, hooks, build));
+  Manifest::Options& recorded = build.manifest.options;
+  Report& report = build.report;
+  recorded.max_seq_len = report.max_seq_len = length;
+  recorded.palette_bits = report.bits = bits;
+  recorded.palette_group = report.palette_group = options.palette_group;
+  report.offload = {compilation.layers.total(), compilation.layers.total(), 100};
+
+  NPUC_TRY(AddPackages(source.model, options.chunks, build));
+  if (embeddings) {
+    build.files.push_back(NpyFile(recorded.embedding_file(), *embeddings));
+    report.memory.cpu_weight_bytes = embeddings->byte_size();
+  }
+  NPUC_TRY(AddCompanions(source, build));
+  return build;
+}
+
+}  // namespace npuc::coreml

@@ -1,0 +1,66 @@
+// What a decoder layer does to one token, in MIL and within fp16.
+#pragma once
+
+#include <map>
+
+#include "ir/mil/builder.h"
+#include "passes/coreml/stepper.h"
+
+namespace npuc::coreml {
+
+// Over the last axis. No value on the way is larger than `x` is.
+Value* RmsNorm(mil::Builder& builder, Value* x, Value* gain, float epsilon);
+
+// The factors that rotate a head at the token's position, each [1, head size].
+struct Rotation {
+  // Looks them up: angles that were computed in fp16 would be off by 0.06 at position 255.
+  static Rotation At(mil::Builder& builder, Value* position, const RotaryRows& rows,
+                     int64_t head_size);
+
+  // `heads` is [1, heads, head size].
+  Value* Apply(mil::Builder& builder, Value* heads) const;
+
+  Value* cos;
+  Value* signed_sin;
+  // The two halves that rotate, and the rest if there is one.
+  Ints parts;
+};
+
+class Attender {
+ public:
+  struct Operands {
+    // The token's own, with their heads one after the other.
+    std::array<Value*, 3> qkv;
+    // [1, KV heads * head size, 1, cache length].
+    std::array<Value*, 2> caches;
+  };
+
+  struct Result {
+    Value* rows;
+    std::array<Value*, 2> caches;
+  };
+
+  Attender(mil::Builder& builder, Value* position, Value* padding_mask, Value* update_mask)
+      : builder_(builder),
+        position_(position),
+        padding_mask_(padding_mask),
+        update_mask_(update_mask) {}
+
+  // `gqa` gives the sizes, the scale, the cap and the window.
+  Result Attend(const op::Gqa& gqa, const Operands& operands);
+
+ private:
+  int64_t length() const { return padding_mask_->type.dim(1).size(); }
+  Value* Updated(Value* cache, Value* entry);
+  Value* MaskFor(int64_t window);
+
+  mil::Builder& builder_;
+  Value* position_;
+  Value* padding_mask_;
+  Value* update_mask_;
+  // All layers share these.
+  Value* keep_mask_ = nullptr;
+  std::map<int64_t, Value*> window_masks_;
+};
+
+}  // namespace npuc::coreml

@@ -1,0 +1,27 @@
+// Runs a bundle's packages as their caller would: one token after the other.
+#pragma once
+
+#include "runtime/validate/array.h"
+#include "runtime/validate/coreml/packages.h"
+
+namespace npuc::coreml {
+
+inline constexpr float kLargestHalf = 65504;
+
+struct Decoding {
+  // For each token, the last package's outputs but its caches.
+  std::vector<Arrays> steps;
+  // In the end: [all layers' channels, positions], for keys and for values.
+  std::array<std::vector<float>, 2> caches;
+  // The largest size of any operator's result, or the first that fp16 does not hold.
+  float peak = 0;
+  const Node* peak_node = nullptr;
+
+  bool overflowed() const { return !(peak <= kLargestHalf); }
+};
+
+// `rows` has each token's embedding.
+StatusOr<Decoding> Decode(const Packages& packages, std::span<const Array> rows, int threads,
+                          const Progress& progress);
+
+}  // namespace npuc::coreml

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "ir/graph.h"
+
+namespace npuc::coreml {
+
+inline constexpr char kPeaks[] = "npuc.peaks";
+
+// A program as stock ONNX Runtime runs it. Each operator computes in fp32, and its result is then
+// rounded to fp16. The interface is the program's, in fp32.
+struct Emulation {
+  Model model;
+  // The output kPeaks has the largest size in the result of each of these, before the rounding.
+  std::vector<const Node*> watched;
+};
+
+Emulation ToOnnx(const Model& program);
+
+}  // namespace npuc::coreml
