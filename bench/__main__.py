@@ -40,13 +40,15 @@ def main() -> int:
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--scratch", type=Path, default=ROOT / "build", help="needs 30 GB free")
     parser.add_argument("--chart", type=Path, help="draw the 8B results into this SVG file")
+    parser.add_argument("--disk", type=float, default="inf", help="GB for the 70B bundle")
     arguments = parser.parse_args()
 
     held = True
     for name in arguments.only:
         print(f"\n== {name}", flush=True)
         with tempfile.TemporaryDirectory(dir=arguments.scratch, prefix="bench-") as scratch:
-            held &= BENCHMARKS[name](Setup(Path(scratch), arguments.rounds, arguments.chart))
+            setup = Setup(Path(scratch), arguments.rounds, arguments.chart, arguments.disk * 1e9)
+            held &= BENCHMARKS[name](setup)
     return 0 if held else 1
 
 

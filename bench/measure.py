@@ -20,6 +20,8 @@ class Setup:
     scratch: Path
     rounds: int
     chart: Path | None = None
+    # The most that the largest bundle may take.
+    disk_bytes: float = float("inf")
 
 
 def warm(folder: Path) -> None:

@@ -12,7 +12,8 @@ LAYER_BYTES = 460e6
 
 def run(setup: Setup) -> bool:
     scratch, output = setup.scratch, setup.scratch / "bundle"
-    layers = min(LLAMA_70B.layers, int((shutil.disk_usage(scratch).free - 8e9) / LAYER_BYTES))
+    room = min(shutil.disk_usage(scratch).free - 8e9, setup.disk_bytes)
+    layers = min(LLAMA_70B.layers, int(room / LAYER_BYTES))
     deep = int4_export(replace(LLAMA_70B, layers=layers), scratch / "deep", sparse=True)
     few = replace(LLAMA_70B, layers=2)
     plain = PlainDecoder(

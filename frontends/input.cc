@@ -55,6 +55,8 @@ StatusOr<Input> FindInFolder(const fs::path& folder) {
   }
   if (const auto pickle = std::ranges::find_if(names, IsPickle); pickle != names.end())
     return RefusePickle(folder / *pickle);
+  if (has("manifest.json") && has("report.json"))
+    return BadInput(folder.string(), " is already compiled; give the model that it was made from");
   return BadInput(folder.string(), " holds no .onnx file, and neither safetensors nor GGUF");
 }
 

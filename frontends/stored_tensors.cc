@@ -44,9 +44,8 @@ Status RefuseUnused(std::span<const StoredTensor* const> unused, std::string_vie
 StatusOr<Tensor> BytesOf(const std::shared_ptr<const File>& file, uint64_t start, uint64_t offset,
                          uint64_t size) {
   if (start > file->size() || !InBounds(offset, size, file->size() - start)) {
-    return BadInput("its ", size, " bytes at offset ", offset,
-                    " of the data lie beyond the file's ", file->size(),
-                    " bytes; the file may be truncated");
+    return BadInput("its ", size, " bytes end at byte ", start + offset + size,
+                    ", beyond the file's ", file->size(), " bytes; the file may be truncated");
   }
   return Tensor::FromFile(DType::kUint8, {static_cast<int64_t>(size)}, file, start + offset);
 }

@@ -40,6 +40,19 @@ Status RequireSameDType(const Value& a, const Value* b) {
                   Name(b->type.dtype));
 }
 
+// `head_size` is negative if it is not known, and `rotated` is 0 if the tables say.
+Status RequireTablesFit(const Value& cos, const Value& sin, int64_t head_size, int64_t rotated) {
+  const int64_t half = cos.type.dim(1).size();
+  const bool differ = half >= 0 && sin.type.dim(1).is_static() && sin.type.dim(1) != Dim(half);
+  if (!differ && half != 0 && (head_size < 0 || (half <= head_size / 2 && rotated <= head_size)) &&
+      (half < 0 || rotated / 2 <= half)) {
+    return OkStatus();
+  }
+  return BadInput("its tables are ", ToString(cos.type), " and ", ToString(sin.type),
+                  ", which does not fit heads of ", head_size,
+                  " and rotary_embedding_dim=", rotated);
+}
+
 Types LikeInput(const Node& node) {
   if (!node.input(0) || !node.output()) return BadInput("it needs an input and an output");
   return std::vector{node.input(0)->type};
@@ -104,6 +117,11 @@ Types GqaTypes(const Node& node) {
     NPUC_TRY(require_dim(slot, -1, gqa.kv_num_heads() * size));
   }
 
+  if (gqa.rotates()) {
+    NPUC_TRY(RequireTablesFit(*gqa.input(Gqa::kCos), *gqa.input(Gqa::kSin), size,
+                              node.attributes.Int("rotary_embedding_dim")));
+  }
+
   std::vector<Type> types = {
       {query.dtype, Shape{query.dim(0), query.dim(1), size < 0 ? Dim() : gqa.num_heads() * size}}};
   for (const int slot : {Gqa::kPastKey, Gqa::kPastValue}) {
@@ -124,6 +142,9 @@ Status RequireGainFits(const Value& x, const Value* gain) {
 Types RmsNormTypes(const Node& node) {
   const op::RmsNorm norm(node);
   NPUC_TRY(RequireOperands(node, op::RmsNorm::kInfo, {0, 1}));
+  const Type& gain = norm.gain()->type;
+  if (norm.is_over_last_axis() && gain.rank() == 1 && gain.dim(0) != Dim(1))
+    NPUC_TRY(RequireGainFits(*norm.x(), norm.gain()));
   return std::vector{norm.x()->type.As(norm.gain()->type.dtype)};
 }
 
@@ -142,9 +163,15 @@ Types SkipNormTypes(const Node& node) {
 Types RotaryTypes(const Node& node) {
   NPUC_TRY(RequireOperands(node, op::Rotary::kInfo, {0, 1, 2, 3}));
   const op::Rotary rotary(node);
-  if (rotary.rotary_dim() < 0 || rotary.num_heads() < 0 || rotary.cos()->type.dim(1) == Dim(0)) {
-    return BadInput("its rotary_embedding_dim or num_heads is negative, or its tables are empty");
-  }
+  if (rotary.rotary_dim() < 0 || rotary.num_heads() < 0)
+    return BadInput("its rotary_embedding_dim or num_heads is negative");
+  const Type& x = rotary.x()->type;
+  const int64_t heads = x.rank() == 3 ? rotary.num_heads() : x.rank() == 4 ? 1 : 0;
+  const bool is_known = heads > 0 && x.dim(-1).is_static();
+  if (is_known && x.dim(-1).size() % heads != 0)
+    return BadInput("its input is ", ToString(x), ", which does not fit num_heads=", heads);
+  NPUC_TRY(RequireTablesFit(*rotary.cos(), *rotary.sin(), is_known ? x.dim(-1).size() / heads : -1,
+                            rotary.rotary_dim()));
   return LikeInput(node);
 }
 

@@ -73,7 +73,7 @@ Status AddZip(const fs::path& path, Bins& bins) {
   const std::vector<std::string> names = zip->Names();
   for (size_t index = 0; index < names.size(); ++index) {
     const std::string& name = names[index];
-    if (name.starts_with('/') || std::ranges::count(Components(name), "..") > 0) {
+    if (!StaysInside(name)) {
       return BadInput("its member '", name, "' points outside the archive");
     }
     AddBin(

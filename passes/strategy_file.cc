@@ -27,6 +27,8 @@ constexpr std::pair<std::string_view, std::string_view> kStockNames[] = {{"hybri
                                                                          {"hybrid_llm_npu", "npu"}};
 
 constexpr size_t kMostFiles = 64;
+// An alias repeats a list at no cost in the file, so the size of that bounds nothing.
+constexpr size_t kLongestList = 256;
 
 StatusOr<const BuiltIn*> FindBuiltIn(const fs::path& path) {
   std::string name = path.extension() == ".yaml" ? fs::path(path).replace_extension() : path;
@@ -132,6 +134,7 @@ class Reader {
                            std::vector<StrategyFile::Entry>& entries) {
     if (IsAbsent(list)) return OkStatus();
     if (!list.IsSequence()) return BadInput(place.Of(list), ": expected a list of passes");
+    NPUC_TRY(CheckLength(list, place));
     for (const YAML::Node& item : list) {
       StrategyFile::Entry& entry = entries.emplace_back();
       entry.place = place.Of(item);
@@ -170,11 +173,20 @@ class Reader {
   // One word, or a list of them.
   static StatusOr<std::vector<std::string>> Words(const YAML::Node& node, const Place& place) {
     if (IsAbsent(node)) return std::vector<std::string>();
+    NPUC_TRY(CheckLength(node, place));
     const auto is_word = [](const YAML::Node& item) { return item.IsScalar(); };
     if (node.IsMap() || !std::all_of(node.begin(), node.end(), is_word)) {
       return BadInput(place.Of(node), ": expected a word or a list of words");
     }
-    return node.IsScalar() ? std::vector{node.Scalar()} : node.as<std::vector<std::string>>();
+    auto words = node.IsScalar() ? std::vector{node.Scalar()} : node.as<std::vector<std::string>>();
+    if (std::ranges::any_of(words, [](const std::string& word) { return word.size() > kKiB; }))
+      return BadInput(place.Of(node), ": a word is longer than ", kKiB, " bytes");
+    return words;
+  }
+
+  static Status CheckLength(const YAML::Node& list, const Place& place) {
+    if (list.size() <= kLongestList) return OkStatus();
+    return BadInput(place.Of(list), ": the list has more than ", kLongestList, " entries");
   }
 
   // An empty list allows any key.

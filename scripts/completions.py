@@ -12,7 +12,7 @@ def read_commands(program: Path) -> dict[str, Flags]:
     def help_of(*command: str) -> str:
         return subprocess.check_output([program, *command, "--help"], text=True)
 
-    commands = {}
+    commands: dict[str, Flags] = {}
     for name in re.findall(r"^  ([a-z]+) ", help_of().split("SUBCOMMANDS:")[1], re.MULTILINE):
         found = re.findall(
             r"^ +(?:-\w, +)?(--[a-z-]+)(?: \w+:\{(.*?)\})?", help_of(name), re.MULTILINE

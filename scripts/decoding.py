@@ -36,6 +36,11 @@ class Decoding:
         self.session = open_session(folder / decoder.get("filename", "model.onnx"))
         self.head_size: int = decoder.get("head_size", 0)
         self.inputs = {each.name: each for each in self.session.get_inputs()}
+        names = [each.name for each in self.session.get_outputs()]
+        # The last step's outputs, but for the logits and the cache.
+        self.others: dict[str, Any] = {
+            name: None for name in names if name != "logits" and not name.startswith("present.")
+        }
         self.reset()
 
     def reset(self, batch: int = 1, capacity: int = 0) -> None:
@@ -68,8 +73,12 @@ class Decoding:
                 binding.bind_ortvalue_output(present, past)
             else:
                 binding.bind_output(present)
+        for name in self.others:
+            binding.bind_output(name)
         self.session.run_with_iobinding(binding)
-        logits, *presents = binding.get_outputs()
+        logits, *rest = binding.get_outputs()
+        presents, others = rest[: len(self.cache)], rest[len(self.cache) :]
+        self.others = {name: each.numpy() for name, each in zip(self.others, others, strict=True)}
         if not self.shares_buffer:
             self.cache = dict(zip(self.cache, presents, strict=True))
         return np.array(logits.numpy(), np.float64)

@@ -13,6 +13,12 @@ fs::path Resolved(const fs::path& path) {
   return resolved.has_filename() ? resolved : resolved.parent_path();
 }
 
+fs::path Portable(std::string_view path) {
+  std::string slashed(path);
+  std::ranges::replace(slashed, '\\', '/');
+  return fs::path(slashed).lexically_normal();
+}
+
 // A cache keeps REPO/snapshots/REVISION/... as links to REPO/blobs/HASH.
 bool IsCacheBlob(const fs::path& path, const fs::path& folder) {
   for (fs::path above = Resolved(folder); above.has_filename(); above = above.parent_path()) {
@@ -31,16 +37,17 @@ bool IsInside(const fs::path& path, const fs::path& folder) {
   return std::ranges::mismatch(outer, inner).in1 == outer.end();
 }
 
+bool StaysInside(std::string_view relative) {
+  const fs::path normal = Portable(relative);
+  const bool has_drive = relative.size() > 1 && relative[1] == ':';
+  return !normal.empty() && !normal.is_absolute() && !has_drive && *normal.begin() != ".." &&
+         relative.find('\0') == std::string::npos;
+}
+
 StatusOr<fs::path> ResolveInside(const fs::path& folder, std::string_view relative) {
-  std::string portable(relative);
-  std::ranges::replace(portable, '\\', '/');
-  const fs::path normal = fs::path(portable).lexically_normal();
-  const bool has_drive = portable.size() > 1 && portable[1] == ':';
-  fs::path path = folder / normal;
-  if (normal.empty() || normal.is_absolute() || has_drive || *normal.begin() == ".." ||
-      portable.find('\0') != std::string::npos) {
+  if (!StaysInside(relative))
     return BadInput("the path '", relative, "' is not inside the folder of the file that names it");
-  }
+  fs::path path = folder / Portable(relative);
   if (!IsInside(path, folder) && !IsCacheBlob(path, folder)) {
     return BadInput(path.string(), " is a link that leaves its folder; copy the file there");
   }

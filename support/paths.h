@@ -5,6 +5,9 @@
 
 namespace npuc {
 
+// Whether a path, with slashes of either kind, is relative and never leads above its start.
+bool StaysInside(std::string_view relative);
+
 // The file that `relative` names inside `folder`. A path that is absolute or leaves the folder is
 // refused, and so is a link that does, unless it leads into the blobs of a Hugging Face cache.
 StatusOr<fs::path> ResolveInside(const fs::path& folder, std::string_view relative);

@@ -12,6 +12,8 @@
 #include <csignal>
 #include <cstdio>
 
+#include "support/paths.h"
+
 namespace npuc {
 namespace {
 
@@ -103,7 +105,7 @@ Status File::WriteAt(uint64_t offset, Bytes bytes) const {
 }
 
 StatusOr<std::string> ReadFile(const fs::path& path, uint64_t limit) {
-  NPUC_ASSIGN(const auto file, File::Open(path));
+  NPUC_ASSIGN(const auto file, OpenModelFile(path));
   if (file->size() > limit) {
     return BadInput(path.string(), " has ", file->size(), " bytes; the limit is ", limit);
   }

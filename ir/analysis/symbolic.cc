@@ -115,7 +115,7 @@ Size Combine(const Node& node, const Size& a, const Size& b) {
   if (node.op_type == "Add") return Apply(&Polynomial::Plus, a, b);
   if (node.op_type == "Mul") return Apply(&Polynomial::Times, a, b);
   if (node.op_type == "Div") return Apply(&Polynomial::DividedBy, a, b);
-  const Size difference = Apply(&Polynomial::Minus, a, b);
+  Size difference = Apply(&Polynomial::Minus, a, b);
   if (node.op_type == "Sub" || !difference) return difference;
   if (difference == Size(0)) return 1;
   const auto exceeds = [](const Size& first, const Size& second) {

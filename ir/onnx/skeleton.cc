@@ -8,7 +8,11 @@ namespace {
 
 constexpr uint64_t kLargestCopiedTensor = kKiB;
 constexpr uint64_t kLargestSkeleton = 2047 * kMiB;
-constexpr int kDeepestMessage = 96;
+// An empty message takes 2 bytes here, and hundreds in memory.
+constexpr uint64_t kMostNodes = 1'000'000;
+constexpr uint64_t kMostFields = 20'000'000;
+// A subgraph is three messages deep, and protobuf stops at 100.
+constexpr int kDeepestMessage = 3 * 30 + 4;
 
 enum class Message : uint8_t { kModel, kFunction, kGraph, kNode, kAttribute, kTensor };
 enum WireType : uint8_t { kVarint = 0, kFixed64 = 1, kDelimited = 2, kFixed32 = 5 };
@@ -69,7 +73,10 @@ class Scanner {
 
       const bool is_large = size > kLargestCopiedTensor;
       const std::optional<Message> child = ChildOf(message, field);
-      if (is_large && child) {
+      if (++fields_ > kMostFields) return BadInput("it has more than ", kMostFields, " fields");
+      if (child == Message::kNode && ++nodes_ > kMostNodes)
+        return BadInput("it has more than ", kMostNodes, " nodes");
+      if (child && (tag & 7) == kDelimited && (is_large || child != Message::kTensor)) {
         std::string inner;
         NPUC_TRY(Scan(*child, position_ + size, depth + 1, inner));
         out += Delimited(field, inner);
@@ -149,6 +156,8 @@ class Scanner {
   Skeleton skeleton_;
   uint64_t position_ = 0;
   uint64_t copied_ = 0;
+  uint64_t fields_ = 0;
+  uint64_t nodes_ = 0;
   std::string window_;
   uint64_t window_start_ = 0;
 };

@@ -12,6 +12,8 @@ namespace {
 // A Cast beside a border becomes part of it, where the step between the two loses nothing.
 bool MergeIntoBorder(Node& cast, PassContext& context) {
   if (!IsActivationType(FromType(cast)) || !IsActivationType(ToType(cast))) return false;
+  // On the GPU, an exit gives fp16, which this cast does round.
+  if (!context.settings().npu_only && ToType(cast) == DType::kBfloat16) return false;
   Node* exit = cast.input(0)->producer();
   if (IsExit(exit) && HoldsExactly(ToType(*exit), DType::kBfloat16)) {
     Graph::Supersede(*cast.output(),

@@ -94,6 +94,10 @@ class Lowering {
     }
     if (!logits || !head_input_ || !context_.layers().has_head)
       return BadInput("it has no head that gives logits");
+    const Ints dims = mil::DimsOf(lowered_.at(logits));
+    if (dims.empty() || ElementCount(dims) != dims.back() || head_input_->type != rows_->type)
+      return BadInput("one token gives logits of ", ToString(dims), " from ",
+                      ToString(head_input_->type));
     graph().AddOutput(*lowered_.at(logits));
     graph().AddOutput(*head_input_);
     for (Value* cache : new_caches_) graph().AddOutput(*cache);
@@ -126,8 +130,9 @@ class Lowering {
     if (node.op_type.ends_with("Gelu")) return LowerGelu(node);
     if (node.domain.empty() && kSameInMil.contains(node.op_type)) return LowerElementwise(node);
     if (node.IsAnyOf({"Split", "Concat", "Gather"})) return LowerRearrangement(node);
+    // A cast that rounds more than fp16 does is there to round.
     const bool is_float_cast =
-        node.IsAnyOf({"Cast"}) && IsActivationType(node.output()->type.dtype);
+        node.IsAnyOf({"Cast"}) && HoldsExactly(node.output()->type.dtype, kHalf);
     if (!is_float_cast && !node.IsAnyOf({"Identity", "Reshape", "Squeeze", "Unsqueeze", "Flatten"}))
       return BadInput("there is no lowering for ", node.op_type);
     NPUC_ASSIGN(Value * x, Operand(node, 0));

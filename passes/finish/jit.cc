@@ -17,7 +17,8 @@ void Offload(Node& node, int slot, PassContext& context, uint64_t alignment = 1)
                                          Tensor::Filled(data->dtype(), {0}, 0));
   node.SetInput(slot, placeholder);
   if (value.uses().empty()) {
-    Graph::Supersede(value, *placeholder);
+    // To the runtime, a name with that ending says that there is no weight.
+    if (!value.name().ends_with(".empty")) Graph::Supersede(value, *placeholder);
     if (value.producer()) EraseIfUnused(*value.producer());
   }
   context.weights().Offload(*placeholder, *data, alignment);

@@ -35,6 +35,28 @@ Refusal RefuseInlining(const Function& function, const Node& call, const Model& 
   return std::nullopt;
 }
 
+// Says how many nodes a graph stands for, before any is made.
+class NodeCounter {
+ public:
+  explicit NodeCounter(const Functions& functions) : functions_(functions) {}
+
+  // Anything beyond the limit, if calls are nested too deeply.
+  int64_t Count(const Graph& graph, int depth = 0) {
+    if (const auto known = counts_.find(&graph); known != counts_.end()) return known->second;
+    int64_t count = depth > kDeepestCall ? kMostNodesInlined + 1 : 0;
+    ForEachNodeDeep(graph, [&](const Node& node) {
+      if (count > kMostNodesInlined) return;
+      const auto called = functions_.find({node.domain, node.op_type});
+      count += 1 + (called == functions_.end() ? 0 : Count(*called->second->body, depth + 1));
+    });
+    return counts_[&graph] = count;
+  }
+
+ private:
+  const Functions& functions_;
+  std::map<const Graph*, int64_t> counts_;
+};
+
 void InlineCall(const Function& function, Node& call, Model& model) {
   for (const Opset& opset : function.opsets) model.SetOpset(opset.domain, opset.version);
   const std::vector<Value*> results = Inline(function, call);
@@ -52,8 +74,12 @@ Status InlineFunctions(PassContext& context) {
   for (const Function& function : model.functions) {
     functions.emplace(Functions::key_type(function.domain, function.name), &function);
   }
-  int64_t added = 0;
-  for (int depth = 0, before = -1; context.count() > before && !functions.empty(); ++depth) {
+  if (functions.empty()) return OkStatus();
+  if (NodeCounter(functions).Count(context.graph()) > kMostNodesInlined) {
+    return BadInput("a function calls itself, calls are nested more than ", kDeepestCall,
+                    " deep, or they stand for more than ", kMostNodesInlined, " nodes");
+  }
+  for (int before = -1; context.count() > before;) {
     before = context.count();
     for (Node* call : context.graph().nodes()) {
       const auto [first, last] = functions.equal_range({call->domain, call->op_type});
@@ -64,12 +90,6 @@ Status InlineFunctions(PassContext& context) {
       if (refusal) {
         context.Miss(*call, *refusal);
         continue;
-      }
-      ForEachNodeDeep(*function.body, [&](const Node& /*node*/) { ++added; });
-      if (depth == kDeepestCall || added > kMostNodesInlined) {
-        return BadInput("the function '", function.name,
-                        "' calls itself, or the model's functions stand for more than ",
-                        kMostNodesInlined, " nodes");
       }
       InlineCall(function, *call, model);
       context.Count();

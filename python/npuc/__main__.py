@@ -7,7 +7,7 @@ from npuc import _PROGRAM
 
 
 def main() -> None:
-    os.execv(_PROGRAM, [_PROGRAM, *sys.argv[1:]])
+    os.execv(_PROGRAM, [str(_PROGRAM), *sys.argv[1:]])
 
 
 if __name__ == "__main__":

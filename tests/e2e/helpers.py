@@ -193,3 +193,9 @@ def answer(bundle, question="What is the capital of France?"):
     """From stock onnxruntime-genai."""
     command = [sys.executable, ROOT / "examples/chat.py", bundle, question]
     return subprocess.check_output(command, cwd="/", text=True)
+
+
+def refused(source, output):
+    message = npuc("compile", source, "-o", output, exit_code=2).stderr
+    assert not output.exists()
+    return message

@@ -1,0 +1,81 @@
+"""Judges a build by stock ONNX Runtime and coremltools, with none of npuc's validation."""
+
+import json
+import shutil
+
+import numpy as np
+import onnx
+from helpers import npuc
+
+from scripts.decoding import Decoding
+
+# Their flags, and how far their arithmetic may move an output.
+BUILDS = {
+    "hybrid": (["--strategy", "hybrid"], 0.04),
+    "npu": (["--strategy", "npu"], 0.04),
+    "onnx": (["--target", "onnx", "--quantize", "none"], 0.005),
+    "coreml": (["--target", "coreml", "--palettize", "none", "--max-seq-len", "8"], 0.01),
+}
+STEPS = [[3, 17, 8], [25], [11]]
+
+
+def outputs_of(folder, steps):
+    decoding = Decoding(folder)
+    return [{"logits": decoding.step(np.array([step]))[:, -1], **decoding.others} for step in steps]
+
+
+def outputs_of_source(source, steps):
+    """ONNX Runtime refuses repeated node names, so it gets none."""
+    copy = shutil.copytree(source, source.with_name(f"{source.name}-unnamed"), dirs_exist_ok=True)
+    model = onnx.load(copy / "model.onnx", load_external_data=False)
+    for node in model.graph.node:
+        node.name = ""
+    onnx.save(model, copy / "model.onnx")
+    return outputs_of(copy, steps)
+
+
+def outputs_of_packages(folder, steps):
+    from coreml_folding import Package
+
+    from examples.coreml_chat import Decoder
+
+    decoder = Decoder(folder, Package)
+    return [{"logits": decoder.step(token)[None]} for [token] in steps]
+
+
+def judge(source, kind, *more_flags):
+    """Gives the report of a build that computes what its source does, or the reason for a refusal."""
+    flags, limit = BUILDS[kind]
+    bundle = source.with_name(f"{source.name}-{kind}")
+    result = npuc(
+        "compile",
+        source,
+        "-o",
+        bundle,
+        "--force",
+        "--verify-each",
+        *flags,
+        *more_flags,
+        exit_code=None,
+    )
+    if result.returncode != 0:
+        assert result.returncode == (2 if kind == "coreml" else 1), result.stderr
+        assert "does not cover" in result.stderr or "nothing could be offloaded" in result.stderr, (
+            result.stderr
+        )
+        return result.stderr
+    steps = STEPS[1:] if kind == "coreml" else STEPS
+    actual = (outputs_of_packages if kind == "coreml" else outputs_of)(bundle, steps)
+    report = json.loads((bundle / "report.json").read_text())
+    for ours, theirs in zip(actual, outputs_of_source(source, steps), strict=True):
+        assert ours.keys() == theirs.keys() or any(
+            "no outputs but" in each for each in report["warnings"]
+        )
+        for name, value in ours.items():
+            expected = np.float64(theirs[name])
+            assert (value.shape, value.dtype == theirs[name].dtype or kind == "coreml") == (
+                expected.shape,
+                True,
+            ), name
+            assert np.linalg.norm(value - expected) <= limit * np.linalg.norm(expected), name
+    return report

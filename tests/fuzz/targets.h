@@ -1,0 +1,22 @@
+// One target for each parser. Whatever the bytes, it must give a result or an error of the input's.
+#pragma once
+
+#include "support/system.h"
+
+namespace npuc::fuzz {
+
+struct Target {
+  std::string_view name;
+  // `folder` is empty. An input that stands for two files has kSeparator between them.
+  Status (*run)(std::string_view input, const fs::path& folder);
+};
+
+inline constexpr std::string_view kSeparator = "\n--\n";
+
+// Null if there is none of that name.
+const Target* FindTarget(std::string_view name);
+
+// Gives the error if it is npuc's own fault.
+Status Try(const Target& target, std::string_view input);
+
+}  // namespace npuc::fuzz
