@@ -86,9 +86,8 @@ StatusOr<WrittenFile> WriteArchive(const Build::Archive& archive, const fs::path
 
 // Only the earlier bundle is replaced: what the user has put beside it stays.
 Status KeepOtherFiles(const fs::path& earlier, const fs::path& staged) {
-  const StatusOr<std::string> text = ReadFile(earlier / kManifestFile, kLargestJsonFile);
-  if (!text.ok()) return OkStatus();
-  const std::vector<WrittenFile> listed = ParseManifest(*text).value_or(Manifest()).files;
+  if (!fs::exists(earlier / kManifestFile)) return OkStatus();
+  const std::vector<WrittenFile> listed = LoadManifest(earlier).value_or(Manifest()).files;
   for (const auto& entry : fs::recursive_directory_iterator(earlier)) {
     const fs::path relative = entry.path().lexically_relative(earlier);
     const bool is_folder = entry.is_directory() && !entry.is_symlink();

@@ -93,9 +93,7 @@ Status AddWeightsOfPackages(const fs::path& folder, const Manifest& manifest, Fi
 }
 
 Status AddContents(const fs::path& folder, Figures& figures) {
-  NPUC_ASSIGN(const std::string text, ReadFile(folder / kManifestFile, kLargestJsonFile));
-  NPUC_ASSIGN(const Manifest manifest,
-              Within(ParseManifest(text), (folder / kManifestFile).string()));
+  NPUC_ASSIGN(const Manifest manifest, LoadManifest(folder));
   for (const WrittenFile& listed : manifest.files) {
     if (listed.path == kReportFile) continue;
     NPUC_ASSIGN(const fs::path path, ResolveInside(folder, listed.path));

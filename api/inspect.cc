@@ -120,7 +120,7 @@ StatusOr<Inspection> Inspect(const InspectOptions& options) {
   if (const auto& sizes = inspection.inventory.sizes) {
     inspection.cache_tokens = options.build.max_seq_len.value_or(
         inspection.kind == "bundle" ? inspection.report->max_seq_len
-                                    : std::min<int64_t>(sizes->context, 4096));
+                                    : std::min(sizes->context, kLongestByDefault));
     inspection.cache_bytes = 4 * static_cast<double>(sizes->layers * sizes->kv_heads) *
                              static_cast<double>(sizes->head_size * inspection.cache_tokens);
   }

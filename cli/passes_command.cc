@@ -3,7 +3,6 @@
 
 #include "cli/commands.h"
 #include "cli/terminal.h"
-#include "passes/coreml/passes.h"
 #include "passes/strategy.h"
 
 namespace npuc::cli {
@@ -17,9 +16,6 @@ Status Run(const PassesArguments& /*arguments*/) {
   for (const auto& [name, pass] : RegisteredPasses()) {
     if (std::ranges::count(passes, &pass) == 0) passes.push_back(&pass);
   }
-  const std::array for_coreml = {coreml::LowerToMil({}), coreml::ShareConstants(),
-                                 coreml::PalettizeMatrices(8, 0)};
-  for (const Pass& pass : for_coreml) passes.push_back(&pass);
   std::string out;
   for (const Pass* pass : passes) {
     absl::StrAppendFormat(&out, "%-38s %s", pass->name, pass->summary);

@@ -62,6 +62,13 @@ class Decoder:
         return np.asarray(outputs["logits"][0, 0])
 
 
+def ends_of_turns(bundle: Path) -> list[int]:
+    """Chat models end a turn with other tokens than a text."""
+    path = bundle / "generation_config.json"
+    ends = json.loads(path.read_text()).get("eos_token_id", []) if path.exists() else []
+    return ends if isinstance(ends, list) else [ends]
+
+
 def answer(bundle: Path, question: str, load: Callable[[Path], Any] = open_package) -> str:
     import transformers
 
@@ -73,7 +80,8 @@ def answer(bundle: Path, question: str, load: Callable[[Path], Any] = open_packa
         logits = decoder.step(token)
     tokens = [int(logits.argmax())]
     room = min(LONGEST_ANSWER, decoder.capacity - decoder.position)
-    while tokens[-1] != tokenizer.eos_token_id and len(tokens) <= room:
+    ends = [tokenizer.eos_token_id, *ends_of_turns(bundle)]
+    while tokens[-1] not in ends and len(tokens) <= room:
         tokens.append(int(decoder.step(tokens[-1]).argmax()))
     return str(tokenizer.decode(tokens, skip_special_tokens=True))
 

@@ -48,6 +48,15 @@ bool RmsNorm::is_over_last_axis() const {
   return axis == -1 || (axis >= 0 && axis == x()->type.rank() - 1);
 }
 
+bool Gqa::has_agreed_meaning() const {
+  const Attributes& given = attributes();
+  const auto is_flag = [&](std::string_view name) {
+    return given.Int(name) == 0 || given.Int(name) == 1;
+  };
+  return given.Int("local_window_size", -1) != 0 && given.Float("softcap") >= 0 &&
+         is_flag("do_rotary") && is_flag("rotary_interleaved");
+}
+
 int64_t Gqa::head_size() const {
   if (node().Is(ryzenai::kGqo)) return attributes().Int("head_size");
   // With a borrowed cache, a lone input is the query.
@@ -97,6 +106,15 @@ const Value* InputBehindCasts(const Value* value) {
     value = value->producer()->input(0);
   }
   return value && value->kind() == Value::Kind::kInput ? value : nullptr;
+}
+
+const Value* OutputBehindCasts(const Value* value) {
+  if (!value || value->IsGraphOutput()) return value;
+  for (const Use& use : value->uses()) {
+    if (!IsCast(*use.node)) continue;
+    if (const Value* output = OutputBehindCasts(use.node->output())) return output;
+  }
+  return nullptr;
 }
 
 std::optional<float> ScalarOf(const Value* value) {

@@ -248,6 +248,8 @@ struct Gqa : OpView {
   bool is_packed() const { return !input(kKey); }
   // Whether its past is another layer's present.
   bool borrows_cache() const;
+  // Runtimes differ on a window of 0, a negative softcap, and flags other than 0 and 1.
+  bool has_agreed_meaning() const;
   bool rotates() const { return attributes().Int("do_rotary") != 0; }
   int64_t num_heads() const { return attributes().Int("num_heads"); }
   int64_t kv_num_heads() const { return attributes().Int("kv_num_heads"); }
@@ -297,6 +299,8 @@ bool IsCast(const Node& node);
 
 // The graph input that `value` is, or is converted from. Null if there is none.
 const Value* InputBehindCasts(const Value* value);
+// The graph output that `value` is, or is converted to.
+const Value* OutputBehindCasts(const Value* value);
 
 // The value of a floating-point constant that has one element.
 std::optional<float> ScalarOf(const Value* value);

@@ -71,6 +71,12 @@ StatusOr<Manifest> ParseManifest(std::string_view text) {
   }
 }
 
+StatusOr<Manifest> LoadManifest(const fs::path& bundle) {
+  const fs::path file = bundle / kManifestFile;
+  NPUC_ASSIGN(const std::string text, ReadFile(file, kLargestJsonFile));
+  return Within(ParseManifest(text), file.string());
+}
+
 bool IsIntactManifest(std::string text) {
   const size_t position = text.find(kBlankChecksum.substr(0, kBlankChecksum.find('0')));
   if (position == std::string::npos) return false;

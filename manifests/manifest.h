@@ -107,6 +107,7 @@ struct Manifest {
 std::string ToJson(const Manifest& manifest);
 
 StatusOr<Manifest> ParseManifest(std::string_view text);
+StatusOr<Manifest> LoadManifest(const fs::path& bundle);
 // Whether the text has the checksum that it states.
 bool IsIntactManifest(std::string text);
 

@@ -47,12 +47,7 @@ Refusal RefuseAttention(const op::Gqa& gqa) {
   if (gqa.borrows_cache()) {
     return "it reads another layer's KV cache, and GQO always appends to its own";
   }
-  const Attributes& given = gqa.node().attributes;
-  const auto is_flag = [&](std::string_view name) {
-    return given.Int(name) == 0 || given.Int(name) == 1;
-  };
-  if (given.Int("local_window_size", -1) == 0 || given.Float("softcap") < 0 ||
-      !is_flag("do_rotary") || !is_flag("rotary_interleaved")) {
+  if (!gqa.has_agreed_meaning()) {
     return "its window, softcap or rotation has a value with no agreed meaning";
   }
   if (gqa.head_size() <= 0) return "its head size is not known";

@@ -4,12 +4,15 @@
 
 namespace npuc {
 
+// --max-seq-len is the model's context, but by default no more than this.
+inline constexpr int64_t kLongestByDefault = 4096;
+
 // All that the prepare passes depend on, besides the graph. The manifest records it, so that
 // validation can repeat them.
 struct Preparation {
   // The longest sequence, which a plain export does not state. Rotary tables get so many rows, and
   // masks are tried up to it.
-  int64_t positions = 4096;
+  int64_t positions = kLongestByDefault;
   bool quantize = true;
   // Also for quantized weights that the NPU cannot take.
   bool requantize = false;

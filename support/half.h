@@ -7,6 +7,8 @@
 
 namespace npuc {
 
+inline constexpr float kLargestFp16 = 65504;
+
 inline float Bf16ToFloat(uint16_t bits) { return std::bit_cast<float>(uint32_t{bits} << 16); }
 
 inline uint16_t FloatToBf16(float value) {

@@ -7,13 +7,18 @@
 #include "ir/mil/ops.h"
 #include "ir/mil/writer.h"
 #include "manifests/coreml_files.h"
+#include "manifests/npy_file.h"
 #include "passes/coreml/passes.h"
 
 namespace npuc::coreml {
 namespace {
 
 constexpr int kDefaultPaletteBits = 8;
-constexpr int64_t kLongestDefaultCache = 4096;
+constexpr uint64_t kLargestOnIphone = 1'000'000'000;
+
+int PaletteBits(const BuildOptions& options) {
+  return options.palette_bits.value_or(options.quantize ? kDefaultPaletteBits : 0);
+}
 
 Status CheckOptions(const BuildOptions& options) {
   if (options.steers_offload())
@@ -22,8 +27,8 @@ Status CheckOptions(const BuildOptions& options) {
         "of --help");
   if (options.requantize || options.block_size != 0)
     return BadInput("--target coreml makes no blocks; --palettize sets the weights' size");
-  if (options.palette_group > 0 && options.palette_bits == 0)
-    return BadInput("--palette-group is for palettes, and --palettize none makes none");
+  if (options.palette_group > 0 && PaletteBits(options) == 0)
+    return BadInput("--palette-group is for palettes, and this build makes none");
   if (!options.strategy.stop_after.empty())
     return BadInput(
         "a Core ML package needs all its passes; use --stop-after with --target onnx, or "
@@ -78,6 +83,10 @@ Status AddPackage(const Graph& graph, const std::string& name, Build& build) {
     build.manifest.blobs.emplace_back(DescribeMatrix(*node, program)).file = blobs.path();
   }
   build.report.memory.npu_weight_bytes += blobs.size();
+  if (blobs.size() > kLargestOnIphone) {
+    build.report.warnings.push_back(
+        StrCat(name, " is above 1 GB, the limit on an iPhone; --chunks makes smaller packages"));
+  }
   build.files.push_back(
       FileLayout::OfBytes(StrCat(name, kPackageManifest), PackageManifest(program.model)));
   build.files.push_back(FileLayout::OfBytes(StrCat(name, kProgramFile), std::move(program.model)));
@@ -105,9 +114,9 @@ StatusOr<Build> PlanBundle(Source& source, const BuildOptions& options,
   NPUC_TRY(CheckOptions(options));
   NPUC_ASSIGN(Preparation preparation, PreparationFor(source, options));
   preparation.quantize = false;
-  const int bits = options.palette_bits.value_or(options.quantize ? kDefaultPaletteBits : 0);
+  const int bits = PaletteBits(options);
   const int64_t length =
-      options.max_seq_len.value_or(std::min(preparation.positions, kLongestDefaultCache));
+      options.max_seq_len.value_or(std::min(preparation.positions, kLongestByDefault));
   std::optional<Tensor> embeddings;
   std::vector passes = {LowerToMil({length, bits == 0, &embeddings}), ShareConstants()};
   if (bits > 0) passes.push_back(PalettizeMatrices(bits, options.palette_group));

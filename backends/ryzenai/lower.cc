@@ -26,8 +26,7 @@ LengthLimit LongestServed(const Graph& graph, const Kernels* kernels) {
 }
 
 int64_t DefaultMaxSeqLen(const Setup& setup, const LengthLimit& limit) {
-  constexpr int64_t kLongest = 4096;
-  const int64_t longest = std::min({kLongest, limit.tokens, setup.preparation.positions});
+  const int64_t longest = std::min({kLongestByDefault, limit.tokens, setup.preparation.positions});
   return static_cast<int64_t>(std::bit_floor<uint64_t>(longest));
 }
 

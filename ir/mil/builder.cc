@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "support/half.h"
+
 namespace npuc::mil {
 
 void Builder::SetPlace(std::string_view prefix, Origin origin) {
@@ -41,6 +43,8 @@ Value* Builder::Constant(std::string_view name, Tensor tensor) {
 }
 
 Value* Builder::Scalar(float value) {
+  if (!(std::abs(value) <= kLargestFp16))
+    status_.Update(BadInput("fp16 does not hold its ", value));
   return Constant("scalar", Tensor::FromFloats(DType::kFloat16, {}, {&value, 1}));
 }
 

@@ -8,6 +8,7 @@
 #include "passes/coreml/formulas.h"
 #include "passes/coreml/linear.h"
 #include "passes/coreml/passes.h"
+#include "passes/coreml/scope.h"
 #include "passes/edits.h"
 #include "weights/cast.h"
 
@@ -23,19 +24,9 @@ const std::map<std::string_view, std::string_view> kSameInMil = {
     {"Div", "real_div"}, {"Sigmoid", "sigmoid"}, {"Tanh", "tanh"},
 };
 
-Status RefuseAttention(const Gqa& gqa) {
-  for (int slot = Gqa::kAttentionBias; slot < std::ssize(Gqa::kInfo.inputs); ++slot) {
-    if (gqa.input(slot)) return BadInput("it has a ", Gqa::kInfo.inputs[slot]);
-  }
-  for (const Attribute& attribute : gqa.node().attributes) {
-    const bool is_off =
-        attribute.name == "smooth_softmax" && gqa.node().attributes.Int(attribute.name) <= 0;
-    if (!is_off && std::ranges::count(Gqa::kInfo.attributes, attribute.name) == 0)
-      return BadInput("it has the attribute ", attribute.name);
-  }
-  if (gqa.borrows_cache()) return BadInput("it reads another layer's KV cache");
-  if (!gqa.input(Gqa::kPastKey)) return BadInput("it has no KV cache");
-  return gqa.head_size() > 0 ? OkStatus() : BadInput("its head size is not known");
+bool IsGelu(const Node& node) {
+  return As<op::Gelu>(&node) || node.Is({kMicrosoft, "Gelu"}) || As<op::FastGelu>(&node) ||
+         As<op::BiasGelu>(&node) || As<op::QuickGelu>(&node);
 }
 
 class Lowering {
@@ -55,7 +46,7 @@ class Lowering {
     rows_->type = {kHalf, facts_->TypeOf(*embedding.rows).shape};
   }
 
-  StatusOr<Model> Run() && {
+  StatusOr<Model> Run(const Value& logits) && {
     if (rows_->type != mil::TypeOf(kHalf, {1, 1, rows_->type.dim(2).size()}))
       return BadInput("its embeddings are not [batch, sequence, width]");
     for (const Node* node : context_.graph().nodes()) {
@@ -71,7 +62,7 @@ class Lowering {
       NPUC_TRY(Within(status, Describe(*node)));
       context_.Count();
     }
-    NPUC_TRY(AddOutputs());
+    NPUC_TRY(AddOutputs(&logits));
     graph().EraseUnread(graph().nodes());
     return std::move(program_);
   }
@@ -83,16 +74,8 @@ class Lowering {
     return graph().AddInput(graph().UniqueValueName(name), mil::TypeOf(dtype, dims));
   }
 
-  // The logits are the output that is computed last.
-  Status AddOutputs() {
-    const Value* logits = nullptr;
-    for (const Value* output : context_.graph().outputs()) {
-      if (!lowered_.contains(output) || !output->producer()) continue;
-      if (logits)
-        context_.Warn("the program gives no outputs but logits, hidden states and caches");
-      if (!logits || logits->producer()->IsBefore(*output->producer())) logits = output;
-    }
-    if (!logits || !head_input_ || !context_.layers().has_head)
+  Status AddOutputs(const Value* logits) {
+    if (!lowered_.contains(logits) || !head_input_ || !context_.layers().has_head)
       return BadInput("it has no head that gives logits");
     const Ints dims = mil::DimsOf(lowered_.at(logits));
     if (dims.empty() || ElementCount(dims) != dims.back() || head_input_->type != rows_->type)
@@ -127,7 +110,7 @@ class Lowering {
     if (const auto rotary = As<op::Rotary>(&node)) return LowerRotary(*rotary);
     if (As<op::RmsNorm>(&node) || As<op::SkipRmsNorm>(&node)) return LowerNorm(node);
     if (As<op::MatMul>(&node) || As<op::MatMulNBits>(&node)) return LowerMatMul(node);
-    if (node.op_type.ends_with("Gelu")) return LowerGelu(node);
+    if (IsGelu(node)) return LowerGelu(node);
     if (node.domain.empty() && kSameInMil.contains(node.op_type)) return LowerElementwise(node);
     if (node.IsAnyOf({"Split", "Concat", "Gather"})) return LowerRearrangement(node);
     // A cast that rounds more than fp16 does is there to round.
@@ -164,7 +147,6 @@ class Lowering {
       return Give(node,
                   quick->alpha() == 1 ? builder_.Add("silu", {x}) : builder_.Add("mul", {x, gate}));
     }
-    if (!node.domain.empty() && node.domain != kMicrosoft) return BadInput("its domain is unknown");
     const bool is_tanh = As<op::FastGelu>(&node) || op::Gelu(node).is_tanh();
     return Give(node,
                 builder_.Add("gelu", {x}, {{"mode", is_tanh ? "TANH_APPROXIMATION" : "EXACT"}}));
@@ -302,7 +284,7 @@ class Lowering {
   }
 
   Status LowerAttention(const Gqa& gqa) {
-    NPUC_TRY(RefuseAttention(gqa));
+    NPUC_TRY(CheckAttention(gqa));
     if (lengths_.insert(gqa.input(Gqa::kKeyLengths)).second && !stepper_.CountsPlainly(gqa))
       return BadInput("its seqlens_k is not the number of earlier tokens");
     const int64_t narrow = gqa.kv_num_heads() * gqa.head_size();
@@ -351,15 +333,20 @@ class Lowering {
 };
 
 StatusOr<Model> Lower(PassContext& context, const LoweringOptions& options) {
-  const std::vector<Node*> nodes = context.graph().nodes();
+  Graph& graph = context.graph();
+  const StatusOr<Value*> logits = FindLogits(graph);
+  if (logits.ok() && KeepOnly(**logits, graph))
+    context.Warn("the program gives no outputs but logits, hidden states and caches");
+  const std::vector<Node*> nodes = graph.nodes();
   const auto attention = std::ranges::find(nodes, Gqa::kInfo.name, &Node::op);
   if (attention == nodes.end()) {
     return BadInput(
         "it has no GroupQueryAttention; --target onnx --dry-run says why none was raised");
   }
-  NPUC_ASSIGN(const Embedding embedding, FindEmbedding(context.graph()));
+  NPUC_TRY(logits.status());
+  NPUC_ASSIGN(const Embedding embedding, FindEmbedding(graph));
   *options.embeddings = embedding.table;
-  return Lowering(context, options, embedding, Gqa(**attention)).Run();
+  return Lowering(context, options, embedding, Gqa(**attention)).Run(**logits);
 }
 
 }  // namespace

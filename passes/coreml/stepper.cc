@@ -35,6 +35,10 @@ const Value* ChosenConstant(const Value* value, Facts& facts) {
   return value;
 }
 
+Status TooFewRows(int64_t rows) {
+  return BadInput("its rotary tables have only ", rows, " rows; give a smaller --max-seq-len");
+}
+
 // Position p has the row p + offset of these tables.
 struct Choice {
   std::array<const Value*, 2> tables;
@@ -76,10 +80,7 @@ StatusOr<Tensor> Joined(std::span<const Run> runs, size_t which, int64_t positio
         (i > 0 && table.dims()[1] != parts[0].dims()[1])) {
       return BadInput("its rotary tables are no matrices of one width");
     }
-    if (row < 0 || row + count > table.dims()[0]) {
-      return BadInput("its rotary tables have only ", table.dims()[0],
-                      " rows; give a smaller --max-seq-len");
-    }
+    if (row < 0 || row + count > table.dims()[0]) return TooFewRows(table.dims()[0]);
     parts.push_back(CastFinite(Rows(table, row, count), DType::kFloat16));
   }
   return Tensor::Concat({positions, parts[0].dims()[1]}, parts);
@@ -118,6 +119,8 @@ StatusOr<RotaryRows> Stepper::RowsOf(const Value& cos, const Value& sin, const V
     if (!tables[0] || !tables[1]) return BadInput("its rotary tables are not constant");
     const std::optional<int64_t> row = ids ? NumberOf(*ids, *facts) : position;
     if (!row) return BadInput("its position ids do not follow from the cache's length");
+    if (const int64_t rows = tables[0]->type.dim(0).size(); *row < 0 || *row >= rows)
+      return TooFewRows(rows);
     return Choice{tables, *row - position};
   };
   NPUC_ASSIGN(const std::vector<Run> runs, FindRuns(positions, choose));

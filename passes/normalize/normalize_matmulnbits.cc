@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "passes/lowering.h"
+#include "support/half.h"
 
 namespace npuc {
 namespace {
@@ -45,8 +46,9 @@ class AbsorbBias final : public Pattern {
               "the addend is ", ToString(type), ", not one value for each of ", w.n(), " columns");
     const std::vector<float> values =
         m[bias]->constant()->SmallFloats().value_or(std::vector<float>());
-    m.Require(std::ranges::all_of(values, [](float value) { return std::abs(value) <= 65504; }),
-              "the addend does not fit fp16, as a mask's values do not");
+    m.Require(
+        std::ranges::all_of(values, [](float value) { return std::abs(value) <= kLargestFp16; }),
+        "the addend does not fit fp16, as a mask's values do not");
   }
 
   void Build(const Match& m, Draft& draft) const override {

@@ -9,6 +9,7 @@
 #include "ir/ryzenai_ops.h"
 #include "runtime/validate/check_attributes.h"
 #include "runtime/validate/rounding.h"
+#include "support/half.h"
 #include "support/text.h"
 
 namespace npuc {
@@ -16,7 +17,6 @@ namespace {
 
 // What fp32 sums in another order may add, relative to a token's whole result.
 constexpr double kTolerance = 2e-5;
-constexpr float kLargestFp16 = 65504;
 
 // The source tensors that each slot stands for.
 using SlotSources = std::map<int, std::vector<std::string>>;

@@ -24,15 +24,6 @@ struct CacheLink {
   int64_t head_size = 0;
 };
 
-const Value* OutputBehindCasts(const Value* value) {
-  if (!value || value->IsGraphOutput()) return value;
-  for (const Use& use : value->uses()) {
-    if (!IsCast(*use.node)) continue;
-    if (const Value* output = OutputBehindCasts(use.node->output())) return output;
-  }
-  return nullptr;
-}
-
 // For each input that is a cache, the output that the next step gets in its place.
 std::map<std::string, CacheLink> FindCaches(const Graph& graph) {
   std::map<std::string, CacheLink> caches;

@@ -311,6 +311,38 @@ def editing_array(source, name):
         return model.array(name)
 
 
+def negate_present(model):
+    model.node("layers.0/attention").output[1] = "keys"
+    model.add("Neg", "negated", ["keys"])
+    model.node("negated").output[0] = "present.0.key"
+
+
+def add_value_head(model, logits="logits"):
+    head = model.node("lm_head")
+    head.output[0] = next(e for e in model.graph.output if e.name == "logits").name = logits
+    weights = model.put("value_head.weight", np.ones((128, 320), np.float16))
+    model.expose(model.add("MatMul", "value_head", [head.input[0], weights]))
+
+
+def test_other_outputs_are_not_taken_for_the_logits(export, coreml):
+    source = export()
+    expected = logits_of_packages(coreml(source))
+    with editing(source) as model:
+        add_value_head(model)
+        model.expose(model.add("Softmax", "shares", ["logits"]))
+    bundle = coreml(source)
+    assert np.array_equal(logits_of_packages(bundle), expected)
+    assert any("no outputs but" in each for each in read(bundle / "report.json")["warnings"])
+    validation(bundle, source)
+
+
+def test_a_cache_far_beyond_the_rotary_tables_is_refused(export):
+    source = export()
+    (source / "genai_config.json").unlink()
+    flags = ("--target", "coreml", "--dry-run", "--max-seq-len", 2**30)
+    assert "smaller --max-seq-len" in npuc("compile", source, *flags, exit_code=2).stderr
+
+
 @pytest.mark.parametrize(
     ("disturb", "cause"),
     [
@@ -336,6 +368,11 @@ def editing_array(source, name):
             lambda m: m.put("layers.1/input_norm.gain", np.full(128, np.inf, np.float16)),
             "not finite",
         ),
+        (lambda m: m.interpose("past_key_values.1.key", "Neg"), "no input of the graph"),
+        (negate_present, "does not leave the graph unchanged"),
+        (lambda m: m.set("layers.0/attention", local_window_size=0), "no agreed meaning"),
+        (lambda m: m.set("layers.0/attention", softcap=1e5), "fp16 does not hold its 100000"),
+        (lambda m: add_value_head(m, logits="scores"), "none of its outputs is named 'logits'"),
     ],
 )
 def test_what_is_not_covered_is_refused_by_name(export, tmp_path, disturb, cause):
@@ -355,6 +392,7 @@ def test_what_is_not_covered_is_refused_by_name(export, tmp_path, disturb, cause
         ("--target coreml --chunks 5", "more than the model's 4 layers"),
         ("--target coreml --npu-layers 1", "OFFLOAD"),
         ("--target coreml --palettize none --palette-group 4", "makes none"),
+        ("--target coreml --quantize none --palette-group 4", "makes none"),
         ("--target coreml --max-seq-len 1000000", "beyond the model's context"),
         ("--palettize 4", "need --target coreml"),
     ],

@@ -9,6 +9,7 @@
 #include "ir/mil/decode_step.h"
 #include "ir/mil/ops.h"
 #include "ir/ops.h"
+#include "passes/coreml/scope.h"
 #include "runtime/validate/check_logits.h"
 #include "runtime/validate/check_prepared.h"
 #include "runtime/validate/coreml/decoding.h"
@@ -100,11 +101,11 @@ StatusOr<Twin> MakeTwin(const Model& exact, const Packages& packages, const Mani
   NPUC_ASSIGN(const std::vector<Parts> matrices, MatricesOf(packages, manifest));
   for (const Parts& parts : matrices) NPUC_TRY(PutMatrix(parts, values, twin));
   graph.RemoveUnusedConstants();
-  const std::vector<std::string> results = ResultNames(graph);
+  NPUC_ASSIGN(const Value* logits, FindLogits(graph));
+  twin.logits = logits->name();
   for (const Node* node : graph.nodes()) {
     for (Value* output : node->outputs()) {
       if (!output) continue;
-      if (std::ranges::count(results, output->name()) > 0) twin.logits = output->name();
       const bool is_cache = As<op::Gqa>(node) && output->index() > 0;
       if ((is_cache || output->name() == twin.hidden_states) && !output->IsGraphOutput())
         graph.AddOutput(*output);
@@ -120,8 +121,6 @@ StatusOr<std::vector<Array>> EmbeddingsOf(const Packages& packages, const Prompt
   const std::optional<Tensor>& table = packages.embeddings;
   const auto given =
       std::ranges::find(source.inputs(), 3, [](const Value* input) { return input->type.rank(); });
-  const Value* input =
-      *std::ranges::find(packages.programs[0].graph->inputs(), mil::kEmbeddings, &Value::name);
   for (size_t step = 0; step < prompt.tokens.size(); ++step) {
     Array row;
     if (table && prompt.tokens[step] < table->dims()[0]) {
@@ -129,9 +128,9 @@ StatusOr<std::vector<Array>> EmbeddingsOf(const Packages& packages, const Prompt
     } else if (given != source.inputs().end()) {
       row = expected[step].at((*given)->name());
     }
-    if (std::ssize(row.Floats()) != input->type.dim(1).size())
+    if (std::ssize(row.Floats()) != packages.width())
       return CheckFailed("the bundle has no embedding for the token ", prompt.tokens[step]);
-    rows.push_back(Array::OfFloats(DType::kFloat32, mil::DimsOf(input), row.Floats()));
+    rows.push_back(Array::OfFloats(DType::kFloat32, {1, packages.width(), 1, 1}, row.Floats()));
   }
   return rows;
 }
@@ -139,7 +138,7 @@ StatusOr<std::vector<Array>> EmbeddingsOf(const Packages& packages, const Prompt
 CheckResult CheckRange(const Decoding& decoding) {
   const std::string place = decoding.peak_node ? decoding.peak_node->name : "";
   CheckResult result{"range", absl::StrFormat("the largest value is %.5g, in %s; fp16 holds %g",
-                                              decoding.peak, place, kLargestHalf)};
+                                              decoding.peak, place, kLargestFp16)};
   if (decoding.overflowed())
     result.failures.push_back(
         {absl::StrFormat("it gives %.5g, which overflows fp16", decoding.peak), place});

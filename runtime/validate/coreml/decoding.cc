@@ -38,7 +38,7 @@ void NotePeaks(const Emulation& emulation, const std::vector<float>& peaks, Deco
                            std::ranges::any_of(node->output()->uses(), [](const Use& use) {
                              return use.node->op_type == "softmax";
                            });
-    if (peaks[i] <= (is_masked ? kLargestHalf : decoding.peak)) continue;
+    if (peaks[i] <= (is_masked ? kLargestFp16 : decoding.peak)) continue;
     decoding.peak = peaks[i];
     decoding.peak_node = node;
   }

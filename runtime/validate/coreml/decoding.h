@@ -3,10 +3,9 @@
 
 #include "runtime/validate/array.h"
 #include "runtime/validate/coreml/packages.h"
+#include "support/half.h"
 
 namespace npuc::coreml {
-
-inline constexpr float kLargestHalf = 65504;
 
 struct Decoding {
   // For each token, the last package's outputs but its caches.
@@ -17,7 +16,7 @@ struct Decoding {
   float peak = 0;
   const Node* peak_node = nullptr;
 
-  bool overflowed() const { return !(peak <= kLargestHalf); }
+  bool overflowed() const { return !(peak <= kLargestFp16); }
 };
 
 // `rows` has each token's embedding.

@@ -6,6 +6,7 @@
 #include "ir/mil/ops.h"
 #include "ir/mil/reader.h"
 #include "manifests/coreml_files.h"
+#include "manifests/npy_file.h"
 #include "support/paths.h"
 #include "support/text.h"
 #include "weights/bit_fields.h"
@@ -72,10 +73,11 @@ StatusOr<Packages> Packages::Load(const fs::path& folder, const Manifest& manife
   const std::string table = manifest.options.embedding_file();
   if (std::ranges::count(manifest.files, table, &WrittenFile::path) == 0) return packages;
   NPUC_ASSIGN(const fs::path path, ResolveInside(folder, table));
-  NPUC_ASSIGN(packages.embeddings,
-              OpenNpyFile(path, TypeOfInput(packages.programs[0], mil::kEmbeddings).dim(1).size()));
+  NPUC_ASSIGN(packages.embeddings, OpenNpyFile(path, packages.width()));
   return packages;
 }
+
+int64_t Packages::width() const { return TypeOfInput(programs[0], mil::kEmbeddings).dim(1).size(); }
 
 int64_t Packages::cache_length() const {
   return TypeOfInput(programs[0], mil::kPaddingMask).dim(1).size();

@@ -11,6 +11,8 @@ struct Packages {
   // Refuses a program that is ill-typed, or that has not the interface of a decode step.
   static StatusOr<Packages> Load(const fs::path& folder, const Manifest& manifest);
 
+  // Of a token's embedding.
+  int64_t width() const;
   int64_t cache_length() const;
   // What loading has checked.
   CheckResult Summary() const;
