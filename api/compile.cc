@@ -1,6 +1,7 @@
 #include "api/compile.h"
 
 #include <algorithm>
+#include <set>
 
 #include "backends/coreml/backend.h"
 #include "backends/onnx/backend.h"
@@ -54,6 +55,16 @@ Status CheckOutput(const CompileOptions& options) {
   return OkStatus();
 }
 
+Status CheckFileNames(const Build& build) {
+  std::set<std::string_view> taken = {kManifestFile, kReportFile};
+  for (const FileLayout& file : build.files) {
+    if (taken.insert(file.path()).second) continue;
+    return BadInput("two of the bundle's files would be named ", file.path(),
+                    "; choose another --model-name or --external-data-extension");
+  }
+  return OkStatus();
+}
+
 StatusOr<Build> Plan(const CompileOptions& options, std::vector<double>& pass_seconds) {
   TimingHook timing;
   LogHook log(options.log);
@@ -68,6 +79,7 @@ StatusOr<Build> Plan(const CompileOptions& options, std::vector<double>& pass_se
   if (target == std::end(kTargets)) return BadInput("unknown target '", options.build.target, "'");
   NPUC_ASSIGN(Source source, OpenSource(options.input));
   NPUC_ASSIGN(Build build, target->plan(source, options.build, hooks));
+  NPUC_TRY(CheckFileNames(build));
   std::vector<std::string>& warnings = build.report.warnings;
   warnings.insert(warnings.begin(), source.warnings.begin(), source.warnings.end());
   pass_seconds = timing.seconds();
@@ -84,16 +96,27 @@ StatusOr<WrittenFile> WriteArchive(const Build::Archive& archive, const fs::path
   return WrittenFile{archive.path, file->size(), std::move(checksum)};
 }
 
+StatusOr<std::string> ChecksumOf(const fs::path& path) {
+  NPUC_ASSIGN(const auto file, File::Open(path));
+  return Checksum(*file, 1);
+}
+
 // Only the earlier bundle is replaced: what the user has put beside it stays.
 Status KeepOtherFiles(const fs::path& earlier, const fs::path& staged) {
   if (!fs::exists(earlier / kManifestFile)) return OkStatus();
-  const std::vector<WrittenFile> listed = LoadManifest(earlier).value_or(Manifest()).files;
+  // Without it, the bundle's files cannot be told from others.
+  const StatusOr<Manifest> manifest = LoadManifest(earlier);
+  std::set<fs::path> listed = {kManifestFile};
+  if (manifest.ok()) {
+    for (const WrittenFile& file : manifest->files) listed.insert(file.path);
+  }
   for (const auto& entry : fs::recursive_directory_iterator(earlier)) {
     const fs::path relative = entry.path().lexically_relative(earlier);
-    const bool is_folder = entry.is_directory() && !entry.is_symlink();
-    if (is_folder || fs::exists(staged / relative) ||
-        std::ranges::count(listed, relative.generic_string(), &WrittenFile::path) > 0) {
-      continue;
+    if ((entry.is_directory() && !entry.is_symlink()) || listed.contains(relative)) continue;
+    if (fs::exists(staged / relative)) {
+      if (!manifest.ok() || ChecksumOf(entry.path()) == ChecksumOf(staged / relative)) continue;
+      return BadInput("the new bundle would replace ", entry.path().string(),
+                      ", which is no part of the earlier one; move it away");
     }
     std::error_code error;
     fs::create_directories((staged / relative).parent_path(), error);

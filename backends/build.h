@@ -42,9 +42,14 @@ struct BuildOptions {
   int64_t palette_group = 0;
   int chunks = 1;
 
-  bool steers_offload() const {
-    return !txn_libraries.empty() || npu_layers || npu_memory || !cpu_nodes.empty() ||
-           min_offload > 0 || split;
+  // One that is given of the flags that steer offloading, or null.
+  const char* offload_flag() const {
+    if (!txn_libraries.empty()) return "--txn-library";
+    if (npu_layers) return "--npu-layers";
+    if (npu_memory) return "--npu-memory";
+    if (!cpu_nodes.empty()) return "--cpu-nodes";
+    if (min_offload > 0) return "--min-offload";
+    return split ? "--split" : nullptr;
   }
 };
 

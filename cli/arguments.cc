@@ -7,6 +7,9 @@
 namespace npuc::cli {
 namespace {
 
+// An unset variable in a script must not turn a check off.
+std::string NotEmpty(const std::string& value) { return value.empty() ? "it is empty" : ""; }
+
 void AddOffloadOptions(CLI::App& command, CompileArguments& arguments) {
   const std::string group = "OFFLOAD";
   command
@@ -251,7 +254,8 @@ CLI::App* AddValidate(CLI::App& app, ValidateArguments& arguments) {
   CLI::Option* against = command
                              ->add_option("--against", arguments.against,
                                           "Also run it, and compare it with this source")
-                             ->type_name("INPUT");
+                             ->type_name("INPUT")
+                             ->check(NotEmpty);
   command
       ->add_option("--txn-library", arguments.txn_libraries,
                    "Also check that it fits these transaction bins; repeatable")
@@ -281,13 +285,16 @@ CLI::App* AddValidate(CLI::App& app, ValidateArguments& arguments) {
   CLI::Option* expect = command
                             ->add_option("--expect", arguments.expect,
                                          "Also check the counts and bounds of this JSON file")
-                            ->type_name("FILE");
+                            ->type_name("FILE")
+                            ->check(NotEmpty);
   command->add_flag("--update", arguments.update, "Write that file from this build, if it is good")
       ->needs(expect);
   command->add_option("--junit", arguments.junit, "Also write the result there, as JUnit XML")
-      ->type_name("FILE");
+      ->type_name("FILE")
+      ->check(NotEmpty);
   command->add_option("--markdown", arguments.markdown, "Also write a summary there")
-      ->type_name("FILE");
+      ->type_name("FILE")
+      ->check(NotEmpty);
   command->add_flag("--json", arguments.json, "Print the result as JSON");
   return command;
 }
@@ -299,7 +306,8 @@ CLI::App* AddInspect(CLI::App& app, InspectArguments& arguments) {
   command->add_option("path", arguments.path, "A bundle, or anything that compile takes")
       ->required();
   command->add_option("--html", arguments.html, "Also write one page that works offline")
-      ->type_name("FILE");
+      ->type_name("FILE")
+      ->check(NotEmpty);
   command->add_option("--strategy", arguments.strategy, "For a model that is not yet compiled")
       ->capture_default_str();
   command->add_option("--txn-library", arguments.txn_libraries, "The same; repeatable")

@@ -56,9 +56,12 @@ StatusOr<CompileOptions> ToOptions(const CompileArguments& arguments) {
   }
   if (!arguments.palettize.empty())
     options.build.palette_bits = arguments.palettize == "none" ? 0 : std::stoi(arguments.palettize);
-  if (arguments.target != kCoreMlTarget &&
-      (options.build.palette_bits || arguments.palette_group > 0 || arguments.chunks > 1))
-    return BadInput("the CORE ML options of --help need --target coreml");
+  const char* for_coreml = options.build.palette_bits    ? "--palettize"
+                           : arguments.palette_group > 0 ? "--palette-group"
+                           : arguments.chunks > 1        ? "--chunks"
+                                                         : nullptr;
+  if (for_coreml && arguments.target != kCoreMlTarget)
+    return BadInput(for_coreml, " needs --target coreml");
   if (arguments.verbose) options.log = Log;
   return options;
 }

@@ -60,6 +60,8 @@ std::string Verdict(const Validation& validation) {
 }  // namespace
 
 Status Run(const ValidateArguments& arguments) {
+  if (!arguments.junit.empty() && arguments.junit == arguments.markdown)
+    return BadInput("--junit and --markdown name the same file");
   NPUC_TRY(CheckDocumentPath("--junit", arguments.junit,
                              {arguments.bundle, arguments.against, arguments.expect}));
   NPUC_TRY(CheckDocumentPath("--markdown", arguments.markdown,

@@ -40,14 +40,9 @@ Status FindCompanions(const fs::path& model_folder, Source& source) {
     NPUC_ASSIGN(source.companions.emplace_back(), ResolveInside(folder, name));
   }
   if (source.genai_config) return OkStatus();
-  const StatusOr<ModelConfig> config = ReadModelConfig(folder);
-  if (config.ok()) {
-    source.context_length = config->context_length;
-    source.tokens = config->tokens;
-  } else {
-    source.warnings.push_back(
-        StrCat("the context length and special tokens are not known: ", config.status().message()));
-  }
+  const ModelConfig config = ReadModelConfig(folder, source.warnings);
+  source.context_length = config.context_length;
+  source.tokens = config.tokens;
   return OkStatus();
 }
 

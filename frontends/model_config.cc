@@ -24,13 +24,21 @@ void Take(const Json& config, std::string_view key, std::optional<int64_t>& valu
 
 }  // namespace
 
-StatusOr<ModelConfig> ReadModelConfig(const fs::path& folder) {
+ModelConfig ReadModelConfig(const fs::path& folder, std::vector<std::string>& warnings) {
   ModelConfig result;
   for (const char* name : {"config.json", "generation_config.json"}) {
     std::error_code error;
     if (!fs::exists(folder / name, error)) continue;
-    NPUC_ASSIGN(const std::string text, ReadFile(folder / name, kLargestJsonFile));
-    NPUC_ASSIGN(const Json config, Within(ParseJsonObject(text), name));
+    const StatusOr<std::string> text = ReadFile(folder / name, kLargestJsonFile);
+    const StatusOr<Json> parsed = text.ok() ? ParseJsonObject(*text) : text.status();
+    if (!parsed.ok()) {
+      warnings.push_back(StrCat("what ", name,
+                                " says of the context length and special tokens is "
+                                "not known: ",
+                                parsed.status().message()));
+      continue;
+    }
+    const Json& config = *parsed;
     for (const char* key : {"n_positions", "max_position_embeddings"})
       Take(config, key, result.context_length);
     Take(config, "bos_token_id", result.tokens.begin);

@@ -19,7 +19,7 @@ struct ModelConfig {
   SpecialTokens tokens;
 };
 
-// Either file may be missing from the folder.
-StatusOr<ModelConfig> ReadModelConfig(const fs::path& folder);
+// Either file may be missing from the folder. One that cannot be read gives a warning.
+ModelConfig ReadModelConfig(const fs::path& folder, std::vector<std::string>& warnings);
 
 }  // namespace npuc

@@ -72,6 +72,14 @@ StatusOr<Source> OpenExport(const Input& input) {
   source.model_file = input.folder / input.file;
   if (input.file.empty()) {
     NPUC_ASSIGN(source.model_file, FindModelFile(input.folder, names, configured));
+    const auto other = std::ranges::find_if(names, [](const std::string& name) {
+      return name.ends_with(".safetensors") || name.ends_with(".gguf");
+    });
+    if (other != names.end()) {
+      source.warnings.push_back(StrCat("the folder also holds ", *other, ", but npuc took ",
+                                       source.model_file.filename().string(),
+                                       "; name a file to choose"));
+    }
   }
   NPUC_ASSIGN(source.model, LoadOnnx(source.model_file));
   NPUC_TRY(Within(CheckOperators(source.model), source.model_file.string()));

@@ -6,6 +6,7 @@
 
 #include "frontends/checkpoint/checkpoint.h"
 #include "frontends/companions.h"
+#include "frontends/contradictions.h"
 #include "frontends/decoder/graph.h"
 #include "frontends/gguf/model.h"
 #include "frontends/gguf/tokenizer.h"
@@ -79,6 +80,7 @@ StatusOr<Source> OpenSource(const fs::path& path) {
                                                        : OpenCheckpoint;
   NPUC_ASSIGN(Source source, open(input));
   NPUC_TRY(Within(InferTypes(source.model), source.model_file.string()));
+  WarnOfContradictions(source);
   MarkAsSource(*source.model.graph);
   return source;
 }

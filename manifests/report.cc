@@ -141,7 +141,8 @@ StatusOr<Report> LoadReport(const fs::path& path) {
     return BadInput(file.string(), " has format version ", json.at("format_version").dump(),
                     "; use a later release");
   } catch (const Json::exception& error) {
-    return BadInput(file.string(), " is no report of npuc's: ", error.what());
+    const std::string_view cause = error.what();
+    return BadInput(file.string(), " is no report of npuc's:", cause.substr(cause.find(']') + 1));
   }
 }
 

@@ -2,10 +2,12 @@
 
 #include <absl/strings/match.h>
 #include <absl/strings/str_join.h>
+#include <yaml-cpp/emitfromevents.h>
 #include <yaml-cpp/yaml.h>
 
 #include <algorithm>
 #include <set>
+#include <sstream>
 
 #include "support/system.h"
 #include "support/text.h"
@@ -63,6 +65,19 @@ std::string_view LikelyCause(std::string_view text) {
   return "";
 }
 
+// At a stray comma, yaml-cpp finds one empty document after the other, without end.
+bool HasFewDocuments(const std::string& text) {
+  constexpr int kMostDocuments = 64;
+  std::istringstream stream(text);
+  YAML::Parser parser(stream);
+  YAML::Emitter ignored;
+  YAML::EmitFromEvents handler(ignored);
+  for (int count = 0; count < kMostDocuments; ++count) {
+    if (!parser.HandleNextDocument(handler)) return true;
+  }
+  return false;
+}
+
 class Reader {
  public:
   // `name` is looked up in `folder`, if there is one, and then among the built-in strategies.
@@ -94,6 +109,8 @@ class Reader {
 
   StatusOr<StrategyFile> Parse(const std::string& text, const Place& place) {
     try {
+      if (!HasFewDocuments(text))
+        return BadInput(place.name, " has a stray comma, or more than one YAML document");
       const std::vector<YAML::Node> documents = YAML::LoadAll(text);
       if (std::ranges::count(documents, false, IsAbsent) != 1) {
         return BadInput(place.name, " must hold one YAML document");

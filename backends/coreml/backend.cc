@@ -21,10 +21,10 @@ int PaletteBits(const BuildOptions& options) {
 }
 
 Status CheckOptions(const BuildOptions& options) {
-  if (options.steers_offload())
-    return BadInput(
-        "Core ML places the operators itself, so --target coreml takes none of the OFFLOAD options "
-        "of --help");
+  if (const char* flag = options.offload_flag())
+    return BadInput("Core ML places the operators itself, so --target coreml takes no ", flag);
+  if (!options.quantize && options.palette_bits > 0)
+    return BadInput("--quantize none keeps the weights, and --palettize changes them");
   if (options.requantize || options.block_size != 0)
     return BadInput("--target coreml makes no blocks; --palettize sets the weights' size");
   if (options.palette_group > 0 && PaletteBits(options) == 0)

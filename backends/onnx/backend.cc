@@ -7,9 +7,8 @@ namespace npuc::stock_onnx {
 
 StatusOr<Build> PlanBundle(Source& source, const BuildOptions& options,
                            std::span<PassHook* const> hooks) {
-  if (options.steers_offload())
-    return BadInput(
-        "--target onnx offloads nothing, so it takes none of the OFFLOAD options of --help");
+  if (const char* flag = options.offload_flag())
+    return BadInput("--target onnx offloads nothing, so it takes no ", flag);
   NPUC_ASSIGN(const Preparation preparation, PreparationFor(source, options));
   NPUC_ASSIGN(Strategy strategy, LoadStrategy(options.strategy));
   std::erase_if(strategy.steps,

@@ -137,12 +137,16 @@ void ReadRopes(const Keys& config, Decoder& decoder) {
     config.Refuse("rope_parameters", "this family has one rotation for all layers");
   }
   const Keys newer = family.has_local_rope ? parameters.Child(kFull) : parameters;
-  const double base =
-      newer.Positive("rope_theta", config.Positive("rope_theta", family.default_rope_base));
-  decoder.ropes = {RopeReader(config,
-                              config.IsSet("rope_scaling") ? config.Child("rope_scaling") : newer,
-                              decoder)
-                       .Read(base)};
+  const Keys own = config.IsSet("rope_scaling") ? config.Child("rope_scaling") : newer;
+  const double outer = config.Positive("rope_theta", family.default_rope_base);
+  const double base = own.Positive("rope_theta", newer.Positive("rope_theta", outer));
+  // Only Gemma 3 merges the two keys.
+  if (!family.has_local_rope && base != own.Positive("rope_theta", outer)) {
+    config.Refuse("rope_scaling",
+                  "that makes transformers ignore rope_parameters and its rope_theta; put the "
+                  "scaling into rope_parameters");
+  }
+  decoder.ropes = {RopeReader(config, own, decoder).Read(base)};
   if (!family.has_local_rope) return;
   decoder.ropes.push_back(RopeReader(config, parameters.Child(kSliding), decoder)
                               .Read(config.Positive("rope_local_base_freq", 1e4)));

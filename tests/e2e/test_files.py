@@ -352,3 +352,49 @@ def test_a_build_waits_for_no_lock_and_clears_leftovers(tmp_path):
     os.close(lock)
     npuc("compile", TINY_LLAMA, "-o", tmp_path / "out")
     assert [each.name for each in tmp_path.iterdir()] == ["out"]
+
+
+def test_force_does_not_overwrite_a_users_file(export, tmp_path):
+    bundle = tmp_path / "bundle"
+    npuc("compile", export(), "-o", bundle)
+    (bundle / "tokenizer.json").write_text("mine")
+    before = contents(bundle)
+    message = npuc("compile", TINY_LLAMA, "-o", bundle, "--force", exit_code=2).stderr
+    assert "tokenizer.json, which is no part of the earlier one" in message
+    assert contents(bundle) == before
+    shutil.copy(TINY_LLAMA / "tokenizer.json", bundle)
+    npuc("compile", TINY_LLAMA, "-o", bundle, "--force")
+
+
+def test_two_files_of_a_bundle_cannot_share_a_name():
+    arguments = ("--external-data-extension", "bin", "compile", TINY_LLAMA, "--dry-run")
+    assert "would be named model.bin" in npuc(*arguments, exit_code=2).stderr
+
+
+def warnings_of(source):
+    return json.loads(npuc("compile", source, "--dry-run", "--json").stdout)["warnings"]
+
+
+def test_the_choice_between_an_export_and_a_checkpoint_is_told(tmp_path):
+    folder = write_checkpoint(tmp_path / "both")
+    shutil.copytree(TINY_LLAMA, folder, dirs_exist_ok=True)
+    assert "also holds model.safetensors, but npuc took model.onnx" in warnings_of(folder)[0]
+
+
+@pytest.mark.parametrize(
+    "key", ["context_length", "vocab_size", "head_size", "num_key_value_heads", "num_hidden_layers"]
+)
+def test_a_genai_config_that_contradicts_the_graph_is_told(export, key):
+    source = export()
+    assert not any("genai_config" in each for each in warnings_of(source))
+    config = json.loads((source / "genai_config.json").read_text())
+    (config["model"] if key in config["model"] else config["model"]["decoder"])[key] = 7777
+    (source / "genai_config.json").write_text(json.dumps(config))
+    assert f"gives {key} as 7777" in warnings_of(source)[0]
+
+
+def test_a_broken_generation_config_leaves_what_config_json_says(compiled, tmp_path):
+    folder = write_checkpoint(tmp_path / "checkpoint", {"eos_token_id": 2})
+    (folder / "generation_config.json").write_text('{"eos_token_id": [2, 7],}')
+    assert "generation_config.json" in warnings_of(folder)[0]
+    assert json.loads(compiled(folder)["genai_config.json"])["model"]["eos_token_id"] == 2

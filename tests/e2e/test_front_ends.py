@@ -128,6 +128,14 @@ def test_leftovers_that_change_nothing_are_taken(tmp_path):
     npuc("compile", write_checkpoint(tmp_path / "checkpoint", tensors=leftovers), "--dry-run")
 
 
+def test_a_scaling_that_would_hide_the_rotations_base_is_refused(tmp_path):
+    config = {
+        "rope_parameters": {"rope_type": "default", "rope_theta": 123456.0},
+        "rope_scaling": {"type": "linear", "factor": 4.0},
+    }
+    assert "ignore rope_parameters" in refusal(write_checkpoint(tmp_path / "checkpoint", config))
+
+
 def test_a_pickle_is_refused(tmp_path):
     (tmp_path / "pytorch_model.bin").write_bytes(b"PK")
     for source in (tmp_path, tmp_path / "pytorch_model.bin"):

@@ -213,3 +213,9 @@ def test_real_output_fits_the_schemas(export, plain, build, expected, tmp_path):
         check_schema("manifest", folder / "manifest.json")
         check_schema("report", folder / "report.json")
         npuc("inspect", folder)
+
+
+@pytest.mark.parametrize("flag", ["--against", "--expect", "--junit", "--markdown"])
+def test_an_unset_variable_turns_no_check_off(build, export, flag):
+    result = npuc("validate", build(export()).folder, flag, "", exit_code=2)
+    assert f"{flag}: it is empty" in result.stderr

@@ -1,0 +1,71 @@
+#include "frontends/contradictions.h"
+
+#include <algorithm>
+
+#include "ir/ops.h"
+#include "support/json.h"
+
+namespace npuc {
+namespace {
+
+// Sizes that are not known are left out. Those of attention may differ from layer to layer.
+struct GraphSizes {
+  Ints layers;
+  Ints kv_heads;
+  Ints head_sizes;
+  Ints vocabulary;
+  int64_t rotary_rows = INT64_MAX;
+};
+
+GraphSizes Measure(const Graph& graph) {
+  GraphSizes sizes;
+  for (const Node* node : graph.nodes()) {
+    const auto gqa = As<op::Gqa>(node);
+    const auto rotary = As<op::Rotary>(node);
+    const Value* cos = gqa ? gqa->input(op::Gqa::kCos) : rotary ? rotary->cos() : nullptr;
+    if (cos && cos->constant())
+      sizes.rotary_rows = std::min(sizes.rotary_rows, cos->type.dim(0).size());
+    if (!gqa) continue;
+    sizes.kv_heads.push_back(gqa->kv_num_heads());
+    if (gqa->head_size() > 0) sizes.head_sizes.push_back(gqa->head_size());
+  }
+  // Layers that share a cache may or may not be counted.
+  const auto is_past_key = [](const Value* input) { return input->name().ends_with(".key"); };
+  if (const int64_t caches = std::ranges::count_if(graph.inputs(), is_past_key); caches > 0)
+    sizes.layers = {caches, std::ranges::count_if(graph.nodes(), [](const Node* node) {
+                      return IsAttention(*node);
+                    })};
+  for (const Value* output : graph.outputs()) {
+    if (output->name() == "logits" && output->type.dim(-1).is_static())
+      sizes.vocabulary = {output->type.dim(-1).size()};
+  }
+  return sizes;
+}
+
+}  // namespace
+
+void WarnOfContradictions(Source& source) {
+  if (!source.genai_config) return;
+  const Json config = ParseJsonObject(*source.genai_config).value_or(Json());
+  const GraphSizes sizes = Measure(*source.model.graph);
+  const auto warn = [&](std::string_view key, std::string_view stated, std::string_view found) {
+    source.warnings.push_back(StrCat("genai_config.json gives ", key, " as ", stated,
+                                     ", but the graph has ", found,
+                                     "; onnxruntime-genai may fail on the bundle"));
+  };
+  const auto compare = [&](std::initializer_list<std::string_view> path, const Ints& found) {
+    const Json* stated = FindMember(config, path);
+    if (stated && !found.empty() && std::count(found.begin(), found.end(), *stated) == 0)
+      warn(*std::rbegin(path), stated->dump(), StrCat(found[0]));
+  };
+  compare({"model", "vocab_size"}, sizes.vocabulary);
+  compare({"model", "decoder", "num_hidden_layers"}, sizes.layers);
+  compare({"model", "decoder", "num_key_value_heads"}, sizes.kv_heads);
+  compare({"model", "decoder", "head_size"}, sizes.head_sizes);
+  if (source.context_length > sizes.rotary_rows) {
+    warn("context_length", StrCat(*source.context_length),
+         StrCat("rotary tables for ", sizes.rotary_rows, " positions"));
+  }
+}
+
+}  // namespace npuc
