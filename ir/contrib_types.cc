@@ -186,6 +186,7 @@ Types GatherBlockQuantizedTypes(const Node& node) {
     type.shape = indices.shape;
     type.shape->insert(type.shape->end(), data.shape->begin() + 1, data.shape->end());
     if (data.dtype == DType::kUint8 && bits > 0 && data.dim(-1).is_static()) {
+      if (data.dim(-1).size() > INT64_MAX / 8) return BadInput("its table is ", ToString(data));
       type.shape->back() = data.dim(-1).size() * (8 / bits);
     }
   }

@@ -61,6 +61,18 @@ std::vector<Type> RunInference(const onnx::OpSchema& schema, const Node& node,
   return outputs;
 }
 
+// For a node that its schema, if it has one, does not describe.
+StatusOr<std::vector<Type>> Untyped(const Node& node, const onnx::OpSchema* schema) {
+  if (!schema) return std::vector<Type>{};
+  for (int slot = 0; slot < std::ssize(schema->inputs()); ++slot) {
+    if (!node.input(slot) && schema->inputs()[slot].GetOption() == onnx::OpSchema::Single)
+      return BadInput("input ", slot, " is missing");
+  }
+  if (std::ssize(node.inputs()) < schema->min_input()) return BadInput("it has too few inputs");
+  if (schema->min_output() > 0 && !node.output()) return BadInput("output 0 is missing");
+  return std::vector<Type>{};
+}
+
 }  // namespace
 
 int64_t NewestKnownOpset() {
@@ -70,11 +82,14 @@ int64_t NewestKnownOpset() {
 StatusOr<std::vector<Type>> InferStandardTypes(const Node& node, int64_t opset) {
   const onnx::OpSchema* schema =
       onnx::OpSchemaRegistry::Schema(node.op_type, static_cast<int>(opset), node.domain);
-  if (!schema || schema->Deprecated()) return std::vector<Type>{};
+  // Passes read an operator's operands even where nothing else can be said of it.
+  if (!schema) return Untyped(node, onnx::OpSchemaRegistry::Schema(node.op_type, node.domain));
   // A later release of onnx may have added an attribute, whose effect we then cannot know.
-  for (const Attribute& attribute : node.attributes) {
-    if (!schema->attributes().contains(attribute.name)) return std::vector<Type>{};
-  }
+  const auto is_known = [&](const Attribute& attribute) {
+    return schema->attributes().contains(attribute.name);
+  };
+  if (schema->Deprecated() || !std::ranges::all_of(node.attributes, is_known))
+    return Untyped(node, schema);
   onnx::NodeProto proto = Sketch(node);
   try {
     schema->Verify(proto);

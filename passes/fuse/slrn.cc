@@ -16,6 +16,8 @@ class FuseSlrn final : public NpuPattern {
 
   void Check(Match& m) const override {
     if (!m.Require(m[split].target() && m[join].target(), "the shapes are not constant")) return;
+    if (!m.Require(!m[split].target()->empty() && !m[join].target()->empty(), "it gives a scalar"))
+      return;
     const Type& in = m[split].x()->type;
     const Type& out = m[join].y()->type;
     m.Require(IsActivationType(in.dtype) && IsActivationType(out.dtype), "it is not of floats");
