@@ -13,7 +13,8 @@ namespace {
 
 // 2^63 stands for the largest int64, which is how a Slice says "to the end".
 int64_t Saturated(double value) {
-  return value >= 0x1p63 ? std::numeric_limits<int64_t>::max() : static_cast<int64_t>(value);
+  if (value >= 0x1p63) return std::numeric_limits<int64_t>::max();
+  return value >= -0x1p63 ? static_cast<int64_t>(value) : std::numeric_limits<int64_t>::min();
 }
 
 template <typename Stored>

@@ -61,16 +61,26 @@ std::vector<Type> RunInference(const onnx::OpSchema& schema, const Node& node,
   return outputs;
 }
 
-// For a node that its schema, if it has one, does not describe.
-StatusOr<std::vector<Type>> Untyped(const Node& node, const onnx::OpSchema* schema) {
-  if (!schema) return std::vector<Type>{};
-  for (int slot = 0; slot < std::ssize(schema->inputs()); ++slot) {
-    if (!node.input(slot) && schema->inputs()[slot].GetOption() == onnx::OpSchema::Single)
-      return BadInput("input ", slot, " is missing");
+// Passes read an operator's operands even where nothing else can be said of it.
+Status CheckOperands(const Node& node, const onnx::OpSchema& schema) {
+  const int count = std::max(schema.min_input(), static_cast<int>(node.inputs().size()));
+  for (int slot = 0; slot < count && !schema.inputs().empty(); ++slot) {
+    const auto& formal = schema.inputs()[std::min<size_t>(slot, schema.inputs().size() - 1)];
+    if (!node.input(slot) && formal.GetOption() != onnx::OpSchema::Optional)
+      return BadInput("input ", slot, " (", formal.GetName(), ") is missing");
   }
-  if (std::ssize(node.inputs()) < schema->min_input()) return BadInput("it has too few inputs");
-  if (schema->min_output() > 0 && !node.output()) return BadInput("output 0 is missing");
-  return std::vector<Type>{};
+  const bool needs_output =
+      !schema.outputs().empty() && schema.outputs()[0].GetOption() == onnx::OpSchema::Single;
+  return needs_output && !node.output() ? BadInput("output 0 is missing") : OkStatus();
+}
+
+// onnx makes a dimension for each element of a shape, however long that is declared to be.
+bool HasAbsurdRank(const Node& node) {
+  if (!node.IsAnyOf({"Reshape", "Expand", "ConstantOfShape", "Col2Im", "AffineGrid"})) return false;
+  const int first = node.op_type == "ConstantOfShape" ? 0 : 1;
+  return std::ranges::any_of(std::span(node.inputs()).subspan(first), [](const Value* shape) {
+    return shape && shape->type.dim(0).size() > kLongestOperandRead;
+  });
 }
 
 }  // namespace
@@ -82,14 +92,17 @@ int64_t NewestKnownOpset() {
 StatusOr<std::vector<Type>> InferStandardTypes(const Node& node, int64_t opset) {
   const onnx::OpSchema* schema =
       onnx::OpSchemaRegistry::Schema(node.op_type, static_cast<int>(opset), node.domain);
-  // Passes read an operator's operands even where nothing else can be said of it.
-  if (!schema) return Untyped(node, onnx::OpSchemaRegistry::Schema(node.op_type, node.domain));
+  const onnx::OpSchema* nearest =
+      schema ? schema : onnx::OpSchemaRegistry::Schema(node.op_type, node.domain);
+  if (nearest) NPUC_TRY(CheckOperands(node, *nearest));
   // A later release of onnx may have added an attribute, whose effect we then cannot know.
   const auto is_known = [&](const Attribute& attribute) {
     return schema->attributes().contains(attribute.name);
   };
-  if (schema->Deprecated() || !std::ranges::all_of(node.attributes, is_known))
-    return Untyped(node, schema);
+  if (!schema || schema->Deprecated() || !std::ranges::all_of(node.attributes, is_known) ||
+      HasAbsurdRank(node)) {
+    return std::vector<Type>{};
+  }
   onnx::NodeProto proto = Sketch(node);
   try {
     schema->Verify(proto);

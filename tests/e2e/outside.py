@@ -67,12 +67,16 @@ def judge(source, kind, *more_flags):
     steps = STEPS[1:] if kind == "coreml" else STEPS
     actual = (outputs_of_packages if kind == "coreml" else outputs_of)(bundle, steps)
     report = json.loads((bundle / "report.json").read_text())
+    is_pruned = any("last position only" in each for each in report["warnings"])
     for ours, theirs in zip(actual, outputs_of_source(source, steps), strict=True):
         assert ours.keys() == theirs.keys() or any(
             "no outputs but" in each for each in report["warnings"]
         )
         for name, value in ours.items():
             expected = np.float64(theirs[name])
+            # The head's own result may be an output too, beside the logits that follow from it.
+            if is_pruned and name.startswith("logits/"):
+                expected = expected[:, -1:]
             assert (value.shape, value.dtype == theirs[name].dtype or kind == "coreml") == (
                 expected.shape,
                 True,
