@@ -69,10 +69,10 @@ Status InferGraph(const Model& model, const Graph& graph) {
 }  // namespace
 
 StatusOr<std::vector<Type>> InferOutputTypes(const Model& model, const Node& node) {
-  if (!node.bodies().empty()) return ControlFlowTypes(node);
   NPUC_ASSIGN(auto types, InferContribTypes(node));
   if (!types.empty()) return types;
-  return InferStandardTypes(node, model.opset(node.domain));
+  NPUC_ASSIGN(types, InferStandardTypes(node, model.opset(node.domain)));
+  return node.bodies().empty() ? types : ControlFlowTypes(node);
 }
 
 Status InferTypes(Model& model) { return InferGraph(model, *model.graph); }

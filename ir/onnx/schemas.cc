@@ -100,7 +100,7 @@ StatusOr<std::vector<Type>> InferStandardTypes(const Node& node, int64_t opset) 
     return schema->attributes().contains(attribute.name);
   };
   if (!schema || schema->Deprecated() || !std::ranges::all_of(node.attributes, is_known) ||
-      HasAbsurdRank(node)) {
+      !node.bodies().empty() || HasAbsurdRank(node)) {
     return std::vector<Type>{};
   }
   onnx::NodeProto proto = Sketch(node);
