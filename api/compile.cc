@@ -86,19 +86,18 @@ StatusOr<Build> Plan(const CompileOptions& options, std::vector<double>& pass_se
   return build;
 }
 
+StatusOr<std::string> ChecksumOf(const fs::path& path, int threads = 1) {
+  NPUC_ASSIGN(const auto file, File::Open(path));
+  return Checksum(*file, threads);
+}
+
 StatusOr<WrittenFile> WriteArchive(const Build::Archive& archive, const fs::path& folder,
                                    int threads) {
   const fs::path path = folder / archive.path;
   fs::create_directories(path.parent_path());
   NPUC_TRY(archive.write(path));
-  NPUC_ASSIGN(const auto file, File::Open(path));
-  NPUC_ASSIGN(std::string checksum, Checksum(*file, threads));
-  return WrittenFile{archive.path, file->size(), std::move(checksum)};
-}
-
-StatusOr<std::string> ChecksumOf(const fs::path& path) {
-  NPUC_ASSIGN(const auto file, File::Open(path));
-  return Checksum(*file, 1);
+  NPUC_ASSIGN(std::string checksum, ChecksumOf(path, threads));
+  return WrittenFile{archive.path, fs::file_size(path), std::move(checksum)};
 }
 
 // Only the earlier bundle is replaced: what the user has put beside it stays.

@@ -11,6 +11,7 @@ from coreml_folding import Package
 from helpers import ROOT, TINY_LLAMA, contents, editing, npuc, relative_error, reseal
 from tiny_files import write_checkpoint, write_tiny_gguf
 
+from bench.inputs import LLAMA_1B, checkpoint
 from examples import coreml_chat
 from scripts.decoding import Decoding
 from scripts.seeded_decoder import Decoder
@@ -239,6 +240,16 @@ def test_chunks_give_the_same_logits(export, coreml, count):
     assert len(list(bundle.glob("*.mlpackage"))) == count
     assert np.array_equal(logits_of_packages(bundle), logits_of_packages(coreml(source)))
     validation(bundle, source)
+
+
+def test_a_package_too_large_for_an_iphone_is_told(tmp_path):
+    # Sparse matrices are equal and stored once, so the head alone has to be that large.
+    llama = replace(LLAMA_1B, layers=1, vocab=500_000)
+    source = checkpoint(llama, tmp_path / "checkpoint", sparse=True)
+    for bits, is_told in ((8, True), (4, False)):
+        flags = ("--target", "coreml", "--dry-run", "--json", "--palettize", bits)
+        warnings = json.loads(npuc("compile", source, *flags).stdout)["warnings"]
+        assert any("above 1 GB" in each for each in warnings) == is_told
 
 
 def test_the_bytes_do_not_depend_on_the_threads(coreml, tmp_path):

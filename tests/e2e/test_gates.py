@@ -219,3 +219,8 @@ def test_real_output_fits_the_schemas(export, plain, build, expected, tmp_path):
 def test_an_unset_variable_turns_no_check_off(build, export, flag):
     result = npuc("validate", build(export()).folder, flag, "", exit_code=2)
     assert f"{flag}: it is empty" in result.stderr
+
+
+def test_two_documents_cannot_share_a_file(build, export, tmp_path):
+    flags = ("--junit", tmp_path / "result", "--markdown", tmp_path / "result")
+    assert "the same file" in npuc("validate", build(export()).folder, *flags, exit_code=2).stderr
