@@ -43,6 +43,7 @@ add_subdirectory(cli)
 add_subdirectory(bench)
 
 install(DIRECTORY schemas DESTINATION share/npuc)
+install(PROGRAMS python/npuc/device_check.py DESTINATION share/npuc)
 install(FILES LICENSE DESTINATION share/licenses/npuc)
 
 if(NPUC_BUILD_TESTS)

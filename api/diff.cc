@@ -8,6 +8,7 @@
 #include "runtime/validate/coreml/packages.h"
 #include "support/json.h"
 #include "support/paths.h"
+#include "support/text.h"
 #include "weights/checksum.h"
 
 namespace npuc {
@@ -34,14 +35,17 @@ Figures FiguresOf(const Report& report) {
   AddPasses(report, figures);
   for (const auto& [type, count] : report.after)
     figures.push_back({"operators", type, StrCat(count)});
-  figures.insert(figures.end(),
-                 {{"placement", "target", report.target},
-                  {"placement", "layers on the NPU",
-                   StrCat(report.offload.layers, " of ", report.offload.total_layers)},
-                  {"placement", "matmul weights on the NPU",
-                   StrCat(report.offload.matmul_weight_percent, "%")},
-                  {"placement", "partitions",
-                   StrCat(report.npu_partitions, " NPU, ", report.cpu_partitions, " CPU")}});
+  figures.insert(
+      figures.end(),
+      {{"placement", "target", report.target},
+       {"placement", "layers on the NPU",
+        StrCat(report.offload.layers, " of ", report.offload.total_layers)},
+       {"placement", "matmul weights on the NPU",
+        StrCat(report.offload.matmul_weight_percent, "%")},
+       {"placement", "attention on the NPU", Plural(report.offload.attention_layers, "layer")},
+       {"placement", "partitions",
+        StrCat(report.npu_partitions, " NPU, ", report.cpu_partitions, " CPU")}});
+  if (!report.generation.empty()) figures.push_back({"kernels", "generation", report.generation});
   for (const Report::CpuNode& node : report.cpu_nodes)
     figures.push_back({"placement", node.node, StrCat("CPU: ", node.reason)});
   for (const Report::Coverage& group : report.kernels) {

@@ -2,6 +2,7 @@
 
 #include "runtime/validate/coreml/compare.h"
 #include "runtime/validate/expectations.h"
+#include "runtime/validate/recording.h"
 #include "runtime/validate/static_checks.h"
 #include "support/json.h"
 #include "support/staged_folder.h"
@@ -32,8 +33,11 @@ Status RunChecks(const ValidateOptions& options, const Source* source, const Txn
   NPUC_ASSIGN(validation.checks.emplace_back(),
               CheckFiles(options.bundle, *manifest, is_intact, options.compare.threads));
 
-  if (manifest->target == kCoreMlTarget)
+  if (manifest->target == kCoreMlTarget) {
+    if (!options.record.empty())
+      return BadInput("--record is for bundles that onnxruntime-genai runs, not for Core ML");
     return CheckPackages(options, *manifest, source, validation);
+  }
   const StatusOr<Bundle> bundle = Bundle::Load(options.bundle, *std::move(manifest));
   if (!bundle.ok()) return validation.RecordUnfinished("contract", bundle.status());
   if (bundle->manifest.target == kOnnxTarget) {
@@ -80,6 +84,21 @@ Status Expect(const ValidateOptions& options, const std::optional<Expectations>&
                  : OkStatus();
 }
 
+Status Record(const ValidateOptions& options, Validation& validation) {
+  const std::string name = options.record.string();
+  if (validation.first_failure()) {
+    validation.notes.push_back(name + " was not written, since a check failed");
+    return OkStatus();
+  }
+  if (!validation.replay)
+    return BadInput("--record needs a model that goes from input_ids to logits");
+  NPUC_ASSIGN(const Manifest manifest, LoadManifest(options.bundle));
+  NPUC_ASSIGN(const std::string recording, MakeRecording(manifest, validation));
+  validation.notes.push_back(
+      StrCat(name, " holds this run; on the device, device_check.py replays it"));
+  return ReplaceFile(options.record, recording);
+}
+
 }  // namespace
 
 StatusOr<Validation> Validate(const ValidateOptions& options) {
@@ -92,11 +111,12 @@ StatusOr<Validation> Validate(const ValidateOptions& options) {
     NPUC_ASSIGN(source, OpenSource(options.against));
   }
   NPUC_ASSIGN(const TxnLibrary library, TxnLibrary::Open(options.txn_libraries));
-  NPUC_TRY(library.CheckLayout());
+  NPUC_TRY(library.Catalog(nullptr).status());
   Validation validation;
   NPUC_TRY(RunChecks(options, source ? &*source : nullptr,
                      library.bins().empty() ? nullptr : &library, validation));
   if (!options.expect.empty()) NPUC_TRY(Expect(options, expectations, validation));
+  if (!options.record.empty()) NPUC_TRY(Record(options, validation));
   return validation;
 }
 

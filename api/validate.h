@@ -14,6 +14,8 @@ struct ValidateOptions {
   // A file of expectations. With `update`, it is written instead, if every check holds.
   fs::path expect = {};
   bool update = false;
+  // Where to save the run for a device to repeat, if every check holds.
+  fs::path record = {};
 };
 
 // A faulty bundle is a result, not an error.

@@ -26,6 +26,8 @@ struct BuildOptions {
   // Also write each partition as a model of its own.
   bool split = false;
 
+  // The kernel generation. If empty, the newest in the libraries, or v1 with none.
+  std::string kernels;
   std::vector<fs::path> txn_libraries;
   // Fail rather than leave an operator with no kernel on the CPU.
   bool fail_on_missing = false;
@@ -45,6 +47,7 @@ struct BuildOptions {
   // One that is given of the flags that steer offloading, or null.
   const char* offload_flag() const {
     if (!txn_libraries.empty()) return "--txn-library";
+    if (!kernels.empty()) return "--kernels";
     if (npu_layers) return "--npu-layers";
     if (npu_memory) return "--npu-memory";
     if (!cpu_nodes.empty()) return "--cpu-nodes";

@@ -20,6 +20,7 @@ from bench.measure import ROOT, Setup
 
 BENCHMARKS = {
     "compile": compile_speed.run_8b,
+    "kernels": compile_speed.run_generations,
     "1b": compile_speed.run_1b,
     "checkpoint": checkpoint_speed.run,
     "packer": packer_speed.run,

@@ -13,8 +13,13 @@ std::string NotEmpty(const std::string& value) { return value.empty() ? "it is e
 void AddOffloadOptions(CLI::App& command, CompileArguments& arguments) {
   const std::string group = "OFFLOAD";
   command
+      .add_option("--kernels", arguments.kernels,
+                  "v2 is for Ryzen AI 1.8 and later; by default the library's newest, or v1")
+      ->check(CLI::IsMember({"v1", "v2"}))
+      ->group(group);
+  command
       .add_option("--txn-library", arguments.txn_libraries,
-                  "Transaction bins: a folder, zip, listing or JSON manifest; repeatable")
+                  "Transaction bins: AMD's installation, a folder, zip or listing; repeatable")
       ->type_name("PATH")
       ->allow_extra_args(false)
       ->group(group);
@@ -212,12 +217,17 @@ void AddModelGenerate(CLI::App& command, CompileArguments& arguments) {
           "--npu", [&arguments] { arguments.strategy = "npu"; }, "--strategy npu")
       ->excludes(strategy, hybrid)
       ->group(group);
+  // Callbacks run in this order, so --npu --basic is basic.
+  command
+      .add_flag_callback(
+          "--basic", [&arguments] { arguments.strategy = "basic"; }, "--strategy basic")
+      ->excludes(strategy, hybrid)
+      ->group(group);
   command.add_flag("--eager")
       ->description("Operator by operator, which is npuc's only mode")
       ->group(group);
   Refuse(command, "--token_fusion,--token-fusion", "token fusion; --eager is its mode");
   Refuse(command, "--full_fusion,--full-fusion", "full fusion; --eager is its mode");
-  Refuse(command, "--basic", "model_generate's basic mode; --eager is its mode");
   Refuse(command, "--optimize", "model_generate's fusion presets; --eager is its mode");
   Refuse(command, "--mem_optimize", "model_generate's memory preset; see --npu-memory");
   Refuse(command, "--oga_only", "exporting; use onnxruntime-genai's model builder");
@@ -237,8 +247,9 @@ CLI::App* AddCompile(CLI::App& app, CompileArguments& arguments) {
       ->check(CLI::IsMember({"ryzenai", "coreml", "onnx"}))
       ->capture_default_str();
   command
-      ->add_option("--strategy", arguments.strategy,
-                   "hybrid (NPU prefill, GPU decode), npu (NPU only), or a YAML file")
+      ->add_option(
+          "--strategy", arguments.strategy,
+          "basic (only matmuls), npu (all it can), hybrid (the GPU decodes), or a YAML file")
       ->capture_default_str();
   command->add_flag("-v,--verbose", arguments.verbose, "Log each pass and subpass");
   AddBuildOptions(*command, arguments);
@@ -289,6 +300,12 @@ CLI::App* AddValidate(CLI::App& app, ValidateArguments& arguments) {
                             ->check(NotEmpty);
   command->add_flag("--update", arguments.update, "Write that file from this build, if it is good")
       ->needs(expect);
+  command
+      ->add_option("--record", arguments.record,
+                   "Save tokens and logits there, for device_check.py to replay on the device")
+      ->type_name("FILE")
+      ->check(NotEmpty)
+      ->needs(against);
   command->add_option("--junit", arguments.junit, "Also write the result there, as JUnit XML")
       ->type_name("FILE")
       ->check(NotEmpty);
@@ -310,6 +327,8 @@ CLI::App* AddInspect(CLI::App& app, InspectArguments& arguments) {
       ->check(NotEmpty);
   command->add_option("--strategy", arguments.strategy, "For a model that is not yet compiled")
       ->capture_default_str();
+  command->add_option("--kernels", arguments.kernels, "The same")
+      ->check(CLI::IsMember({"v1", "v2"}));
   command->add_option("--txn-library", arguments.txn_libraries, "The same; repeatable")
       ->type_name("PATH")
       ->allow_extra_args(false);

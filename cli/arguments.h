@@ -29,6 +29,7 @@ struct CompileArguments {
   std::vector<std::string> attributes;
   std::string model_name = "model";
   std::optional<int64_t> max_seq_len;
+  std::string kernels;
   std::vector<std::string> txn_libraries;
   std::string on_missing = "cpu";
   std::optional<int> npu_layers;
@@ -60,6 +61,7 @@ struct ValidateArguments {
   bool json = false;
   std::string expect;
   bool update = false;
+  std::string record;
   std::string junit;
   std::string markdown;
 };
@@ -73,6 +75,7 @@ struct DiffArguments {
 struct InspectArguments {
   std::string path;
   std::string strategy = "hybrid";
+  std::string kernels;
   std::vector<std::string> txn_libraries;
   std::string html;
   std::optional<int64_t> max_seq_len;

@@ -27,6 +27,7 @@ StatusOr<CompileOptions> ToOptions(const CompileArguments& arguments) {
                 .data_threshold = arguments.data_threshold,
                 .max_seq_len = arguments.max_seq_len,
                 .split = arguments.split,
+                .kernels = arguments.kernels,
                 .txn_libraries = {arguments.txn_libraries.begin(), arguments.txn_libraries.end()},
                 .fail_on_missing = arguments.on_missing == "fail",
                 .npu_layers = arguments.npu_layers,

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "runtime/validate/recording.h"
 #include "support/paths.h"
 
 namespace npuc::cli {
@@ -16,7 +17,7 @@ Status CheckDocumentPath(std::string_view flag, const fs::path& document,
   const auto holds_it = [&](const fs::path& input) {
     return !input.empty() && IsInside(document, input);
   };
-  return std::ranges::any_of(inputs, holds_it)
+  return std::ranges::any_of(inputs, holds_it) && !IsRecording(document)
              ? BadInput(flag, " ", document.string(), " would replace a file of the input")
              : OkStatus();
 }

@@ -95,6 +95,7 @@ Status Run(const InspectArguments& arguments) {
   const BuildOptions build{
       .strategy = {.name = arguments.strategy},
       .max_seq_len = arguments.max_seq_len,
+      .kernels = arguments.kernels,
       .txn_libraries = {arguments.txn_libraries.begin(), arguments.txn_libraries.end()}};
   NPUC_TRY(CheckDocumentPath("--html", arguments.html, {arguments.path}));
   NPUC_ASSIGN(const Inspection inspection, Inspect({arguments.path, build}));

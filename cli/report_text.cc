@@ -4,8 +4,10 @@
 #include <absl/strings/str_join.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "manifests/manifest.h"
+#include "partitioner/generation.h"
 #include "support/text.h"
 
 namespace npuc::cli {
@@ -88,12 +90,20 @@ void AppendCoverage(const Report& report, std::string& out) {
   StrAppendFormat(&out, "\n%-36s %10s %8s %5s %8s\n", "transaction bins", "requested", "matched",
                   "core", "missing");
   for (const Report::Coverage& group : report.kernels) {
+    if (std::ranges::count(report.unchecked_kernels, group.label) > 0) {
+      StrAppendFormat(&out, "%-36s %10s\n", group.label, "unchecked");
+      continue;
+    }
     StrAppendFormat(&out, "%-36s %10d %8d %5d %8d\n", group.label, group.requested, group.matched,
                     group.core, group.missing);
   }
   StrAppend(&out, "matched ", total.matched, " / ", total.requested, " keys in ",
             Plural(report.kernels.size(), "group"), " (", total.core, " in core, ", total.missing,
-            " missing)\n");
+            " missing)",
+            report.unchecked_kernels.empty()
+                ? ""
+                : StrCat("; ", Plural(report.unchecked_kernels.size(), "group"), " unchecked"),
+            "\n");
 }
 
 void AppendQuantization(const Report& report, std::string& out) {
@@ -124,11 +134,22 @@ int NodeCount(const Census& census) {
 
 void AppendSummary(const Report& report, std::string& out) {
   const Memory& memory = report.memory;
-  StrAppendFormat(&out, "offloaded %d/%d layers, %.1f%% of matmul weights, in %s and %s\n",
-                  report.offload.layers, report.offload.total_layers,
-                  report.offload.matmul_weight_percent,
-                  Plural(report.npu_partitions, "NPU partition"),
-                  Plural(report.cpu_partitions, "CPU partition"));
+  const Offload& offload = report.offload;
+  // Rounded down, so that 100% means all.
+  const double percent = std::floor(offload.matmul_weight_percent * 10) / 10;
+  StrAppendFormat(&out,
+                  "offloaded %d/%d layers' matmuls (%.1f%% by size), attention in %d of %s, and "
+                  "%d of %s\n",
+                  offload.layers, offload.total_layers, percent, offload.attention_layers,
+                  Plural(offload.total_attention_layers, "layer"), offload.norms,
+                  Plural(offload.total_norms, "norm"));
+  StrAppend(&out, "a token crosses between CPU and NPU ", Plural(offload.crossings, "time"), " (",
+            Plural(report.npu_partitions, "NPU partition"), ", ",
+            Plural(report.cpu_partitions, "CPU partition"), ")",
+            memory.gpu_weight_bytes > 0 ? "; after the prompt, the GPU takes the NPU's part" : "",
+            "\n");
+  if (const Generation* generation = FindGeneration(report.generation))
+    StrAppend(&out, "kernels: ", generation->name, ", for ", generation->releases, "\n");
   const std::string padding =
       memory.npu_padding_bytes == 0
           ? ""

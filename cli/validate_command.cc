@@ -28,7 +28,8 @@ StatusOr<Validation> ValidateWithProgress(const ValidateArguments& arguments) {
                    .threads = arguments.threads,
                    .progress = [&](uint64_t done, uint64_t total) { bar.Update(done, total); }},
        .expect = arguments.expect,
-       .update = arguments.update});
+       .update = arguments.update,
+       .record = arguments.record});
 }
 
 std::string Format(const Validation& validation) {
@@ -49,6 +50,20 @@ std::string Format(const Validation& validation) {
   return out;
 }
 
+Status CheckDocuments(const ValidateArguments& arguments) {
+  std::map<std::string, std::string_view> flag_of;
+  for (const auto& [flag, path] : {std::pair{"--junit", arguments.junit},
+                                   {"--markdown", arguments.markdown},
+                                   {"--record", arguments.record}}) {
+    if (path.empty()) continue;
+    if (const auto [other, is_new] = flag_of.emplace(path, flag); !is_new)
+      return BadInput(other->second, " and ", flag, " name the same file");
+    NPUC_TRY(
+        CheckDocumentPath(flag, path, {arguments.bundle, arguments.against, arguments.expect}));
+  }
+  return OkStatus();
+}
+
 std::string Verdict(const Validation& validation) {
   const bool has_operators =
       std::ranges::count(validation.checks, "operators", &CheckResult::name) > 0;
@@ -60,12 +75,7 @@ std::string Verdict(const Validation& validation) {
 }  // namespace
 
 Status Run(const ValidateArguments& arguments) {
-  if (!arguments.junit.empty() && arguments.junit == arguments.markdown)
-    return BadInput("--junit and --markdown name the same file");
-  NPUC_TRY(CheckDocumentPath("--junit", arguments.junit,
-                             {arguments.bundle, arguments.against, arguments.expect}));
-  NPUC_TRY(CheckDocumentPath("--markdown", arguments.markdown,
-                             {arguments.bundle, arguments.against, arguments.expect}));
+  NPUC_TRY(CheckDocuments(arguments));
   NPUC_ASSIGN(const Validation validation, ValidateWithProgress(arguments));
   const std::string title = TitleOf(arguments.bundle);
   if (!arguments.junit.empty()) NPUC_TRY(ReplaceFile(arguments.junit, ToJunit(validation, title)));

@@ -1,7 +1,7 @@
-"""Answer a prompt from a bundle with stock onnxruntime-genai, on the CPU operator library.
+"""Answer a prompt from a bundle: with AMD's onnxruntime-genai, or with the stock one on the CPU.
 
-build/bin/npuc compile build/smollm2 -o build/smollm2-reference --runtime reference
-./dev python examples/chat.py build/smollm2-reference "What is the capital of France?"
+build/bin/npuc compile build/smollm2 -o build/smol --kernels v2 --runtime reference
+./dev python examples/chat.py build/smol "What is the capital of France?"
 """
 
 import json

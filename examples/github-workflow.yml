@@ -10,7 +10,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        strategy: [hybrid, npu]
+        strategy: [basic, npu, hybrid]
         model:
           - {name: smollm2, repository: HuggingFaceTB/SmolLM2-135M-Instruct}
           - {name: qwen3, repository: Qwen/Qwen3-0.6B}
@@ -25,10 +25,12 @@ jobs:
       # The wheel of ./dev package, from wherever you keep it.
       - run: pip install wheels/npuc-*.whl huggingface_hub
       - run: hf download "$REPOSITORY" --local-dir model
-      - run: npuc compile model -o "$BUILD" --strategy "$STRATEGY"
+      # For a bundle to deploy, give --txn-library with AMD's dyn_bins.zip in place of --kernels.
+      - run: npuc compile model -o "$BUILD" --kernels v2 --strategy "$STRATEGY"
       - run: npuc inspect "$BUILD" --html "results/$BUILD.html"
       - run: >-
           npuc validate "$BUILD" --against model --expect "expected/$BUILD.json"
+          --record "results/$BUILD.recording.json"
           --junit "results/$BUILD.xml" --markdown "$GITHUB_STEP_SUMMARY"
       - uses: actions/upload-artifact@v4
         if: always()

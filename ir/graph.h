@@ -79,6 +79,8 @@ struct Origin {
   std::vector<std::string> source_nodes;
   // Why a fusion that would have taken the node to the NPU left it.
   std::string declined;
+  // Whether a fused operator leaves the bias of its last projection to an Add behind it.
+  bool bias_outside = false;
 };
 
 class Node {

@@ -1,6 +1,7 @@
 #include "ir/ops.h"
 
 #include <algorithm>
+#include <cfloat>
 #include <cmath>
 #include <numeric>
 
@@ -77,6 +78,11 @@ float Gqa::scale() const {
   return given != 0 ? given : 1 / std::sqrt(static_cast<float>(head_size()));
 }
 
+float Gqa::relative_scale() const {
+  const float ratio = scale() * std::sqrt(static_cast<float>(head_size()));
+  return std::abs(ratio - 1) <= 4 * FLT_EPSILON ? 1 : ratio;
+}
+
 int64_t Gqa::rotary_dim() const {
   const int64_t given = attributes().Int("rotary_embedding_dim");
   return given != 0 ? given : 2 * input(kCos)->type.dim(1).size();
@@ -95,6 +101,17 @@ QMoE::Sizes QMoE::sizes(int fc) const {
 bool IsAttention(const Node& node) {
   return node.Is(op::Gqa::kInfo.name) || node.Is(ryzenai::kGqo) ||
          node.Is({kMicrosoft, "MultiHeadAttention"}) || node.Is({"", "Attention"});
+}
+
+bool CanShareCacheBuffers(const Graph& graph) {
+  const auto appends = [](const Use& use) {
+    return use.node->Is(op::Gqa::kInfo.name) || use.node->Is(ryzenai::kGqo);
+  };
+  return std::ranges::all_of(graph.inputs(), [&](const Value* input) {
+    // A cache is [batch, KV heads, length, head size].
+    const bool is_cache = input->type.rank() == 4 && !input->type.dim(2).is_static();
+    return !is_cache || std::ranges::all_of(input->uses(), appends);
+  });
 }
 
 bool IsCast(const Node& node) {

@@ -256,6 +256,8 @@ struct Gqa : OpView {
   // From the width of the query, or else from the cache. Negative if neither is static.
   int64_t head_size() const;
   float scale() const;
+  // The scale as a multiple of the usual 1 / sqrt(head size). Exactly 1 if only rounding differs.
+  float relative_scale() const;
   // How many leading elements of each head rotate, given that any do.
   int64_t rotary_dim() const;
 };
@@ -293,6 +295,10 @@ struct QMoE : OpView {
 
 // Whether the node computes attention in one piece, be it stock or fused.
 bool IsAttention(const Node& node);
+
+// Whether every KV cache is read only by attention that appends in place, so that past and present
+// can share one buffer.
+bool CanShareCacheBuffers(const Graph& graph);
 
 // Whether the node is a Cast or a CastAvx.
 bool IsCast(const Node& node);

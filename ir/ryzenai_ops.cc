@@ -26,10 +26,13 @@ constexpr Signature kSignatures[] = {
     {kQMoEBf, 2, 14, 1, kExpertWeights, true},
 };
 
+constexpr Signature kV2Experts = {kQMoEBf, 2, 14, 1, kExpertWeights, true, true};
+
 }  // namespace
 
 const Signature* SignatureOf(const Node& node) {
   if (node.domain != kDomain) return nullptr;
+  if (node.Is(kQMoEBf) && node.attributes.String(kVersion) == "v2") return &kV2Experts;
   const auto* found = std::ranges::find(kSignatures, node.op(), &Signature::name);
   return found == std::end(kSignatures) ? nullptr : found;
 }
@@ -40,6 +43,11 @@ std::vector<Projection> Projections(const Node& node) {
     for (const Layout& layout : signature->projections) projections.push_back({&node, layout});
   }
   return projections;
+}
+
+std::vector<Projection> ProjectionsInBlob(const Node& node, size_t index) {
+  const std::vector<Projection> all = Projections(node);
+  return SignatureOf(node)->has_one_blob ? all : std::vector{all[index]};
 }
 
 }  // namespace npuc::ryzenai

@@ -1,5 +1,4 @@
-// The operators of AMD's Ryzen AI runtime, in the form of its release 1.7. docs/operators.md gives
-// their meaning.
+// The operators of AMD's Ryzen AI runtime. docs/operators.md gives their meaning.
 #pragma once
 
 #include "ir/ops.h"
@@ -19,6 +18,9 @@ inline constexpr OpName kSsgmlp{kDomain, "SSGMLP"};
 inline constexpr OpName kSlrn{kDomain, "SLRN"};
 inline constexpr OpName kCastAvx{kDomain, "CastAvx"};
 
+// The attribute that names an operator's kernel generation.
+inline constexpr std::string_view kVersion = "mladf_version";
+
 // The slots that hold real fp16, and that the runtime therefore converts from or to bf16.
 inline constexpr std::string_view kCastInputs = "hybrid_llm_cast_input";
 inline constexpr std::string_view kCastOutputs = "hybrid_llm_cast_output";
@@ -26,28 +28,32 @@ inline constexpr std::string_view kCastOutputs = "hybrid_llm_cast_output";
 // GQO's inputs start as GroupQueryAttention's do, but its outputs have another order.
 enum GqoOutput : uint8_t { kPresentKey, kPresentValue, kProjected };
 
-// Each expert's part of a blob starts at a multiple of this, and in the weight file the blob does
-// at a multiple of that.
-inline constexpr int64_t kExpertAlignment = 4096;
+// In the weight file, a blob of experts starts at a multiple of this.
 inline constexpr int64_t kExpertBlobAlignment = 65536;
-
-// How the name of a packed blob ends, by which the runtime knows it.
-inline std::string_view PackedSuffix(const Projection& projection) {
-  return projection.is_of_experts() ? ".packed.qexperts" : ".packed";
-}
 
 // The operands of a fused operator.
 struct Signature {
   OpName name;
   // The leading inputs that are activations, and so bf16 on the NPU.
   int activations;
-  // The inputs before the packed weights, which follow with one for each projection.
+  // The inputs before the packed blobs.
   int inputs;
   // At most.
   int outputs;
   std::span<const Projection::Layout> projections;
   // Whether even the GPU multiplies by the packed weights.
   bool is_always_packed = false;
+  // Whether all projections are in one blob, rather than each in its own.
+  bool has_one_blob = false;
+
+  size_t blobs() const { return has_one_blob ? 1 : projections.size(); }
+  // How the name of a blob ends, by which the runtime knows it.
+  std::string_view blob_suffix() const {
+    if (!is_always_packed) return ".packed";
+    return has_one_blob ? ".gate_up_down.packed.qexperts" : ".packed.qexperts";
+  }
+  // Each expert's part of a blob starts at a multiple of this.
+  int64_t expert_alignment() const { return has_one_blob ? kExpertBlobAlignment : 4096; }
 };
 
 // Null for CastAvx and for every operator of another domain.
@@ -56,7 +62,10 @@ inline bool IsFused(const Node& node) { return SignatureOf(node) != nullptr; }
 
 std::vector<Projection> Projections(const Node& node);
 
-// The slot of the packed copy of the node's `index`th projection.
+// The projections whose matrices the node's `index`th blob holds.
+std::vector<Projection> ProjectionsInBlob(const Node& node, size_t index);
+
+// The slot of the node's `index`th blob.
 inline int PackedSlot(const Node& node, size_t index) {
   return SignatureOf(node)->inputs + static_cast<int>(index);
 }

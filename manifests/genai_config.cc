@@ -9,17 +9,33 @@
 namespace npuc {
 namespace {
 
-void SetProvider(Json& session, const RuntimeSetup& setup) {
+// The options that send a prefill down the runtime's chunked path. Empty if none needs to go there.
+Json ChunkOptions(const Graph& graph, const RuntimeSetup& setup) {
+  const bool has_sinks = NeedsChunksForSinks(graph, *setup.generation);
+  if (setup.header_file.empty() || (!has_sinks && setup.max_seq_len <= kLongestPass))
+    return Json::object();
+  Json options = {{"hybrid_opt_chunk_context", "1"}};
+  // Below the threshold, a prompt takes the usual path.
+  if (has_sinks || setup.npu_only) options["hybrid_opt_chunk_context_threshold"] = "1";
+  return options;
+}
+
+void SetProvider(Json& session, const RuntimeSetup& setup, const Json& chunk_options) {
   session["provider_options"] = Json::array();
   if (setup.header_file.empty()) return;
+  // The provider holds AMD's operators and its allocator.
+  session.erase("custom_ops_library");
+  session.erase("custom_allocator");
   if (!setup.ops_library.empty()) {
     session["custom_ops_library"] = setup.ops_library;
     session["external_data_file"] = setup.header_file;
+    session.update(chunk_options);
     return;
   }
-  Json options = {
-      {"external_data_file", setup.header_file},
-      {"hybrid_opt_max_seq_length", StrCat(std::bit_ceil<uint64_t>(setup.max_seq_len))}};
+  const auto longest_pass = std::bit_ceil<uint64_t>(std::min(setup.max_seq_len, kLongestPass));
+  Json options = {{"external_data_file", setup.header_file},
+                  {"hybrid_opt_max_seq_length", StrCat(longest_pass)}};
+  options.update(chunk_options);
   if (setup.npu_only) {
     options["hybrid_opt_token_backend"] = "npu";
   } else {
@@ -92,14 +108,13 @@ void DescribeWidths(const Graph& graph, Json& decoder) {
   }
 }
 
-// Only an attention that appends in place can do with one buffer for past and present.
-bool AppendsInPlace(const Value& past) {
-  return std::ranges::all_of(past.uses(), [](const Use& use) {
-    return use.node->Is(op::Gqa::kInfo.name) || use.node->Is(ryzenai::kGqo);
-  });
-}
-
 }  // namespace
+
+bool NeedsChunksForSinks(const Graph& graph, const Generation& generation) {
+  return generation.has_plain_attention && std::ranges::any_of(graph.nodes(), [](const Node* node) {
+           return node->Is(ryzenai::kGqo) && node->input(op::Gqa::kHeadSink);
+         });
+}
 
 StatusOr<std::string> MakeGenaiConfig(const Graph& graph, int64_t context_length,
                                       const SpecialTokens& tokens) {
@@ -119,9 +134,7 @@ StatusOr<std::string> MakeGenaiConfig(const Graph& graph, int64_t context_length
     model["eos_token_id"] = tokens.ends.size() == 1 ? Json(tokens.ends[0]) : Json(tokens.ends);
   if (tokens.padding || !tokens.ends.empty())
     model["pad_token_id"] = tokens.padding ? *tokens.padding : tokens.ends[0];
-  const bool shares_buffer = std::ranges::all_of(graph.inputs(), [](const Value* input) {
-    return input->type.rank() != 4 || AppendsInPlace(*input);
-  });
+  const bool shares_buffer = CanShareCacheBuffers(graph);
   return DumpJson(
       {{"model", model},
        {"search", {{"max_length", context_length}, {"past_present_share_buffer", shares_buffer}}}});
@@ -133,9 +146,15 @@ StatusOr<std::string> RewriteGenaiConfig(std::string_view source_config, const G
   try {
     Json& decoder = config["model"]["decoder"];
     decoder["filename"] = setup.model_file;
-    SetProvider(decoder["session_options"], setup);
+    const Json chunk_options = ChunkOptions(graph, setup);
+    SetProvider(decoder["session_options"], setup, chunk_options);
     DropRemovedPositions(decoder, graph);
     DropWindowedCache(decoder, graph);
+    if (!chunk_options.empty()) config["search"]["chunk_size"] = kPrefillChunk;
+    if (setup.generation->has_plain_attention &&
+        std::ranges::count(graph.nodes(), ryzenai::kGqo, &Node::op) > 0) {
+      config["search"]["past_present_share_buffer"] = true;
+    }
     Json& max_length = config["search"]["max_length"];
     if (!max_length.is_number() || max_length > setup.max_seq_len) max_length = setup.max_seq_len;
   } catch (const Json::type_error&) {

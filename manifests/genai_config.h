@@ -2,6 +2,7 @@
 
 #include "frontends/model_config.h"
 #include "ir/graph.h"
+#include "partitioner/generation.h"
 
 namespace npuc {
 
@@ -13,7 +14,14 @@ struct RuntimeSetup {
   bool npu_only;
   // The CPU library to run the fused operators with. Empty for AMD's runtime.
   std::string ops_library;
+  const Generation* generation = &kV1;
 };
+
+// The tokens of a prompt that a chunked prefill takes at once.
+inline constexpr int64_t kPrefillChunk = 2048;
+
+// Whether the graph has a GQO with head sinks that only a chunked prefill honours.
+bool NeedsChunksForSinks(const Graph& graph, const Generation& generation);
 
 // A genai_config.json for an export that has none. The error says why the graph is no decoder that
 // onnxruntime-genai could drive.

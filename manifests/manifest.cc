@@ -10,15 +10,16 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(WrittenFile, path, size, checksum)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Manifest::Options, model_name, runtime, max_seq_len,
                                                 attributes, npu_layers, cpu_nodes, prepared_by,
                                                 data_extension, positions, quantize, requantize,
-                                                block_size, palette_bits, palette_group)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Manifest::FusedNode, name, op_type, layer, pass, source_nodes,
-                                   source_inputs, source_input_slots, source_outputs,
-                                   source_output_slots)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Manifest::Blob, name, node, file, offset, size, layout, k, n,
-                                   kernel_k, kernel_n, group, block_size, matrices)
+                                                block_size, palette_bits, palette_group, kernels)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Manifest::FusedNode, name, op_type, layer, pass,
+                                                source_nodes, source_inputs, source_input_slots,
+                                                source_outputs, source_output_slots, bias_outside)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Manifest::Blob, name, node, file, offset, size,
+                                                layout, k, n, kernel_k, kernel_n, group, block_size,
+                                                matrices, second_k, second_n)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Manifest::Partition, device, nodes, inputs, outputs,
                                    weight_bytes, file)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Manifest::TxnGroup, label, keys, core)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Manifest::TxnGroup, label, keys, core, unchecked)
 
 namespace {
 

@@ -35,6 +35,8 @@ struct Manifest {
     // 0 for no palettes, and for one in each matrix.
     int palette_bits = 0;
     int64_t palette_group = 0;
+    // The kernel generation. Empty for other targets, and in the first releases, which had only v1.
+    std::string kernels;
 
     std::string model_file() const { return model_name + ".onnx"; }
     std::string data_file() const { return model_name + "." + data_extension; }
@@ -55,6 +57,8 @@ struct Manifest {
     std::vector<int> source_input_slots;
     std::vector<std::string> source_outputs;
     std::vector<int> source_output_slots;
+    // Whether its last result still lacks the source's bias, which an Add behind it has.
+    bool bias_outside = false;
   };
 
   struct Blob {
@@ -72,6 +76,9 @@ struct Manifest {
     int64_t block_size = 0;
     // More than one for experts, which share the blob in equal parts.
     int64_t matrices = 1;
+    // The unpadded matrix that follows the first in each expert's part, if one does.
+    int64_t second_k = 0;
+    int64_t second_n = 0;
   };
 
   struct Partition {
@@ -89,6 +96,8 @@ struct Manifest {
     std::vector<std::string> keys;
     // Those of the keys that are built into AMD's runtime.
     std::vector<std::string> core;
+    // Whether the library's names did not tell if it has this group.
+    bool unchecked = false;
   };
 
   std::string target;

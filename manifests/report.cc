@@ -8,7 +8,10 @@
 namespace npuc {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PassResult::Subpass, name, replaced)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Offload, layers, total_layers, matmul_weight_percent)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Offload, layers, total_layers,
+                                                matmul_weight_percent, attention_layers,
+                                                total_attention_layers, norms, total_norms,
+                                                crossings)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Memory, npu_weight_bytes, npu_padding_bytes, gpu_weight_bytes,
                                    cpu_weight_bytes, kv_cache_bytes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Report::CpuNode, node, op_type, reason)
@@ -80,6 +83,7 @@ std::string ToJson(const Report& report) {
   return DumpJson({
       {"format_version", 1},
       {"target", report.target},
+      {"kernels", report.generation.empty() ? Json() : Json(report.generation)},
       {"architecture", report.architecture ? Json(*report.architecture) : Json()},
       {"passes", report.passes},
       {"total_replaced", report.total_replaced()},
@@ -89,11 +93,29 @@ std::string ToJson(const Report& report) {
       {"max_seq_len", report.max_seq_len},
       {"partitions", {{"npu", report.npu_partitions}, {"cpu", report.cpu_partitions}}},
       {"cpu_nodes", report.cpu_nodes},
-      {"txn", {{"groups", report.kernels}, {"total", report.total_coverage()}}},
+      {"txn",
+       {{"groups", report.kernels},
+        {"total", report.total_coverage()},
+        {"unchecked", report.unchecked_kernels}}},
       {"quantization", DescribeQuantization(report)},
       {"warnings", report.warnings},
       {"graphs", {{"before", report.decoder_graph}, {"after", report.final_graph}}},
   });
+}
+
+// Earlier releases did not state these figures, but their counts imply them.
+static void InferOffload(Report& report) {
+  const auto count = [&](const char* type) {
+    return report.after.contains(type) ? report.after.at(type) : 0;
+  };
+  Offload& offload = report.offload;
+  offload.attention_layers = count("GQO");
+  offload.total_attention_layers = count("GQO") + count("GroupQueryAttention");
+  for (const auto& [type, nodes] : report.after) {
+    offload.total_norms += nodes * NormsIn(type);
+    if (!type.ends_with("Normalization")) offload.norms += nodes * NormsIn(type);
+  }
+  offload.crossings = std::max(report.npu_partitions + report.cpu_partitions - 1, 0);
 }
 
 static Report Decode(const Json& json) {
@@ -110,6 +132,11 @@ static Report Decode(const Json& json) {
                 .kernels = json.at("txn").at("groups"),
                 .warnings = json.at("warnings")};
   // The first releases wrote none of these.
+  if (report.target == kRyzenAiTarget) {
+    report.generation = json.value("kernels", "v1");
+    if (!json.at("offload").contains("crossings")) InferOffload(report);
+  }
+  report.unchecked_kernels = json.at("txn").value("unchecked", std::vector<std::string>());
   if (const Json sizes = json.value("architecture", Json()); !sizes.is_null())
     report.architecture = sizes.get<DecoderSizes>();
   if (json.contains("graphs")) {

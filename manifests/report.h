@@ -31,6 +31,8 @@ struct Report {
   };
 
   std::string target;
+  // The kernel generation; empty for other targets than Ryzen AI.
+  std::string generation;
   std::optional<DecoderSizes> architecture;
   std::vector<PassResult> passes;
   Census before;
@@ -42,6 +44,8 @@ struct Report {
   int cpu_partitions = 0;
   std::vector<CpuNode> cpu_nodes;
   std::vector<Coverage> kernels;
+  // The labels of the groups that the library may hold under names that npuc does not know.
+  std::vector<std::string> unchecked_kernels;
   // How the `quantized` matrices are stored: in blocks, or else with a palette for so many rows.
   int bits = 4;
   int64_t block_size = 0;

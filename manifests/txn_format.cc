@@ -41,17 +41,19 @@ uint32_t WordAt(Bytes bytes, size_t offset) {
 
 }  // namespace
 
-Status CheckTransaction(Bytes bin) {
+Status CheckTransaction(Bytes bin, bool may_be_compact) {
   if (bin.size() < kHeaderBytes) {
     return BadInput("it has ", bin.size(), " bytes, too few for a header");
   }
-  if (bin[0] != 0 || bin[1] != 1) {
+  const bool is_compact = may_be_compact && bin[0] == 1 && bin[1] == 0;
+  if (!is_compact && (bin[0] != 0 || bin[1] != 1)) {
     return BadInput("it has version ", int{bin[0]}, ".", int{bin[1]}, ", not 0.1");
   }
   if (WordAt(bin, kSizeAt) != bin.size()) {
     return BadInput("it has ", bin.size(), " bytes, but its header says ", WordAt(bin, kSizeAt),
                     "; a conversion of line endings can cause that");
   }
+  if (is_compact) return OkStatus();
   uint32_t count = 0;
   for (Bytes rest = bin.subspan(kHeaderBytes); !rest.empty(); ++count) {
     const size_t offset = bin.size() - rest.size();

@@ -6,7 +6,9 @@
 #include <absl/strings/str_split.h>
 
 #include <algorithm>
+#include <ranges>
 
+#include "manifests/installation.h"
 #include "manifests/txn_format.h"
 #include "manifests/zip_archive.h"
 #include "support/json.h"
@@ -40,47 +42,59 @@ bool IsForOtherDevice(std::string_view path) {
          parts[parts.size() - 3] != "stx";
 }
 
-template <typename Read>
-void AddBin(std::string_view path, std::string where, const Read& read, Bins& bins) {
-  if (!path.ends_with(kExtension) || IsForOtherDevice(path)) return;
-  TxnLibrary::Bin& bin = bins[KeyOf(path)];
-  if (bin.read) return;
-  bin.read = [where = std::move(where), read]() -> StatusOr<std::string> {
-    StatusOr<std::string> bytes = read();
-    const Status status = bytes.ok() ? CheckTransaction(AsBytes(*bytes)) : bytes.status();
-    if (!status.ok()) return Within(status, "transaction bin ", where);
-    return bytes;
-  };
-}
-
-Status AddFolder(fs::path folder, Bins& bins) {
-  for (const char* inner : {"transaction", "stx"}) {
-    if (fs::is_directory(folder / inner)) folder /= inner;
-  }
-  for (const auto& family : fs::directory_iterator(folder)) {
-    if (!family.is_directory()) continue;
-    for (const auto& entry : fs::directory_iterator(family)) {
-      const fs::path& path = entry.path();
-      AddBin((family.path().filename() / path.filename()).string(), path.string(),
-             [path] { return ReadFile(path, kLargestBin); }, bins);
+// The files of a folder of families or of a zip file, under the names that an archive gives them.
+StatusOr<std::vector<ZipMember>> FilesOf(const fs::path& holder) {
+  std::vector<ZipMember> files;
+  if (fs::is_directory(holder)) {
+    for (const auto& family : fs::directory_iterator(holder)) {
+      if (!family.is_directory()) continue;
+      for (const auto& entry : fs::directory_iterator(family)) {
+        if (entry.is_directory()) continue;
+        const fs::path& path = entry.path();
+        files.push_back({(family.path().filename() / path.filename()).generic_string(),
+                         [path] { return ReadFile(path, kLargestBin); }});
+      }
     }
+    return files;
   }
-  return OkStatus();
-}
-
-Status AddZip(const fs::path& path, Bins& bins) {
-  NPUC_ASSIGN(const auto zip, ZipReader::Open(path));
+  NPUC_ASSIGN(const auto zip, ZipReader::Open(holder));
   const std::vector<std::string> names = zip->Names();
   for (size_t index = 0; index < names.size(); ++index) {
     const std::string& name = names[index];
-    if (!StaysInside(name)) {
-      return BadInput("its member '", name, "' points outside the archive");
-    }
-    AddBin(
-        name, StrCat(name, " of ", path.string()),
-        [zip, index] { return zip->Read(index, kLargestBin); }, bins);
+    if (!StaysInside(name)) return BadInput("its member '", name, "' points outside the archive");
+    if (name.ends_with('/')) continue;
+    files.push_back({name, [zip, index] { return zip->Read(index, kLargestBin); }});
+  }
+  return files;
+}
+
+Status AddFiles(const fs::path& holder, Bins& bins) {
+  NPUC_ASSIGN(std::vector<ZipMember> files, FilesOf(holder));
+  for (ZipMember& file : files) {
+    if (!file.name.ends_with(kExtension) || IsForOtherDevice(file.name)) continue;
+    TxnLibrary::Bin& bin = bins[KeyOf(file.name)];
+    if (bin.read) continue;
+    bin.read = [holder = holder.string(), file = std::move(file)]() -> StatusOr<std::string> {
+      StatusOr<std::string> bytes = file.read();
+      // Only the v1 bins are known to be all of one encoding.
+      const bool may_be_compact = !absl::StrContains(file.name, "_v1_");
+      const Status status =
+          bytes.ok() ? CheckTransaction(AsBytes(*bytes), may_be_compact) : bytes.status();
+      if (!status.ok()) return Within(status, "transaction bin ", file.name, " of ", holder);
+      return bytes;
+    };
   }
   return OkStatus();
+}
+
+// Where the bins of a folder are: in itself, in a checkout's subfolder, or in AMD's archive.
+StatusOr<fs::path> HolderIn(fs::path folder) {
+  for (const char* inner : {"transaction", "stx"}) {
+    if (fs::is_directory(folder / inner)) folder /= inner;
+  }
+  if (fs::is_directory(folder / "mladfmatmulbias")) return folder;
+  NPUC_ASSIGN(const std::optional<fs::path> installed, FindInstalledBins(folder));
+  return installed.value_or(folder);
 }
 
 // Each section is a list of keys or paths, or an object that has them as its keys.
@@ -119,12 +133,15 @@ std::string AsAscii(std::string text) {
   return std::string(absl::StripAsciiWhitespace(WithoutBom(text)));
 }
 
-Status AddSource(const fs::path& path, Bins& bins) {
-  if (fs::is_directory(path)) return AddFolder(path, bins);
+Status AddSource(const fs::path& path, Bins& bins, std::vector<fs::path>& holders) {
+  if (fs::is_directory(path)) {
+    NPUC_ASSIGN(holders.emplace_back(), HolderIn(path));
+    return AddFiles(holders.back(), bins);
+  }
   NPUC_ASSIGN(const auto file, OpenModelFile(path));
   std::string magic(std::min<uint64_t>(file->size(), 2), '\0');
   NPUC_TRY(file->ReadAt(0, WritableBytes(magic)));
-  if (magic == "PK") return AddZip(path, bins);
+  if (magic == "PK") return AddFiles(holders.emplace_back(path), bins);
   NPUC_ASSIGN(std::string raw, ReadFile(path, kLargestJsonFile));
   const std::string text = AsAscii(std::move(raw));
   if (text.starts_with('{') || path.extension() == ".json") return AddJsonManifest(text, bins);
@@ -138,9 +155,10 @@ StatusOr<TxnLibrary> TxnLibrary::Open(std::span<const fs::path> paths) {
   TxnLibrary library;
   for (const fs::path& path : paths) {
     Bins found;
-    NPUC_TRY(Within(AddSource(path, found), "the library ", path.string()));
+    NPUC_TRY(Within(AddSource(path, found, library.holders_), "the library ", path.string()));
     if (found.empty()) {
-      return BadInput("the library ", path.string(), " has no <family>/<stem>.bin");
+      return BadInput("the library ", path.string(), " has no <family>/<stem>.bin",
+                      fs::is_directory(path) ? ", and no dyn_bins.zip" : "");
     }
     for (auto& [key, bin] : found) {
       Bin& known = library.bins_[key];
@@ -162,17 +180,27 @@ std::string TxnLibrary::Fingerprint() const {
   return Checksum(AsBytes(absl::StrJoin(Keys(), "\n")));
 }
 
-Status TxnLibrary::CheckLayout() const {
-  const auto has = [&](std::string_view tag) {
-    return std::ranges::any_of(bins_,
-                               [&](const auto& bin) { return absl::StrContains(bin.first, tag); });
-  };
+StatusOr<KernelCatalog> TxnLibrary::Catalog(const Generation* wanted) const {
+  const std::vector<std::string> keys = Keys();
   std::vector<std::string_view> others;
+  for (const Generation& generation : std::views::reverse(kGenerations)) {
+    KernelCatalog catalog(keys, generation);
+    if (!catalog.has_matmuls()) continue;
+    if (!wanted || wanted == &generation) return catalog;
+    others.push_back(generation.name);
+  }
+  const auto has = [&](std::string_view tag) {
+    return std::ranges::any_of(keys, [&](const auto& key) { return absl::StrContains(key, tag); });
+  };
   if (has("_v1_a16fw4acc16f_")) others.emplace_back("unsigned w4 (a16fw4acc16f)");
-  if (has("_v2_abfp16wbfp16acc16f_")) others.emplace_back("v2 (abfp16wbfp16acc16f)");
-  if (has("_v1_a16fw3acc16f_") || others.empty()) return OkStatus();
-  return BadInput("the library has only ", absl::StrJoin(others, " and "),
-                  " matmul bins; npuc's v1-int4 weights need the v1 a16fw3acc16f ones");
+  if (has("_v2_abfp16wbfp16acc16f_") && std::ranges::count(others, kV2.name) == 0) {
+    others.emplace_back("v2 (abfp16wbfp16acc16f with no group, an early layout)");
+  }
+  if (others.empty()) return KernelCatalog(keys, wanted ? *wanted : kV1);
+  return BadInput("the library has only ", absl::StrJoin(others, " and "), " matmul bins; ",
+                  wanted ? StrCat("the ", wanted->name, " kernels are those of ", wanted->releases)
+                         : "npuc needs the v1 a16fw3acc16f ones, or the dyn_bins.zip of Ryzen AI "
+                           "1.8 or later");
 }
 
 Status TxnLibrary::WriteArchive(const fs::path& path, std::span<const std::string> keys) const {
@@ -182,6 +210,26 @@ Status TxnLibrary::WriteArchive(const fs::path& path, std::span<const std::strin
     name[name.find('_')] = '/';
     members.push_back({std::move(name), bins_.at(key).read});
   }
+  return WriteZip(path, members);
+}
+
+Status TxnLibrary::WriteWholeArchive(const fs::path& path,
+                                     std::span<const std::string> keys) const {
+  for (const std::string& key : keys) NPUC_TRY(bins_.at(key).read().status());
+  if (holders_.size() == 1 && !fs::is_directory(holders_[0])) {
+    std::error_code error;
+    fs::copy_file(holders_[0], path, error);
+    // An installation's files are often read-only.
+    if (!error) fs::permissions(path, fs::perms::owner_write, fs::perm_options::add, error);
+    return error ? PathError(error, "write", path) : OkStatus();
+  }
+  std::vector<ZipMember> members;
+  for (const fs::path& holder : holders_) {
+    NPUC_ASSIGN(std::vector<ZipMember> files, FilesOf(holder));
+    std::ranges::move(files, std::back_inserter(members));
+  }
+  std::ranges::stable_sort(members, {}, &ZipMember::name);
+  members.erase(std::ranges::unique(members, {}, &ZipMember::name).begin(), members.end());
   return WriteZip(path, members);
 }
 

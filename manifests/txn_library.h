@@ -3,13 +3,15 @@
 #include <functional>
 #include <map>
 
+#include "partitioner/kernel_catalog.h"
 #include "support/system.h"
 
 namespace npuc {
 
 inline constexpr std::string_view kTxnArchive = "cache/txn_bins.zip";
 
-// The transaction bins that one or more folders, zip files, listings and JSON manifests have.
+// The transaction bins that one or more folders, zip files, listings, JSON manifests and
+// installations of AMD's software have.
 class TxnLibrary {
  public:
   struct Bin {
@@ -28,14 +30,21 @@ class TxnLibrary {
   // Stands for the set of keys, wherever they came from.
   std::string Fingerprint() const;
 
-  // Refuses a library whose matmuls are all for another layout than npuc's, and says for which.
-  Status CheckLayout() const;
+  // The kernels of `wanted`, or with null of the newest generation that has matmuls here. Refuses
+  // a library whose matmuls are all for another layout, and says for which.
+  StatusOr<KernelCatalog> Catalog(const Generation* wanted) const;
 
+  // Whether any of its sources holds files, rather than only their names.
+  bool has_files() const { return !holders_.empty(); }
   // Every key must have its bytes.
   Status WriteArchive(const fs::path& path, std::span<const std::string> keys) const;
+  // With every file of the library, be it a bin or not. Only the bins of `keys` are checked.
+  Status WriteWholeArchive(const fs::path& path, std::span<const std::string> keys) const;
 
  private:
   std::map<std::string, Bin> bins_;
+  // The zip files, and the folders of families.
+  std::vector<fs::path> holders_;
 };
 
 }  // namespace npuc

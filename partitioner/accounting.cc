@@ -2,8 +2,9 @@
 
 #include <absl/container/flat_hash_set.h>
 
+#include <algorithm>
+
 #include "ir/ryzenai_ops.h"
-#include "weights/v1_int4.h"
 
 namespace npuc {
 namespace {
@@ -41,31 +42,55 @@ uint64_t CacheBytesPerToken(const Node& node, absl::flat_hash_set<const Value*>&
   return 2 * op::Gqa(node).kv_num_heads() * head_size * BitWidth(past->type.dtype) / 8;
 }
 
+// An amount of work, by where it is done.
+struct Share {
+  double npu = 0;
+  double cpu = 0;
+
+  void Add(const Node& node, double amount) {
+    (DeviceOf(node) == Device::kNpu ? npu : cpu) += amount;
+  }
+  double total() const { return npu + cpu; }
+  bool is_all_on_npu() const { return npu > 0 && cpu == 0; }
+};
+
 }  // namespace
 
-Offload MeasureOffload(const Graph& graph, const Layers& layers) {
-  struct Weights {
-    double npu = 0;
-    double cpu = 0;
-  };
-  std::vector<Weights> by_layer(layers.total());
-  for (const Node* node : graph.nodes()) {
-    Weights& weights = by_layer[node->origin.layer];
-    (DeviceOf(*node) == Device::kNpu ? weights.npu : weights.cpu) +=
-        static_cast<double>(MatMulWeightCount(*node));
-  }
-  Offload offload{.total_layers = layers.total()};
-  Weights total;
-  for (const Weights& weights : by_layer) {
-    offload.layers += weights.npu > 0 && weights.cpu == 0 ? 1 : 0;
-    total.npu += weights.npu;
-    total.cpu += weights.cpu;
-  }
-  if (total.npu > 0) offload.matmul_weight_percent = 100 * (total.npu / (total.npu + total.cpu));
-  return offload;
+int NormsIn(std::string_view op_type) {
+  if (op_type == ryzenai::kSsgmlp.type) return 4;
+  if (op_type == ryzenai::kSsmlp.type) return 2;
+  const bool is_norm = op_type == ryzenai::kSlrn.type || op_type == ryzenai::kSslrn.type ||
+                       op_type.ends_with("Normalization");
+  return is_norm ? 1 : 0;
 }
 
-Memory MeasureMemory(const Graph& graph, const WeightPlan& plan, int64_t length) {
+Offload MeasureOffload(const Graph& graph, const Layers& layers) {
+  std::vector<Share> matmuls(layers.total());
+  std::vector<Share> attention(layers.total());
+  Share weights;
+  Share norms;
+  for (const Node* node : graph.nodes()) {
+    const auto count = static_cast<double>(MatMulWeightCount(*node));
+    matmuls[node->origin.layer].Add(*node, count);
+    weights.Add(*node, count);
+    attention[node->origin.layer].Add(*node, Attends(*node) ? 1 : 0);
+    norms.Add(*node, NormsIn(node->op_type));
+  }
+  const auto count = [](const std::vector<Share>& by_layer, auto condition) {
+    return static_cast<int>(std::ranges::count_if(by_layer, condition));
+  };
+  return {.layers = count(matmuls, &Share::is_all_on_npu),
+          .total_layers = layers.total(),
+          .matmul_weight_percent = weights.npu > 0 ? 100 * (weights.npu / weights.total()) : 0,
+          .attention_layers = count(attention, &Share::is_all_on_npu),
+          .total_attention_layers =
+              count(attention, [](const Share& share) { return share.total() > 0; }),
+          .norms = static_cast<int>(norms.npu),
+          .total_norms = static_cast<int>(norms.total())};
+}
+
+Memory MeasureMemory(const Graph& graph, const WeightPlan& plan, int64_t length,
+                     const TileLayout& layout) {
   Memory memory;
   absl::flat_hash_set<const Value*> caches;
   WeightCounter counter(plan);
@@ -74,11 +99,11 @@ Memory MeasureMemory(const Graph& graph, const WeightPlan& plan, int64_t length)
     for (size_t i = 0; i < projections.size(); ++i) {
       const Projection& w = projections[i];
       const uint64_t packed = counter.Count(node->input(ryzenai::PackedSlot(*node, i)));
-      const KernelShape least = v1_int4::SmallestShape(w.k(), w.n(), w.block_size());
+      const KernelShape least = layout.SmallestShape(w.k(), w.n(), w.block_size());
       memory.npu_weight_bytes += packed;
       const KernelShape kernel{w.attribute("real_K", least.k), w.attribute("real_N", least.n)};
-      memory.npu_padding_bytes += w.count() * (v1_int4::PackedSize(kernel, w.block_size()) -
-                                               v1_int4::PackedSize(least, w.block_size()));
+      memory.npu_padding_bytes += w.count() * (layout.PackedSize(kernel, w.block_size()) -
+                                               layout.PackedSize(least, w.block_size()));
       for (const Value* copy : w.operands()) memory.gpu_weight_bytes += counter.Count(copy);
     }
     memory.cpu_weight_bytes += counter.CountReadBy(*node);

@@ -12,6 +12,14 @@ struct Offload {
   int layers = 0;
   int total_layers = 0;
   double matmul_weight_percent = 0;
+  // The layers whose attention is on the NPU, of those that have any.
+  int attention_layers = 0;
+  int total_attention_layers = 0;
+  int norms = 0;
+  int total_norms = 0;
+  // How often a token's activations pass from one partition to the next, and so to the other
+  // device.
+  int crossings = 0;
 };
 
 struct Memory {
@@ -26,10 +34,15 @@ struct Memory {
   uint64_t kv_cache_bytes = 0;
 };
 
+// How many norms an operator of this type computes.
+int NormsIn(std::string_view op_type);
+
+// Leaves the crossings to the caller, who has the partitions.
 Offload MeasureOffload(const Graph& graph, const Layers& layers);
 
 // With a KV cache for one sequence of `length` tokens.
-Memory MeasureMemory(const Graph& graph, const WeightPlan& plan, int64_t length);
+Memory MeasureMemory(const Graph& graph, const WeightPlan& plan, int64_t length,
+                     const TileLayout& layout = kV1Int4);
 
 // The size of the constants that the partition reads.
 uint64_t WeightBytes(const Partition& partition, const WeightPlan& plan);

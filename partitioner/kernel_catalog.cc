@@ -1,6 +1,7 @@
 #include "partitioner/kernel_catalog.h"
 
 #include <absl/strings/numbers.h>
+#include <absl/strings/str_replace.h>
 #include <absl/strings/str_split.h>
 
 #include <algorithm>
@@ -9,34 +10,6 @@ namespace npuc {
 namespace {
 
 using Kind = KernelGroup::Kind;
-
-// A key is a prefix and then numbers, which `fields` names with a letter each: a, b and c are the
-// group's own, M counts the tokens, and T those that they attend to.
-struct KeyForm {
-  Kind kind;
-  std::string_view prefix;
-  std::string_view fields;
-  bool serves = true;
-};
-
-constexpr KeyForm kForms[] = {
-    {Kind::kMatMul, "mladfmatmulbias_mladf_2x4x4_v1_a16fw3acc16f_", "Mabc"},
-    {Kind::kBmm1, "bmm_bmm_v1_trans_a16w16_", "aMcbcT"},
-    {Kind::kBmm2, "bmm_bmm_v1_a16w16_", "aMTbTc"},
-    {Kind::kSoftmax, "maskedsoftmax_maskedsoftmax_v1_a16_", "aMTb"},
-    {Kind::kRope, "mladfmharope_mharope_v1_a16_", "aMb"},
-    {Kind::kRope, "mladfmharope_mharope_v1_trans_a16_", "aMb"},
-    {Kind::kRope, "mladfmharope_mharope_v1_input_trans_a16_", "aMb"},
-    {Kind::kRope, "mladfmharope_mharope_v1_glm_a16_", "aMb", false},
-    {Kind::kRope, "mladfmharope_mharope_v1_glm_trans_a16_", "aMb", false},
-    {Kind::kRope, "mladfmharope_mharope_v1_glm_input_trans_a16_", "aMb", false},
-    {Kind::kRmsNorm, "mladfrmsnorm_rmsnorm_v1_a16_", "Ma"},
-    {Kind::kAdd, "mladfadd_mladfadd_v1_a16a16_", "Ma"},
-    {Kind::kSilu, "silu_silu_v1_a16_", "Ma"},
-    {Kind::kMul, "elwmul_elwmul_v1_a16a16_", "Ma"},
-    // No open library has this one. The name follows SiLU's.
-    {Kind::kGelu, "gelu_gelu_v1_a16_", "Ma"},
-};
 
 std::optional<std::map<char, int64_t>> ParseFields(std::string_view numbers,
                                                    std::string_view fields) {
@@ -64,42 +37,83 @@ bool IsForAttention(Kind kind) {
 
 }  // namespace
 
-KernelCatalog::KernelCatalog(std::span<const std::string> keys) {
-  for (const std::string& key : keys) Add(key);
+// A key is a prefix and then numbers, which `fields` names with a letter each: a, b and c are the
+// group's own, M counts the tokens, and T the tokens that they attend to.
+struct KernelCatalog::KeyForm {
+  Kind kind;
+  std::string_view prefix;
+  std::string_view fields;
+  bool serves = true;
+};
+
+KernelCatalog::KernelCatalog(std::span<const std::string> keys, const Generation& generation)
+    : generation_(&generation) {
+  static constexpr KeyForm kForms[] = {
+      {Kind::kMatMul, "mladfmatmulbias_mladf_2x4x4_<v>_<types>_", "Mabc"},
+      {Kind::kBmm1, "bmm_bmm_<v>_trans_a16w16_", "aMcbcT"},
+      {Kind::kBmm2, "bmm_bmm_<v>_a16w16_", "aMTbTc"},
+      {Kind::kSoftmax, "maskedsoftmax_maskedsoftmax_<v>_a16_", "aMTb"},
+      {Kind::kRope, "mladfmharope_mharope_<v>_a16_", "aMb"},
+      {Kind::kRope, "mladfmharope_mharope_<v>_trans_a16_", "aMb"},
+      {Kind::kRope, "mladfmharope_mharope_<v>_input_trans_a16_", "aMb"},
+      {Kind::kRope, "mladfmharope_mharope_<v>_glm_a16_", "aMb", false},
+      {Kind::kRope, "mladfmharope_mharope_<v>_glm_trans_a16_", "aMb", false},
+      {Kind::kRope, "mladfmharope_mharope_<v>_glm_input_trans_a16_", "aMb", false},
+      {Kind::kRmsNorm, "mladfrmsnorm_rmsnorm_<v>_a16_", "Ma"},
+      {Kind::kAdd, "mladfadd_mladfadd_<v>_a16a16_", "Ma"},
+      {Kind::kSilu, "silu_silu_<v>_a16_", "Ma"},
+      {Kind::kMul, "elwmul_elwmul_<v>_a16a16_", "Ma"},
+      // No open library has a GELU. The name follows SiLU's.
+      {Kind::kGelu, "gelu_gelu_<v>_a16_", "Ma"},
+  };
+  for (const KeyForm& form : kForms) {
+    const std::string prefix = absl::StrReplaceAll(
+        form.prefix, {{"<v>", generation.name}, {"<types>", generation.matmul_types}});
+    for (const std::string& key : keys) {
+      if (key.starts_with(prefix)) Add(key, form, std::string_view(key).substr(prefix.size()));
+    }
+  }
 }
 
-void KernelCatalog::Add(const std::string& key) {
-  const auto* form =
-      std::ranges::find_if(kForms, [&](const KeyForm& f) { return key.starts_with(f.prefix); });
-  if (form == std::end(kForms)) return;
-  auto parsed = ParseFields(std::string_view(key).substr(form->prefix.size()), form->fields);
+void KernelCatalog::Add(const std::string& key, const KeyForm& form, std::string_view numbers) {
+  auto parsed = ParseFields(numbers, form.fields);
   if (!parsed) return;
+  if (form.serves) kinds_.insert(form.kind);
   std::map<char, int64_t>& field = *parsed;
   const int64_t tokens = field['M'];
-  if (IsElementWise(form->kind)) {
-    by_size_[form->kind][tokens * field['a']].push_back(key);
+  if (IsElementWise(form.kind)) {
+    by_size_[form.kind][tokens * field['a']].push_back(key);
     return;
   }
   const bool is_square = !field.contains('T') || field['T'] == tokens;
-  bins_[{form->kind, {field['a'], field['b'], field['c']}}].push_back(
-      {key, is_square && form->serves ? tokens : 0});
-  if (form->kind == Kind::kMatMul && tokens == 1) {
+  bins_[{form.kind, {field['a'], field['b'], field['c']}}].push_back(
+      {key, is_square && form.serves ? tokens : 0});
+  if (form.kind == Kind::kMatMul && tokens == 1) {
     shapes_.try_emplace({field['a'], field['b']}, key);
   }
 }
 
-std::optional<KernelShape> KernelCatalog::ShapeFor(KernelShape matrix) const {
+std::optional<KernelShape> KernelCatalog::ShapeFor(KernelShape matrix, int64_t group) const {
+  const auto bins_of = [&](KernelShape shape) {
+    return BinsOf({Kind::kMatMul, {shape.k, shape.n, group}});
+  };
+  const bool group_counts = generation_->selects_within_group;
+  if (group_counts && !bins_of(matrix).empty()) return matrix;
   for (const auto& [shape, key] : shapes_) {
-    if (shape.k >= matrix.k && shape.n >= matrix.n) return shape;
+    if (shape.k < matrix.k || shape.n < matrix.n) continue;
+    if (!group_counts || std::ranges::count(bins_of(shape), 1, &Bin::tokens) > 0) return shape;
   }
   return std::nullopt;
 }
 
+bool KernelCatalog::CanCheck(const KernelGroup& group) const {
+  return !generation_->guesses_bin_names || group.is_matmul() || kinds_.contains(group.kind);
+}
+
 std::span<const KernelCatalog::Bin> KernelCatalog::BinsOf(KernelGroup group) const {
   if (group.is_matmul()) {
-    const KernelShape shape{group.numbers[0], group.numbers[1]};
-    // The layout needs whole tiles, and the runtime must choose this very shape for itself.
-    if (shape.k % group.numbers[2] != 0 || shape.n % 64 != 0 || !shapes_.contains(shape)) return {};
+    const bool can_be_chosen = generation_->selects_within_group || shapes_.contains(group.shape());
+    if (!can_be_chosen || !generation_->layout.Fits(group.shape(), group.numbers[2])) return {};
     group.kind = Kind::kMatMul;
   }
   const auto found = bins_.find(group);
@@ -107,6 +121,7 @@ std::span<const KernelCatalog::Bin> KernelCatalog::BinsOf(KernelGroup group) con
 }
 
 int64_t KernelCatalog::LongestServed(const KernelGroup& group) const {
+  if (!CanCheck(group)) return INT64_MAX;
   if (IsElementWise(group.kind)) return by_size_.contains(group.kind) ? INT64_MAX : 0;
   int64_t longest = 0;
   for (const Bin& bin : BinsOf(group)) longest = std::max(longest, bin.tokens);
@@ -118,8 +133,9 @@ std::vector<std::string> KernelCatalog::KeysFor(const KernelGroup& group, int64_
   const std::span<const Bin> bins = BinsOf(group);
   for (const Bin& bin : bins) keys.push_back(bin.key);
   // The runtime knows a shape by its bin for one token, which may be of the other group.
-  if (group.is_matmul() && !bins.empty() && std::ranges::count(bins, 1, &Bin::tokens) == 0) {
-    keys.push_back(shapes_.at({group.numbers[0], group.numbers[1]}));
+  if (group.is_matmul() && !generation_->selects_within_group && !bins.empty() &&
+      std::ranges::count(bins, 1, &Bin::tokens) == 0) {
+    keys.push_back(shapes_.at(group.shape()));
   }
 
   // The runtime takes the first bin with enough elements, whatever its width, and any of those that

@@ -3,21 +3,28 @@
 #include <map>
 #include <set>
 
+#include "partitioner/generation.h"
 #include "partitioner/kernel_group.h"
-#include "weights/quantized_matrix.h"
 
 namespace npuc {
 
-// The v1 kernels that a library of transaction bins has, known from the bins' keys alone.
+// One generation's kernels in a library of transaction bins, known from the bins' keys alone.
 class KernelCatalog {
  public:
-  // A key is "<family>_<stem>". Those of other kernels and other versions are ignored.
-  explicit KernelCatalog(std::span<const std::string> keys);
+  // A key is "<family>_<stem>". Those of other kernels and other generations are ignored.
+  KernelCatalog(std::span<const std::string> keys, const Generation& generation);
 
-  // What AMD's runtime pads a K x N matrix to: of the shapes with a bin for one token, in any
-  // group, the first that holds it, by K and then by N. That need not be the smallest.
-  std::optional<KernelShape> ShapeFor(KernelShape matrix) const;
+  const Generation& generation() const { return *generation_; }
+  bool has_matmuls() const { return kinds_.contains(KernelGroup::Kind::kMatMul); }
 
+  // What AMD's runtime pads a K x N matrix to: of the shapes with a bin for one token, the first
+  // that holds it, by K and then by N. That need not be the smallest. The generation says whether
+  // the group counts, and whether the matrix's own shape comes first.
+  std::optional<KernelShape> ShapeFor(KernelShape matrix, int64_t group) const;
+
+  // False where the generation's names are guessed and no bin of the group's kind has such a name.
+  // The library may then hold the group under another, and it is taken to exist.
+  bool CanCheck(const KernelGroup& group) const;
   // Whether the runtime finds a bin of the group for a prompt.
   bool Has(const KernelGroup& group) const { return LongestServed(group) > 0; }
   // Only attention's kernels have a limit: all others split a long prompt into pieces.
@@ -32,9 +39,13 @@ class KernelCatalog {
     int64_t tokens;
   };
 
-  void Add(const std::string& key);
+  struct KeyForm;
+
+  void Add(const std::string& key, const KeyForm& form, std::string_view numbers);
   std::span<const Bin> BinsOf(KernelGroup group) const;
 
+  const Generation* generation_;
+  std::set<KernelGroup::Kind> kinds_;
   std::map<KernelGroup, std::vector<Bin>> bins_;
   // Each with the key of a bin for one token.
   std::map<KernelShape, std::string> shapes_;

@@ -3,7 +3,7 @@
 #include <set>
 
 #include "ir/ryzenai_ops.h"
-#include "weights/v1_int4.h"
+#include "weights/tile_layout.h"
 
 namespace npuc {
 namespace {
@@ -13,9 +13,9 @@ using Kind = KernelGroup::Kind;
 void AddGroupsOf(const Node& node, std::set<KernelGroup>& groups) {
   const std::vector<Projection> projections = ryzenai::Projections(node);
   for (const Projection& w : projections) {
-    groups.insert({node.Is(ryzenai::kGqo) ? Kind::kOutputMatMul : Kind::kMatMul,
-                   {w.attribute("real_K", w.k()), w.attribute("real_N", w.n()),
-                    v1_int4::TileRows(w.block_size())}});
+    groups.insert(
+        {node.Is(ryzenai::kGqo) ? Kind::kOutputMatMul : Kind::kMatMul,
+         {w.attribute("real_K", w.k()), w.attribute("real_N", w.n()), TileRows(w.block_size())}});
   }
   if (node.Is(ryzenai::kGqo)) {
     for (const KernelGroup& group : AttentionKernels(op::Gqa(node))) groups.insert(group);
@@ -47,6 +47,7 @@ std::string KernelGroup::Label() const {
     case Kind::kGelu:
       return StrCat("GELU K=", a);
     case Kind::kMatMul:
+    case Kind::kExactMatMul:
       return StrCat("MatMul K=", a, " N=", b, " grp=", c);
     case Kind::kMul:
       return StrCat("Mul K=", a);
@@ -66,8 +67,8 @@ std::string KernelGroup::Label() const {
 
 std::string KernelGroup::Describe() const {
   if (!is_matmul()) return Label();
-  return StrCat(Label(), " (", kind == Kind::kOutputMatMul ? "exactly " : "", numbers[0], " x ",
-                numbers[1], ")");
+  return StrCat(Label(), " (", is_exact_matmul() ? "exactly " : "", numbers[0], " x ", numbers[1],
+                ")");
 }
 
 std::vector<KernelGroup> AttentionKernels(const op::Gqa& attention) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "ir/ops.h"
+#include "weights/quantized_matrix.h"
 
 namespace npuc {
 
@@ -18,6 +19,7 @@ struct KernelGroup {
     kSilu,          // width
     kSoftmax,       // heads, head size
     kOutputMatMul,  // K, N, group
+    kExactMatMul,   // K, N, group; only in what a fusion asks for
   };
 
   Kind kind;
@@ -28,7 +30,10 @@ struct KernelGroup {
 
   // The label, and for a matmul its shape.
   std::string Describe() const;
-  bool is_matmul() const { return kind == Kind::kMatMul || kind == Kind::kOutputMatMul; }
+  bool is_matmul() const { return kind == Kind::kMatMul || is_exact_matmul(); }
+  // Whether it is for a matrix that cannot be padded.
+  bool is_exact_matmul() const { return kind == Kind::kOutputMatMul || kind == Kind::kExactMatMul; }
+  KernelShape shape() const { return {numbers[0], numbers[1]}; }
 
   auto operator<=>(const KernelGroup&) const = default;
 };

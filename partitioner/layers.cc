@@ -19,11 +19,6 @@ struct Place {
   bool in_head = false;
 };
 
-// Attention that is still spelled out is known by its Softmax over [batch, heads, queries, keys].
-bool Attends(const Node& node) {
-  return IsAttention(node) || (node.IsAnyOf({"Softmax"}) && node.output()->type.rank() == 4);
-}
-
 bool IsHeavy(const Node& node) {
   return Attends(node) || MatMulWeightCount(node) > 0 || node.op_type.ends_with("Normalization");
 }
@@ -37,6 +32,11 @@ void ForEachReader(const Node& node, Visit visit) {
 }
 
 }  // namespace
+
+bool Attends(const Node& node) {
+  // The scores are [batch, heads, queries, keys].
+  return IsAttention(node) || (node.IsAnyOf({"Softmax"}) && node.output()->type.rank() == 4);
+}
 
 Layers AssignLayers(Graph& graph) {
   const std::vector<Node*> nodes = graph.nodes();

@@ -13,6 +13,9 @@ struct Layers {
   bool IsHead(int layer) const { return has_head && layer == repeated; }
 };
 
+// Whether the node is an attention, or the Softmax of one that is still spelled out.
+bool Attends(const Node& node);
+
 // Sets each node's layer from the structure of the graph.
 //
 // Layer i holds the (i + 1)th attention on the way from the inputs, what is computed only for that

@@ -19,6 +19,7 @@ std::string CpuReason(const Node& node, const NpuSupport& support) {
     return "it computes lengths, shapes or masks, and the NPU only computes activations";
   }
   if (node.op_type.starts_with("Gather")) return "it is a table lookup, which the NPU cannot do";
+  if (support.steering().only_matmuls) return "the strategy puts only the matmuls on the NPU";
   if (node.Is(op::Gqa::kInfo.name)) {
     return "the NPU runs attention only together with a 4-bit output projection that follows it";
   }

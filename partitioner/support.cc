@@ -1,7 +1,5 @@
 #include "partitioner/support.h"
 
-#include "weights/v1_int4.h"
-
 namespace npuc {
 namespace {
 
@@ -19,15 +17,16 @@ Refusal RefuseActivation(const Value& value) {
   return std::nullopt;
 }
 
-Refusal RefuseBlockSize(int64_t block_size) {
-  if (v1_int4::SupportsBlockSize(block_size)) return std::nullopt;
-  return StrCat("its block size is ", block_size,
-                "; the NPU takes 32, 64, 96 or a multiple of 128");
+Refusal RefuseBlockSize(int64_t block_size, const Generation& generation) {
+  if (generation.TakesBlockSize(block_size)) return std::nullopt;
+  return StrCat("its block size is ", block_size, "; the NPU takes ",
+                generation.takes_only_tile_sized_blocks ? "a multiple of 32"
+                                                        : "32, 64, 96 or a multiple of 128");
 }
 
-Refusal RefuseMatMul(const op::MatMulNBits& matmul) {
+Refusal RefuseMatMul(const op::MatMulNBits& matmul, const Generation& generation) {
   const Projection w = matmul.projection();
-  if (Refusal refusal = RefuseWeightFormat(matmul)) return refusal;
+  if (Refusal refusal = RefuseWeightFormat(matmul, generation)) return refusal;
   for (const Value* operand : w.operands()) {
     if (operand && !operand->constant()) {
       return operand->initializer() ? "its weights are also graph inputs, which may be overridden"
@@ -63,13 +62,17 @@ Refusal RefuseAttention(const op::Gqa& gqa) {
   return RefuseActivation(*gqa.x());
 }
 
-Refusal RefuseExpertLayer(const op::QMoE& moe, int fc) {
+Refusal RefuseExpertLayer(const op::QMoE& moe, int fc, const Generation& generation) {
   const Projection w = moe.operands(fc);
   const auto [k, n, block_size] = moe.sizes(fc);
   if (k <= 0 || n <= 0 || moe.count() <= 0 || k % block_size != 0) {
     return "its experts are not of whole blocks";
   }
-  if (Refusal refusal = RefuseBlockSize(block_size)) return refusal;
+  if (Refusal refusal = RefuseBlockSize(block_size, generation)) return refusal;
+  if (w.HasNonZeroBias() && !generation.PacksBias(block_size)) {
+    return StrCat("its experts have biases, whose place in the ", generation.layout.name,
+                  " layout is confirmed only for blocks of 128; see the attribute pack_bias");
+  }
   const int64_t blocks = k / block_size;
   const std::array per_column = {k / 2, blocks, CeilDiv(blocks, 2), int64_t{1}};
   for (size_t i = 0; i < per_column.size(); ++i) {
@@ -85,7 +88,7 @@ Refusal RefuseExpertLayer(const op::QMoE& moe, int fc) {
   return std::nullopt;
 }
 
-Refusal RefuseExperts(const op::QMoE& moe) {
+Refusal RefuseExperts(const op::QMoE& moe, const Generation& generation) {
   const Attributes& given = moe.node().attributes;
   if (moe.bits() != 4) return StrCat("its weights have ", moe.bits(), " bits; the NPU takes 4");
   if (given.String("activation_type") != "swiglu" || given.Int("swiglu_fusion") != 1 ||
@@ -96,7 +99,7 @@ Refusal RefuseExperts(const op::QMoE& moe) {
     return "its routing is not a softmax over the chosen experts";
   }
   for (const int fc : {0, 1}) {
-    if (Refusal refusal = RefuseExpertLayer(moe, fc)) return refusal;
+    if (Refusal refusal = RefuseExpertLayer(moe, fc, generation)) return refusal;
   }
   if (moe.sizes(0).n != 2 * moe.sizes(1).k || moe.x()->type.dim(-1) != moe.sizes(0).k ||
       moe.sizes(1).n != moe.sizes(0).k || moe.router()->type.dtype != moe.x()->type.dtype) {
@@ -132,14 +135,14 @@ Refusal RefuseSkipNorm(const op::SkipRmsNorm& norm) {
 
 }  // namespace
 
-Refusal RefuseWeightFormat(const op::MatMulNBits& matmul) {
+Refusal RefuseWeightFormat(const op::MatMulNBits& matmul, const Generation& generation) {
   const Projection w = matmul.projection();
   if (w.bits() != 4) return StrCat("its weights have ", w.bits(), " bits; the NPU takes 4");
   if (matmul.group_index()) return "it has a g_idx, and the NPU cannot reorder rows";
   if (w.zero_points() && w.zero_points()->type.dtype != DType::kUint8) {
     return "its zero points are floats; the NPU takes 4-bit ones";
   }
-  return RefuseBlockSize(w.block_size());
+  return RefuseBlockSize(w.block_size(), generation);
 }
 
 Refusal NpuSupport::RefuseBySteering(const Node& node) const {
@@ -157,28 +160,28 @@ Refusal NpuSupport::RefuseBySteering(const Node& node) const {
 
 Refusal NpuSupport::Refuse(const Node& node) const {
   if (Refusal refusal = RefuseBySteering(node)) return refusal;
-  if (const auto matmul = As<op::MatMulNBits>(&node)) return RefuseMatMul(*matmul);
+  if (const auto matmul = As<op::MatMulNBits>(&node)) return RefuseMatMul(*matmul, *generation_);
   if (const auto gqa = As<op::Gqa>(&node)) return RefuseAttention(*gqa);
   if (const auto norm = As<op::RmsNorm>(&node)) return RefuseNorm(*norm);
   if (const auto norm = As<op::SkipRmsNorm>(&node)) return RefuseSkipNorm(*norm);
-  if (const auto moe = As<op::QMoE>(&node)) return RefuseExperts(*moe);
+  if (const auto moe = As<op::QMoE>(&node)) return RefuseExperts(*moe, *generation_);
   if (MatMulWeightCount(node) > 0) return "its weights are not 4-bit MatMulNBits weights";
   return std::nullopt;
 }
 
 std::vector<KernelGroup> NpuSupport::KernelsFor(const Node& node) const {
   using Kind = KernelGroup::Kind;
+  const auto kernel = [&](op::QMoE::Sizes matrix) -> KernelGroup {
+    const auto [k, n, block_size] = matrix;
+    if (!generation_->fuses_only_exact_shapes) return MatMulKernel(k, n, block_size);
+    return {Kind::kExactMatMul, {k, n, TileRows(block_size)}};
+  };
   if (const auto matmul = As<op::MatMulNBits>(&node)) {
     const Projection w = matmul->projection();
-    return {MatMulKernel(w.k(), w.n(), w.block_size())};
+    return {kernel({w.k(), w.n(), w.block_size()})};
   }
   if (const auto gqa = As<op::Gqa>(&node)) return AttentionKernels(*gqa);
-  if (const auto moe = As<op::QMoE>(&node)) {
-    const auto kernel = [&](op::QMoE::Sizes sizes) {
-      return MatMulKernel(sizes.k, sizes.n, sizes.block_size);
-    };
-    return {kernel(moe->sizes(0)), kernel(moe->sizes(1))};
-  }
+  if (const auto moe = As<op::QMoE>(&node)) return {kernel(moe->sizes(0)), kernel(moe->sizes(1))};
   const int64_t width = node.output() ? node.output()->type.dim(-1).size() : -1;
   if (As<op::SkipRmsNorm>(&node)) return {{Kind::kAdd, {width}}, {Kind::kRmsNorm, {width}}};
   if (As<op::RmsNorm>(&node)) return {{Kind::kRmsNorm, {width}}};
@@ -189,9 +192,17 @@ std::vector<KernelGroup> NpuSupport::KernelsFor(const Node& node) const {
 }
 
 KernelGroup NpuSupport::MatMulKernel(int64_t k, int64_t n, int64_t block_size) const {
-  KernelShape shape = v1_int4::SmallestShape(k, n, block_size);
-  if (catalog_) shape = catalog_->ShapeFor({shape.k, n}).value_or(KernelShape{shape.k, n});
-  return {KernelGroup::Kind::kMatMul, {shape.k, shape.n, v1_int4::TileRows(block_size)}};
+  const int64_t group = TileRows(block_size);
+  KernelShape shape =
+      generation_->layout.SmallestShape(k, n, generation_->StatedBlockSize(block_size));
+  if (catalog_) shape = catalog_->ShapeFor({shape.k, n}, group).value_or(KernelShape{shape.k, n});
+  return {KernelGroup::Kind::kMatMul, {shape.k, shape.n, group}};
+}
+
+bool NpuSupport::Has(const KernelGroup& group) const {
+  if (catalog_) return catalog_->Has(group);
+  const bool must_fit = group.is_exact_matmul() && generation_->fuses_only_exact_shapes;
+  return !must_fit || generation_->layout.Fits(group.shape(), group.numbers[2]);
 }
 
 }  // namespace npuc

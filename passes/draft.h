@@ -32,6 +32,7 @@ class Draft {
   // "layers.3.gqo" for "gqo".
   std::string InLayer(std::string_view name) const { return StrCat("layers.", layer_, ".", name); }
   const Settings& settings() const { return context_.settings(); }
+  const Generation& generation() const { return context_.support().generation(); }
 
  private:
   friend class Transaction;

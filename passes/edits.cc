@@ -12,7 +12,7 @@ Value* InsertCast(OpName op, Value& value, DType dtype, Node* position,
   const std::string name = StrCat(value.name(), ".", Name(dtype));
   Node* cast = graph.Insert(position, op, graph.UniqueNodeName(name), std::array{&value});
   cast->attributes.Set("to", static_cast<int64_t>(dtype));
-  if (op == ryzenai::kCastAvx) cast->attributes = CastAvxTo(dtype);
+  if (op == ryzenai::kCastAvx) cast->attributes = CastAvxTo(dtype, context.support().generation());
   const Node* neighbour = value.producer() ? value.producer() : position;
   cast->origin = {.layer = neighbour->origin.layer, .pass = context.pass_name()};
   // A model of nothing but contrib operators need not have imported the default domain.

@@ -1,17 +1,25 @@
 #include "passes/lowering.h"
 
+#include "weights/restate.h"
+
 namespace npuc {
 
-Attributes CastAvxTo(DType dtype) {
-  return {{"to", static_cast<int64_t>(dtype)}, {"mladf_version", "v1"}};
+Attributes CastAvxTo(DType dtype, const Generation& generation) {
+  Attributes attributes = {{"to", static_cast<int64_t>(dtype)}};
+  if (generation.versions_casts) attributes.Set(ryzenai::kVersion, std::string(generation.name));
+  return attributes;
+}
+
+static Value* DefaultZeroPoints(const Projection& w, int64_t block_size, Draft& draft) {
+  const int64_t row_bytes = CeilDiv(CeilDiv(w.k(), block_size) * w.bits(), 8);
+  return draft.Constant(
+      w.weights()->name() + ".zero_points",
+      Tensor::Filled(DType::kUint8, {w.n() * row_bytes}, w.default_zero_points()));
 }
 
 Value* ZeroPointsOf(const Projection& projection, Draft& draft) {
   if (projection.zero_points()) return projection.zero_points();
-  return draft.Constant(
-      projection.weights()->name() + ".zero_points",
-      Tensor::Filled(DType::kUint8, {projection.n() * projection.zero_point_row_bytes()},
-                     projection.default_zero_points()));
+  return DefaultZeroPoints(projection, projection.block_size(), draft);
 }
 
 Value* BiasOf(const Projection& projection, Draft& draft) {
@@ -21,6 +29,25 @@ Value* BiasOf(const Projection& projection, Draft& draft) {
 Value* ZeroBiasFor(const Projection& projection, Draft& draft) {
   return draft.Constant(projection.weights()->name() + ".bias",
                         Tensor::Filled(projection.scales()->type.dtype, {projection.n()}, 0));
+}
+
+std::array<Value*, 3> StatedOperands(const Projection& projection, op::QMoE::Sizes matrix,
+                                     Draft& draft) {
+  const Projection& w = projection;
+  const auto [k, n, block_size] = matrix;
+  const int64_t stated = draft.generation().StatedBlockSize(block_size);
+  if (stated == block_size) return {w.weights(), w.scales(), w.zero_points()};
+
+  const QuantizedMatrix restated =
+      Restated({k, n, block_size, *w.weights()->constant(), *w.scales()->constant(),
+                w.zero_points() ? w.zero_points()->constant() : std::nullopt},
+               stated);
+  const auto replace = [&](const Value* old, const Tensor& data) {
+    draft.Absorb(old);
+    return draft.Constant(StrCat(old->name(), ".blocks", stated), data);
+  };
+  return {replace(w.weights(), restated.quants), replace(w.scales(), restated.scales),
+          w.zero_points() ? replace(w.zero_points(), *restated.zero_points) : nullptr};
 }
 
 std::pair<Value*, Value*> ResidualFirst(const op::SkipRmsNorm& norm) {
@@ -39,7 +66,7 @@ Value* UsedSum(const op::SkipRmsNorm& norm) {
 FusedOp& FusedOp::Activation(Value* value) {
   if (!value) return Operands({nullptr});
   Node& cast = draft_.Add(ryzenai::kCastAvx, value->name() + ".to_npu", {value},
-                          CastAvxTo(DType::kBfloat16));
+                          CastAvxTo(DType::kBfloat16, draft_.generation()));
   Value* converted = draft_.Output(cast, value->name() + ".bf16", value->type.As(DType::kBfloat16));
   converted->source = value->source;
   return Operands({converted});
@@ -54,11 +81,27 @@ FusedOp& FusedOp::Weights(const Projection& projection, std::string_view prefix)
   Set(StrCat(prefix, "K"), projection.k());
   Set(StrCat(prefix, "N"), projection.n());
   Set(StrCat(prefix, "bits"), projection.bits());
-  Set(StrCat(prefix, "block_size"), projection.block_size());
+  const int64_t block_size = draft_.generation().StatedBlockSize(projection.block_size());
+  Set(StrCat(prefix, "block_size"), block_size);
   if (const int64_t level = projection.attribute("accuracy_level"); level != 0) {
     Set(StrCat(prefix, "accuracy_level"), level);
   }
-  return Operands({projection.weights(), projection.scales(), ZeroPointsOf(projection, draft_)});
+  const auto [weights, scales, zero_points] =
+      StatedOperands(projection, {projection.k(), projection.n(), projection.block_size()}, draft_);
+  return Operands({weights, scales,
+                   zero_points ? zero_points : DefaultZeroPoints(projection, block_size, draft_)});
+}
+
+FusedOp& FusedOp::Bias(const Projection& projection, Refusal keep_out) {
+  const Generation& generation = draft_.generation();
+  if (!keep_out && !generation.PacksBias(projection.block_size())) {
+    keep_out = StrCat("the place of a bias in the ", generation.layout.name,
+                      " layout is confirmed only for blocks of 128");
+  }
+  if (!keep_out || !projection.HasNonZeroBias()) return Operands({BiasOf(projection, draft_)});
+  outside_bias_ = projection.bias();
+  outside_reason_ = *std::move(keep_out);
+  return Operands({ZeroBiasFor(projection, draft_)});
 }
 
 FusedOp& FusedOp::Set(std::string_view name, Attribute::Content content) {
@@ -68,23 +111,24 @@ FusedOp& FusedOp::Set(std::string_view name, Attribute::Content content) {
 
 void FusedOp::Emit(OpName op, std::string_view name, std::vector<Value*> results) {
   while (!results.back()) results.pop_back();
-  const std::vector<Value*> fresh = EmitLike(op, name, results);
-  for (size_t i = 0; i < results.size(); ++i) draft_.Replace(results[i], fresh[i]);
-}
-
-std::vector<Value*> FusedOp::EmitLike(OpName op, std::string_view name,
-                                      std::span<Value* const> results) {
-  Set("mladf_version", "v1");
+  Set(ryzenai::kVersion, std::string(draft_.generation().name));
   Node& fused = draft_.Add(op, name, inputs_, std::move(attributes_));
   std::vector<Value*> fresh;
   for (const Value* result : results) {
     Value* raw = draft_.Output(fused, result->name() + ".npu", result->type.As(DType::kBfloat16));
     raw->source = result->source;
     Node& cast = draft_.Add(ryzenai::kCastAvx, result->name() + ".from_npu", {raw},
-                            CastAvxTo(result->type.dtype));
+                            CastAvxTo(result->type.dtype, draft_.generation()));
     fresh.push_back(draft_.Output(cast, result->name(), result->type));
   }
-  return fresh;
+  if (outside_bias_) {
+    fused.origin.bias_outside = true;
+    Node& add =
+        draft_.Add(op::Add::kInfo.name, StrCat(name, ".bias"), {fresh.back(), outside_bias_});
+    add.origin.declined = outside_reason_;
+    fresh.back() = draft_.Output(add, results.back()->name(), results.back()->type);
+  }
+  for (size_t i = 0; i < results.size(); ++i) draft_.Replace(results[i], fresh[i]);
 }
 
 }  // namespace npuc

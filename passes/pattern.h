@@ -69,6 +69,7 @@ class Match {
 
   const Settings& settings() const { return context_.settings(); }
   const NpuSupport& support() const { return context_.support(); }
+  const Generation& generation() const { return support().generation(); }
   const Model& model() const { return context_.model(); }
 
   // Declines the match unless `condition` holds, and gives `condition`. The first reason stands.

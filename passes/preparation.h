@@ -18,6 +18,8 @@ struct Preparation {
   bool requantize = false;
   // 0 lets the quantizer choose.
   int64_t block_size = 0;
+  // Whether the target's attention always scales its scores by 1 / sqrt(head size).
+  bool needs_usual_scale = false;
 };
 
 // A matrix that the quantizer changed.

@@ -48,7 +48,9 @@ Refusal RefuseForKernels(const Pattern& pattern, const Bindings& bindings, PassC
     missing.insert(need.group.Describe());
   }
   if (missing.empty()) return std::nullopt;
-  return StrCat("the library has no bins for ", absl::StrJoin(missing, ", "));
+  return StrCat(context.support().has_catalog() ? "the library has no bins for "
+                                                : "no kernel can have the shape of ",
+                absl::StrJoin(missing, ", "));
 }
 
 Refusal TryRewrite(const Pattern& pattern, const Bindings& bindings, PassContext& context) {

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "ir/ryzenai_ops.h"
+#include "partitioner/generation.h"
 #include "support/text.h"
 
 namespace npuc {
@@ -17,7 +19,7 @@ struct Switch {
 constexpr Switch kSwitches[] = {
     {"npu_jit", &Settings::npu_jit},           {"gpu_jit", &Settings::gpu_jit},
     {"npu_only", &Settings::npu_only},         {"fuse_qkv", &Settings::fuse_qkv},
-    {"prune_logits", &Settings::prune_logits},
+    {"prune_logits", &Settings::prune_logits}, {"pack_bias", &Settings::pack_bias},
 };
 
 std::optional<bool> ParseSwitch(std::string_view text) {
@@ -39,8 +41,7 @@ constexpr Fixed kFixed[] = {
     {"domains", "com.ryzenai", "other domains"},
     {"op_namespaces", "hybrid", "other operator namespaces"},
     {"xclbins", nullptr},
-    {"mladf_version", "v1", "kernels other than v1"},
-    {"is_bfp16", "", "the v2 kernels"},
+    {"is_bfp16", "", "the bfp16 weights of Ryzen AI 1.6 and earlier; see --kernels"},
     {"lora", "false", "LoRA"},
     {"fuse_mlp", "false", "one blob for gate and up"},
     {"fuse_ssmlp", "false", "SSMLP_FUSE"},
@@ -67,9 +68,14 @@ Status CheckSetting(std::string_view key, std::string_view value) {
   if (const auto* fixed = std::ranges::find(kFixed, key, &Fixed::key); fixed != std::end(kFixed)) {
     return CheckFixed(*fixed, value);
   }
+  if (key == ryzenai::kVersion) {
+    if (FindGeneration(value)) return OkStatus();
+    return BadInput(key, "=", value, ": npuc does not support kernels other than v1 and v2");
+  }
   std::vector<std::string> keys = {std::string(kCastCache)};
   for (const Switch& each : kSwitches) keys.emplace_back(each.key);
   if (std::ranges::count(keys, key) == 0) {
+    keys.emplace_back(ryzenai::kVersion);
     for (const Fixed& each : kFixed) keys.emplace_back(each.key);
     return BadInput("unknown attribute '", key, "'", DidYouMean(key, keys));
   }
@@ -83,6 +89,7 @@ StatusOr<Settings> Settings::Parse(const SettingText& text) {
     NPUC_TRY(CheckSetting(key, value));
     const auto* known = std::ranges::find(kSwitches, key, &Switch::key);
     if (known != std::end(kSwitches)) settings.*known->field = *ParseSwitch(value);
+    if (key == ryzenai::kVersion) settings.kernels = value;
   }
   const auto cast_cache = text.find(std::string(kCastCache));
   if (cast_cache != text.end() && ParseSwitch(cast_cache->second) == settings.npu_only) {
@@ -96,6 +103,7 @@ StatusOr<Settings> Settings::Parse(const SettingText& text) {
 std::map<std::string, bool> Settings::ToMap() const {
   std::map<std::string, bool> map;
   for (const Switch& each : kSwitches) map.emplace(each.key, this->*each.field);
+  if (!pack_bias) map.erase("pack_bias");
   return map;
 }
 

@@ -20,6 +20,10 @@ struct Settings {
   bool fuse_qkv = true;
   // Compute the logits of the last position only.
   bool prune_logits = true;
+  // Pack a bias even where the layout's place for it is unconfirmed.
+  bool pack_bias = false;
+  // AMD's mladf_version, which stands for --kernels. Empty if it is not given.
+  std::string kernels;
 
   DType cache_dtype() const { return npu_only ? DType::kBfloat16 : DType::kFloat16; }
 

@@ -43,9 +43,11 @@ StatusOr<const BuiltIn*> FindBuiltIn(const fs::path& path) {
     if (built_in.name == name) return &built_in;
     known.emplace_back(built_in.name);
   }
-  const std::string lacks = name == "hybrid_llm_experimental"   ? "the v2 kernels"
-                            : absl::StrContains(name, "fusion") ? "token fusion or full fusion"
-                                                                : "";
+  const std::string lacks =
+      name == "hybrid_llm_experimental"
+          ? "the bfp16 weights of Ryzen AI 1.6 and earlier (for today's v2, see --kernels)"
+      : absl::StrContains(name, "fusion") ? "token fusion or full fusion"
+                                          : "";
   if (!lacks.empty() && !path.has_parent_path()) {
     return BadInput("the strategy ", path.string(), " is for ", lacks,
                     ", which npuc does not support");

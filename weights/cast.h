@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cmath>
+
 #include "ir/tensor.h"
 
 namespace npuc {
@@ -10,5 +12,10 @@ Tensor CastFinite(const Tensor& tensor, DType dtype);
 
 // The same check and rounding for `tensor` times `factor`, in its own type.
 Tensor Scaled(const Tensor& tensor, float factor);
+
+// Whether typical scales, times `factor`, stay in the range in which fp16 keeps its precision.
+inline bool FitsFp16Scales(float factor) {
+  return std::abs(factor) >= 0x1p-6F && std::abs(factor) <= 0x1p6F;
+}
 
 }  // namespace npuc

@@ -136,7 +136,8 @@ StatusOr<Build> PlanBundle(Source& source, const BuildOptions& options,
   recorded.max_seq_len = report.max_seq_len = length;
   recorded.palette_bits = report.bits = bits;
   recorded.palette_group = report.palette_group = options.palette_group;
-  report.offload = {compilation.layers.total(), compilation.layers.total(), 100};
+  const Layers& layers = compilation.layers;
+  report.offload = {layers.total(), layers.total(), 100, layers.repeated, layers.repeated};
 
   NPUC_TRY(AddPackages(source.model, options.chunks, build));
   if (embeddings) {

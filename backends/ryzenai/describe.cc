@@ -1,7 +1,6 @@
 #include "backends/ryzenai/describe.h"
 
 #include "ir/ryzenai_ops.h"
-#include "weights/v1_int4.h"
 
 namespace npuc::ryzenai {
 namespace {
@@ -22,7 +21,8 @@ Manifest::FusedNode DescribeNode(const Node& node) {
                             .op_type = node.op_type,
                             .layer = node.origin.layer,
                             .pass = node.origin.pass,
-                            .source_nodes = node.origin.source_nodes};
+                            .source_nodes = node.origin.source_nodes,
+                            .bias_outside = node.origin.bias_outside};
   ListSources(node.inputs(), entry.source_inputs, entry.source_input_slots);
   ListSources(node.outputs(), entry.source_outputs, entry.source_output_slots);
   return entry;
@@ -46,7 +46,8 @@ void DescribeLowered(const Compilation& compilation, Build& build) {
 
   report.max_seq_len = manifest.options.max_seq_len;
   report.offload = MeasureOffload(graph, compilation.layers);
-  report.memory = MeasureMemory(graph, compilation.weights, report.max_seq_len);
+  report.memory = MeasureMemory(graph, compilation.weights, report.max_seq_len,
+                                compilation.support.generation().layout);
   for (const Node* node : graph.nodes()) {
     if (DeviceOf(*node) == Device::kCpu) {
       report.cpu_nodes.push_back(
@@ -58,9 +59,10 @@ void DescribeLowered(const Compilation& compilation, Build& build) {
     ++(partition.device == Device::kNpu ? report.npu_partitions : report.cpu_partitions);
     manifest.partitions.push_back(DescribePartition(partition, compilation.weights));
   }
+  report.offload.crossings = std::max(report.npu_partitions + report.cpu_partitions - 1, 0);
 }
 
-std::vector<Manifest::Blob> DescribeBlobs(const Graph& graph,
+std::vector<Manifest::Blob> DescribeBlobs(const Graph& graph, const TileLayout& layout,
                                           std::initializer_list<const FileLayout*> files) {
   std::map<std::string_view, std::pair<const FileLayout*, const FileLayout::Extent*>> places;
   for (const FileLayout* file : files) {
@@ -70,9 +72,9 @@ std::vector<Manifest::Blob> DescribeBlobs(const Graph& graph,
   }
   std::vector<Manifest::Blob> blobs;
   for (const Node* node : StreamingOrder(graph)) {
-    const std::vector<Projection> projections = Projections(*node);
-    for (size_t i = 0; i < projections.size(); ++i) {
-      const Projection& w = projections[i];
+    for (size_t i = 0; i < SignatureOf(*node)->blobs(); ++i) {
+      const std::vector<Projection> parts = ProjectionsInBlob(*node, i);
+      const Projection& w = parts[0];
       const Value* packed = node->input(PackedSlot(*node, i));
       if (!packed || !places.contains(packed->name())) continue;
       const auto [file, extent] = places.at(packed->name());
@@ -81,14 +83,16 @@ std::vector<Manifest::Blob> DescribeBlobs(const Graph& graph,
                        .file = file->path(),
                        .offset = extent->offset,
                        .size = extent->tensor.byte_size(),
-                       .layout = std::string(v1_int4::kName),
+                       .layout = std::string(layout.name),
                        .k = w.k(),
                        .n = w.n(),
                        .kernel_k = w.attribute("real_K"),
                        .kernel_n = w.attribute("real_N"),
-                       .group = v1_int4::TileRows(w.block_size()),
+                       .group = TileRows(w.block_size()),
                        .block_size = w.block_size(),
-                       .matrices = w.count()});
+                       .matrices = w.count(),
+                       .second_k = parts.size() > 1 ? parts[1].k() : 0,
+                       .second_n = parts.size() > 1 ? parts[1].n() : 0});
     }
   }
   return blobs;

@@ -10,7 +10,7 @@ namespace npuc::ryzenai {
 void DescribeLowered(const Compilation& compilation, Build& build);
 
 // The packed weights, each found by its name in one of `files`.
-std::vector<Manifest::Blob> DescribeBlobs(const Graph& graph,
+std::vector<Manifest::Blob> DescribeBlobs(const Graph& graph, const TileLayout& layout,
                                           std::initializer_list<const FileLayout*> files);
 
 }  // namespace npuc::ryzenai

@@ -33,7 +33,8 @@ Status AddRuntimeFiles(const Source& source, Build& build) {
                            .header_file = names.header_file(),
                            .max_seq_len = names.max_seq_len,
                            .npu_only = names.attributes.at("npu_only"),
-                           .ops_library = is_reference ? std::string(kOpsLibraryFile) : ""};
+                           .ops_library = is_reference ? std::string(kOpsLibraryFile) : "",
+                           .generation = FindGeneration(names.kernels)};
   return AddGenaiFiles(source, setup, build);
 }
 
@@ -46,7 +47,8 @@ Status LayOutFiles(const Source& source, const WeightPlan& weights, const BuildO
   FileLayout data(names.data_file());
   NPUC_TRY(AddModel(source.model, names.model_file(), data, options.data_threshold, build));
   if (options.split) NPUC_TRY(AddPartitions(source.model, data, build));
-  build.manifest.blobs = DescribeBlobs(graph, {&weights.file(), &data});
+  build.manifest.blobs =
+      DescribeBlobs(graph, FindGeneration(names.kernels)->layout, {&weights.file(), &data});
   build.files.push_back(std::move(data));
   build.files.push_back(weights.file());
   build.files.push_back(

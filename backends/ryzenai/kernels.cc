@@ -1,34 +1,63 @@
 #include "backends/ryzenai/kernels.h"
 
+#include <absl/strings/str_join.h>
+
 #include <algorithm>
 
 namespace npuc::ryzenai {
 namespace {
 
+// With groups that could not be checked, the runtime gets the whole library to look in.
 void PlanArchive(const Kernels& kernels, const std::set<std::string>& to_copy, Build& build) {
-  const auto is_only_listed = [&](const std::string& key) {
-    return !kernels.library->bins().at(key).read;
-  };
-  if (const auto listed = std::ranges::count_if(to_copy, is_only_listed); listed > 0) {
-    build.report.warnings.push_back(StrCat(listed, " of the ", to_copy.size(),
-                                           " bins to copy are only listed, so there is no ",
-                                           kTxnArchive, "; add a --txn-library that holds them"));
-  } else if (!to_copy.empty()) {
-    build.archives.push_back(
-        {std::string(kTxnArchive),
-         [library = kernels.library, keys = std::vector(to_copy.begin(), to_copy.end())](
-             const fs::path& path) { return library->WriteArchive(path, keys); }});
+  const std::shared_ptr<const TxnLibrary>& library = kernels.library;
+  std::vector<std::string>& warnings = build.report.warnings;
+  const std::vector<std::string>& unchecked = build.report.unchecked_kernels;
+  const bool is_whole = !unchecked.empty();
+  if (is_whole) {
+    warnings.push_back(
+        StrCat("these kernels could not be checked, since no bin of their kinds has "
+               "a name that npuc knows, so the bundle needs AMD's whole archive: ",
+               absl::StrJoin(unchecked, ", ")));
   }
+  const auto is_only_listed = [&](const std::string& key) { return !library->bins().at(key).read; };
+  if (const auto listed = std::ranges::count_if(to_copy, is_only_listed);
+      listed > 0 || (is_whole && !library->has_files())) {
+    warnings.push_back(StrCat(listed, " of the ", to_copy.size(),
+                              " bins to copy are only listed, so there is no ", kTxnArchive,
+                              "; add a --txn-library that holds them"));
+  } else if (is_whole || !to_copy.empty()) {
+    const std::vector keys(to_copy.begin(), to_copy.end());
+    build.archives.push_back({std::string(kTxnArchive), [=](const fs::path& path) {
+                                return is_whole ? library->WriteWholeArchive(path, keys)
+                                                : library->WriteArchive(path, keys);
+                              }});
+  }
+}
+
+// Null if neither names a generation.
+StatusOr<const Generation*> AskedFor(const BuildOptions& options, const Strategy& strategy) {
+  std::set<std::string> names = {options.kernels};
+  for (const Strategy::Step& step : strategy.steps) names.insert(step.settings.kernels);
+  names.erase("");
+  if (names.empty()) return nullptr;
+  if (names.size() > 1) {
+    return BadInput("--kernels and the attribute mladf_version must agree, but they ask for ",
+                    absl::StrJoin(names, " and "));
+  }
+  if (const Generation* generation = FindGeneration(*names.begin())) return generation;
+  return BadInput("--kernels must be v1 or v2, not '", *names.begin(), "'");
 }
 
 }  // namespace
 
-StatusOr<std::optional<Kernels>> OpenKernels(std::span<const fs::path> paths) {
-  if (paths.empty()) return std::nullopt;
-  NPUC_ASSIGN(TxnLibrary library, TxnLibrary::Open(paths));
-  NPUC_TRY(library.CheckLayout());
-  KernelCatalog catalog(library.Keys());
-  return Kernels{std::make_shared<TxnLibrary>(std::move(library)), std::move(catalog)};
+StatusOr<Kernels> OpenKernels(const BuildOptions& options, const Strategy& strategy) {
+  NPUC_ASSIGN(const Generation* wanted, AskedFor(options, strategy));
+  if (options.txn_libraries.empty()) return Kernels{wanted ? wanted : &kV1, !wanted};
+  NPUC_ASSIGN(TxnLibrary library, TxnLibrary::Open(options.txn_libraries));
+  NPUC_ASSIGN(KernelCatalog catalog, library.Catalog(wanted));
+  return Kernels{.generation = &catalog.generation(),
+                 .library = std::make_shared<TxnLibrary>(std::move(library)),
+                 .catalog = std::move(catalog)};
 }
 
 std::vector<KernelGroup> MissingGroups(const Compilation& compilation) {
@@ -39,13 +68,17 @@ std::vector<KernelGroup> MissingGroups(const Compilation& compilation) {
   return {missing.begin(), missing.end()};
 }
 
-void SelectBins(const Compilation& compilation, const Kernels* kernels, Build& build) {
+void SelectBins(const Compilation& compilation, const Kernels& kernels, Build& build) {
   std::set<std::string> to_copy;
   for (const KernelGroup& group : NeededKernelGroups(*compilation.model.graph)) {
     Manifest::TxnGroup entry{.label = group.Label()};
-    if (kernels) entry.keys = kernels->catalog.KeysFor(group, build.report.max_seq_len);
+    if (const auto& catalog = kernels.catalog) {
+      entry.unchecked = !catalog->CanCheck(group);
+      entry.keys = catalog->KeysFor(group, std::min(build.report.max_seq_len, kLongestPass));
+    }
+    if (entry.unchecked) build.report.unchecked_kernels.push_back(entry.label);
     for (const std::string& key : entry.keys) {
-      if (kernels->library->bins().at(key).built_in) {
+      if (kernels.library->bins().at(key).built_in) {
         entry.core.push_back(key);
       } else {
         to_copy.insert(key);
@@ -63,15 +96,18 @@ void SelectBins(const Compilation& compilation, const Kernels* kernels, Build& b
     build.report.kernels.push_back({.label = group.Label(), .requested = 1, .missing = 1});
   }
 
-  if (!kernels) {
+  if (!kernels.library) {
     if (build.manifest.nodes.empty()) return;
     build.report.warnings.emplace_back(
-        "weights are padded to whole tiles only; AMD's runtime needs a build with --txn-library, "
-        "which pads them to its kernels' shapes");
+        kernels.is_default
+            ? "this bundle is for the v1 kernels, and will not load on Ryzen AI 1.8 or later; pass "
+              "--txn-library with AMD's installation folder, or --kernels v2 to build without it"
+            : "weights are padded to whole tiles only; AMD's runtime needs a build with "
+              "--txn-library, which pads them to its kernels' shapes");
     return;
   }
-  build.manifest.txn_library = kernels->library->Fingerprint();
-  PlanArchive(*kernels, to_copy, build);
+  build.manifest.txn_library = kernels.library->Fingerprint();
+  PlanArchive(kernels, to_copy, build);
 }
 
 }  // namespace npuc::ryzenai

@@ -8,15 +8,19 @@
 namespace npuc::ryzenai {
 
 struct Kernels {
+  const Generation* generation;
+  // Whether neither an option nor a library chose the generation.
+  bool is_default = false;
+  // Both are absent with no --txn-library.
   std::shared_ptr<const TxnLibrary> library;
-  KernelCatalog catalog;
+  std::optional<KernelCatalog> catalog;
 };
 
-// Nothing for no paths.
-StatusOr<std::optional<Kernels>> OpenKernels(std::span<const fs::path> paths);
+// Settles the generation, from the options, the strategy's mladf_version and the libraries.
+StatusOr<Kernels> OpenKernels(const BuildOptions& options, const Strategy& strategy);
 
 // Fills in the report's coverage and the manifest's keys, and plans the archive.
-void SelectBins(const Compilation& compilation, const Kernels* kernels, Build& build);
+void SelectBins(const Compilation& compilation, const Kernels& kernels, Build& build);
 
 // The groups for want of which something stayed on the CPU, sorted.
 std::vector<KernelGroup> MissingGroups(const Compilation& compilation);

@@ -15,11 +15,11 @@ struct LengthLimit {
   std::string kernel;
 };
 
-LengthLimit LongestServed(const Graph& graph, const Kernels* kernels) {
+LengthLimit LongestServed(const Graph& graph, const Kernels& kernels) {
   LengthLimit limit;
-  if (!kernels) return limit;
+  if (!kernels.catalog) return limit;
   for (const KernelGroup& group : NeededKernelGroups(graph)) {
-    const int64_t tokens = kernels->catalog.LongestServed(group);
+    const int64_t tokens = kernels.catalog->LongestServed(group);
     if (tokens < limit.tokens) limit = {tokens, group.Label()};
   }
   return limit;
@@ -48,11 +48,12 @@ Status Judge(const Compilation& compilation, const Setup& setup, const LengthLim
   const BuildOptions& options = setup.options;
   if (const auto missing = MissingGroups(compilation);
       options.fail_on_missing && !missing.empty()) {
-    std::string message = "the library has no bins for:";
+    std::string message =
+        setup.kernels.catalog ? "the library has no bins for:" : "no kernel can have the shape of:";
     for (const KernelGroup& group : missing) absl::StrAppend(&message, "\n  ", group.Describe());
     return CheckFailed(message, "\n--on-missing cpu leaves what needs them on the CPU");
   }
-  if (report.max_seq_len > limit.tokens) {
+  if (std::min(report.max_seq_len, kLongestPass) > limit.tokens) {
     return CheckFailed("--max-seq-len ", report.max_seq_len,
                        " cannot be served: the longest bin of ", limit.kernel, " is for ",
                        limit.tokens, " tokens");
@@ -74,12 +75,17 @@ StatusOr<Lowered> Lower(Model& model, const Setup& setup, std::span<PassHook* co
   const BuildOptions& options = setup.options;
   Graph& graph = *model.graph;
   Build build = StartBuild(graph, options, setup.strategy);
+  const Kernels& kernels = setup.kernels;
+  build.report.generation = build.manifest.options.kernels = kernels.generation->name;
   WeightPlan weights(build.manifest.options.weight_file());
+  Generation generation = *kernels.generation;
+  const bool guesses_bias = setup.strategy.settings.pack_bias && !generation.has_bias_at_32;
+  generation.has_bias_at_32 |= guesses_bias;
   const Layers first = AssignLayers(graph);
   Compilation compilation{
       model, first,
-      NpuSupport(first, setup.steering, setup.kernels ? &setup.kernels->catalog : nullptr), weights,
-      setup.preparation};
+      NpuSupport(first, setup.steering, generation, kernels.catalog ? &*kernels.catalog : nullptr),
+      weights, setup.preparation};
   NPUC_TRY(RunStrategy(setup.strategy, compilation, hooks, build));
   const Layers& layers = compilation.layers;
 
@@ -88,13 +94,23 @@ StatusOr<Lowered> Lower(Model& model, const Setup& setup, std::span<PassHook* co
                                            ", so the bundle is for inspection and may not run"));
   }
 
-  const LengthLimit limit = LongestServed(graph, setup.kernels);
+  if (guesses_bias) {
+    build.report.warnings.emplace_back(
+        "pack_bias puts the biases of 32-row blocks in a place that is only inferred; "
+        "device_check.py confirms it with AMD's packer");
+  }
+  if (generation.is_also_for_linux && !setup.strategy.settings.npu_only) {
+    build.report.warnings.emplace_back(
+        "a hybrid bundle runs only on Windows; for Linux, build with --strategy basic or npu");
+  }
+
+  const LengthLimit limit = LongestServed(graph, kernels);
   build.manifest.options.max_seq_len = options.max_seq_len.value_or(DefaultMaxSeqLen(setup, limit));
   build.manifest.options.npu_layers =
       std::min(setup.steering.npu_layers.value_or(INT_MAX), layers.total());
 
   DescribeLowered(compilation, build);
-  SelectBins(compilation, setup.kernels, build);
+  SelectBins(compilation, kernels, build);
   build.verdict = Judge(compilation, setup, limit, build.report);
   return Lowered{std::move(build), std::move(weights), layers.total()};
 }

@@ -9,7 +9,7 @@ namespace npuc::ryzenai {
 struct Setup {
   const BuildOptions& options;
   const Strategy& strategy;
-  const Kernels* kernels;
+  const Kernels& kernels;
   Steering steering;
   Preparation preparation;
 };

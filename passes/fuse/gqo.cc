@@ -12,13 +12,15 @@ enum class Feed : uint8_t { kMatMul, kConcat, kAnything };
 
 class FuseGqo final : public NpuPattern {
  public:
-  explicit FuseGqo(Feed feed)
+  FuseGqo(Feed feed, bool can_share_buffers)
       : gqa(Find<Gqa>("the attention", OperandsFor(feed))),
-        projection(Find<MatMulNBits>("the output projection", {gqa})) {}
+        projection(Find<MatMulNBits>("the output projection", {gqa})),
+        can_share_buffers_(can_share_buffers) {}
 
  private:
   Op<Gqa> gqa;
   Op<MatMulNBits> projection;
+  bool can_share_buffers_;
 
   std::vector<Operand> OperandsFor(Feed feed) {
     if (feed == Feed::kMatMul) return {Keep<MatMulNBits>("the QKV projection"), kAbsent, kAbsent};
@@ -26,13 +28,30 @@ class FuseGqo final : public NpuPattern {
     return {};
   }
 
+  void Check(Match& m) const override {
+    if (!m.generation().has_plain_attention) return;
+    const Gqa attention = m[gqa];
+    m.Require(attention.node().attributes.Float("softcap") == 0,
+              "it has a softcap, which GQO's prefill ignores");
+    m.Require(
+        attention.relative_scale() == 1,
+        "GQO's prefill ignores its scale, and fold_attention_scale has not moved that into Q");
+    const auto rotary = As<op::Rotary>(attention.x()->producer());
+    const std::string declined = rotary ? rotary->node().origin.declined : "";
+    m.Require(attention.input(Gqa::kCos) && attention.input(Gqa::kSin),
+              "it has no rotary tables, without which GQO does not load",
+              declined.empty() ? "" : "; ", declined);
+    m.Require(can_share_buffers_,
+              "GQO needs past and present in one buffer, which another reader of a KV cache "
+              "cannot take");
+  }
+
   // The runtime cannot pad this projection, so a kernel must have its very shape.
   void AdjustKernels(const Match& m, std::vector<KernelNeed>& needs) const override {
     const Projection w = m[projection].projection();
     KernelNeed& last = needs.back();
-    last = {&m[gqa].node(),
-            {KernelGroup::Kind::kOutputMatMul,
-             {w.blocks() * w.block_size(), w.n(), last.group.numbers[2]}}};
+    const int64_t k = m.generation().fuses_only_exact_shapes ? w.k() : w.blocks() * w.block_size();
+    last = {&m[gqa].node(), {KernelGroup::Kind::kOutputMatMul, {k, w.n(), last.group.numbers[2]}}};
   }
 
   void Build(const Match& m, Draft& draft) const override {
@@ -48,15 +67,25 @@ class FuseGqo final : public NpuPattern {
     }
     SetAttention(attention, fused);
 
-    // The GPU's path ignores the projection's bias, so that is added outside.
-    const bool adds_bias = !m.settings().npu_only && w.HasNonZeroBias();
-    fused.Weights(w, "o_proj_").Operands({adds_bias ? ZeroBiasFor(w, draft) : BiasOf(w, draft)});
-    const std::vector<Value*> results = {attention.node().output(Gqa::kPresentKey),
-                                         attention.node().output(Gqa::kPresentValue),
-                                         m[projection].y()};
-    std::vector<Value*> fresh = fused.EmitLike(ryzenai::kGqo, draft.InLayer("gqo"), results);
-    if (adds_bias) fresh.back() = AddBias(*fresh.back(), w.bias(), draft);
-    for (size_t i = 0; i < results.size(); ++i) draft.Replace(results[i], fresh[i]);
+    fused.Weights(w, "o_proj_");
+    fused.Bias(w, m.settings().npu_only ? Refusal() : "the GPU's path through GQO ignores a bias");
+    fused.Emit(ryzenai::kGqo, draft.InLayer("gqo"),
+               {attention.node().output(Gqa::kPresentKey),
+                attention.node().output(Gqa::kPresentValue), m[projection].y()});
+    if (!m.generation().has_plain_attention) WarnOfLikelyGaps(attention, draft);
+  }
+
+  // The v2 runtime has these gaps, and nothing says that its predecessor did not.
+  static void WarnOfLikelyGaps(const Gqa& attention, Draft& draft) {
+    for (const auto& [is_there, what] :
+         {std::pair{attention.relative_scale() != 1, "an unusual scale"},
+          std::pair{attention.node().attributes.Float("softcap") != 0, "a softcap"},
+          std::pair{attention.input(Gqa::kHeadSink) != nullptr, "head sinks"}}) {
+      if (!is_there) continue;
+      draft.Warn(StrCat("GQO has ", what,
+                        ", which AMD's runtime is likely to ignore in a prefill; a build with "
+                        "--kernels v2 avoids that"));
+    }
   }
 
   static void SetAttention(const Gqa& attention, FusedOp& fused) {
@@ -75,21 +104,19 @@ class FuseGqo final : public NpuPattern {
       fused.Set("rotary_embedding_dim", attention.rotary_dim());
     }
   }
-
-  static Value* AddBias(Value& unbiased, Value* bias, Draft& draft) {
-    // The source has no tensor for the sum without its bias.
-    unbiased.producer()->input(0)->source.clear();
-    Node& add = draft.Add(op::Add::kInfo.name, draft.InLayer("o_proj_bias"), {&unbiased, bias});
-    add.origin.declined = "the GPU's path through GQO ignores a bias";
-    return draft.Output(add, unbiased.name(), unbiased.type);
-  }
 };
+
+Subpass Fusing(std::string name, Feed feed) {
+  return {std::move(name), [feed](PassContext& context) {
+            return ApplyPattern(FuseGqo(feed, CanShareCacheBuffers(context.graph())), context);
+          }};
+}
 
 const Registered kPass({"hybrid_llm_gqo",
                         "Fuses attention with its output projection",
-                        {Rewrite<FuseGqo>("GQO_Pre_Merged_QKV", Feed::kMatMul),
-                         Rewrite<FuseGqo>("GQO_Pre_Split_QKV", Feed::kConcat),
-                         Rewrite<FuseGqo>("GQO_unsplit_QKV", Feed::kAnything)}});
+                        {Fusing("GQO_Pre_Merged_QKV", Feed::kMatMul),
+                         Fusing("GQO_Pre_Split_QKV", Feed::kConcat),
+                         Fusing("GQO_unsplit_QKV", Feed::kAnything)}});
 
 }  // namespace
 }  // namespace npuc

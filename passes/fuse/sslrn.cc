@@ -8,6 +8,8 @@ class LowerSkipNorm final : public NpuPattern {
   Op<op::SkipRmsNorm> norm = Find<op::SkipRmsNorm>("the norm");
 
   void Check(Match& m) const override {
+    m.Require(m.generation().has_sslrn, m.generation().releases,
+              " have no operator for a residual sum and norm outside a fused MLP");
     m.Require(!As<op::RmsNorm>(ResidualFirst(m[norm]).second->producer()),
               "a residual of normed branches, as Gemma has, goes to the NPU only within SSGMLP");
   }

@@ -1,6 +1,7 @@
-// SSMLP:   r = x + a;         h = Norm(r);  r' = r + Down(SiLU(Gate(h)) * Up(h));        Norm(r'),
-// r' SSGMLP:  r = x + Norm(a);   h = Norm(r);  r' = r + Norm(Down(Gelu(Gate(h)) * Up(h)));
-// Norm(r'), r'
+// clang-format off
+// SSMLP:   r = x + a;        h = Norm(r);  r' = r + Down(SiLU(Gate(h)) * Up(h));        Norm(r'), r'
+// SSGMLP:  r = x + Norm(a);  h = Norm(r);  r' = r + Norm(Down(Gelu(Gate(h)) * Up(h)));  Norm(r'), r'
+// clang-format on
 #include "passes/lowering.h"
 
 namespace npuc {
@@ -31,6 +32,13 @@ struct Mlp {
   }
 };
 
+// A matmul with no exact kernel may yet go to the NPU alone. What stays behind then is the norm.
+void BlameInexactShapes(const Node& norm, std::vector<KernelNeed>& needs) {
+  for (KernelNeed& need : needs) {
+    if (need.group.is_exact_matmul()) need.node = &norm;
+  }
+}
+
 class FuseSsmlp final : public NpuPattern {
   Op<SkipRmsNorm> pre = Find<SkipRmsNorm>("the first norm");
   Op<MatMulNBits> gate = Find<MatMulNBits>("gate", {pre});
@@ -48,6 +56,10 @@ class FuseSsmlp final : public NpuPattern {
   void Check(Match& m) const override {
     MlpOf(m).Check(m);
     m.RequireSame("the norms' epsilons", m[pre].epsilon(), m[post].epsilon());
+  }
+
+  void AdjustKernels(const Match& m, std::vector<KernelNeed>& needs) const override {
+    BlameInexactShapes(m[pre].node(), needs);
   }
 
   void Build(const Match& m, Draft& draft) const override {
@@ -87,6 +99,10 @@ class FuseSsgmlp final : public NpuPattern {
                   m[mlp_norm].epsilon(), m[post].epsilon());
   }
 
+  void AdjustKernels(const Match& m, std::vector<KernelNeed>& needs) const override {
+    BlameInexactShapes(m[pre].node(), needs);
+  }
+
   void Build(const Match& m, Draft& draft) const override {
     FusedOp fused(draft);
     fused.Activation(m[residual]).Activation(m[branch_norm].x());
@@ -96,7 +112,7 @@ class FuseSsgmlp final : public NpuPattern {
     fused.Set("epsilon", m[pre].epsilon()).Set("has_gelu", 1);
     fused.Emit(ryzenai::kSsgmlp, draft.InLayer("ssgmlp"), {m[post].y(), UsedSum(m[post])});
 
-    if (!m.support().has_catalog()) {
+    if (!m.support().has_catalog() && !m.generation().guesses_bin_names) {
       draft.Warn("SSGMLP has no kernel among the open v1 bins, so it needs a library that has one");
     }
     if (m.Has(narrow) || m.Has(widen)) {

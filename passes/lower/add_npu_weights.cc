@@ -1,6 +1,6 @@
 #include "ir/ryzenai_ops.h"
 #include "passes/edits.h"
-#include "weights/v1_int4.h"
+#include "weights/expert_bank.h"
 
 namespace npuc {
 namespace {
@@ -22,31 +22,43 @@ QuantizedMatrix MatrixOf(const Projection& w, int64_t index) {
           .bias = data(w.bias())};
 }
 
-Tensor PackExperts(const Projection& w, KernelShape kernel, Node& node) {
-  const auto size = static_cast<int64_t>(v1_int4::PackedSize(kernel, w.block_size()));
-  const int64_t stride = RoundUp(size, ryzenai::kExpertAlignment);
-  node.attributes.Set(w.AttributeName("packed_expert_sz"), stride);
-  std::vector<Tensor> parts;
-  for (int64_t expert = 0; expert < w.count(); ++expert) {
-    parts.push_back(v1_int4::Pack(MatrixOf(w, expert), kernel));
-    parts.push_back(Tensor::Filled(DType::kInt8, {stride - size}, 0));
+Tensor Pack(const Projection& w, int64_t index, const TileLayout& layout) {
+  return layout.Pack(MatrixOf(w, index), {w.attribute("real_K"), w.attribute("real_N")});
+}
+
+Tensor PackExperts(Node& node, std::span<const Projection> layers, const TileLayout& layout) {
+  std::vector<std::vector<Tensor>> experts(layers[0].count());
+  for (int64_t expert = 0; expert < std::ssize(experts); ++expert) {
+    for (const Projection& w : layers) experts[expert].push_back(Pack(w, expert, layout));
   }
-  return Tensor::Concat({w.count() * stride}, std::move(parts));
+  Tensor bank = ExpertBank(experts, ryzenai::SignatureOf(node)->expert_alignment());
+  // The last layer's size counts the zeros behind it.
+  int64_t rest = bank.element_count() / std::ssize(experts);
+  for (size_t i = 0; i < layers.size(); ++i) {
+    const int64_t size = i + 1 < layers.size() ? experts[0][i].element_count() : rest;
+    node.attributes.Set(layers[i].AttributeName("packed_expert_sz"), size);
+    rest -= size;
+  }
+  return bank;
 }
 
 bool AddPackedWeights(Node& node, PassContext& context) {
   if (node.input(ryzenai::PackedSlot(node, 0))) return false;
-  const std::vector<Projection> projections = ryzenai::Projections(node);
-  for (size_t i = 0; i < projections.size(); ++i) {
-    const Projection& w = projections[i];
-    const KernelGroup group = context.support().MatMulKernel(w.k(), w.n(), w.block_size());
-    const KernelShape kernel{group.numbers[0], group.numbers[1]};
-    node.attributes.Set(w.AttributeName("real_K"), kernel.k);
-    node.attributes.Set(w.AttributeName("real_N"), kernel.n);
+  const ryzenai::Signature& signature = *ryzenai::SignatureOf(node);
+  const TileLayout& layout = context.support().generation().layout;
+  for (size_t blob = 0; blob < signature.blobs(); ++blob) {
+    const std::vector<Projection> parts = ryzenai::ProjectionsInBlob(node, blob);
+    for (const Projection& w : parts) {
+      const KernelShape kernel =
+          context.support().MatMulKernel(w.k(), w.n(), w.block_size()).shape();
+      node.attributes.Set(w.AttributeName("real_K"), kernel.k);
+      node.attributes.Set(w.AttributeName("real_N"), kernel.n);
+    }
+    const Projection& first = parts[0];
     Tensor packed =
-        w.is_of_experts() ? PackExperts(w, kernel, node) : v1_int4::Pack(MatrixOf(w, 0), kernel);
-    node.SetInput(ryzenai::PackedSlot(node, i),
-                  AddConstantEndingIn(ryzenai::PackedSuffix(w), w.weights()->name(),
+        first.is_of_experts() ? PackExperts(node, parts, layout) : Pack(first, 0, layout);
+    node.SetInput(ryzenai::PackedSlot(node, blob),
+                  AddConstantEndingIn(signature.blob_suffix(), first.weights()->name(),
                                       std::move(packed), context.graph()));
   }
   context.Warn(

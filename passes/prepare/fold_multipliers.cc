@@ -1,6 +1,4 @@
 // c * MatMulNBits(x, w, s, b)  ->  MatMulNBits(x, w, c * s, c * b)
-#include <cmath>
-
 #include "passes/pattern.h"
 #include "weights/cast.h"
 
@@ -25,9 +23,7 @@ class FoldMultiplier final : public Pattern {
     const Projection w = m[matmul].projection();
     m.Require(w.scales()->constant() && (!w.bias() || w.bias()->constant()),
               "its scales are not constant");
-    // Beyond that, typical scales would leave the range in which fp16 keeps its precision.
-    const float size = std::abs(*Factor(m));
-    m.Require(size >= 0x1p-6F && size <= 0x1p6F, "the factor ", *Factor(m),
+    m.Require(FitsFp16Scales(*Factor(m)), "the factor ", *Factor(m),
               " is too far from 1 for fp16 scales");
   }
 

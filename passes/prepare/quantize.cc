@@ -19,13 +19,20 @@ struct Candidate : ConstantMatrix {
   Node* node;
 };
 
-// Blocks of 32 lose least, so others are only for a library that has more kernels for them.
+// Blocks of 32 lose least, so others are only for a library that has more kernels for them, or more
+// of the exact shapes that its fusions need.
 int64_t ChooseBlockSize(std::span<const Candidate> candidates, const NpuSupport& support) {
   const auto covered = [&](int64_t block_size) {
-    return std::ranges::count_if(candidates, [&](const Candidate& candidate) {
+    int held = 0;
+    int exact = 0;
+    for (const Candidate& candidate : candidates) {
       const Ints& dims = candidate.floats.dims();
-      return support.Has(support.MatMulKernel(dims[0], dims[1], block_size));
-    });
+      const KernelGroup kernel = support.MatMulKernel(dims[0], dims[1], block_size);
+      if (!support.Has(kernel)) continue;
+      ++held;
+      exact += kernel.shape() == KernelShape{dims[0], dims[1]} ? 1 : 0;
+    }
+    return std::pair(held, support.generation().fuses_only_exact_shapes ? exact : 0);
   };
   return covered(128) > covered(32) ? 128 : 32;
 }

@@ -5,24 +5,9 @@ attributes:
   gpu_jit: true
   fuse_qkv: true
   prune_logits: true
+inherit_passes_before: !include [prepare]
 passes:
-  - inline_functions  # ours
-  - widen_bf16  # ours
-  - gemm_to_matmul  # ours
-  - fold_constants  # ours
-  - fold_shapes  # ours
-  - drop_no_ops  # ours
-  - merge_common  # ours
-  - split_projections  # ours
-  - raise_rms_norm  # ours
-  - raise_gelu  # ours
-  - raise_rotary  # ours
-  - raise_attention  # ours
-  - qdq_to_matmulnbits  # ours
-  - unbound_window_cache  # ours
-  - split_qk_norm  # ours
-  - fold_multipliers  # ours
-  - quantize  # ours
+  - fold_attention_scale  # ours
   - fastgelu_to_gelu
   - normalize_gqa
   - normalize_matmulnbits

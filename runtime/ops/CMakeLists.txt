@@ -2,7 +2,8 @@
 # but the C library, and exports one function.
 file(GLOB sources CONFIGURE_DEPENDS *.cc)
 add_library(npuc_ops MODULE ${sources})
-target_link_libraries(npuc_ops PRIVATE npuc_options npuc_onnxruntime ${CMAKE_DL_LIBS})
+target_link_libraries(npuc_ops PRIVATE npuc_options npuc_onnxruntime nlohmann_json::nlohmann_json
+  ${CMAKE_DL_LIBS})
 target_include_directories(npuc_ops SYSTEM PRIVATE
   $<TARGET_PROPERTY:hwy::hwy,INTERFACE_INCLUDE_DIRECTORIES>)
 target_link_options(npuc_ops PRIVATE -static-libstdc++ -static-libgcc $<$<CONFIG:Release>:-s>

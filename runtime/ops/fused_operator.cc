@@ -35,8 +35,10 @@ FusedOperator::FusedOperator(const NodeInfo& node, Contract contract)
       file_(OpenWeights(node)),
       offloaded_(file_->TensorsOf(node.name(), node.op_type())),
       is_last_in_header_(file_->last_operator() == node.name()) {
-  Require(node.String("mladf_version") == "v1" && node.String("is_bfp16").empty(),
-          "only the v1 kernels are known: mladf_version must be \"v1\", with no is_bfp16");
+  Require((node.is_v2() || node.String("mladf_version") == "v1") && node.String("is_bfp16").empty(),
+          R"(mladf_version must be "v1" or "v2", with no is_bfp16)");
+  Require(!node.is_v2() || (node.op_type() != "SSLRN" && node.op_type() != "QMoE"),
+          "the v2 runtime has no such operator");
 }
 
 FusedOperator::Run::Run(const FusedOperator& op, const Call& call) : op_(op), call_(call) {

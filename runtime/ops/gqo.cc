@@ -1,10 +1,12 @@
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <utility>
 
 #include "runtime/ops/attention.h"
 #include "runtime/ops/fused_operator.h"
 #include "runtime/ops/operators.h"
+#include "runtime/ops/runtime_options.h"
 
 namespace npuc::ops {
 namespace {
@@ -57,6 +59,13 @@ class Gqo final : public FusedOperator {
             "the name of its last input must end in \"packed\"");
     Require(node.InputName(kPositionIds).empty() && node.InputName(kAttentionBias).empty(),
             "position ids and an attention bias are not supported");
+    if (!node.is_v2()) return;
+    v2_options_ = RuntimeOptions::Of(node);
+    Require(!node.InputName(kCos).empty() && !node.InputName(kSin).empty(),
+            "it reads cos and sin even if it does not rotate");
+    Require(v2_options_->shares_cache_buffers,
+            "past and present must share one buffer: set search.past_present_share_buffer in "
+            "genai_config.json");
   }
 
   void Compute(const Call& call) const override {
@@ -75,14 +84,27 @@ class Gqo final : public FusedOperator {
         Append(call, CacheOf(call, run, kPastKey, kPresentKey), key, sizes_, positions);
     const Rows values =
         Append(call, CacheOf(call, run, kPastValue, kPresentValue), value, sizes_, positions);
-    Softmax softmax = softmax_;
-    softmax.sinks = run.Constant(kSinks);
-    const Rows attended = Attend(call, query, keys, values, sizes_, positions, softmax);
+    const Rows attended =
+        Attend(call, query, keys, values, sizes_, positions, SoftmaxOf(call, run));
     // The GPU's path sets no bias.
     run.Write(kProjected, run.Multiply(projection_, attended, 0, kWeights));
   }
 
  private:
+  // The v2 runtime decodes with all of the node's settings. A chunked prefill loses the softcap,
+  // and the usual prefill the scale and the sinks too.
+  Softmax SoftmaxOf(const Call& call, const Run& run) const {
+    Softmax softmax = softmax_;
+    softmax.sinks = run.Constant(kSinks);
+    if (!v2_options_ || run.length() == 1) return softmax;
+    Require(run.length() <= 4096, "no attention kernel takes more than 4096 tokens at once");
+    softmax.softcap = 0;
+    if (TotalLength(call) > v2_options_->chunk_threshold.value_or(INT64_MAX)) return softmax;
+    softmax.scale = 1 / std::sqrt(static_cast<float>(sizes_.head_size));
+    softmax.sinks.clear();
+    return softmax;
+  }
+
   std::array<Rows, 3> ReadQkv(const Call& call, const Run& run) const {
     const size_t wide = sizes_.heads * sizes_.head_size;
     const size_t narrow = sizes_.kv_heads * sizes_.head_size;
@@ -140,6 +162,8 @@ class Gqo final : public FusedOperator {
   bool rotates_;
   bool interleaved_;
   size_t rotary_dim_;
+  // Absent for v1.
+  std::optional<RuntimeOptions> v2_options_;
 };
 
 }  // namespace

@@ -51,6 +51,9 @@ class NodeInfo {
   std::string String(const std::string& key) const;
   std::optional<Dims> Ints(const std::string& key) const;
 
+  // Whether it is for the kernels of Ryzen AI 1.8 and later.
+  bool is_v2() const { return String("mladf_version") == "v2"; }
+
  private:
   const OrtKernelInfo* info_;
   std::string op_type_;

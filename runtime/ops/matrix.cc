@@ -8,8 +8,9 @@
 
 namespace npuc::ops {
 
-Matrix::Matrix(Sizes sizes)
-    : k_(sizes.k),
+Matrix::Matrix(Sizes sizes, bool is_v2)
+    : is_v2_(is_v2),
+      k_(sizes.k),
       n_(sizes.n),
       block_size_(sizes.block_size),
       padded_k_(sizes.padded_k),
@@ -17,9 +18,10 @@ Matrix::Matrix(Sizes sizes)
   for (const size_t size : {k_, n_, block_size_, padded_k_, padded_n_}) {
     Require(size > 0 && size <= size_t{1} << 25, "a matrix has an impossible size");
   }
-  Require(block_size_ % tile_rows() == 0, "the NPU has no kernel for its block size");
+  Require(is_v2 ? block_size_ == tile_rows() : block_size_ % tile_rows() == 0,
+          "the NPU has no kernel for its block size");
   Require(padded_k_ >= k_ && padded_n_ >= n_ && padded_k_ % tile_rows() == 0 &&
-              padded_n_ % kStripWidth == 0,
+              (padded_n_ % kStripWidth == 0 || (is_v2 && padded_n_ == 32)),
           "a matrix is not padded to whole tiles");
 }
 
@@ -27,8 +29,11 @@ Matrix Matrix::Of(const NodeInfo& node, const std::string& prefix) {
   Require(node.Int(prefix + "bits", 4) == 4, "the NPU takes only 4-bit weights");
   const int64_t k = node.Int(prefix + "K");
   const int64_t n = node.Int(prefix + "N");
-  return Matrix({k, n, node.Int(prefix + "block_size"), node.Int(prefix + "real_K", k),
-                 node.Int(prefix + "real_N", n)});
+  const int64_t block_size = node.Int(prefix + "block_size");
+  // In v2, only a lone matmul, whose attributes have no prefix, is told its padded shape.
+  if (node.is_v2() && !prefix.empty()) return Matrix({k, n, block_size, k, n}, true);
+  return Matrix({k, n, block_size, node.Int(prefix + "real_K", k), node.Int(prefix + "real_N", n)},
+                node.is_v2());
 }
 
 Rows Matrix::MultiplyPacked(const Call& call, const Rows& x, Bytes blob) const {
@@ -41,8 +46,13 @@ Rows Matrix::MultiplyPacked(const Call& call, const Rows& x, Bytes blob) const {
     const size_t top = task / strips * kMostRows;
     const size_t rows = std::min(kMostRows, x.count() - top);
     std::array<float, kMostRows * kStripWidth> block;
-    Kernels().multiply_strip({blob.data() + task % strips * strip_size(), tile_rows(), k_}, x[top],
-                             rows, block.data());
+    const TiledStrip strip{.bytes = blob.data() + task % strips * 2 * column_size(),
+                           .tile_rows = tile_rows(),
+                           .depth = k_,
+                           .first_slot = first_slot(),
+                           .tiles_per_slot = std::min<size_t>(padded_n_ / 32, 2),
+                           .is_signed = !is_v2_};
+    Kernels().multiply_strip(strip, x[top], rows, block.data());
     for (size_t row = 0; row < rows; ++row) {
       std::copy_n(&block[row * kStripWidth], std::min(kStripWidth, n_ - column),
                   y[top + row] + column);

@@ -16,11 +16,11 @@ class Matrix {
     int64_t padded_n;
   };
 
-  explicit Matrix(Sizes sizes);
+  Matrix(Sizes sizes, bool is_v2);
   // From the attributes whose names start with `prefix`.
   static Matrix Of(const NodeInfo& node, const std::string& prefix);
 
-  size_t packed_size() const { return padded_n_ / 64 * strip_size(); }
+  size_t packed_size() const { return padded_n_ / 32 * column_size(); }
 
   // As the NPU does: from the tiles, with their bias.
   Rows MultiplyPacked(const Call& call, const Rows& x, Bytes blob) const;
@@ -30,8 +30,13 @@ class Matrix {
 
  private:
   size_t tile_rows() const { return block_size_ >= 128 ? 128 : 32; }
-  size_t strip_size() const { return (padded_k_ / tile_rows() + 1) * 2 * (16 * tile_rows() + 128); }
+  size_t first_slot() const { return is_v2_ && tile_rows() == 32 ? 2 : 1; }
+  // The bytes of 32 columns.
+  size_t column_size() const {
+    return (padded_k_ / tile_rows() + first_slot()) * (16 * tile_rows() + 128);
+  }
 
+  bool is_v2_;
   size_t k_;
   size_t n_;
   size_t block_size_;

@@ -10,19 +10,30 @@ namespace {
 // One of the two layers of every expert.
 struct ExpertLayer {
   ExpertLayer(const NodeInfo& node, const std::string& suffix)
-      : matrix({node.Int("k" + suffix), node.Int("n" + suffix), node.Int("block_size" + suffix),
-                node.Int("real_K" + suffix), node.Int("real_N" + suffix)}),
-        stride(node.Int("packed_expert_sz" + suffix)) {}
+      : matrix(SizesOf(node, suffix), node.is_v2()), size(node.Int("packed_expert_sz" + suffix)) {
+    Require(size >= matrix.packed_size() && size < size_t{1} << 48,
+            "packed_expert_sz does not fit its matrix");
+  }
 
-  Rows Multiply(const Call& call, const Rows& x, Bytes blob, size_t expert) const {
-    Require(stride >= matrix.packed_size() && blob.size() / stride > expert,
-            "its blob is too short for its experts");
-    return matrix.MultiplyPacked(call, x, blob.subspan(expert * stride, matrix.packed_size()));
+  // The v2 operator takes no padded shapes.
+  static Matrix::Sizes SizesOf(const NodeInfo& node, const std::string& suffix) {
+    return {node.Int("k" + suffix), node.Int("n" + suffix), node.Int("block_size" + suffix),
+            node.Int((node.is_v2() ? "k" : "real_K") + suffix),
+            node.Int((node.is_v2() ? "n" : "real_N") + suffix)};
+  }
+
+  Rows Multiply(const Call& call, const Rows& x, Bytes bytes) const {
+    return matrix.MultiplyPacked(call, x, bytes.first(matrix.packed_size()));
   }
 
   Matrix matrix;
-  size_t stride;
+  size_t size;
 };
+
+Bytes PartOf(Bytes blob, size_t stride, size_t expert) {
+  Require(blob.size() / stride > expert, "its blob is too short for its experts");
+  return blob.subspan(expert * stride, stride);
+}
 
 struct Routed {
   size_t token;
@@ -32,7 +43,12 @@ struct Routed {
 class QMoE final : public FusedOperator {
  public:
   explicit QMoE(const NodeInfo& node)
-      : FusedOperator(node, {CastRule::kCount, {0, 1}, {0}, {}, {14, 15}}),
+      : FusedOperator(node, {CastRule::kCount,
+                             {0, 1},
+                             {0},
+                             {},
+                             node.is_v2() ? std::vector<size_t>{14} : std::vector<size_t>{14, 15}}),
+        has_one_blob_(node.is_v2()),
         first_(node, "_FC1"),
         second_(node, "_FC2"),
         experts_(node.Int("num_experts")),
@@ -44,6 +60,12 @@ class QMoE final : public FusedOperator {
                 node.Int("normalize_routing_weights", 0) == 1,
             "only an interleaved SwiGLU with normalized routing is supported");
     Require(chosen_ >= 1 && chosen_ <= experts_, "k is not between 1 and num_experts");
+    if (!has_one_blob_) return;
+    Require(
+        node.InputName(14).ends_with(".gate_up_down.packed.qexperts") && node.InputName(15).empty(),
+        "its experts must be one blob, whose name ends in .gate_up_down.packed.qexperts");
+    Require((first_.size + second_.size) % 65536 == 0,
+            "an expert must take a multiple of 65536 bytes");
   }
 
   void Compute(const Call& call) const override {
@@ -57,8 +79,8 @@ class QMoE final : public FusedOperator {
       Rows in(routed.size(), x.width());
       for (size_t i = 0; i < routed.size(); ++i) std::copy_n(x[routed[i].token], x.width(), in[i]);
       // Both devices read the packed experts.
-      const Rows hidden = SwiGlu(first_.Multiply(call, in, run.Packed(0), expert));
-      const Rows out = second_.Multiply(call, hidden, run.Packed(1), expert);
+      const auto [first, second] = LayersOf(run, expert);
+      const Rows out = second_.Multiply(call, SwiGlu(first_.Multiply(call, in, first)), second);
       Require(out.width() == y.width(), "its experts do not give what they take");
       for (size_t i = 0; i < routed.size(); ++i) {
         for (size_t j = 0; j < y.width(); ++j) {
@@ -70,6 +92,15 @@ class QMoE final : public FusedOperator {
   }
 
  private:
+  std::pair<Bytes, Bytes> LayersOf(const Run& run, size_t expert) const {
+    if (!has_one_blob_) {
+      return {PartOf(run.Packed(0), first_.size, expert),
+              PartOf(run.Packed(1), second_.size, expert)};
+    }
+    const Bytes both = PartOf(run.Packed(0), first_.size + second_.size, expert);
+    return {both.first(first_.size), both.subspan(first_.size)};
+  }
+
   // A softmax over each token's k largest logits. A tie goes to the later expert, as in ONNX
   // Runtime.
   std::vector<std::vector<Routed>> Route(const Rows& logits) const {
@@ -104,6 +135,7 @@ class QMoE final : public FusedOperator {
     return out;
   }
 
+  bool has_one_blob_;
   ExpertLayer first_;
   ExpertLayer second_;
   size_t experts_;

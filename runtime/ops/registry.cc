@@ -22,7 +22,7 @@ constexpr Signature kSignatures[] = {
     {"MatMulNBits", "HUHUhp", "H", MakeMatMul},
     {"MatMulNBitsBf", "BUHUhp", "B", MakeMatMul},
     {"QMoE", "HHUHhUHhuhhuuuPP", "H", MakeQMoE},
-    {"QMoEBf", "BBUHhUHhuhhuuuPP", "B", MakeQMoE},
+    {"QMoEBf", "BBUHhUHhuhhuuuPp", "B", MakeQMoE},
     {"SSLRN", "EEH", "Ee", MakeSslrn},
     {"GQO", "EeeEEIIhhlhhUHUhP", "EEE", MakeGqo},
     {"SSMLP", "EEHUHUUHUUHUHPPP", "Ee", MakeSsmlp},

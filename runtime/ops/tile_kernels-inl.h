@@ -1,6 +1,6 @@
 // Multiplies by the NPU's tiles. Included once for each vector target.
 //
-// A tile of T rows has four panels of 8 columns. A row of a panel is one 32-bit word of signed
+// A tile of T rows has four panels of 8 columns. A row of a panel is one 32-bit word of
 // nibbles. Behind the panels come 32 zero points, packed alike, and 64 bytes on, 32 bf16 scales.
 #if defined(NPUC_TILE_KERNELS_INL_H) == defined(HWY_TARGET_TOGGLE)
 #ifdef NPUC_TILE_KERNELS_INL_H
@@ -20,13 +20,15 @@ constexpr size_t kPanelLanes = hn::MaxLanes(PanelTag());
 constexpr size_t kRowsAtOnce = 6;
 constexpr size_t kDepthAtOnce = 128;
 
-// The columns from `column` on of the signed nibbles in a word.
-HWY_INLINE PanelVector SignedNibbles(const uint8_t* word, size_t column) {
+// The columns from `column` on of the nibbles in a word, as signed numbers once `top_bits` are
+// flipped. Flipping lowers an unsigned quant and its zero point by 8 each, which cancels.
+HWY_INLINE PanelVector SignedNibbles(const uint8_t* word, size_t column, int32_t top_bits) {
   const hn::RebindToSigned<PanelTag> d;
   int32_t bits = 0;
   std::memcpy(&bits, word, 4);
   const auto shifts = hn::Sub(hn::Set(d, 28), hn::ShiftLeft<2>(hn::Iota(d, column % 8)));
-  return hn::ConvertTo(PanelTag(), hn::ShiftRight<28>(hn::Shl(hn::Set(d, bits), shifts)));
+  return hn::ConvertTo(PanelTag(),
+                       hn::ShiftRight<28>(hn::Shl(hn::Set(d, bits ^ top_bits), shifts)));
 }
 
 HWY_INLINE PanelVector LoadBf16(const uint8_t* bytes) {
@@ -39,14 +41,18 @@ class Tile {
  public:
   // Slot 0 has the bias.
   HWY_INLINE Tile(const TiledStrip& strip, size_t slot, size_t side)
-      : rows_(strip.tile_rows), bytes_(strip.bytes + (2 * slot + side) * (16 * rows_ + 128)) {}
+      : rows_(strip.tile_rows),
+        bytes_(strip.bytes +
+               (strip.tiles_per_slot * slot + std::min(side, strip.tiles_per_slot - 1)) *
+                   (16 * rows_ + 128)),
+        top_bits_(strip.is_signed ? 0 : static_cast<int32_t>(0x88888888)) {}
 
   HWY_INLINE PanelVector Bias(size_t column) const { return LoadBf16(bytes_ + 2 * column); }
   HWY_INLINE PanelVector Quants(size_t row, size_t column) const {
-    return SignedNibbles(bytes_ + (column / 8 * rows_ + row) * 4, column);
+    return SignedNibbles(bytes_ + (column / 8 * rows_ + row) * 4, column, top_bits_);
   }
   HWY_INLINE PanelVector ZeroPoints(size_t column) const {
-    return SignedNibbles(bytes_ + 16 * rows_ + column / 8 * 4, column);
+    return SignedNibbles(bytes_ + 16 * rows_ + column / 8 * 4, column, top_bits_);
   }
   HWY_INLINE PanelVector Scales(size_t column) const {
     return LoadBf16(bytes_ + 16 * rows_ + 64 + 2 * column);
@@ -55,6 +61,7 @@ class Tile {
  private:
   size_t rows_;
   const uint8_t* bytes_;
+  int32_t top_bits_;
 };
 
 // For one row, dequantizing first would not pay: y += scale * (x . quants - zero point * sum(x)).
@@ -64,7 +71,7 @@ HWY_INLINE void MultiplyOneRow(const TiledStrip& strip, const float* x, float* y
   for (size_t top = 0; top < strip.depth; top += strip.tile_rows) {
     const size_t rows = std::min(strip.tile_rows, strip.depth - top);
     for (size_t side = 0; side < 2; ++side) {
-      const Tile tile(strip, 1 + top / strip.tile_rows, side);
+      const Tile tile(strip, strip.first_slot + top / strip.tile_rows, side);
       PanelVector sums[kVectors];
       for (PanelVector& sum : sums) sum = hn::Zero(d);
       PanelVector total = hn::Zero(d);
@@ -90,7 +97,7 @@ HWY_INLINE void MultiplyOneRow(const TiledStrip& strip, const float* x, float* y
 HWY_INLINE void Dequantize(const TiledStrip& strip, size_t top, size_t depth, float* weights) {
   for (size_t done = 0; done < depth; done += strip.tile_rows) {
     for (size_t column = 0; column < kStripWidth; column += kPanelLanes) {
-      const Tile tile(strip, 1 + (top + done) / strip.tile_rows, column / 32);
+      const Tile tile(strip, strip.first_slot + (top + done) / strip.tile_rows, column / 32);
       const PanelVector zero_points = tile.ZeroPoints(column % 32);
       const PanelVector scales = tile.Scales(column % 32);
       for (size_t row = 0; row < strip.tile_rows; ++row) {

@@ -11,11 +11,17 @@ inline constexpr size_t kStripWidth = 64;
 // The most rows of activations that MultiplyStrip takes at once.
 inline constexpr size_t kMostRows = 192;
 
-// 64 columns of a v1-int4 blob: a slot with the bias, then slots of `tile_rows` rows each.
+// 64 columns of a packed blob: a slot with the bias, and from `first_slot` on, slots of `tile_rows`
+// rows each.
 struct TiledStrip {
   const uint8_t* bytes;
   size_t tile_rows;
   size_t depth;
+  size_t first_slot;
+  // 1 for a kernel of 32 columns, whose results then come twice.
+  size_t tiles_per_slot;
+  // Whether nibbles count from -8, rather than from 0.
+  bool is_signed;
 };
 
 // A matrix as MatMulNBits stores it, with fp16 scales.

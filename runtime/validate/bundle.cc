@@ -25,6 +25,10 @@ StatusOr<Bundle> Bundle::Load(const fs::path& folder, Manifest manifest) {
 
   if (bundle.manifest.target == kOnnxTarget) return bundle;
 
+  if (!names.kernels.empty()) bundle.generation = FindGeneration(names.kernels);
+  if (!bundle.generation) {
+    return BadInput("it is for the kernels '", names.kernels, "'; use a later release of npuc");
+  }
   NPUC_ASSIGN(const fs::path header_path, ResolveInside(folder, names.header_file()));
   NPUC_ASSIGN(const std::string header_bytes, ReadFile(header_path, 256 * kMiB));
   NPUC_ASSIGN(bundle.header, Within(ParseWeightHeader(header_bytes), header_path.string()));

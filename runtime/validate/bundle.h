@@ -3,6 +3,7 @@
 #include "ir/graph.h"
 #include "manifests/manifest.h"
 #include "manifests/weight_header.h"
+#include "partitioner/generation.h"
 #include "runtime/validate/result.h"
 
 namespace npuc {
@@ -13,6 +14,7 @@ struct Bundle {
 
   fs::path folder;
   Manifest manifest;
+  const Generation* generation = &kV1;
   Model model;
   WeightHeader header;
   // Null if the header names none.

@@ -4,7 +4,6 @@
 #include "ir/ryzenai_ops.h"
 #include "runtime/validate/static_checks.h"
 #include "support/text.h"
-#include "weights/v1_int4.h"
 
 namespace npuc {
 namespace {
@@ -22,6 +21,7 @@ class OperatorCheck {
  public:
   OperatorCheck(const Bundle& bundle, const Node& node)
       : bundle_(bundle),
+        generation_(*bundle.generation),
         node_(node),
         signature_(*ryzenai::SignatureOf(node)),
         edge_(node.input(0) ? node.input(0)->type.dtype : DType::kUnknown) {}
@@ -29,8 +29,8 @@ class OperatorCheck {
   Status Run() const {
     NPUC_TRY(CheckOperands());
     NPUC_TRY(CheckCastLists());
-    const std::vector<Projection> projections = ryzenai::Projections(node_);
-    for (size_t i = 0; i < projections.size(); ++i) NPUC_TRY(CheckMatrix(projections[i], i));
+    for (const Projection& w : ryzenai::Projections(node_)) NPUC_TRY(CheckMatrix(w));
+    for (size_t blob = 0; blob < signature_.blobs(); ++blob) NPUC_TRY(CheckBlob(blob));
     if (node_.Is(ryzenai::kGqo)) return CheckAttention();
     if (node_.op_type.starts_with(ryzenai::kMatMul.type)) return CheckPruning();
     if (signature_.is_always_packed) return OkStatus();
@@ -41,7 +41,7 @@ class OperatorCheck {
   bool is_hybrid() const { return edge_ == DType::kFloat16; }
 
   Status CheckOperands() const {
-    const size_t inputs = signature_.inputs + signature_.projections.size();
+    const size_t inputs = signature_.inputs + signature_.blobs();
     if (node_.inputs().size() != inputs) {
       return BadInput("it has ", node_.inputs().size(), " inputs, where the contract has ", inputs);
     }
@@ -100,33 +100,26 @@ class OperatorCheck {
     return OkStatus();
   }
 
-  Status CheckMatrix(const Projection& w, size_t index) const {
+  Status CheckMatrix(const Projection& w) const {
     for (const std::string_view name : {"K", "N", "block_size", "real_K", "real_N"}) {
       if (w.attribute(name) <= 0 || w.attribute(name) > 1 << 25) {
         return BadInput("its attribute ", w.AttributeName(name), " is missing or out of range");
       }
     }
-    if (w.bits() != 4 || !v1_int4::SupportsBlockSize(w.block_size())) {
+    if (w.bits() != 4 || !generation_.TakesBlockSize(w.block_size()) ||
+        generation_.StatedBlockSize(w.block_size()) != w.block_size()) {
       return BadInput("the NPU has no kernel for ", w.bits(), " bits in blocks of ",
                       w.block_size());
     }
     const KernelShape kernel{w.attribute("real_K"), w.attribute("real_N")};
-    if (kernel.k < w.k() || kernel.n < w.n() || kernel.k % v1_int4::TileRows(w.block_size()) != 0 ||
-        kernel.n % 64 != 0) {
+    const bool must_be_exact =
+        generation_.fuses_only_exact_shapes && !node_.op_type.starts_with(ryzenai::kMatMul.type);
+    if (kernel.k < w.k() || kernel.n < w.n() || !generation_.layout.Fits(kernel, w.block_size()) ||
+        (must_be_exact && kernel != KernelShape{w.k(), w.n()})) {
       return BadInput(w.k(), " x ", w.n(), " cannot be padded to ", kernel.k, " x ", kernel.n);
     }
-    const int packed = ryzenai::PackedSlot(node_, index);
-    auto size = static_cast<int64_t>(v1_int4::PackedSize(kernel, w.block_size()));
-    if (w.is_of_experts()) {
-      size = RoundUp(size, ryzenai::kExpertAlignment);
-      if (w.attribute("packed_expert_sz") != size || w.count() <= 0 || w.count() > 1 << 12) {
-        return BadInput("its experts should take ", size, " bytes each");
-      }
-    }
-    NPUC_TRY(RequireStored(packed, DType::kInt8, w.count() * size));
-    if (!node_.input(packed)->name().ends_with(ryzenai::PackedSuffix(w))) {
-      return BadInput("the name of its input ", packed, " does not end in ",
-                      ryzenai::PackedSuffix(w));
+    if (w.is_of_experts() && generation_.needs_all_expert_slots && w.slots().size() != 4) {
+      return BadInput("it lacks the slot of its experts' zero points or biases");
     }
     if (!is_hybrid() || signature_.is_always_packed) return OkStatus();
     const Projection::Layout& slots = w.layout;
@@ -134,6 +127,28 @@ class OperatorCheck {
     NPUC_TRY(RequireStored(slots.weights + 1, DType::kFloat16, 2 * w.n() * w.blocks()));
     NPUC_TRY(RequireStored(slots.zero_points, DType::kUint8, w.n() * w.zero_point_row_bytes()));
     return slots.bias < 0 ? OkStatus() : RequireStored(slots.bias, DType::kFloat16, 2 * w.n());
+  }
+
+  Status CheckBlob(size_t index) const {
+    const std::vector<Projection> parts = ryzenai::ProjectionsInBlob(node_, index);
+    const int64_t count = parts[0].count();
+    if (count <= 0 || count > 1 << 12) return BadInput("its number of experts is out of range");
+    int64_t total = 0;
+    for (const Projection& w : parts) {
+      auto size = static_cast<int64_t>(generation_.layout.PackedSize(
+          {w.attribute("real_K"), w.attribute("real_N")}, w.block_size()));
+      if (w.is_of_experts() && &w == &parts.back()) {
+        size = RoundUp(total + size, signature_.expert_alignment()) - total;
+      }
+      if (w.is_of_experts() && w.attribute("packed_expert_sz") != size) {
+        return BadInput("its experts should take ", size, " bytes each");
+      }
+      total += size;
+    }
+    const int slot = ryzenai::PackedSlot(node_, index);
+    NPUC_TRY(RequireStored(slot, DType::kInt8, count * total));
+    if (node_.input(slot)->name().ends_with(signature_.blob_suffix())) return OkStatus();
+    return BadInput("the name of its input ", slot, " does not end in ", signature_.blob_suffix());
   }
 
   Status RequireStored(int slot, DType dtype, uint64_t size) const {
@@ -149,7 +164,15 @@ class OperatorCheck {
          {"num_heads", "kv_num_heads", "head_size", "scale", "do_rotary", "rotary_interleaved"}) {
       if (!attributes.Has(name)) return BadInput("it lacks the attribute ", name);
     }
-    const int last_needed = attributes.Int("do_rotary") != 0 ? Gqa::kSin : Gqa::kTotalLength;
+    const bool is_plain = generation_.has_plain_attention;
+    if (is_plain && attributes.Float("softcap") != 0) {
+      return BadInput("it has a softcap, which the runtime ignores in a prefill");
+    }
+    if (is_plain && Gqa(node_).relative_scale() != 1) {
+      return BadInput("its scale is not 1 / sqrt(head_size), which the runtime uses in a prefill");
+    }
+    const int last_needed =
+        is_plain || attributes.Int("do_rotary") != 0 ? Gqa::kSin : Gqa::kTotalLength;
     for (int slot = Gqa::kPastKey; slot <= last_needed; ++slot) {
       if (!node_.input(slot)) return BadInput("its ", Gqa::kInfo.inputs[slot], " is missing");
     }
@@ -182,6 +205,7 @@ class OperatorCheck {
   }
 
   const Bundle& bundle_;
+  const Generation& generation_;
   const Node& node_;
   const ryzenai::Signature& signature_;
   DType edge_;
@@ -192,8 +216,15 @@ Status CheckCustomNode(const Bundle& bundle, const Node& node) {
     return BadInput("com.ryzenai is not imported as opset 1");
   }
   if (node.graph()->owner()) return BadInput("it is inside a subgraph");
-  if (node.attributes.String("mladf_version") != "v1" || node.attributes.Has("is_bfp16")) {
-    return BadInput("it must say mladf_version=\"v1\", and have no is_bfp16");
+  const Generation& generation = *bundle.generation;
+  const bool needs_version = generation.versions_casts || !node.Is(ryzenai::kCastAvx);
+  if ((needs_version && node.attributes.String(ryzenai::kVersion) != generation.name) ||
+      node.attributes.Has("is_bfp16")) {
+    return BadInput("it must say mladf_version=\"", generation.name, "\", and have no is_bfp16");
+  }
+  if ((node.Is(ryzenai::kSslrn) && !generation.has_sslrn) ||
+      (node.Is(ryzenai::kQMoE) && !generation.has_hybrid_experts)) {
+    return BadInput("the ", generation.name, " runtime has no operator ", node.op_type);
   }
   if (ryzenai::IsFused(node)) return OperatorCheck(bundle, node).Run();
   if (!node.Is(ryzenai::kCastAvx)) return BadInput("the runtime has no operator ", node.op_type);
@@ -233,7 +264,8 @@ CheckResult CheckContract(const Bundle& bundle) {
   if (bundle.header.op_metadata.contains("GQO") && CacheTypes(*bundle.model.graph).size() > 1) {
     result.failures.push_back({"the layers' KV caches differ in element type"});
   }
-  result.summary = Plural(count, "NPU operator");
+  result.summary =
+      StrCat(Plural(count, "NPU operator"), ", for the ", bundle.generation->name, " kernels");
   return result;
 }
 

@@ -18,7 +18,7 @@ void CheckFit(const Bundle& bundle, const KernelCatalog& catalog, CheckResult& r
       const KernelShape packed = {w.attribute("real_K"), w.attribute("real_N")};
       // GQO's projection cannot be padded.
       const KernelShape own = {w.blocks() * w.block_size(), w.n()};
-      const std::optional<KernelShape> chosen = catalog.ShapeFor(own);
+      const std::optional<KernelShape> chosen = catalog.ShapeFor(own, TileRows(w.block_size()));
       const bool fits = chosen == packed && (!node->Is(ryzenai::kGqo) || packed == own);
       if (fits || !seen.insert({own.k, own.n, packed.k, packed.n}).second) continue;
       result.failures.push_back(bundle.FailureAt(
@@ -28,7 +28,7 @@ void CheckFit(const Bundle& bundle, const KernelCatalog& catalog, CheckResult& r
                          : StrCat("its kernel would be ", chosen->k, " x ", chosen->n))));
     }
   }
-  const int64_t length = bundle.manifest.options.max_seq_len;
+  const int64_t length = std::min(bundle.manifest.options.max_seq_len, kLongestPass);
   for (const KernelGroup& group : NeededKernelGroups(graph)) {
     const int64_t served = catalog.LongestServed(group);
     if (served == 0) {
@@ -40,13 +40,13 @@ void CheckFit(const Bundle& bundle, const KernelCatalog& catalog, CheckResult& r
   }
 }
 
-Status CheckArchive(const Bundle& bundle, std::set<std::string> expected) {
+Status CheckArchive(const Bundle& bundle, std::set<std::string> expected, bool is_whole) {
   NPUC_ASSIGN(const fs::path path, ResolveInside(bundle.folder, kTxnArchive));
   NPUC_ASSIGN(const TxnLibrary archive, TxnLibrary::Open({&path, 1}));
   for (const auto& [key, bin] : archive.bins()) {
-    if (expected.erase(key) == 0 || !bin.read) {
-      return BadInput(kTxnArchive, " has the needless bin ", key);
-    }
+    const bool is_needed = expected.erase(key) > 0;
+    if (!is_needed && is_whole) continue;
+    if (!is_needed || !bin.read) return BadInput(kTxnArchive, " has the needless bin ", key);
     NPUC_TRY(bin.read().status());
   }
   if (expected.empty()) return OkStatus();
@@ -76,13 +76,21 @@ CheckResult CheckKernels(const Bundle& bundle) {
     copied.insert(group.keys.begin(), group.keys.end());
     for (const std::string& key : group.core) copied.erase(key);
   }
-  CheckFit(bundle, KernelCatalog(keys), result);
+  CheckFit(bundle, KernelCatalog(keys, *bundle.generation), result);
+  int unchecked = 0;
+  for (const Manifest::TxnGroup& group : manifest.txn_groups) {
+    unchecked += group.unchecked ? 1 : 0;
+    if (group.keys.empty() && !group.unchecked && result.failures.empty())
+      result.failures.push_back({StrCat("there are no bins for ", group.label)});
+  }
+  if (unchecked > 0)
+    absl::StrAppend(&result.summary, ", of which ", unchecked, " cannot be checked");
   if (std::ranges::count(manifest.files, kTxnArchive, &WrittenFile::path) == 0) {
     result.summary += ", no archive";
     return result;
   }
   absl::StrAppend(&result.summary, ", ", Plural(copied.size(), "bin"), " in ", kTxnArchive);
-  if (const Status status = CheckArchive(bundle, std::move(copied)); !status.ok()) {
+  if (const Status status = CheckArchive(bundle, std::move(copied), unchecked > 0); !status.ok()) {
     result.failures.push_back({std::string(status.message())});
   }
   return result;
@@ -90,7 +98,12 @@ CheckResult CheckKernels(const Bundle& bundle) {
 
 CheckResult CheckLibraryFit(const Bundle& bundle, const TxnLibrary& library) {
   CheckResult result{"library"};
-  CheckFit(bundle, KernelCatalog(library.Keys()), result);
+  const StatusOr<KernelCatalog> catalog = library.Catalog(bundle.generation);
+  if (catalog.ok()) {
+    CheckFit(bundle, *catalog, result);
+  } else {
+    result.failures.push_back({std::string(catalog.status().message())});
+  }
   result.summary = result.failures.empty()
                        ? "the bundle fits it"
                        : "the bundle does not fit it; build it again with this library";

@@ -112,14 +112,35 @@ CheckResult CheckLogits(const Trace& expected, const Trace& actual,
   return result;
 }
 
+std::optional<Replay> ReplayOf(const Prompt& prompt, const Trace& expected, const Trace& actual) {
+  const auto last_logits = [](const Arrays& step) {
+    const auto logits = step.find("logits");
+    if (logits == step.end() || !step.contains("input_ids")) return std::vector<float>();
+    const std::vector<float> all = logits->second.Floats();
+    return std::vector(all.end() - std::min(logits->second.width(), all.size()), all.end());
+  };
+  Replay replay{prompt.tokens, prompt.prefill};
+  // Of a chunked prefill, only the last chunk gives logits.
+  const size_t steps = 1 + prompt.tokens.size() - prompt.prefill;
+  for (size_t step = expected.size() - steps; step < expected.size(); ++step) {
+    const std::vector<float>& wanted = replay.logits.emplace_back(last_logits(expected[step]));
+    const std::vector<float> given = last_logits(actual[step]);
+    if (wanted.empty() || given.size() != wanted.size()) return std::nullopt;
+    replay.errors.push_back(RelativeL2(wanted, given));
+  }
+  return replay;
+}
+
 double ErrorAtSamePositions(const Trace& expected, Trace rounded, const Trace& actual,
                             std::span<const std::string> names, bool is_median) {
-  for (const std::string& name : names) {
-    if (!actual[0].contains(name)) continue;
-    Array& all = rounded[0][name];
-    const size_t size = actual[0].at(name).Floats().size() * sizeof(float);
-    if (all.dtype == DType::kFloat32 && size < all.bytes.size()) {
-      all.bytes.erase(0, all.bytes.size() - size);
+  for (size_t step = 0; step < actual.size(); ++step) {
+    for (const std::string& name : names) {
+      if (!actual[step].contains(name)) continue;
+      Array& all = rounded[step][name];
+      const size_t size = actual[step].at(name).Floats().size() * sizeof(float);
+      if (all.dtype == DType::kFloat32 && size < all.bytes.size()) {
+        all.bytes.erase(0, all.bytes.size() - size);
+      }
     }
   }
   LogitErrors errors{.is_median = is_median};

@@ -15,6 +15,9 @@ double DefaultLogitTolerance(size_t fused_operators);
 CheckResult CheckLogits(const Trace& expected, const Trace& actual,
                         std::span<const std::string> names, LogitErrors& errors);
 
+// Nothing for a model that does not go from input_ids to logits.
+std::optional<Replay> ReplayOf(const Prompt& prompt, const Trace& expected, const Trace& actual);
+
 // The error of `rounded`, at just the positions that `actual` has.
 double ErrorAtSamePositions(const Trace& expected, Trace rounded, const Trace& actual,
                             std::span<const std::string> names, bool is_median);

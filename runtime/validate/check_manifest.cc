@@ -3,10 +3,9 @@
 
 #include "ir/ryzenai_ops.h"
 #include "partitioner/placement.h"
+#include "runtime/validate/check_genai_config.h"
 #include "runtime/validate/static_checks.h"
-#include "support/json.h"
 #include "support/text.h"
-#include "weights/v1_int4.h"
 
 namespace npuc {
 namespace {
@@ -45,21 +44,22 @@ bool Describes(const Manifest::Blob& blob, const Bundle& bundle, const Projectio
       offloaded ? blob.file == bundle.header.filename && blob.offset == offloaded->offset
                 : blob.file == bundle.manifest.options.data_file();
   return data && is_there && blob.size == data->byte_size() && blob.node == w.node->name &&
-         blob.layout == v1_int4::kName && blob.k == w.k() && blob.n == w.n() &&
+         blob.layout == bundle.generation->layout.name && blob.k == w.k() && blob.n == w.n() &&
          blob.kernel_k == w.attribute("real_K") && blob.kernel_n == w.attribute("real_N") &&
-         blob.group == v1_int4::TileRows(w.block_size());
+         blob.group == TileRows(w.block_size());
 }
 
 Status CheckBlobs(const Bundle& bundle) {
   std::map<std::string_view, const Manifest::Blob*> unmatched;
   for (const Manifest::Blob& blob : bundle.manifest.blobs) unmatched[blob.name] = &blob;
   for (const auto& [name, node] : bundle.nodes) {
-    const std::vector<Projection> projections = ryzenai::Projections(*node);
-    for (size_t i = 0; i < projections.size(); ++i) {
+    if (!ryzenai::IsFused(*node)) continue;
+    for (size_t i = 0; i < ryzenai::SignatureOf(*node)->blobs(); ++i) {
       const int slot = ryzenai::PackedSlot(*node, i);
       if (!node->input(slot)) continue;
       const auto blob = unmatched.extract(node->input(slot)->name());
-      if (!blob || !Describes(*blob.mapped(), bundle, projections[i], slot)) {
+      if (!blob ||
+          !Describes(*blob.mapped(), bundle, ryzenai::ProjectionsInBlob(*node, i)[0], slot)) {
         return BadInput("it does not describe the blob '", node->input(slot)->name(),
                         "' as the header and the graph do");
       }
@@ -88,30 +88,6 @@ Status CheckPartitions(const Bundle& bundle) {
   }
   if (done.size() - 1 == bundle.model.graph->nodes().size()) return OkStatus();
   return BadInput("its partitions leave out some of the graph's nodes");
-}
-
-Status CheckGenaiConfig(const Bundle& bundle) {
-  const Manifest& manifest = bundle.manifest;
-  if (std::ranges::count(manifest.files, kGenaiConfigFile, &WrittenFile::path) == 0) {
-    return OkStatus();
-  }
-  NPUC_ASSIGN(const std::string text, ReadFile(bundle.folder / kGenaiConfigFile, kLargestJsonFile));
-  NPUC_ASSIGN(const Json config, ParseJsonObject(text));
-  const Json leaves = config.flatten();
-  const std::string session = "/model/decoder/session_options/";
-  const std::string provider =
-      manifest.options.runtime == "reference" ? "" : "provider_options/0/RyzenAI/";
-  for (const auto& [key, expected] :
-       {std::pair{std::string("/model/decoder/filename"), manifest.options.model_file()},
-        std::pair{session + provider + "external_data_file", manifest.options.header_file()}}) {
-    if (leaves.value(key, Json()) != expected) return BadInput(key, " is not ", expected);
-  }
-  const Json* providers =
-      FindMember(config, {"model", "decoder", "session_options", "provider_options"});
-  if (providers && providers->size() > (provider.empty() ? 0 : 1)) {
-    return BadInput("it has another provider");
-  }
-  return OkStatus();
 }
 
 }  // namespace

@@ -27,6 +27,21 @@ SlotSources BySlot(std::span<const std::string> names, std::span<const int> slot
   return sources;
 }
 
+// For an operator whose bias an Add behind it has. The logits check covers that Add.
+void ZeroBiases(Graph& part) {
+  for (Node* node : part.nodes()) {
+    for (int slot = 0; slot < std::ssize(node->inputs()); ++slot) {
+      const bool is_addend =
+          As<op::Add>(node) || (As<op::MatMulNBits>(node) && slot == op::MatMulNBits::kBias);
+      const auto bias =
+          is_addend && node->input(slot) ? node->input(slot)->constant() : std::nullopt;
+      if (!bias) continue;
+      node->SetInput(slot, part.AddConstant(part.UniqueValueName("zeros"),
+                                            Tensor::Filled(bias->dtype(), bias->dims(), 0)));
+    }
+  }
+}
+
 class OperatorCheck {
  public:
   OperatorCheck(const Bundle& bundle, const Reference& reference, const Manifest::FusedNode& entry,
@@ -37,6 +52,7 @@ class OperatorCheck {
         inputs_(BySlot(entry.source_inputs, entry.source_input_slots)),
         outputs_(BySlot(entry.source_outputs, entry.source_output_slots)),
         is_hybrid_(node_.input(0)->type.dtype == DType::kFloat16),
+        is_bias_outside_(entry.bias_outside),
         threads_(threads) {}
 
   // Gives the largest error.
@@ -92,7 +108,9 @@ class OperatorCheck {
       }
       return values;
     };
-    return Extract(reference_.decoder, values_of(inputs_), values_of(outputs_));
+    Model part = Extract(reference_.decoder, values_of(inputs_), values_of(outputs_));
+    if (is_bias_outside_) ZeroBiases(*part.graph);
+    return part;
   }
 
   bool RunsOnNpu(const Arrays& step) const {
@@ -178,6 +196,7 @@ class OperatorCheck {
   SlotSources inputs_;
   SlotSources outputs_;
   bool is_hybrid_;
+  bool is_bias_outside_;
   int threads_;
   double worst_ = 0;
 };

@@ -153,6 +153,7 @@ Status CheckStockBundle(const Bundle& bundle, const Trial& trial, std::optional<
   if (!actual.ok())
     return validation.RecordUnfinished("logits",
                                        Within(actual.status(), "the bundle does not run"));
+  validation.replay = ReplayOf(trial.prompt, *expected, *actual);
   LogitErrors& errors = validation.logits.emplace(
       LogitErrors{.tolerance = max_error.value_or(ToleranceFor(*trial.source.graph))});
   validation.checks.push_back(

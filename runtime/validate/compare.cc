@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <random>
 
+#include "runtime/validate/check_genai_config.h"
 #include "runtime/validate/check_logits.h"
 #include "runtime/validate/check_operators.h"
 #include "runtime/validate/check_prepared.h"
@@ -99,7 +100,8 @@ Status CompareWithSource(const Bundle& bundle, const Source& source, const Compa
   const auto step = [&] {
     if (options.progress) options.progress(done++, bundle.manifest.nodes.size() + 2);
   };
-  NPUC_ASSIGN(const Prompt prompt, MakePrompt(options, source, validation));
+  NPUC_ASSIGN(Prompt prompt, MakePrompt(options, source, validation));
+  prompt.chunk = PrefillChunkOf(bundle);
   step();
   const Trial trial{source.model, prompt, options.threads};
   if (IsQuantized(bundle.manifest))
@@ -124,6 +126,7 @@ Status CompareWithSource(const Bundle& bundle, const Source& source, const Compa
   if (!trace.ok()) {
     return validation.RecordUnfinished("logits", Within(trace.status(), "the bundle does not run"));
   }
+  validation.replay = ReplayOf(prompt, reference->results, *trace);
   JudgeLogits(*reference, *trace, {bundle.manifest, source.model, prompt, options}, validation);
   return OkStatus();
 }

@@ -45,6 +45,10 @@ constexpr Bound kBounds[] = {
      }},
     {"min_offloaded_layers",
      [](const Measured& m) -> std::optional<double> { return m.report.offload.layers; }},
+    {"min_attention_layers",
+     [](const Measured& m) -> std::optional<double> { return m.report.offload.attention_layers; }},
+    {"max_crossings",
+     [](const Measured& m) -> std::optional<double> { return m.report.offload.crossings; }},
     {"max_partitions",
      [](const Measured& m) -> std::optional<double> {
        return m.report.npu_partitions + m.report.cpu_partitions;

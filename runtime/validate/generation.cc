@@ -128,7 +128,9 @@ std::vector<std::string> ResultNames(const Graph& graph) {
 StatusOr<Trace> Generate(const Session& session, const Graph& graph, const Prompt& prompt) {
   const std::map<std::string, CacheLink> caches = FindCaches(graph);
   Trace trace;
-  for (size_t start = 0, end = prompt.prefill; end <= prompt.tokens.size(); start = end++) {
+  const size_t chunk = prompt.chunk > 0 && !caches.empty() ? prompt.chunk : prompt.prefill;
+  for (size_t start = 0, end = 0; start < prompt.tokens.size(); start = end) {
+    end = start < prompt.prefill ? std::min(start + chunk, prompt.prefill) : start + 1;
     const Step step{.tokens = std::span(prompt.tokens).subspan(start, end - start),
                     .past = caches.empty() ? 0 : static_cast<int64_t>(start),
                     .seed = prompt.seed + start};

@@ -11,6 +11,8 @@ struct Prompt {
   size_t prefill = 0;
   // For inputs that are neither tokens nor lengths, such as embeddings.
   uint64_t seed = 0;
+  // The most tokens in one step of the prefill; 0 for no limit.
+  size_t chunk = 0;
 };
 
 // The inputs and outputs of each step.

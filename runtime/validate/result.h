@@ -36,12 +36,24 @@ struct LogitErrors {
   int top1_agreed = 0;
 };
 
+// A run that a device can repeat: the prefill, and then one token at a time.
+struct Replay {
+  std::vector<int64_t> tokens;
+  size_t prefill = 0;
+  // For each step, the reference's logits of its last position.
+  std::vector<std::vector<float>> logits;
+  // For each step, the relative L2 error of the bundle's logits on the CPU.
+  std::vector<double> errors;
+};
+
 struct Validation {
   std::vector<CheckResult> checks;
   std::optional<LogitErrors> logits;
   // The same for the quantized source against the source. It has no tolerance.
   std::optional<LogitErrors> quantization;
   std::vector<std::string> notes;
+  // Absent unless both ran, from input_ids to logits.
+  std::optional<Replay> replay;
 
   // Makes the error of a check that could not finish its failure. A system failure is passed on.
   Status RecordUnfinished(std::string check, const Status& status);

@@ -1,6 +1,7 @@
 """Made-up libraries of transaction bins."""
 
 import struct
+import zipfile
 import zlib
 
 LENGTHS = (32, 64, 128)
@@ -49,12 +50,38 @@ TINY = [
 ]  # fmt: skip
 
 
+def v2(names):
+    """The same bins under the names that the v2 kernels have, or are guessed to have."""
+    return [
+        n.replace("v1_a16fw3acc16f", "v2_abfp16wbfp16acc16f").replace("_v1_", "_v2_") for n in names
+    ]
+
+
+def v2_matmuls(*shapes, group=32, lengths=(1, 128)):
+    return v2([name for k, n in shapes for name in matmuls(k, n, group, lengths)])
+
+
 def without(names, *parts):
     return [name for name in names if not any(part in name for part in parts)]
 
 
 def key(name):
     return name.removesuffix(".bin").replace("/", "_")
+
+
+def write_listing(path, names):
+    path.write_text("\n".join(names))
+    return path
+
+
+def write_zip(path, names, foreign=()):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with zipfile.ZipFile(path, "w") as archive:
+        for name in names:
+            archive.writestr(name, transaction(name))
+        for name in foreign:
+            archive.writestr(name, b"no transaction")
+    return path
 
 
 def write_folder(folder, names):

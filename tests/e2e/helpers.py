@@ -15,6 +15,7 @@ from scripts.decoding import Decoding
 ROOT = Path(__file__).resolve().parents[2]
 NPUC = ROOT / "build/bin/npuc"
 SHARED = ROOT.parent / "shared"
+DEVICE_CHECK = ROOT / "python/npuc/device_check.py"
 SHARD = 8 << 20
 TINY_LLAMA = ROOT / "examples/tiny-llama"
 # Of the seeded transformers models.

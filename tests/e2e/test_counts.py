@@ -45,6 +45,11 @@ def assert_amd_counts(bundle, layers):
         "layers": layers + 1,
         "total_layers": layers + 1,
         "matmul_weight_percent": 100,
+        "attention_layers": layers,
+        "total_attention_layers": layers,
+        "norms": 2 * layers,
+        "total_norms": 2 * layers + 1,
+        "crossings": 1,
     }
 
 

@@ -216,11 +216,8 @@ def test_a_residual_beyond_fp16_needs_the_npu_strategy(export, build):
 def test_gemma4(export, build, strategy):
     source = export(Gemma4, layers=4, gemma=True, head_norms=True)
     bundle = build(source, "--strategy", strategy)
-    assert bundle.report["offload"] == {
-        "layers": 5,
-        "total_layers": 5,
-        "matmul_weight_percent": 100,
-    }
+    expected = {"layers": 5, "total_layers": 5, "matmul_weight_percent": 100, "attention_layers": 4}
+    assert bundle.report["offload"].items() >= expected.items()
     assert [attributes(bundle.nodes[f"layers.{i}.gqo"])["head_size"] for i in range(4)] == [
         32,
         64,

@@ -176,7 +176,8 @@ def test_bad_libraries_are_refused_by_name(export, library, tmp_path):
         ).stderr
 
     assert "only unsigned w4" in refusal(library(bins.matmuls(128, 128, tag="v1_a16fw4acc16f")))
-    assert "only v2" in refusal(library(bins.matmuls(128, 128, tag="v2_abfp16wbfp16acc16f")))
+    early_v2 = "mladfmatmulbias/mladf_2x4x4_v2_abfp16wbfp16acc16f_1_128_128.bin"
+    assert "with no group" in refusal(library([early_v2]))
     assert "has no <family>" in refusal(source)
     assert "No such file" in refusal(tmp_path / "absent")
     whole = bins.transaction(TINY[5])

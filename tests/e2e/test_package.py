@@ -6,9 +6,10 @@ import shutil
 import subprocess
 import sys
 import tarfile
+import zipfile
 
 import pytest
-from helpers import ROOT, TINY_LLAMA
+from helpers import DEVICE_CHECK, ROOT, TINY_LLAMA
 
 BARE = {"PATH": "/usr/bin:/bin"}
 USE_FROM_PYTHON = """
@@ -77,6 +78,7 @@ def install_and_use(run, tmp_path, requirement):
 def test_the_tarball(packages, run):
     prefix = packages / "moved here"
     use_the_command(run, prefix / "bin/npuc")
+    assert (prefix / "share/npuc/device_check.py").read_bytes() == DEVICE_CHECK.read_bytes()
     licences = {
         each.name: len(list(each.rglob("*"))) for each in (prefix / "share/licenses").iterdir()
     }
@@ -97,7 +99,9 @@ def test_the_tarball(packages, run):
 
 
 def test_the_wheel(packages, run, tmp_path):
-    install_and_use(run, tmp_path, next(packages.glob("*.whl")))
+    wheel = next(packages.glob("*.whl"))
+    assert zipfile.ZipFile(wheel).read("npuc/device_check.py") == DEVICE_CHECK.read_bytes()
+    install_and_use(run, tmp_path, wheel)
 
 
 @pytest.mark.skipif(

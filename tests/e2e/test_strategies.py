@@ -74,7 +74,7 @@ passes:
         ("attributes: {fuse_qvk: true}", "unknown attribute 'fuse_qvk'; did you mean 'fuse_qkv'?"),
         ("attributes: {npu_jit: maybe}", "must be true or false"),
         ("attributes: {lora: true}", "does not support LoRA"),
-        ("attributes: {mladf_version: v2}", "kernels other than v1"),
+        ("attributes: {mladf_version: flat}", "kernels other than v1 and v2"),
         ("attributes: {cast_kv_cache: false}\npasses: [normalize_gqa]", "opposite of npu_only"),
         ("pases: []", "did you mean 'passes'?"),
         ("passes: []\npasses: []", "given twice"),

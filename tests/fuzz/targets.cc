@@ -82,11 +82,10 @@ Status Library(std::string_view input, const fs::path& folder) {
   const std::array paths = {folder / "library"};
   NPUC_TRY(Put(paths[0], input));
   NPUC_ASSIGN(const TxnLibrary library, TxnLibrary::Open(paths));
-  const KernelCatalog catalog(library.Keys());
   for (const auto& [key, bin] : library.bins()) {
     if (bin.read) NPUC_TRY(bin.read().status());
   }
-  return library.CheckLayout();
+  return library.Catalog(nullptr).status();
 }
 
 Status StrategyText(std::string_view input, const fs::path& folder) {

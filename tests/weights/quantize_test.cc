@@ -4,7 +4,7 @@
 
 #include "tests/testing/testing.h"
 #include "weights/matrix_views.h"
-#include "weights/v1_int4.h"
+#include "weights/tile_layout.h"
 
 namespace npuc::testing {
 namespace {
@@ -22,7 +22,7 @@ Tensor Weights(int64_t k, int64_t n) {
 std::string AllThatIsWritten(const Tensor& matrix, int64_t block_size) {
   const auto [quantized, error] = Quantize(matrix, block_size, DType::kFloat16);
   const Tensor packed =
-      v1_int4::Pack(quantized, v1_int4::SmallestShape(quantized.k, quantized.n, block_size));
+      kV1Int4.Pack(quantized, kV1Int4.SmallestShape(quantized.k, quantized.n, block_size));
   std::string bytes;
   for (const Tensor& part : {quantized.quants, quantized.scales, *quantized.zero_points, packed})
     bytes += part.SmallBytes().value();

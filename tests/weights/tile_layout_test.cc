@@ -1,4 +1,4 @@
-#include "weights/v1_int4.h"
+#include "weights/tile_layout.h"
 
 #include <absl/strings/escaping.h>
 #include <openssl/sha.h>
@@ -9,6 +9,9 @@
 
 #include "support/half.h"
 #include "tests/testing/testing.h"
+#include "weights/dequantize.h"
+#include "weights/expert_bank.h"
+#include "weights/restate.h"
 
 namespace npuc::testing {
 namespace {
@@ -65,19 +68,20 @@ std::string Sha256(std::string_view bytes) {
 }
 
 // The layout's formulas, one element at a time.
-std::string PackPlainly(const QuantizedMatrix& m, KernelShape kernel) {
+std::string PackPlainly(const QuantizedMatrix& m, KernelShape kernel, bool is_v2) {
   const int64_t rows = m.block_size < 128 ? 32 : 128;
   const int64_t tile_bytes = 16 * rows + 128;
-  const int64_t slots = kernel.k / rows + 1;
+  const int64_t leading = is_v2 && rows == 32 ? 2 : 1;
+  const int64_t slots = kernel.k / rows + leading;
   std::string out(kernel.n / 32 * slots * tile_bytes, '\0');
   const auto tile = [&](int64_t n, int64_t slot) {
-    return ((n / 64 * slots + slot) * 2 + n / 32 % 2) * tile_bytes;
+    return (kernel.n == 32 ? slot : (n / 64 * slots + slot) * 2 + n / 32 % 2) * tile_bytes;
   };
   const auto nibble = [](const std::string& bytes, int64_t row_start, int64_t index) {
     return static_cast<uint8_t>(bytes[row_start + index / 2]) >> (index % 2 * 4) & 15;
   };
   const auto put_nibble = [&](int64_t at, int64_t n, int value) {
-    out[at] = static_cast<char>(out[at] | (value ^ 8) << (n % 2 * 4));
+    out[at] = static_cast<char>(out[at] | (is_v2 ? value : value ^ 8) << (n % 2 * 4));
   };
   const auto put_bf16 = [&](int64_t at, float value) {
     const uint16_t bits = FloatToBf16(value);
@@ -93,7 +97,7 @@ std::string PackPlainly(const QuantizedMatrix& m, KernelShape kernel) {
     const int64_t c = n % 32;
     put_bf16(tile(n, 0) + 2 * c, bias[n]);
     for (int64_t k = 0; k < depth; ++k) {
-      const int64_t at = tile(n, 1 + k / rows);
+      const int64_t at = tile(n, leading + k / rows);
       const int64_t block = k / m.block_size;
       put_nibble(at + c / 8 * 4 * rows + 4 * (k % rows) + c % 8 / 2, n,
                  nibble(quants, n * depth / 2, k));
@@ -108,28 +112,73 @@ std::string PackPlainly(const QuantizedMatrix& m, KernelShape kernel) {
 TEST_CASE("the packer writes what AMD's does, on every vector target") {
   for (const Case& c : kAmdCases) {
     INFO("seed " << c.seed);
-    const Tensor packed = v1_int4::Pack(SeededMatrix(c), c.kernel);
+    const Tensor packed = kV1Int4.Pack(SeededMatrix(c), c.kernel);
     ForEachVectorTarget([&] { CHECK(Sha256(BytesOf(packed)) == c.sha256); });
+  }
+}
+
+// Every quant and zero point is 8, and every scale 1.
+Tensor PackedConstant(int64_t k, int64_t n, KernelShape kernel) {
+  const std::vector<float> ones(n * k / 32, 1);
+  return kV2Uint4.Pack({k, n, 32, Tensor::Filled(DType::kUint8, {n * k / 2}, 0x88),
+                        Tensor::FromFloats(DType::kFloat32, {std::ssize(ones)}, ones)},
+                       kernel);
+}
+
+// What the packer of Ryzen AI 1.8 writes for a bank of 512 such experts, and for its parts.
+TEST_CASE("the v2 packer writes what AMD's does, on every vector target") {
+  const std::vector expert = {PackedConstant(2560, 1280, {2560, 2560}),
+                              PackedConstant(640, 2560, {768, 3072})};
+  ForEachVectorTarget([&] {
+    CHECK(Sha256(BytesOf(expert[0])) ==
+          "86c91b127824a0d0fa47814ae59280ddd6b7902225c7d9efcea8407edd367346");
+    CHECK(Sha256(BytesOf(expert[1])) ==
+          "44f9e4a43ef1b42617097bf08974a914be3a2729d192c7da3ae4e05dbfa16ee8");
+  });
+  const Tensor bank = ExpertBank(std::vector(512, expert), 65536);
+  constexpr int64_t kStride = 5832704;
+  REQUIRE(bank.byte_size() == 2986344448);
+  CHECK(Sha256(BytesOf(bank.Slice(511 * kStride, kStride))) ==
+        "8666a8876ac4f5309446ef9fb6bce2ce2392b1711859e53db22c2bdce2381cda");
+}
+
+// Hashing 3 GB takes too long for every run: npuc_tests '[slow]'.
+TEST_CASE("the whole bank of experts has AMD's hash", "[.][slow]") {
+  const std::vector expert = {PackedConstant(2560, 1280, {2560, 2560}),
+                              PackedConstant(640, 2560, {768, 3072})};
+  CHECK(Sha256(BytesOf(ExpertBank(std::vector(512, expert), 65536))) ==
+        "05283a60ce7858fdfa93d46ce84e86a5a38d5bbe46631e8571d2ff632890365f");
+}
+
+TEST_CASE("restating a matrix in smaller blocks keeps every weight") {
+  for (const auto& [k, from, to] :
+       {std::array<int64_t, 3>{72, 64, 32}, {96, 96, 32}, {300, 256, 128}}) {
+    const QuantizedMatrix matrix = SeededMatrix({k, 5, from, true, false, 1});
+    const QuantizedMatrix restated = Restated(matrix, to);
+    CHECK(restated.quants.byte_size() == 5 * RoundUp<uint64_t>(k, to) / 2);
+    CHECK((BytesOf(Dequantized(restated, 4, {})) == BytesOf(Dequantized(matrix, 4, {}))));
   }
 }
 
 TEST_CASE("the packer equals the plain formulas for any shape and any range") {
   std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed)
   const auto below = [&](uint64_t limit) { return static_cast<int64_t>(random() % limit); };
-  for (uint64_t seed = 0; seed < 150; ++seed) {
+  for (uint64_t seed = 0; seed < 200; ++seed) {
+    const bool is_v2 = seed % 2 == 1;
+    const TileLayout& layout = is_v2 ? kV2Uint4 : kV1Int4;
     Case c{.k = 1 + below(600),
            .n = 1 + below(200),
            .block = std::array{32, 64, 96, 128, 256}[below(5)],
            .zero_points = below(2) == 0,
            .bias = below(2) == 0,
            .seed = seed};
-    c.kernel = v1_int4::SmallestShape(c.k, c.n, c.block);
+    c.kernel = layout.SmallestShape(c.k, c.n, c.block);
     c.kernel.k += 128 * below(2);
-    c.kernel.n += 64 * below(3);
+    c.kernel.n = is_v2 && c.n <= 32 ? 32 : c.kernel.n + 64 * below(3);
     INFO(c.k << " x " << c.n << ", block " << c.block << ", seed " << seed);
     const QuantizedMatrix matrix = SeededMatrix(c);
-    const std::string expected = PackPlainly(matrix, c.kernel);
-    const Tensor packed = v1_int4::Pack(matrix, c.kernel);
+    const std::string expected = PackPlainly(matrix, c.kernel, is_v2);
+    const Tensor packed = layout.Pack(matrix, c.kernel);
     ForEachVectorTarget([&] { REQUIRE((BytesOf(packed) == expected)); });
 
     const size_t offset = below(expected.size());
@@ -142,8 +191,8 @@ TEST_CASE("the packer equals the plain formulas for any shape and any range") {
 TEST_CASE("a scale that is not finite fails the packing") {
   QuantizedMatrix matrix = SeededMatrix({.k = 32, .n = 2, .block = 32});
   matrix.scales = Tensor::FromFloats(DType::kFloat16, {2}, std::array{1.0F, NAN});
-  std::string out(v1_int4::PackedSize({32, 64}, 32), '\0');
-  CHECK(v1_int4::Pack(matrix, {32, 64}).Read(0, WritableBytes(out)).message() ==
+  std::string out(kV1Int4.PackedSize({32, 64}, 32), '\0');
+  CHECK(kV1Int4.Pack(matrix, {32, 64}).Read(0, WritableBytes(out)).message() ==
         "scales: element 1 is nan, which is not finite");
 }
 

@@ -1,7 +1,7 @@
 // ONNX keeps each column apart and pairs nibbles along K. A tile keeps the 8 columns of a panel
 // together and pairs nibbles along N. So tiling is a transposition of 8 x 32 nibbles at a time:
 // one round of masks and shifts, then three rounds of interleaving.
-#include "weights/v1_int4_strip.h"
+#include "weights/tile_strip.h"
 
 #include <hwy/cache_control.h>
 
@@ -9,13 +9,13 @@
 
 // clang-format off
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "weights/v1_int4_strip.cc"
+#define HWY_TARGET_INCLUDE "weights/tile_strip.cc"
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 // clang-format on
 
 HWY_BEFORE_NAMESPACE();
-namespace npuc::v1_int4::HWY_NAMESPACE {
+namespace npuc::tiles::HWY_NAMESPACE {
 namespace {
 
 namespace hn = hwy::HWY_NAMESPACE;
@@ -37,11 +37,11 @@ HWY_INLINE void Zip(D d, V a, V b, V& lower, V& upper) {
 
 // Joins the nibbles of two neighbouring columns: a byte for each row, in the order of the rows.
 template <class D, class V>
-HWY_INLINE void PairColumns(D d, const uint8_t* left, int64_t stride, V& lower, V& upper) {
+HWY_INLINE void PairColumns(D d, const uint8_t* left, int64_t stride, V flip, V& lower, V& upper) {
   const hn::Repartition<uint16_t, D> words;
   const V low_nibbles = hn::Set(d, 0x0F);
-  const V a = hn::Xor(hn::LoadU(d, left), hn::Set(d, kZeroPair));
-  const V b = hn::Xor(hn::LoadU(d, left + stride), hn::Set(d, kZeroPair));
+  const V a = hn::Xor(hn::LoadU(d, left), flip);
+  const V b = hn::Xor(hn::LoadU(d, left + stride), flip);
   // Swaps a's high nibbles with b's low ones.
   const V a_high = hn::BitCast(d, hn::ShiftRight<4>(hn::BitCast(words, a)));
   const V delta = hn::And(hn::Xor(a_high, b), low_nibbles);
@@ -76,13 +76,14 @@ HWY_INLINE void StoreRows(D d, V p0, V p1, V p2, V p3, uint8_t* first, uint8_t* 
 
 // Transposes one run of a panel for each 128-bit block of a vector.
 template <class D>
-HWY_INLINE void TransposeRuns(D d, const uint8_t* from, int64_t stride, uint8_t* first,
-                              uint8_t* second) {
+HWY_INLINE void TransposeRuns(D d, const uint8_t* from, int64_t stride, uint8_t mask,
+                              uint8_t* first, uint8_t* second) {
   hn::Vec<D> l0, l1, l2, l3, u0, u1, u2, u3;  // NOLINT(readability-isolate-declaration)
-  PairColumns(d, from, stride, l0, u0);
-  PairColumns(d, from + 2 * stride, stride, l1, u1);
-  PairColumns(d, from + 4 * stride, stride, l2, u2);
-  PairColumns(d, from + 6 * stride, stride, l3, u3);
+  const auto flip = hn::Set(d, mask);
+  PairColumns(d, from, stride, flip, l0, u0);
+  PairColumns(d, from + 2 * stride, stride, flip, l1, u1);
+  PairColumns(d, from + 4 * stride, stride, flip, l2, u2);
+  PairColumns(d, from + 6 * stride, stride, flip, l3, u3);
   StoreRows(d, l0, l1, l2, l3, first, second);
   StoreRows(d, u0, u1, u2, u3, first + 64, second + 64);
 }
@@ -92,6 +93,7 @@ template <int64_t kRows>
 HWY_INLINE void TileQuants(const Strip& strip, int64_t first, int64_t end, uint8_t* out) {
   constexpr int64_t kRunsPerTile = kRows / 32;
   const int64_t stride = strip.blocks * strip.block_size / 2;
+  const uint8_t flip = strip.flip;
   for (int64_t panel = 0; panel < kStripColumns / kPanelColumns; ++panel) {
     const uint8_t* from = strip.quants + panel * kPanelColumns * stride;
     // The panels are written in turn, an order in which the processor sees no stream to fetch.
@@ -108,12 +110,12 @@ HWY_INLINE void TileQuants(const Strip& strip, int64_t first, int64_t end, uint8
     int64_t run = first;
 #if HWY_MAX_BYTES >= 32 && !HWY_HAVE_SCALABLE
     for (; run + 2 <= end; run += 2) {
-      TransposeRuns(hn::FixedTag<uint8_t, 32>(), from + run * kRunBytes, stride, target(run),
+      TransposeRuns(hn::FixedTag<uint8_t, 32>(), from + run * kRunBytes, stride, flip, target(run),
                     target(run + 1));
     }
 #endif
     for (; run < end; ++run) {
-      TransposeRuns(hn::Full128<uint8_t>(), from + run * kRunBytes, stride, target(run),
+      TransposeRuns(hn::Full128<uint8_t>(), from + run * kRunBytes, stride, flip, target(run),
                     target(run));
     }
   }
@@ -160,12 +162,13 @@ HWY_INLINE void Gather(const Strip& strip, int64_t first, int64_t count, Trailer
   }
   const hn::CappedTag<uint32_t, 8> d;
   const hn::Rebind<uint8_t, decltype(d)> bytes;
+  const auto flip = hn::Set(d, strip.flip);
   for (size_t pair = 0; pair < kStripColumns / 2; pair += hn::Lanes(d)) {
     auto left = hn::LoadU(d, &zeros[0][pair]);
     auto right = hn::LoadU(d, &zeros[1][pair]);
     for (auto& block : out.zero_points) {
       const auto both = hn::Or(hn::And(left, hn::Set(d, 0x0F)), hn::ShiftLeft<4>(right));
-      hn::StoreU(hn::TruncateTo(bytes, hn::Xor(both, hn::Set(d, kZeroPair))), bytes, &block[pair]);
+      hn::StoreU(hn::TruncateTo(bytes, hn::Xor(both, flip)), bytes, &block[pair]);
       left = hn::ShiftRight<4>(left);
       right = hn::ShiftRight<4>(right);
     }
@@ -204,11 +207,11 @@ void TileStripImpl(const Strip& strip, int64_t rows, uint8_t* out) {
 }
 
 }  // namespace
-}  // namespace npuc::v1_int4::HWY_NAMESPACE
+}  // namespace npuc::tiles::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace npuc::v1_int4 {
+namespace npuc::tiles {
 
 HWY_EXPORT(TileStripImpl);
 
@@ -216,5 +219,5 @@ void TileStrip(const Strip& strip, int64_t rows, uint8_t* out) {
   HWY_DYNAMIC_DISPATCH(TileStripImpl)(strip, rows, out);
 }
 
-}  // namespace npuc::v1_int4
+}  // namespace npuc::tiles
 #endif  // HWY_ONCE

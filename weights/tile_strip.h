@@ -1,14 +1,12 @@
-// The inner loop of the v1-int4 packer.
+// The inner loop of the tile packer.
 #pragma once
 
 #include <cstdint>
 
-namespace npuc::v1_int4 {
+namespace npuc::tiles {
 
 inline constexpr int64_t kStripColumns = 64;
 inline constexpr int64_t kTileColumns = 32;
-// Two values of 8. The layout stores value - 8, which is value XOR 8, so these become zeros.
-inline constexpr uint8_t kZeroPair = 0x88;
 
 constexpr int64_t TileBytes(int64_t rows) { return 16 * rows + 128; }
 
@@ -19,9 +17,11 @@ struct Strip {
   const uint16_t* scales;
   int64_t blocks;
   int64_t block_size;
+  // Each pair of quants or zero points is stored XOR this mask.
+  uint8_t flip;
 };
 
 // Writes every byte of the strip's weight tiles: two for each `rows` rows.
 void TileStrip(const Strip& strip, int64_t rows, uint8_t* out);
 
-}  // namespace npuc::v1_int4
+}  // namespace npuc::tiles
