@@ -1,8 +1,8 @@
-"""Exports a model from the hub, or a seeded one of a family, with Optimum.
+"""Exports a checkpoint, or a seeded model of a family, with Optimum.
 
 Optimum needs an older transformers than the builder does, so this runs in a process of its own.
 
-    export_with_optimum.py FOLDER HUB_NAME
+    export_with_optimum.py FOLDER CHECKPOINT
     export_with_optimum.py FOLDER FAMILY CONFIG_JSON
 """
 

@@ -181,6 +181,10 @@ def attentions(bundle):
     return [attributes(n) for n in bundle.model.graph.node if n.op_type == "GroupQueryAttention"]
 
 
+def layers_of(checkpoint):
+    return json.loads((checkpoint / "config.json").read_text())["num_hidden_layers"]
+
+
 def assert_fully_fused(bundle, layers=2):
     assert bundle.report["offload"]["layers"] == layers + 1
     assert bundle.report["offload"]["matmul_weight_percent"] == 100

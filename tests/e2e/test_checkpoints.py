@@ -1,7 +1,7 @@
 """Checkpoints that transformers writes, against its own logits."""
 
 import json
-from pathlib import Path
+import shutil
 
 import numpy as np
 import pytest
@@ -11,6 +11,7 @@ from helpers import (
     answer,
     assert_fully_fused,
     last_logits,
+    layers_of,
     relative_error,
     validate,
 )
@@ -162,16 +163,21 @@ def test_the_text_of_a_gemma_that_also_sees(build, tmp_path):
     assert any("only the language model" in each for each in build(source).report["warnings"])
 
 
-def test_smollm2_from_the_cache(build):
-    from huggingface_hub import snapshot_download
+def as_in_the_hubs_cache(checkpoint, repository):
+    blobs = shutil.copytree(checkpoint, repository / "blobs")
+    snapshot = repository / "snapshots/main"
+    snapshot.mkdir(parents=True)
+    for blob in blobs.iterdir():
+        (snapshot / blob.name).symlink_to(f"../../blobs/{blob.name}")
+    return snapshot
 
-    source = Path(
-        snapshot_download(
-            "HuggingFaceTB/SmolLM2-135M-Instruct", allow_patterns=["*.json", "*.safetensors"]
-        )
-    )
+
+def test_a_chat_model_from_the_cache(chat_model, build, tmp_path):
+    source = chat_model
+    if source.parent.name != "snapshots":
+        source = as_in_the_hubs_cache(source, tmp_path / "models--npuc--tiny-chat")
     assert (source / "model.safetensors").is_symlink()
     assert error_from_transformers(source, build) < 1e-4
     bundle = build(source, "--runtime", "reference")
-    assert_fully_fused(bundle, layers=30)
+    assert_fully_fused(bundle, layers_of(source))
     assert "Paris" in answer(bundle.folder)

@@ -427,12 +427,7 @@ def test_the_other_commands_take_it(export, coreml):
 
 
 @pytest.mark.download
-def test_smollm2(coreml):
-    from huggingface_hub import snapshot_download
-
-    source = snapshot_download(
-        "HuggingFaceTB/SmolLM2-135M-Instruct", allow_patterns=["*.json", "*.safetensors"]
-    )
-    result = validation(coreml(source, length=256), source)
+def test_a_chat_model(chat_model, coreml):
+    result = validation(coreml(chat_model, length=256), chat_model)
     assert not result["range"]["failures"]
     assert result["quantization"]["kl_divergence"] < 0.05

@@ -2,12 +2,11 @@
 
 import json
 import subprocess
-from pathlib import Path
 from pydoc_data.topics import topics
 
 import numpy as np
 import pytest
-from helpers import ROOT, UNQUANTIZED, answer, assert_fully_fused, validate
+from helpers import ROOT, UNQUANTIZED, answer, assert_fully_fused, layers_of, validate
 from tiny_files import BYTE_TOKENS, as_gguf, seeded_array, seeded_tensors, write_tiny_gguf
 
 from scripts.decoding import Decoding
@@ -133,19 +132,8 @@ def test_parts_that_llama_cpp_split(build, tmp_path):
         assert build(source).manifest["files"] == expected
 
 
-@pytest.fixture(scope="module")
-def snapshot():
-    from huggingface_hub import snapshot_download
-
-    return Path(
-        snapshot_download(
-            "HuggingFaceTB/SmolLM2-135M-Instruct", allow_patterns=["*.json", "*.safetensors"]
-        )
-    )
-
-
-def byte_level_tokenizer(snapshot, pre):
-    tokenizer = json.loads((snapshot / "tokenizer.json").read_text())
+def byte_level_tokenizer(checkpoint, pre):
+    tokenizer = json.loads((checkpoint / "tokenizer.json").read_text())
     tokens = sorted(tokenizer["model"]["vocab"], key=tokenizer["model"]["vocab"].get)
     special = {each["content"] for each in tokenizer["added_tokens"]}
     merges = [
@@ -164,42 +152,46 @@ def byte_level_tokenizer(snapshot, pre):
 
 
 @pytest.fixture(scope="module")
-def smollm2(snapshot, tmp_path_factory):
+def chat_gguf(best_chat_model, tmp_path_factory):
     from safetensors.torch import load_file
+    from transformers import AutoConfig
 
+    config = AutoConfig.from_pretrained(best_chat_model)
     llama = Llama(
-        layers=30,
-        hidden=576,
-        intermediate=1536,
-        heads=9,
-        kv_heads=3,
-        vocab=49152,
-        context=8192,
-        tied=True,
+        layers=config.num_hidden_layers,
+        hidden=config.hidden_size,
+        intermediate=config.intermediate_size,
+        heads=config.num_attention_heads,
+        kv_heads=config.num_key_value_heads,
+        vocab=config.vocab_size,
+        context=config.max_position_embeddings,
+        tied=config.tie_word_embeddings,
     )
-    stored = load_file(snapshot / "model.safetensors")
+    stored = load_file(best_chat_model / "model.safetensors")
     tensors = {name: stored[original].float().numpy() for original, name in llama.shapes()}
     for name in [each for each in tensors if each.endswith(("attn_q.weight", "attn_k.weight"))]:
-        tensors[name] = tensors[name].reshape(-1, 2, 32, 576).swapaxes(1, 2).reshape(-1, 576)
-    chat = json.loads((snapshot / "tokenizer_config.json").read_text())["chat_template"]
+        halves = tensors[name].reshape(-1, 2, config.head_dim // 2, llama.hidden)
+        tensors[name] = halves.swapaxes(1, 2).reshape(-1, llama.hidden)
+    chat = json.loads((best_chat_model / "tokenizer_config.json").read_text())["chat_template"]
     metadata = (
         llama.metadata()
-        | {"llama.rope.freq_base": 1e5, "tokenizer.chat_template": chat}
-        | byte_level_tokenizer(snapshot, "smollm")
+        | {
+            "llama.rope.freq_base": float(config.rope_parameters["rope_theta"]),
+            "tokenizer.chat_template": chat,
+        }
+        | byte_level_tokenizer(best_chat_model, "smollm")
     )
-    return write_gguf(
-        tmp_path_factory.mktemp("smollm2") / "smollm2.gguf", metadata, as_gguf(tensors)
-    )
+    return write_gguf(tmp_path_factory.mktemp("chat") / "chat.gguf", metadata, as_gguf(tensors))
 
 
 @pytest.mark.parametrize("kind", ["Q4_0", "Q8_0", "Q4_K_M"])
-def test_smollm2(smollm2, build, kind):
-    source = quantize(smollm2, kind)
+def test_a_chat_model(chat_gguf, best_chat_model, build, kind):
+    source = quantize(chat_gguf, kind)
     assert (
         error_from_llama_cpp(source, build, "The capital of France is, as everyone knows,") < 1e-5
     )
     bundle = build(source, "--runtime", "reference")
-    assert_fully_fused(bundle, layers=30)
+    assert_fully_fused(bundle, layers_of(best_chat_model))
     assert "Paris" in answer(bundle.folder)
 
 
@@ -238,21 +230,22 @@ SPLITS = [
 ]
 
 
-@pytest.mark.parametrize("kind", ["with a space in front", "with none", *SPLITS])
-def test_token_ids(snapshot, build, tmp_path, kind):
+@pytest.mark.parametrize("split", SPLITS)
+def test_token_ids(chat_model, build, tmp_path, split):
+    metadata = byte_level_tokenizer(chat_model, split) | {"tokenizer.ggml.scores": ...}
+    assert_same_token_ids(metadata, f"{TEXT}<|im_end|> again", build, tmp_path)
+
+
+@pytest.mark.parametrize("space_in_front", [True, False])
+def test_token_ids_of_sentencepiece(build, tmp_path, space_in_front):
+    metadata = sentencepiece_tokenizer() | {"tokenizer.ggml.add_space_prefix": space_in_front}
+    assert_same_token_ids(metadata, f"{TEXT}</s> again", build, tmp_path)
+
+
+def assert_same_token_ids(metadata, text, build, tmp_path):
     import onnxruntime_genai as genai
     import tokenizers
 
-    if kind in SPLITS:
-        metadata, text = (
-            byte_level_tokenizer(snapshot, kind) | {"tokenizer.ggml.scores": ...},
-            f"{TEXT}<|im_end|> again",
-        )
-    else:
-        metadata, text = (
-            sentencepiece_tokenizer() | {"tokenizer.ggml.add_space_prefix": "front" in kind},
-            f"{TEXT}</s> again",
-        )
     table = np.zeros((len(metadata["tokenizer.ggml.tokens"]), 128), np.float32)
     source = write_tiny_gguf(
         tmp_path / "tiny.gguf", metadata, {"token_embd.weight": table, "output.weight": ...}

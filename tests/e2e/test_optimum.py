@@ -6,6 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import hub
 import numpy as np
 import pytest
 from helpers import (
@@ -15,6 +16,7 @@ from helpers import (
     answer,
     assert_fully_fused,
     attentions,
+    layers_of,
     logit_error,
     relative_error,
     validate,
@@ -52,20 +54,27 @@ def test_family(build, tmp_path, family, config, windows):
     validate(bundle, source)
 
 
-def test_smollm2(build, tmp_path):
-    source = export_with_optimum(tmp_path / "export", "HuggingFaceTB/SmolLM2-135M-Instruct")
+def test_a_chat_model(best_chat_model, build, tmp_path):
+    source = export_with_optimum(tmp_path / "export", best_chat_model)
+    layers = layers_of(best_chat_model)
     raised = build(source, *UNQUANTIZED)
-    assert len(attentions(raised)) == 30
+    assert len(attentions(raised)) == layers
     assert logit_error(source, raised) < 1e-4
     assert "Paris" in answer(raised.folder)
     bundle = build(source, "--runtime", "reference")
-    assert_fully_fused(bundle, layers=30)
+    assert_fully_fused(bundle, layers)
     validate(bundle, source)
     assert "Paris" in answer(bundle.folder)
 
 
 def test_distilgpt2(build, tmp_path):
-    source = export_with_optimum(tmp_path / "export", "distilbert/distilgpt2")
+    source = export_with_optimum(
+        tmp_path / "export",
+        hub.snapshot(
+            "distilbert/distilgpt2",
+            ["config.json", "generation_config.json", "tokenizer*.json", "model.safetensors"],
+        ),
+    )
     assert logit_error(source, build(source, *UNQUANTIZED)) < 1e-4
     bundle = build(source)
     assert bundle.report["offload"]["matmul_weight_percent"] == 100
@@ -73,9 +82,7 @@ def test_distilgpt2(build, tmp_path):
 
 
 def test_an_encoder(build):
-    from huggingface_hub import hf_hub_download
-
-    source = Path(hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx"))
+    source = hub.snapshot("Xenova/all-MiniLM-L6-v2", ["onnx/model.onnx"]) / "onnx/model.onnx"
     simplified = build(source, *UNQUANTIZED)
     assert "not appended to a cache" in simplified.misses("raise_attention")[0]
     tokens = np.arange(1000, 1024).reshape(2, 12)
