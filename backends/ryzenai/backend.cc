@@ -27,7 +27,8 @@ StatusOr<Build> PlanBundle(Source& source, const BuildOptions& options,
   NPUC_ASSIGN(Preparation preparation, PreparationFor(source, options));
   NPUC_ASSIGN(const Strategy strategy, LoadStrategy(options.strategy));
   NPUC_ASSIGN(const Kernels kernels, OpenKernels(options, strategy));
-  preparation.needs_usual_scale = kernels.generation->has_plain_attention;
+  preparation.needs_usual_scale =
+      kernels.generation->has_plain_attention && !OffloadsOnlyMatMuls(strategy);
   Setup setup{
       .options = options,
       .strategy = strategy,

@@ -7,7 +7,6 @@ attributes:
   prune_logits: true
 inherit_passes_before: !include [prepare]
 passes:
-  - fold_attention_scale  # ours
   - fastgelu_to_gelu
   - normalize_gqa
   - normalize_matmulnbits

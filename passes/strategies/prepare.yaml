@@ -18,3 +18,4 @@ passes:
   - split_qk_norm
   - fold_multipliers
   - quantize
+  - fold_attention_scale
