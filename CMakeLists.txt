@@ -12,6 +12,8 @@ set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+# Without this, a library's include check, and so its compilation, waits for the libraries it uses.
+set(CMAKE_ADD_CUSTOM_COMMAND_DEPENDS_EXPLICIT_ONLY ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 
@@ -23,12 +25,20 @@ find_package(nlohmann_json CONFIG REQUIRED)
 find_package(hwy CONFIG REQUIRED)
 find_package(CLI11 CONFIG REQUIRED)
 find_package(yaml-cpp CONFIG REQUIRED)
-find_package(libzip CONFIG REQUIRED)
+
 find_library(XXHASH_LIBRARY xxhash REQUIRED)
+
+# Only ONNX Runtime's headers are needed to build: it is loaded when a model is to be run.
+find_path(ONNXRUNTIME_INCLUDE_DIR onnxruntime_cxx_api.h REQUIRED
+  PATH_SUFFIXES onnxruntime onnxruntime/core/session)
+add_library(npuc_onnxruntime INTERFACE)
+target_include_directories(npuc_onnxruntime SYSTEM INTERFACE ${ONNXRUNTIME_INCLUDE_DIR})
+target_compile_definitions(npuc_onnxruntime INTERFACE ORT_API_MANUAL_INIT)
 
 include(cmake/npuc.cmake)
 
-# Each folder is one library, and may use only those before it.
+# Each folder is one library, and may use only those before it. cmake/check_includes.cmake
+# fails the build otherwise.
 add_subdirectory(support)
 add_subdirectory(ir)
 add_subdirectory(weights)
@@ -36,8 +46,9 @@ add_subdirectory(frontends)
 add_subdirectory(partitioner)
 add_subdirectory(passes)
 add_subdirectory(manifests)
-add_subdirectory(backends)
-add_subdirectory(runtime)
+add_subdirectory(exec)
+add_subdirectory(validate)
+add_subdirectory(targets)
 add_subdirectory(api)
 add_subdirectory(cli)
 add_subdirectory(bench)

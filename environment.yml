@@ -23,6 +23,9 @@ dependencies:
   - yaml-cpp=0.8
   - libzip=1.12
   - xxhash=0.8.3
+  - pcre2=10.47
+  - libutf8proc=2.11
+  - rapidjson=1.1.0.post20250205
   # Tests
   - catch2=3.16
   - openssl=3.6

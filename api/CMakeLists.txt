@@ -1,4 +1,4 @@
-npuc_library(api npuc_runtime)
+npuc_library(api npuc_targets)
 
 file(READ page.html page)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS page.html)
@@ -7,11 +7,11 @@ file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/generated/api/page.inc
 
 # The installed library exports just what public/include declares.
 add_library(npuc_shared SHARED $<TARGET_OBJECTS:npuc_api>)
-target_link_libraries(npuc_shared PRIVATE npuc_api npuc_all_passes)
+target_link_libraries(npuc_shared PRIVATE npuc_api npuc_registered)
 target_link_options(npuc_shared PRIVATE
   LINKER:--no-undefined,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/public/exports.map)
 set_target_properties(npuc_shared PROPERTIES OUTPUT_NAME npuc)
-add_dependencies(npuc_shared npuc_ops)
+add_dependencies(npuc_shared npuc_companions)
 
 include(CMakePackageConfigHelpers)
 write_basic_package_version_file(npucConfigVersion.cmake COMPATIBILITY AnyNewerVersion)

@@ -3,29 +3,15 @@
 #include <algorithm>
 #include <set>
 
-#include "backends/coreml/backend.h"
-#include "backends/onnx/backend.h"
-#include "backends/ryzenai/backend.h"
 #include "passes/hooks.h"
-#include "runtime/validate/static_checks.h"
 #include "support/json.h"
 #include "support/paths.h"
 #include "support/staged_folder.h"
+#include "targets/registry.h"
 #include "weights/checksum.h"
 
 namespace npuc {
 namespace {
-
-struct Target {
-  std::string_view name;
-  StatusOr<Build> (*plan)(Source&, const BuildOptions&, std::span<PassHook* const>);
-};
-
-constexpr Target kTargets[] = {
-    {kRyzenAiTarget, ryzenai::PlanBundle},
-    {kCoreMlTarget, coreml::PlanBundle},
-    {kOnnxTarget, stock_onnx::PlanBundle},
-};
 
 Status CheckFileName(std::string_view what, const std::string& name) {
   if (name.empty() || name.starts_with('.') || name.find_first_of("/\\:") != std::string::npos) {
@@ -36,22 +22,23 @@ Status CheckFileName(std::string_view what, const std::string& name) {
 
 Status CheckOutput(const CompileOptions& options) {
   const fs::path& output = options.output;
-  std::vector<fs::path> inputs = options.build.txn_libraries;
+  std::vector<fs::path> inputs = InputPathsOf(options.build.values);
   inputs.push_back(options.input);
   for (const fs::path& input : inputs) {
     if (!IsInside(input, output)) continue;
-    return BadInput("the output folder ", output.string(), " holds the input ", input.string(),
+    return BadInput("the output folder ", PathText(output), " holds the input ", PathText(input),
                     "; choose another");
   }
   std::error_code error;
   if (!fs::exists(output, error)) return OkStatus();
-  if (!fs::is_directory(output, error)) return BadInput(output.string(), " is not a folder");
+  if (!fs::is_directory(output, error)) return BadInput(PathText(output), " is not a folder");
   if (fs::is_empty(output, error)) return OkStatus();
   if (error) return PathError(error, "list", output);
   if (!IsBundle(output)) {
-    return BadInput(output.string(), " holds files that are no npuc bundle; choose another folder");
+    return BadInput(PathText(output),
+                    " holds files that are no npuc bundle; choose another folder");
   }
-  if (!options.force) return BadInput(output.string(), " holds a bundle; --force replaces it");
+  if (!options.force) return BadInput(PathText(output), " holds a bundle; --force replaces it");
   return OkStatus();
 }
 
@@ -65,7 +52,8 @@ Status CheckFileNames(const Build& build) {
   return OkStatus();
 }
 
-StatusOr<Build> Plan(const CompileOptions& options, std::vector<double>& pass_seconds) {
+StatusOr<Build> Plan(const Target& target, const CompileOptions& options,
+                     std::vector<double>& pass_seconds) {
   TimingHook timing;
   LogHook log(options.log);
   DumpHook dump(options.dump_folder);
@@ -75,11 +63,11 @@ StatusOr<Build> Plan(const CompileOptions& options, std::vector<double>& pass_se
   if (!options.dump_folder.empty()) hooks.push_back(&dump);
   if (options.verify_each) hooks.push_back(&verify);
 
-  const Target* target = std::ranges::find(kTargets, options.build.target, &Target::name);
-  if (target == std::end(kTargets)) return BadInput("unknown target '", options.build.target, "'");
-  NPUC_ASSIGN(Source source, OpenSource(options.input));
-  NPUC_ASSIGN(Build build, target->plan(source, options.build, hooks));
-  NPUC_TRY(CheckFileNames(build));
+  ABSL_ASSIGN_OR_RETURN(Source source, OpenSource(options.input));
+  ABSL_ASSIGN_OR_RETURN(Build build, target.Plan(source, options.build, hooks));
+  build.report.target = build.manifest.target = target.info().name;
+  build.manifest.options.of_target.update(ManifestEntriesOf(options.build.values, target));
+  ABSL_RETURN_IF_ERROR(CheckFileNames(build));
   std::vector<std::string>& warnings = build.report.warnings;
   warnings.insert(warnings.begin(), source.warnings.begin(), source.warnings.end());
   pass_seconds = timing.seconds();
@@ -87,7 +75,7 @@ StatusOr<Build> Plan(const CompileOptions& options, std::vector<double>& pass_se
 }
 
 StatusOr<std::string> ChecksumOf(const fs::path& path, int threads = 1) {
-  NPUC_ASSIGN(const auto file, File::Open(path));
+  ABSL_ASSIGN_OR_RETURN(const auto file, File::Open(path));
   return Checksum(*file, threads);
 }
 
@@ -95,15 +83,15 @@ StatusOr<WrittenFile> WriteArchive(const Build::Archive& archive, const fs::path
                                    int threads) {
   const fs::path path = folder / archive.path;
   fs::create_directories(path.parent_path());
-  NPUC_TRY(archive.write(path));
-  NPUC_ASSIGN(std::string checksum, ChecksumOf(path, threads));
+  ABSL_RETURN_IF_ERROR(archive.write(path));
+  ABSL_ASSIGN_OR_RETURN(std::string checksum, ChecksumOf(path, threads));
   return WrittenFile{archive.path, fs::file_size(path), std::move(checksum)};
 }
 
-// Only the earlier bundle is replaced: what the user has put beside it stays.
+// Only the earlier bundle's files are replaced. Files that the user has put beside them stay.
 Status KeepOtherFiles(const fs::path& earlier, const fs::path& staged) {
   if (!fs::exists(earlier / kManifestFile)) return OkStatus();
-  // Without it, the bundle's files cannot be told from others.
+  // Without a readable manifest, the bundle's files cannot be told from the user's.
   const StatusOr<Manifest> manifest = LoadManifest(earlier);
   std::set<fs::path> listed = {kManifestFile};
   if (manifest.ok()) {
@@ -114,7 +102,7 @@ Status KeepOtherFiles(const fs::path& earlier, const fs::path& staged) {
     if ((entry.is_directory() && !entry.is_symlink()) || listed.contains(relative)) continue;
     if (fs::exists(staged / relative)) {
       if (!manifest.ok() || ChecksumOf(entry.path()) == ChecksumOf(staged / relative)) continue;
-      return BadInput("the new bundle would replace ", entry.path().string(),
+      return BadInput("the new bundle would replace ", PathText(entry.path()),
                       ", which is no part of the earlier one; move it away");
     }
     std::error_code error;
@@ -126,67 +114,61 @@ Status KeepOtherFiles(const fs::path& earlier, const fs::path& staged) {
   return OkStatus();
 }
 
-// A strategy that lacks a pass must not give a wrong model without a word.
-Status CheckWellFormed(const fs::path& folder, const Manifest& manifest) {
-  NPUC_ASSIGN(const Bundle bundle, Bundle::Load(folder, manifest));
-  for (const auto check : kStructureChecks) {
-    const CheckResult result = check(bundle);
-    if (!result.failures.empty()) return CheckFailed(ToString(result.failures[0]));
-  }
-  return OkStatus();
-}
-
 FileLayout ReportFile(const Build& build) {
   return FileLayout::OfBytes(std::string(kReportFile), ToJson(build.report));
 }
 
-Status Write(Build& build, const CompileOptions& options) {
-  NPUC_ASSIGN(const StagedFolder staged, StagedFolder::Begin(options.output));
-  // Another build may have finished while this one planned.
-  NPUC_TRY(CheckOutput(options));
-  // A damaged bin should fail the build before the long part of it.
+Status Write(const Target& target, Build& build, const CompileOptions& options) {
+  ABSL_ASSIGN_OR_RETURN(const StagedFolder staged, StagedFolder::Begin(options.output));
+  // Another build may have written the folder while this build was planning.
+  ABSL_RETURN_IF_ERROR(CheckOutput(options));
+  // Archives come first, so that a damaged member fails the build before the weights are written.
   std::vector<WrittenFile> archives;
   for (const Build::Archive& archive : build.archives) {
-    NPUC_ASSIGN(archives.emplace_back(), WriteArchive(archive, staged.path(), options.threads));
+    ABSL_ASSIGN_OR_RETURN(archives.emplace_back(),
+                          WriteArchive(archive, staged.path(), options.threads));
   }
   std::vector<WrittenFile>& files = build.manifest.files;
-  NPUC_ASSIGN(files, WriteFiles(staged.path(), build.files, options.threads, options.progress));
+  ABSL_ASSIGN_OR_RETURN(files,
+                        WriteFiles(staged.path(), build.files, options.threads, options.progress));
   // Only now are the errors of quantization known.
   const FileLayout report = ReportFile(build);
-  NPUC_ASSIGN(const auto written, WriteFiles(staged.path(), {&report, 1}, 1));
+  ABSL_ASSIGN_OR_RETURN(const auto written, WriteFiles(staged.path(), {&report, 1}, 1));
   files.push_back(written[0]);
   files.insert(files.end(), archives.begin(), archives.end());
   const FileLayout manifest =
       FileLayout::OfBytes(std::string(kManifestFile), ToJson(build.manifest));
-  NPUC_TRY(WriteFiles(staged.path(), {&manifest, 1}, 1).status());
-  if (options.build.strategy.stop_after.empty() && build.manifest.target == kRyzenAiTarget) {
-    NPUC_TRY(Within(CheckWellFormed(staged.path(), build.manifest),
-                    "the passes did not give a bundle that the runtime can run"));
+  ABSL_RETURN_IF_ERROR(WriteFiles(staged.path(), {&manifest, 1}, 1).status());
+  if (options.build.strategy.stop_after.empty()) {
+    ABSL_RETURN_IF_ERROR(Within(target.CheckWritten(staged.path(), build.manifest),
+                                "the passes did not give a bundle that the runtime can run"));
   }
-  NPUC_TRY(KeepOtherFiles(options.output, staged.path()));
+  ABSL_RETURN_IF_ERROR(KeepOtherFiles(options.output, staged.path()));
   return staged.Publish(options.sync);
 }
 
 }  // namespace
 
 StatusOr<CompileResult> Compile(const CompileOptions& options) {
-  NPUC_TRY(CheckFileName("model name", options.build.model_name));
-  NPUC_TRY(CheckFileName("data extension", options.build.data_extension));
+  ABSL_ASSIGN_OR_RETURN(const Target* target, FindTarget(options.build.target));
+  ABSL_RETURN_IF_ERROR(CheckOptionValues(options.build.values, Option::kCompile, target));
+  ABSL_RETURN_IF_ERROR(CheckFileName("model name", options.build.model_name));
+  ABSL_RETURN_IF_ERROR(CheckFileName("data extension", options.build.data_extension));
   if (!options.dry_run) {
     if (options.output.empty()) return BadInput("name the output folder with -o, or use --dry-run");
-    NPUC_TRY(CheckOutput(options));
+    ABSL_RETURN_IF_ERROR(CheckOutput(options));
   }
 
   CompileResult result;
-  NPUC_ASSIGN(Build build, Plan(options, result.pass_seconds));
+  ABSL_ASSIGN_OR_RETURN(Build build, Plan(*target, options, result.pass_seconds));
   if (build.verdict.ok() && options.dry_run) {
     result.bytes = ReportFile(build).size();
     for (const FileLayout& file : build.files) result.bytes += file.size();
   } else if (build.verdict.ok()) {
-    NPUC_TRY(Write(build, options));
+    ABSL_RETURN_IF_ERROR(Write(*target, build, options));
     for (const WrittenFile& file : build.manifest.files) result.bytes += file.size;
   }
-  result.npu_layers = build.manifest.options.npu_layers;
+  result.advice = std::move(build.advice);
   result.report = std::move(build.report);
   result.verdict = std::move(build.verdict);
   return result;

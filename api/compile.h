@@ -1,6 +1,6 @@
 #pragma once
 
-#include "backends/build.h"
+#include "targets/build.h"
 
 namespace npuc {
 
@@ -15,7 +15,7 @@ struct CompileOptions {
   bool force = false;
   // Wait until the bundle is on the disk.
   bool sync = false;
-  // 0 for one on each core.
+  // 0 means one thread for each core.
   int threads = 0;
 
   bool verify_each = false;
@@ -27,12 +27,12 @@ struct CompileOptions {
 
 struct CompileResult {
   Report report;
-  // One for each pass of the report.
+  // The duration of each pass of the report, in the same order.
   std::vector<double> pass_seconds;
-  // The size of the bundle. A dry run leaves out the archive of bins.
+  // The size of the bundle. A dry run leaves out any archive.
   uint64_t bytes = 0;
-  // What --npu-layers was, or stood for.
-  int npu_layers = 0;
+  // Lines for the user that the report has no place for.
+  std::vector<std::string> advice;
   // A failed check. The report explains it, and nothing was written.
   Status verdict;
 };

@@ -4,11 +4,10 @@
 #include <set>
 
 #include "manifests/report.h"
-#include "runtime/validate/bundle.h"
-#include "runtime/validate/coreml/packages.h"
 #include "support/json.h"
 #include "support/paths.h"
 #include "support/text.h"
+#include "targets/registry.h"
 #include "weights/checksum.h"
 
 namespace npuc {
@@ -61,54 +60,31 @@ Figures FiguresOf(const Report& report) {
   return figures;
 }
 
-// Of the bytes as they are on the disk, whatever the manifest says.
+// The tensor's type and a short checksum of its bytes. The bytes are read from the disk, since the
+// manifest's checksums may be stale.
 StatusOr<std::string> Describe(const Tensor& tensor) {
-  NPUC_ASSIGN(const std::string checksum, Checksum(tensor));
+  ABSL_ASSIGN_OR_RETURN(const std::string checksum, Checksum(tensor));
   return StrCat(ToString(tensor.type()), " ",
                 checksum.substr(0, std::string_view("xxh3:").size() + 12));
 }
 
-Status AddWeights(const fs::path& folder, const Manifest& manifest, Figures& figures) {
-  NPUC_ASSIGN(const Bundle bundle, Bundle::Load(folder, manifest));
-  std::set<const Value*> seen;
-  for (const Node* node : bundle.model.graph->nodes()) {
-    for (int slot = 0; slot < std::ssize(node->inputs()); ++slot) {
-      const std::optional<Tensor> weights = bundle.Stored(*node, slot);
-      if (!weights || weights->element_count() == 0 || !seen.insert(node->input(slot)).second)
-        continue;
-      NPUC_ASSIGN(std::string content, Describe(*weights));
-      figures.push_back({"weights", node->input(slot)->name(), std::move(content)});
-    }
-  }
-  return OkStatus();
-}
-
-Status AddWeightsOfPackages(const fs::path& folder, const Manifest& manifest, Figures& figures) {
-  NPUC_ASSIGN(const auto packages, coreml::Packages::Load(folder, manifest));
-  std::set<std::string> seen;
-  for (const Model& program : packages.programs) {
-    for (const Value* constant : program.graph->initializers()) {
-      if (!seen.insert(constant->name()).second) continue;
-      NPUC_ASSIGN(std::string content, Describe(*constant->initializer()));
-      figures.push_back({"weights", constant->name(), std::move(content)});
-    }
-  }
-  return OkStatus();
-}
-
 Status AddContents(const fs::path& folder, Figures& figures) {
-  NPUC_ASSIGN(const Manifest manifest, LoadManifest(folder));
+  ABSL_ASSIGN_OR_RETURN(const Manifest manifest, LoadManifest(folder));
   for (const WrittenFile& listed : manifest.files) {
     if (listed.path == kReportFile) continue;
-    NPUC_ASSIGN(const fs::path path, ResolveInside(folder, listed.path));
-    NPUC_ASSIGN(const auto file, OpenModelFile(path));
-    NPUC_ASSIGN(
+    ABSL_ASSIGN_OR_RETURN(const fs::path path, ResolveInside(folder, listed.path));
+    ABSL_ASSIGN_OR_RETURN(const auto file, OpenModelFile(path));
+    ABSL_ASSIGN_OR_RETURN(
         std::string content,
         Describe(Tensor::FromFile(DType::kUint8, {static_cast<int64_t>(file->size())}, file, 0)));
     figures.push_back({"files", listed.path, std::move(content)});
   }
-  return manifest.target == kCoreMlTarget ? AddWeightsOfPackages(folder, manifest, figures)
-                                          : AddWeights(folder, manifest, figures);
+  ABSL_ASSIGN_OR_RETURN(const auto artifact, OpenArtifact(folder, manifest));
+  for (const auto& [name, tensor] : artifact->Constants()) {
+    ABSL_ASSIGN_OR_RETURN(std::string content, Describe(tensor));
+    figures.push_back({"weights", name, std::move(content)});
+  }
+  return OkStatus();
 }
 
 std::vector<Difference> Compare(const Figures& first, const Figures& second) {
@@ -132,9 +108,10 @@ std::vector<Difference> Compare(const Figures& first, const Figures& second) {
 StatusOr<std::vector<Difference>> Diff(const fs::path& first, const fs::path& second) {
   std::vector<Figures> figures;
   for (const fs::path& path : {first, second}) {
-    NPUC_ASSIGN(const Report report, LoadReport(path));
+    ABSL_ASSIGN_OR_RETURN(const Report report, LoadReport(path));
     figures.push_back(FiguresOf(report));
-    if (IsBundle(first) && IsBundle(second)) NPUC_TRY(AddContents(path, figures.back()));
+    if (IsBundle(first) && IsBundle(second))
+      ABSL_RETURN_IF_ERROR(AddContents(path, figures.back()));
   }
   return Compare(figures[0], figures[1]);
 }

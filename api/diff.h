@@ -10,7 +10,7 @@ struct Difference {
   // "passes", "operators", "placement", "kernels", "memory", "files" or "weights".
   std::string section;
   std::string name;
-  // Empty where a build has no such thing.
+  // The value in each of the two builds. Empty if that build lacks the entry.
   std::string first;
   std::string second;
 };

@@ -2,11 +2,10 @@
 
 #include <absl/strings/str_replace.h>
 
-#include "manifests/txn_library.h"
-#include "runtime/validate/bundle.h"
-#include "runtime/validate/coreml/packages.h"
 #include "support/json.h"
 #include "support/markup.h"
+#include "support/paths.h"
+#include "targets/registry.h"
 
 namespace npuc {
 namespace {
@@ -39,57 +38,21 @@ Json EncodeArchitecture(const Inventory& inventory) {
   return json;
 }
 
-StatusOr<Inventory> InventoryOfPackages(const fs::path& folder, const Manifest& manifest) {
-  NPUC_ASSIGN(const auto packages, coreml::Packages::Load(folder, manifest));
-  Inventory inventory = Inventory::Of(Graph());
-  for (const Model& program : packages.programs)
-    std::ranges::move(Inventory::Of(*program.graph).items, std::back_inserter(inventory.items));
-  if (const std::optional<Tensor>& table = packages.embeddings) {
-    inventory.items.push_back({{manifest.options.embedding_file(),
-                                std::string(Name(table->dtype())), table->dims(), *table},
-                               table->element_count()});
-  }
-  return inventory;
-}
-
-StatusOr<Inventory> InventoryOfBundle(const fs::path& folder, const Manifest& manifest,
-                                      const Report& report) {
-  if (manifest.target == kCoreMlTarget) return InventoryOfPackages(folder, manifest);
-  NPUC_ASSIGN(const Bundle bundle, Bundle::Load(folder, manifest));
-  Inventory inventory = Inventory::Of(*bundle.model.graph);
-  std::vector<Inventory::Item>& items = inventory.items;
-  const auto bytes = [](uint64_t size) {
-    return Tensor::Filled(DType::kUint8, {static_cast<int64_t>(size)}, 0);
-  };
-  for (const Manifest::Blob& blob : bundle.manifest.blobs) {
-    std::erase_if(items,
-                  [&](const Inventory::Item& item) { return item.tensor.name == blob.name; });
-    items.push_back({{blob.name, blob.layout, {blob.k, blob.n}, bytes(blob.size)},
-                     blob.k * blob.n * blob.matrices});
-  }
-  if (const uint64_t size = report.memory.gpu_weight_bytes;
-      size > 0 && bundle.manifest.options.attributes.contains("gpu_jit") &&
-      bundle.manifest.options.attributes.at("gpu_jit")) {
-    items.push_back(
-        {{"the GPU's copies", "unpacked", {static_cast<int64_t>(size)}, bytes(size)}, 0});
-  }
-  return inventory;
-}
-
 StatusOr<Inspection> OfBundle(const fs::path& folder) {
-  NPUC_ASSIGN(const std::string text, ReadFile(folder / kManifestFile, kLargestJsonFile));
-  NPUC_ASSIGN(const Manifest manifest,
-              Within(ParseManifest(text), (folder / kManifestFile).string()));
-  NPUC_ASSIGN(Report report, LoadReport(folder));
-  NPUC_ASSIGN(Inventory inventory, InventoryOfBundle(folder, manifest, report));
+  ABSL_ASSIGN_OR_RETURN(const std::string text, ReadFile(folder / kManifestFile, kLargestJsonFile));
+  ABSL_ASSIGN_OR_RETURN(const Manifest manifest,
+                        Within(ParseManifest(text), PathText(folder / kManifestFile)));
+  ABSL_ASSIGN_OR_RETURN(Report report, LoadReport(folder));
+  ABSL_ASSIGN_OR_RETURN(const auto artifact, OpenArtifact(folder, manifest));
+  Inventory inventory = artifact->Describe(report);
   inventory.metadata = Keys(ParseJsonObject(text)->at("options"), "");
   return Inspection{
       .kind = "bundle", .inventory = std::move(inventory), .report = std::move(report)};
 }
 
 StatusOr<Inspection> OfInput(const InspectOptions& options) {
-  NPUC_ASSIGN(const Input input, Input::Find(options.path));
-  NPUC_ASSIGN(Inventory inventory, Inventory::Of(input));
+  ABSL_ASSIGN_OR_RETURN(const Input input, Input::Find(options.path));
+  ABSL_ASSIGN_OR_RETURN(Inventory inventory, Inventory::Of(input));
   constexpr const char* kKinds[] = {"export", "checkpoint", "gguf"};
   Inspection inspection{kKinds[static_cast<int>(input.kind)], std::move(inventory)};
   StatusOr<CompileResult> result =
@@ -107,10 +70,11 @@ StatusOr<Inspection> OfInput(const InspectOptions& options) {
 
 StatusOr<Inspection> Inspect(const InspectOptions& options) {
   // A faulty option is the user's error, and no problem of the model's.
-  NPUC_TRY(LoadStrategy(options.build.strategy).status());
-  NPUC_TRY(TxnLibrary::Open(options.build.txn_libraries).status());
-  NPUC_ASSIGN(Inspection inspection,
-              IsBundle(options.path) ? OfBundle(options.path) : OfInput(options));
+  ABSL_ASSIGN_OR_RETURN(const Target* target, FindTarget(options.build.target));
+  ABSL_RETURN_IF_ERROR(CheckOptionValues(options.build.values, Option::kInspect, target));
+  ABSL_RETURN_IF_ERROR(target->CheckOptions(options.build));
+  ABSL_ASSIGN_OR_RETURN(Inspection inspection,
+                        IsBundle(options.path) ? OfBundle(options.path) : OfInput(options));
   if (inspection.report && !inspection.inventory.sizes)
     inspection.inventory.sizes = inspection.report->architecture;
   for (const Inventory::Item& item : inspection.inventory.items) {

@@ -7,7 +7,8 @@ namespace npuc {
 
 struct InspectOptions {
   fs::path path;
-  // For the dry run of a model that is not yet compiled. Its max_seq_len also sizes the KV cache.
+  // The options of the dry run that inspects a model that is not yet compiled. max_seq_len also
+  // sizes the KV cache.
   BuildOptions build;
 };
 
@@ -27,7 +28,7 @@ struct Inspection {
   Inventory inventory;
   Totals totals = {};
   std::map<std::string, Totals> by_type = {};
-  // For one sequence, in 16-bit floats.
+  // The KV cache's length and size, for a single sequence in 16-bit floats.
   int64_t cache_tokens = 0;
   double cache_bytes = 0;
   // The bundle's, or that of a dry run. Only the latter has times.
@@ -40,7 +41,7 @@ struct Inspection {
 StatusOr<Inspection> Inspect(const InspectOptions& options);
 
 std::string ToJson(const Inspection& inspection);
-// One page that needs no other file.
+// A self-contained HTML page.
 std::string ToHtml(const Inspection& inspection, std::string_view title);
 
 }  // namespace npuc

@@ -1,15 +1,16 @@
 #pragma once
 
-#include "runtime/validate/compare.h"
+#include "targets/option.h"
+#include "validate/prompt.h"
 
 namespace npuc {
 
 struct ValidateOptions {
   fs::path bundle;
-  // The source to compare with. Without one, nothing is run.
+  // The source to compare with. If it is empty, nothing is run.
   fs::path against;
-  // Another library that the bundle should fit.
-  std::vector<fs::path> txn_libraries;
+  // The options that the targets declare for validation.
+  OptionValues values;
   CompareOptions compare;
   // A file of expectations. With `update`, it is written instead, if every check holds.
   fs::path expect = {};

@@ -1,3 +1,1 @@
 add_executable(npuc_measure EXCLUDE_FROM_ALL measure.cc)
-add_executable(npuc_packer_speed EXCLUDE_FROM_ALL packer_speed.cc)
-target_link_libraries(npuc_packer_speed PRIVATE npuc_weights)

@@ -6,7 +6,7 @@
 #include <cstring>
 #include <random>
 
-#include "weights/tile_layout.h"
+#include "targets/ryzenai/layout/tile_layout.h"
 
 namespace npuc {
 namespace {
@@ -40,7 +40,7 @@ bool Measure(int64_t block_size) {
                                Random(DType::kUint8, {kColumns, blocks / 2}, 0xFF)};
   const uint64_t size =
       matrix.quants.byte_size() + matrix.scales.byte_size() + matrix.zero_points->byte_size();
-  const Tensor packed = kV2Uint4.Pack(matrix, {kRows, kColumns});
+  const Tensor packed = ryzenai::kV2Uint4.Pack(matrix, {kRows, kColumns});
   const std::vector<uint8_t> plain(size, 1);
   std::vector<uint8_t> out(packed.byte_size());
   std::vector<double> packing;

@@ -1,7 +1,8 @@
-file(GLOB sources CONFIGURE_DEPENDS *.cc)
+file(GLOB sources CONFIGURE_DEPENDS *.cc *.h)
 add_executable(npuc ${sources})
-target_link_libraries(npuc PRIVATE npuc_api npuc_all_passes CLI11::CLI11)
-add_dependencies(npuc npuc_ops)
+target_link_libraries(npuc PRIVATE npuc_api npuc_registered CLI11::CLI11)
+add_dependencies(npuc npuc_companions)
+npuc_check_includes(npuc "${sources}")
 npuc_precompile_headers(npuc)
 set_source_files_properties(main.cc PROPERTIES
   COMPILE_DEFINITIONS NPUC_VERSION="${PROJECT_VERSION}")

@@ -10,49 +10,36 @@ namespace {
 // An unset variable in a script must not turn a check off.
 std::string NotEmpty(const std::string& value) { return value.empty() ? "it is empty" : ""; }
 
-void AddOffloadOptions(CLI::App& command, CompileArguments& arguments) {
-  const std::string group = "OFFLOAD";
-  command
-      .add_option("--kernels", arguments.kernels,
-                  "v2 is for Ryzen AI 1.8 and later; by default the library's newest, or v1")
-      ->check(CLI::IsMember({"v1", "v2"}))
-      ->group(group);
-  command
-      .add_option("--txn-library", arguments.txn_libraries,
-                  "Transaction bins: AMD's installation, a folder, zip or listing; repeatable")
-      ->type_name("PATH")
-      ->allow_extra_args(false)
-      ->group(group);
-  command
-      .add_option("--on-missing", arguments.on_missing,
-                  "What to do with an operator that has no bins")
-      ->check(CLI::IsMember({"cpu", "fail"}))
-      ->capture_default_str()
-      ->group(group);
-  command
-      .add_option("--npu-layers", arguments.npu_layers,
-                  "Offload only the last N layers; one more than all adds the head")
-      ->check(CLI::Range(0, 1 << 30))
-      ->group(group);
-  command
-      .add_option("--npu-memory", arguments.npu_memory,
-                  "Offload as many layers as fit, with the KV cache, such as 4GiB")
-      ->type_name("SIZE")
-      ->group(group);
-  command
-      .add_option("--cpu-nodes", arguments.cpu_nodes,
-                  "Keep the source nodes whose names match on the CPU; repeatable")
-      ->type_name("REGEX")
-      ->allow_extra_args(false)
-      ->group(group);
-  command
-      .add_option("--min-offload", arguments.min_offload,
-                  "Fail below this percentage of the matmul weights")
-      ->transform([](const std::string& text) { return text.substr(0, text.find('%')); })
-      ->check(CLI::Range(0.0, 100.0))
-      ->group(group);
-  command.add_flag("--split", arguments.split, "Also write each partition as a model")
-      ->group(group);
+CLI::Option* AddDeclared(CLI::App& command, const Option& option, OptionValues& values) {
+  const std::string flag(option.flag);
+  const std::string help(option.help);
+  const auto add = [&values, flag](const std::string& value) { values.Add(flag, value); };
+  if (option.kind == Option::Kind::kFlag)
+    return command.add_flag_callback(flag, [add] { add("true"); }, help);
+  const auto add_each = [add](const std::vector<std::string>& all) {
+    std::ranges::for_each(all, add);
+  };
+  CLI::Option* added =
+      option.is_repeatable()
+          ? command.add_option_function<std::vector<std::string>>(flag, add_each, help)
+                ->allow_extra_args(false)
+          : command.add_option_function<std::string>(flag, add, help);
+  if (!option.placeholder.empty()) added->type_name(std::string(option.placeholder));
+  if (!option.choices.empty()) added->check(CLI::IsMember(option.allowed()));
+  return added->default_str(std::string(option.by_default));
+}
+
+// Two targets may declare the same flag.
+void AddOptionsOf(const TargetInfo& target, Option::Command kind, CLI::App& command,
+                  OptionValues& values) {
+  for (const Option& option : target.options) {
+    if ((option.commands & kind) != 0 && !command.get_option_no_throw(std::string(option.flag)))
+      AddDeclared(command, option, values)->group(std::string(target.heading));
+  }
+}
+
+void AddTargetOptions(Option::Command kind, CLI::App& command, OptionValues& values) {
+  for (const TargetInfo* target : AllTargetInfos()) AddOptionsOf(*target, kind, command, values);
 }
 
 void AddQuantizeOptions(CLI::App& command, CompileArguments& arguments) {
@@ -72,30 +59,8 @@ void AddQuantizeOptions(CLI::App& command, CompileArguments& arguments) {
       ->group(group);
 }
 
-void AddCoreMlOptions(CLI::App& command, CompileArguments& arguments) {
-  const std::string group = "CORE ML";
-  command
-      .add_option("--palettize", arguments.palettize,
-                  "Bits for each weight, by default 8; none keeps fp16 or 4-bit blocks")
-      ->check(CLI::IsMember({"8", "6", "4", "none"}))
-      ->group(group);
-  command
-      .add_option("--palette-group", arguments.palette_group,
-                  "Output channels that share a palette; by default a whole matrix does")
-      ->check(CLI::Range(1, 1 << 30))
-      ->group(group);
-  command.add_option("--chunks", arguments.chunks, "Split the layers across so many packages")
-      ->check(CLI::Range(1, 1 << 20))
-      ->group(group);
-}
-
-// What compile and partition have in common.
+// The flags that `npuc compile` shares with the vendors' spellings of it.
 void AddBuildOptions(CLI::App& command, CompileArguments& arguments) {
-  command
-      .add_option("--runtime", arguments.runtime,
-                  "Whom genai_config.json is written for; reference runs on the CPU")
-      ->check(CLI::IsMember({"ryzenai", "reference"}))
-      ->capture_default_str();
   command.add_option("--attributes", arguments.attributes, "Settings, such as prune_logits=false")
       ->type_name("KEY=VALUE");
   command
@@ -115,7 +80,7 @@ void AddBuildOptions(CLI::App& command, CompileArguments& arguments) {
   command.add_option("--dump-ir", arguments.dump_folder, "Print the graph there after each pass")
       ->type_name("DIR");
   AddQuantizeOptions(command, arguments);
-  AddOffloadOptions(command, arguments);
+
   command.add_option("--skip-pass", arguments.skipped_passes, "Leave out a pass; repeatable")
       ->type_name("PASS")
       ->allow_extra_args(false)
@@ -126,26 +91,29 @@ void AddBuildOptions(CLI::App& command, CompileArguments& arguments) {
       ->type_name("PASS");
 }
 
-// The command lines of AMD's onnx_utils and model_generate, so that existing scripts keep working.
-
-// A mode that npuc lacks is refused, never ignored.
-void Refuse(CLI::App& command, const std::string& flags, const std::string& mode) {
-  const auto refuse = [mode](const std::string& /*value*/) {
-    return "npuc does not support " + mode;
+// A feature that npuc lacks is refused, never ignored.
+void Refuse(CLI::App& command, const VendorSpellings::Refused& refused) {
+  const auto refuse = [feature = std::string(refused.feature)](const std::string& /*value*/) {
+    return "npuc does not support " + feature;
   };
-  command.add_option(flags)->expected(0, 1)->default_str("true")->check(refuse)->group("");
+  command.add_option(std::string(refused.flags))
+      ->expected(0, 1)
+      ->default_str("true")
+      ->check(refuse)
+      ->group("");
 }
 
-// What tunes only the workings of AMD's own tool, or its fusion flows, has nothing to do here.
-void Accept(CLI::App& command, const std::string& flag, bool takes_value) {
-  const std::string help = "Accepted; has no effect";
-  takes_value ? command.add_option(flag)->description(help)
-              : command.add_flag(flag)->description(help);
+CLI::Option* Accept(CLI::App& command, const VendorSpellings::Ignored& ignored) {
+  const std::string flag(ignored.flag);
+  return (ignored.takes_value ? command.add_option(flag) : command.add_flag(flag))
+      ->description(std::string(ignored.help));
 }
 
-void AddGlobalOptions(CLI::App& app, CompileArguments& arguments) {
-  CLI::App& group =
-      *app.add_option_group("onnx_utils", "As AMD's tool takes them, before the command");
+// The options that stand before the name of a vendor's command. `npuc compile` honours them too.
+void AddGlobalOptions(CLI::App& app, const VendorSpellings::Command& spelling,
+                      CompileArguments& arguments) {
+  CLI::App& group = *app.add_option_group(std::string(spelling.tool),
+                                          "As the vendor's tool takes them, before the command");
   const auto levels =
       CLI::IsMember({"debug", "info", "warning", "error", "critical"}, CLI::ignore_case);
   group.add_option("--external-data-extension", arguments.data_extension, "Of the data file")
@@ -165,74 +133,49 @@ void AddGlobalOptions(CLI::App& app, CompileArguments& arguments) {
       ->transform(levels);
   group.add_flag_callback(
       "-v,--verbose", [&arguments] { arguments.verbose = true; }, "Log each pass and subpass");
-  Accept(group, "--file-log-level", true);
-  Accept(group, "--recursion-limit", true);
+  for (const auto& ignored : spelling.ignored_before) Accept(group, ignored);
 }
 
-CLI::App* AddOnnxUtils(CLI::App& app, CompileArguments& arguments) {
-  AddGlobalOptions(app, arguments);
-  CLI::App* command =
-      app.add_subcommand("partition", "Compile, with the arguments of AMD's onnx_utils");
-  command->footer(
-      "Example:\n  npuc -v partition llama-int4/model.onnx llama-npu/ hybrid_llm.yaml --model-name "
-      "model_jit");
+CLI::App* AddVendorCommand(CLI::App& app, const TargetInfo& target,
+                           const VendorSpellings::Command& spelling, CompileArguments& arguments) {
+  AddGlobalOptions(app, spelling, arguments);
+  CLI::App* command = app.add_subcommand(std::string(spelling.name), std::string(spelling.help));
+  command->footer(StrCat("Example:\n  ", spelling.example));
   command->fallthrough();
   command->add_option("model", arguments.input, "The .onnx file")->required();
   command->add_option("folder", arguments.output, "The bundle's folder")->required();
-  command
-      ->add_option("strategy", arguments.strategy, "hybrid_llm.yaml, hybrid_llm_npu.yaml or a file")
+  command->add_option("strategy", arguments.strategy, std::string(spelling.strategy_help))
       ->required();
-  arguments.model_name = "replaced";
+  arguments.target = target.name;
+  arguments.model_name = spelling.model_name;
   AddBuildOptions(*command, arguments);
-  Accept(*command, "--dd-files-path", true);
-  Accept(*command, "--passes-per-iteration", true);
-  for (const char* flag : {"--save-as-external", "--load-external-data", "--combine-dd"}) {
-    Accept(*command, flag, false);
-  }
-
-  for (const std::string name : {"optimize", "preprocess", "postprocess", "report", "match",
-                                 "extract", "auto", "lora-process", "vaiml"}) {
-    app.add_subcommand(name)->group("")->allow_extras()->callback([name] {
-      throw CLI::ValidationError(name,
-                                 "npuc does not have this command of onnx_utils; use compile");
-    });
+  AddOptionsOf(target, Option::kCompile, *command, arguments.values);
+  for (const auto& ignored : spelling.ignored) Accept(*command, ignored);
+  const std::string refusal =
+      StrCat("npuc does not have this command of ", spelling.tool, "; use compile");
+  for (const std::string_view sibling : spelling.siblings) {
+    const std::string name(sibling);
+    app.add_subcommand(name)->group("")->allow_extras()->callback(
+        [name, refusal] { throw CLI::ValidationError(name, refusal); });
   }
   return command;
 }
 
-void AddModelGenerate(CLI::App& command, CompileArguments& arguments) {
-  const std::string group = "AS IN MODEL_GENERATE";
-  CLI::Option* strategy = command.get_option("--strategy");
+void AddVendorFlags(CLI::App& command, const VendorSpellings& vendor, CompileArguments& arguments) {
+  const std::string group(vendor.heading);
   command.add_option("--input", arguments.input, "The same as the positional argument")
       ->excludes(command.get_option("source"))
       ->group(group);
-  CLI::Option* hybrid =
-      command
-          .add_flag_callback(
-              "--hybrid", [&arguments] { arguments.strategy = "hybrid"; }, "--strategy hybrid")
-          ->excludes(strategy)
-          ->group(group);
-  command
-      .add_flag_callback(
-          "--npu", [&arguments] { arguments.strategy = "npu"; }, "--strategy npu")
-      ->excludes(strategy, hybrid)
-      ->group(group);
-  // Callbacks run in this order, so --npu --basic is basic.
-  command
-      .add_flag_callback(
-          "--basic", [&arguments] { arguments.strategy = "basic"; }, "--strategy basic")
-      ->excludes(strategy, hybrid)
-      ->group(group);
-  command.add_flag("--eager")
-      ->description("Operator by operator, which is npuc's only mode")
-      ->group(group);
-  Refuse(command, "--token_fusion,--token-fusion", "token fusion; --eager is its mode");
-  Refuse(command, "--full_fusion,--full-fusion", "full fusion; --eager is its mode");
-  Refuse(command, "--optimize", "model_generate's fusion presets; --eager is its mode");
-  Refuse(command, "--mem_optimize", "model_generate's memory preset; see --npu-memory");
-  Refuse(command, "--oga_only", "exporting; use onnxruntime-genai's model builder");
-  Refuse(command, "--extra_options", "model_generate's extra options; see --attributes");
-  Refuse(command, "--lora,--lora-adapter,--lora-name,--lora-scaling-factor", "LoRA");
+  for (const auto& [flag, strategy, excludes] : vendor.strategy_flags) {
+    const auto choose = [&arguments, name = strategy] { arguments.strategy = name; };
+    CLI::Option* option =
+        command.add_flag_callback(std::string(flag), choose, StrCat("--strategy ", strategy))
+            ->excludes(command.get_option("--strategy"))
+            ->group(group);
+    if (!excludes.empty()) option->excludes(command.get_option(std::string(excludes)));
+  }
+  for (const auto& ignored : vendor.ignored) Accept(command, ignored)->group(group);
+  for (const auto& refused : vendor.refused) Refuse(command, refused);
 }
 
 CLI::App* AddCompile(CLI::App& app, CompileArguments& arguments) {
@@ -241,20 +184,24 @@ CLI::App* AddCompile(CLI::App& app, CompileArguments& arguments) {
   command->add_option("source", arguments.input,
                       "An .onnx or .gguf file, or the folder of an export or a checkpoint");
   command->add_option("-o,--output", arguments.output, "The bundle's folder")->type_name("DIR");
+  const std::vector<const TargetInfo*> targets = AllTargetInfos();
+  std::vector<std::string> names;
+  names.reserve(targets.size());
+  for (const TargetInfo* target : targets) names.emplace_back(target->name);
   command
       ->add_option("--target", arguments.target,
                    "What to compile for; onnx writes the decoder graph for stock ONNX Runtime")
-      ->check(CLI::IsMember({"ryzenai", "coreml", "onnx"}))
-      ->capture_default_str();
-  command
-      ->add_option(
-          "--strategy", arguments.strategy,
-          "basic (only matmuls), npu (all it can), hybrid (the GPU decodes), or a YAML file")
-      ->capture_default_str();
+      ->check(CLI::IsMember(names))
+      ->default_str(names.front());
+  command->add_option("--strategy", arguments.strategy, std::string(targets.front()->strategy_help))
+      ->check(NotEmpty)
+      ->default_str(std::string(targets.front()->default_strategy));
   command->add_flag("-v,--verbose", arguments.verbose, "Log each pass and subpass");
   AddBuildOptions(*command, arguments);
-  AddCoreMlOptions(*command, arguments);
-  AddModelGenerate(*command, arguments);
+  AddTargetOptions(Option::kCompile, *command, arguments.values);
+  for (const TargetInfo* target : targets) {
+    if (target->vendor) AddVendorFlags(*command, *target->vendor, arguments);
+  }
   return command;
 }
 
@@ -267,11 +214,7 @@ CLI::App* AddValidate(CLI::App& app, ValidateArguments& arguments) {
                                           "Also run it, and compare it with this source")
                              ->type_name("INPUT")
                              ->check(NotEmpty);
-  command
-      ->add_option("--txn-library", arguments.txn_libraries,
-                   "Also check that it fits these transaction bins; repeatable")
-      ->type_name("PATH")
-      ->allow_extra_args(false);
+  AddTargetOptions(Option::kValidate, *command, arguments.values);
   CLI::Option* tokens =
       command->add_option("--tokens", arguments.tokens, "Token ids to run, in place of seeded ones")
           ->delimiter(',')
@@ -326,12 +269,9 @@ CLI::App* AddInspect(CLI::App& app, InspectArguments& arguments) {
       ->type_name("FILE")
       ->check(NotEmpty);
   command->add_option("--strategy", arguments.strategy, "For a model that is not yet compiled")
-      ->capture_default_str();
-  command->add_option("--kernels", arguments.kernels, "The same")
-      ->check(CLI::IsMember({"v1", "v2"}));
-  command->add_option("--txn-library", arguments.txn_libraries, "The same; repeatable")
-      ->type_name("PATH")
-      ->allow_extra_args(false);
+      ->check(NotEmpty)
+      ->default_str(std::string(AllTargetInfos().front()->default_strategy));
+  AddTargetOptions(Option::kInspect, *command, arguments.values);
   command
       ->add_option("--max-seq-len", arguments.max_seq_len,
                    "The length to size the KV cache for; by default the model's, at most 4096")
@@ -363,8 +303,13 @@ Command ParseArguments(int argc, char** argv, const std::string& version) {
   });
   CompileArguments compile;
   AddCompile(app, compile);
-  CompileArguments partition;
-  const CLI::App* partitioning = AddOnnxUtils(app, partition);
+  std::map<const CLI::App*, std::unique_ptr<CompileArguments>> vendor_commands;
+  for (const TargetInfo* target : AllTargetInfos()) {
+    if (!target->vendor) continue;
+    auto arguments = std::make_unique<CompileArguments>();
+    const CLI::App* command = AddVendorCommand(app, *target, target->vendor->command, *arguments);
+    vendor_commands[command] = std::move(arguments);
+  }
   const CLI::App* listing =
       app.add_subcommand("passes", "List the passes")->footer("Example:\n  npuc passes");
   ValidateArguments validate;
@@ -382,10 +327,12 @@ Command ParseArguments(int argc, char** argv, const std::string& version) {
   if (inspecting->parsed()) return inspect;
   if (comparing->parsed()) return diff;
   if (listing->parsed()) return PassesArguments();
-  if (partitioning->parsed()) return partition;
-  compile.verbose |= partition.verbose;
-  compile.data_extension = partition.data_extension;
-  compile.data_threshold = partition.data_threshold;
+  for (const auto& [command, arguments] : vendor_commands) {
+    if (command->parsed()) return *arguments;
+    compile.verbose |= arguments->verbose;
+    compile.data_extension = arguments->data_extension;
+    compile.data_threshold = arguments->data_threshold;
+  }
   return compile;
 }
 

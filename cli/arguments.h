@@ -8,35 +8,27 @@
 #include <variant>
 #include <vector>
 
+#include "targets/option.h"
+
 namespace npuc::cli {
 
 struct CompileArguments {
   std::string input;
   std::string output;
-  std::string target = "ryzenai";
+  std::string target;
   std::string quantize = "int4";
   int64_t block_size = 0;
   bool requantize = false;
-  std::string palettize;
-  int64_t palette_group = 0;
-  int chunks = 1;
-  std::string strategy = "hybrid";
+  std::string strategy;
   std::vector<std::string> skipped_passes;
   std::string stop_after;
   std::string data_extension = "onnx.data";
   uint64_t data_threshold = 1024;
-  std::string runtime = "ryzenai";
+
   std::vector<std::string> attributes;
   std::string model_name = "model";
   std::optional<int64_t> max_seq_len;
-  std::string kernels;
-  std::vector<std::string> txn_libraries;
-  std::string on_missing = "cpu";
-  std::optional<int> npu_layers;
-  std::string npu_memory;
-  std::vector<std::string> cpu_nodes;
-  double min_offload = 0;
-  bool split = false;
+  OptionValues values;
   int threads = 0;
   bool dry_run = false;
   bool force = false;
@@ -51,7 +43,7 @@ struct CompileArguments {
 struct ValidateArguments {
   std::string bundle;
   std::string against;
-  std::vector<std::string> txn_libraries;
+  OptionValues values;
   std::vector<int64_t> tokens;
   int prefill = 7;
   int decode = 8;
@@ -74,9 +66,8 @@ struct DiffArguments {
 
 struct InspectArguments {
   std::string path;
-  std::string strategy = "hybrid";
-  std::string kernels;
-  std::vector<std::string> txn_libraries;
+  std::string strategy;
+  OptionValues values;
   std::string html;
   std::optional<int64_t> max_seq_len;
   bool json = false;

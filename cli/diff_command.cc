@@ -3,35 +3,36 @@
 #include "api/diff.h"
 #include "cli/commands.h"
 #include "cli/terminal.h"
+#include "support/paths.h"
 #include "support/text.h"
 
 namespace npuc::cli {
 namespace {
 
-std::string Format(std::span<const Difference> differences) {
+Page Format(std::span<const Difference> differences) {
   constexpr ptrdiff_t kMostShown = 24;
   const auto shown = [](const std::string& value) { return value.empty() ? "none" : value; };
-  std::string out = differences.empty() ? "the builds are the same\n" : "";
+  Page page;
+  if (differences.empty()) page.Add("the builds are the same");
   while (!differences.empty()) {
     const ptrdiff_t count =
         std::ranges::count(differences, differences[0].section, &Difference::section);
-    absl::StrAppend(&out, out.empty() ? "" : "\n", differences[0].section, "\n");
-    for (const Difference& each : differences.first(std::min(count, kMostShown))) {
-      absl::StrAppend(&out, "  ", each.name, ": ", shown(each.first), " -> ", shown(each.second),
-                      "\n");
-    }
-    if (count > kMostShown)
-      absl::StrAppend(&out, "  ", count - kMostShown, " more; --json lists them\n");
+    page.AddHeading(differences[0].section);
+    for (const Difference& each : differences.first(std::min(count, kMostShown)))
+      page.Add(StrCat("  ", each.name, ": ", shown(each.first), " -> ", shown(each.second)));
+    if (count > kMostShown) page.Add(StrCat("  ", count - kMostShown, " more; --json lists them"));
     differences = differences.subspan(count);
   }
-  return out;
+  return page;
 }
 
 }  // namespace
 
 Status Run(const DiffArguments& arguments) {
-  NPUC_ASSIGN(const std::vector<Difference> differences, Diff(arguments.first, arguments.second));
-  NPUC_TRY(PrintResult(arguments.json ? ToJson(differences) : Format(differences)));
+  ABSL_ASSIGN_OR_RETURN(const std::vector<Difference> differences,
+                        Diff(PathFromText(arguments.first), PathFromText(arguments.second)));
+  ABSL_RETURN_IF_ERROR(arguments.json ? PrintResult(ToJson(differences))
+                                      : PrintResult(Format(differences)));
   return differences.empty()
              ? OkStatus()
              : CheckFailed("the builds have ", Plural(differences.size(), "difference"));

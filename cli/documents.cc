@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "runtime/validate/recording.h"
 #include "support/paths.h"
+#include "validate/recording.h"
 
 namespace npuc::cli {
 
@@ -18,14 +18,14 @@ Status CheckDocumentPath(std::string_view flag, const fs::path& document,
     return !input.empty() && IsInside(document, input);
   };
   return std::ranges::any_of(inputs, holds_it) && !IsRecording(document)
-             ? BadInput(flag, " ", document.string(), " would replace a file of the input")
+             ? BadInput(flag, " ", PathText(document), " would replace a file of the input")
              : OkStatus();
 }
 
 std::string TitleOf(const fs::path& path) {
   std::error_code ignored;
   const fs::path full = fs::absolute(path, ignored).lexically_normal();
-  return (full.has_filename() ? full : full.parent_path()).filename().string();
+  return PathText((full.has_filename() ? full : full.parent_path()).filename());
 }
 
 }  // namespace npuc::cli

@@ -10,14 +10,14 @@
 #include "cli/documents.h"
 #include "cli/report_text.h"
 #include "cli/terminal.h"
+#include "support/paths.h"
 #include "support/staged_folder.h"
 #include "support/text.h"
 
 namespace npuc::cli {
 namespace {
 
-using absl::StrAppend;
-using absl::StrAppendFormat;
+using absl::StrFormat;
 
 std::string FormatCount(int64_t count) {
   const auto size = static_cast<double>(count);
@@ -41,67 +41,74 @@ std::string WithoutLayerNumber(const std::string& name) {
 }
 
 // Tensors that differ only in their layer share a line.
-void AppendTensors(const Inventory& inventory, std::string& out) {
+void AddTensors(const Inventory& inventory, Page& page) {
   constexpr size_t kMostShown = 48;
   std::map<std::string, int> counts;
   for (const auto& [tensor, parameters] : inventory.items) {
     ++counts[absl::StrFormat("%-56s %-6s %s", WithoutLayerNumber(tensor.name), tensor.type,
                              ToString(tensor.dims))];
   }
-  out += "\ntensors\n";
+  page.AddHeading("tensors");
   size_t shown = 0;
   for (const auto& [line, count] : counts) {
-    if (shown++ < kMostShown) StrAppendFormat(&out, "%6d x %s\n", count, line);
+    if (shown++ < kMostShown) page.Add(StrFormat("%6d x %s", count, line));
   }
   if (shown > kMostShown)
-    StrAppend(&out, "  ", shown - kMostShown, " more kinds; --json lists them\n");
+    page.Add(StrCat("  ", shown - kMostShown, " more kinds; --json lists them"));
 }
 
-std::string Format(const Inspection& inspection) {
+void AddSummary(const Inspection& inspection, Page& page) {
   const Inventory& inventory = inspection.inventory;
-  std::string out = inventory.metadata.names().empty() ? "" : "metadata\n";
-  for (const std::string& key : inventory.metadata.names())
-    StrAppendFormat(&out, "  %-44s %s\n", key, inventory.metadata.Shown(key));
-  AppendTensors(inventory, out);
-  out += "\nweights by type\n";
-  for (const auto& [type, totals] : inspection.by_type)
-    StrAppendFormat(&out, "  %-8s %s\n", type, FormatTotals(totals));
-
-  if (inspection.report)
-    StrAppend(&out, "\n", FormatCensus(*inspection.report), "\n",
-              FormatReport(*inspection.report, inspection.pass_seconds));
-  if (!inspection.problem.empty())
-    StrAppend(&out, "\nwarning: it does not compile: ", inspection.problem, "\n");
-
-  StrAppend(&out, "\n", inspection.kind, inventory.architecture.empty() ? "" : " of ",
-            inventory.architecture);
+  std::string line =
+      StrCat(inspection.kind, inventory.architecture.empty() ? "" : " of ", inventory.architecture);
   if (const auto& sizes = inventory.sizes) {
-    StrAppendFormat(
-        &out, ": %s, hidden %d, MLP %d, %d and %d heads of %d, vocabulary %d, context %d",
-        Plural(sizes->layers, "layer"), sizes->hidden, sizes->intermediate, sizes->heads,
-        sizes->kv_heads, sizes->head_size, sizes->vocabulary, sizes->context);
+    line +=
+        StrFormat(": %s, hidden %d, MLP %d, %d and %d heads of %d, vocabulary %d, context %d",
+                  Plural(sizes->layers, "layer"), sizes->hidden, sizes->intermediate, sizes->heads,
+                  sizes->kv_heads, sizes->head_size, sizes->vocabulary, sizes->context);
   }
-  StrAppend(&out, "\n", FormatTotals(inspection.totals), "\n");
+  page.AddHeading(line);
+  page.Add(FormatTotals(inspection.totals));
   if (inspection.cache_tokens > 0) {
-    StrAppendFormat(&out, "KV cache: %.6g MiB at %d tokens\n", inspection.cache_bytes / kMiB,
-                    inspection.cache_tokens);
+    page.Add(StrFormat("KV cache: %.6g MiB at %d tokens", inspection.cache_bytes / kMiB,
+                       inspection.cache_tokens));
   }
-  return out;
+}
+
+Status Print(const Inspection& inspection) {
+  const Keys& metadata = inspection.inventory.metadata;
+  Page page;
+  if (!metadata.names().empty()) page.AddHeading("metadata");
+  for (const std::string& key : metadata.names())
+    page.Add(StrFormat("  %-44s %s", key, metadata.Shown(key)));
+  AddTensors(inspection.inventory, page);
+  page.AddHeading("weights by type");
+  for (const auto& [type, totals] : inspection.by_type)
+    page.Add(StrFormat("  %-8s %s", type, FormatTotals(totals)));
+  if (inspection.report) {
+    AddCensus(*inspection.report, page);
+    ABSL_RETURN_IF_ERROR(AddReport(*inspection.report, inspection.pass_seconds, page));
+  }
+  if (!inspection.problem.empty()) {
+    page.Break();
+    page.Add("warning: it does not compile: " + inspection.problem, Page::Style::kWarning);
+  }
+  AddSummary(inspection, page);
+  return PrintResult(page);
 }
 
 }  // namespace
 
 Status Run(const InspectArguments& arguments) {
-  const BuildOptions build{
-      .strategy = {.name = arguments.strategy},
-      .max_seq_len = arguments.max_seq_len,
-      .kernels = arguments.kernels,
-      .txn_libraries = {arguments.txn_libraries.begin(), arguments.txn_libraries.end()}};
-  NPUC_TRY(CheckDocumentPath("--html", arguments.html, {arguments.path}));
-  NPUC_ASSIGN(const Inspection inspection, Inspect({arguments.path, build}));
-  if (!arguments.html.empty())
-    NPUC_TRY(ReplaceFile(arguments.html, ToHtml(inspection, TitleOf(arguments.path))));
-  return PrintResult(arguments.json ? ToJson(inspection) : Format(inspection));
+  const BuildOptions build{.strategy = {.name = arguments.strategy},
+                           .max_seq_len = arguments.max_seq_len,
+                           .values = arguments.values};
+  const fs::path path = PathFromText(arguments.path);
+  const fs::path html = PathFromText(arguments.html);
+  ABSL_RETURN_IF_ERROR(CheckDocumentPath("--html", html, {path}));
+  ABSL_ASSIGN_OR_RETURN(const Inspection inspection, Inspect({path, build}));
+  if (!html.empty()) ABSL_RETURN_IF_ERROR(ReplaceFile(html, ToHtml(inspection, TitleOf(path))));
+  return arguments.json ? PrintResult(ToJson(inspection)) : Print(inspection);
 }
 
 }  // namespace npuc::cli

@@ -4,24 +4,27 @@
 #include "cli/commands.h"
 #include "cli/terminal.h"
 #include "passes/strategy.h"
+#include "targets/registry.h"
 
 namespace npuc::cli {
 
 Status Run(const PassesArguments& /*arguments*/) {
-  NPUC_ASSIGN(const Strategy strategy, LoadStrategy({}));
-  // In the default strategy's order, and then any others.
+  const std::string_view name = AllTargets().front()->info().default_strategy;
+  ABSL_ASSIGN_OR_RETURN(const Strategy strategy,
+                        name.empty() ? LoadPreparePipeline({}) : LoadStrategy({}, name));
+  // Passes are listed in the default strategy's order, followed by the passes that it does not use.
   std::vector<const Pass*> passes;
   passes.reserve(RegisteredPasses().size());
   for (const Strategy::Step& step : strategy.steps) passes.push_back(step.pass);
-  for (const auto& [name, pass] : RegisteredPasses()) {
+  for (const auto& [key, pass] : RegisteredPasses()) {
     if (std::ranges::count(passes, &pass) == 0) passes.push_back(&pass);
   }
   std::string out;
   for (const Pass* pass : passes) {
     absl::StrAppendFormat(&out, "%-38s %s", pass->name, pass->summary);
-    const auto name = [](std::string* text, const Subpass& subpass) { *text += subpass.name; };
+    const auto add_name = [](std::string* text, const Subpass& subpass) { *text += subpass.name; };
     if (pass->subpasses.size() > 1) {
-      absl::StrAppend(&out, " (", absl::StrJoin(pass->subpasses, ", ", name), ")");
+      absl::StrAppend(&out, " (", absl::StrJoin(pass->subpasses, ", ", add_name), ")");
     }
     out += "\n";
   }

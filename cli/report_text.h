@@ -1,13 +1,14 @@
 #pragma once
 
+#include "cli/terminal.h"
 #include "manifests/report.h"
 
 namespace npuc::cli {
 
 // The report for people. `pass_seconds` may be empty.
-std::string FormatReport(const Report& report, std::span<const double> pass_seconds);
+Status AddReport(const Report& report, std::span<const double> pass_seconds, Page& page);
 
 // The operators before and after the passes.
-std::string FormatCensus(const Report& report);
+void AddCensus(const Report& report, Page& page);
 
 }  // namespace npuc::cli

@@ -1,8 +1,6 @@
 #include "cli/terminal.h"
 
 #include <absl/strings/str_format.h>
-#include <absl/strings/str_join.h>
-#include <absl/strings/str_split.h>
 
 #include <cstdio>
 #include <utility>
@@ -21,28 +19,10 @@ bool HasColour() {
          (!terminal || std::string_view(terminal) != "dumb");
 }
 
-// The SGR parameter for a line, or "". Headings start a paragraph, and are not indented.
-std::string_view StyleOf(std::string_view line, bool starts_paragraph) {
-  if (line.starts_with("FAILED")) return "31";
-  if (line.starts_with("ok ")) return "32";
-  if (line.starts_with("warning:") || line.find(" missed: ") != std::string_view::npos) return "33";
-  return starts_paragraph && !line.empty() && line[0] != ' ' ? "1" : "";
-}
+// The SGR parameter of each style.
+constexpr std::string_view kColours[] = {"", "1", "32", "33", "31"};
 
-std::string Coloured(std::string_view text) {
-  bool starts_paragraph = text.find("\n\n") != std::string_view::npos;
-  return absl::StrJoin(
-      absl::StrSplit(text, '\n'), "\n", [&](std::string* out, std::string_view line) {
-        const std::string_view style = StyleOf(line, std::exchange(starts_paragraph, line.empty()));
-        *out += style.empty() ? std::string(line) : StrCat("\033[", style, "m", line, "\033[0m");
-      });
-}
-
-}  // namespace
-
-Status PrintResult(std::string_view text) {
-  const std::string shown =
-      HasColour() && !text.starts_with('{') ? Coloured(Printable(text)) : Printable(text);
+Status WriteOut(const std::string& shown) {
   if (std::fputs(shown.c_str(), stdout) >= 0 && std::fflush(stdout) == 0) {
     return OkStatus();
   }
@@ -50,6 +30,24 @@ Status PrintResult(std::string_view text) {
   if (errno == EPIPE) return OkStatus();
   return PathError({errno, std::generic_category()}, "write to", "standard output");
 }
+
+}  // namespace
+
+Status PrintResult(const Page& page) {
+  const bool has_colour = HasColour();
+  std::string shown;
+  for (const auto& [text, style] : page.lines()) {
+    if (has_colour && style != Page::Style::kPlain) {
+      absl::StrAppend(&shown, "\033[", kColours[static_cast<int>(style)], "m", Printable(text),
+                      "\033[0m\n");
+    } else {
+      absl::StrAppend(&shown, Printable(text), "\n");
+    }
+  }
+  return WriteOut(shown);
+}
+
+Status PrintResult(std::string_view text) { return WriteOut(Printable(text)); }
 
 void Log(std::string_view line) { absl::FPrintF(stderr, "%s\n", Printable(line)); }
 

@@ -2,13 +2,42 @@
 #pragma once
 
 #include <chrono>
+#include <vector>
 
 #include "support/status.h"
 
 namespace npuc::cli {
 
-// Control characters are escaped, since the text holds names from the model. Text that is not
-// JSON gets colours on a terminal, unless NO_COLOR is set.
+// A result for people: lines, each with the style that a terminal shows it in.
+class Page {
+ public:
+  enum class Style : uint8_t { kPlain, kHeading, kGood, kWarning, kBad };
+  struct Line {
+    std::string text;
+    Style style;
+  };
+
+  void Add(std::string text, Style style = Style::kPlain) {
+    lines_.push_back({std::move(text), style});
+  }
+  // Starts a paragraph, behind a blank line unless it is the first.
+  void Break() {
+    if (!lines_.empty()) Add("");
+  }
+  void AddHeading(std::string text) {
+    Break();
+    Add(std::move(text), Style::kHeading);
+  }
+
+  const std::vector<Line>& lines() const { return lines_; }
+
+ private:
+  std::vector<Line> lines_;
+};
+
+// Both escape control characters, since the text holds names from the model. A page gets colours on
+// a terminal, unless NO_COLOR is set.
+Status PrintResult(const Page& page);
 Status PrintResult(std::string_view text);
 void Log(std::string_view line);
 

@@ -6,8 +6,9 @@
 #include "cli/commands.h"
 #include "cli/documents.h"
 #include "cli/terminal.h"
-#include "runtime/validate/summaries.h"
+#include "support/paths.h"
 #include "support/staged_folder.h"
+#include "validate/summaries.h"
 
 namespace npuc::cli {
 namespace {
@@ -17,9 +18,9 @@ constexpr size_t kMostFailuresShown = 5;
 StatusOr<Validation> ValidateWithProgress(const ValidateArguments& arguments) {
   ProgressBar bar("validating", ProgressBar::Unit::kSteps);
   return Validate(
-      {.bundle = arguments.bundle,
-       .against = arguments.against,
-       .txn_libraries = {arguments.txn_libraries.begin(), arguments.txn_libraries.end()},
+      {.bundle = PathFromText(arguments.bundle),
+       .against = PathFromText(arguments.against),
+       .values = arguments.values,
        .compare = {.tokens = arguments.tokens,
                    .prefill = arguments.prefill,
                    .decode = arguments.decode,
@@ -27,27 +28,25 @@ StatusOr<Validation> ValidateWithProgress(const ValidateArguments& arguments) {
                    .max_error = arguments.max_error,
                    .threads = arguments.threads,
                    .progress = [&](uint64_t done, uint64_t total) { bar.Update(done, total); }},
-       .expect = arguments.expect,
+       .expect = PathFromText(arguments.expect),
        .update = arguments.update,
-       .record = arguments.record});
+       .record = PathFromText(arguments.record)});
 }
 
-std::string Format(const Validation& validation) {
-  std::string out;
+Page Format(const Validation& validation) {
+  Page page;
   for (const CheckResult& check : validation.checks) {
     const std::vector<Failure>& failures = check.failures;
-    absl::StrAppendFormat(&out, "%-6s %-10s %s\n", failures.empty() ? "ok" : "FAILED", check.name,
-                          check.summary);
-    for (size_t i = 0; i < std::min(failures.size(), kMostFailuresShown); ++i) {
-      absl::StrAppend(&out, "       ", ToString(failures[i]), "\n");
-    }
-    if (failures.size() > kMostFailuresShown) {
-      absl::StrAppend(&out, "       ", failures.size() - kMostFailuresShown,
-                      " more; --json lists them\n");
-    }
+    page.Add(absl::StrFormat("%-6s %-10s %s", failures.empty() ? "ok" : "FAILED", check.name,
+                             check.summary),
+             failures.empty() ? Page::Style::kGood : Page::Style::kBad);
+    for (size_t i = 0; i < std::min(failures.size(), kMostFailuresShown); ++i)
+      page.Add("       " + ToString(failures[i]));
+    if (failures.size() > kMostFailuresShown)
+      page.Add(StrCat("       ", failures.size() - kMostFailuresShown, " more; --json lists them"));
   }
-  for (const std::string& note : validation.notes) absl::StrAppend(&out, "note: ", note, "\n");
-  return out;
+  for (const std::string& note : validation.notes) page.Add("note: " + note);
+  return page;
 }
 
 Status CheckDocuments(const ValidateArguments& arguments) {
@@ -58,8 +57,10 @@ Status CheckDocuments(const ValidateArguments& arguments) {
     if (path.empty()) continue;
     if (const auto [other, is_new] = flag_of.emplace(path, flag); !is_new)
       return BadInput(other->second, " and ", flag, " name the same file");
-    NPUC_TRY(
-        CheckDocumentPath(flag, path, {arguments.bundle, arguments.against, arguments.expect}));
+    ABSL_RETURN_IF_ERROR(
+        CheckDocumentPath(flag, PathFromText(path),
+                          {PathFromText(arguments.bundle), PathFromText(arguments.against),
+                           PathFromText(arguments.expect)}));
   }
   return OkStatus();
 }
@@ -75,13 +76,16 @@ std::string Verdict(const Validation& validation) {
 }  // namespace
 
 Status Run(const ValidateArguments& arguments) {
-  NPUC_TRY(CheckDocuments(arguments));
-  NPUC_ASSIGN(const Validation validation, ValidateWithProgress(arguments));
-  const std::string title = TitleOf(arguments.bundle);
-  if (!arguments.junit.empty()) NPUC_TRY(ReplaceFile(arguments.junit, ToJunit(validation, title)));
+  ABSL_RETURN_IF_ERROR(CheckDocuments(arguments));
+  ABSL_ASSIGN_OR_RETURN(const Validation validation, ValidateWithProgress(arguments));
+  const std::string title = TitleOf(PathFromText(arguments.bundle));
+  if (!arguments.junit.empty())
+    ABSL_RETURN_IF_ERROR(ReplaceFile(PathFromText(arguments.junit), ToJunit(validation, title)));
   if (!arguments.markdown.empty())
-    NPUC_TRY(ReplaceFile(arguments.markdown, ToMarkdown(validation, title)));
-  NPUC_TRY(PrintResult(arguments.json ? ToJson(validation) : Format(validation)));
+    ABSL_RETURN_IF_ERROR(
+        ReplaceFile(PathFromText(arguments.markdown), ToMarkdown(validation, title)));
+  ABSL_RETURN_IF_ERROR(arguments.json ? PrintResult(ToJson(validation))
+                                      : PrintResult(Format(validation)));
   if (const Failure* failure = validation.first_failure()) {
     return CheckFailed("validation failed: ", ToString(*failure));
   }

@@ -1,10 +1,11 @@
-# The include path and warnings of all our targets.
+# The include path and warnings of all our targets. Abseil's status macros end in an `else`.
 add_library(npuc_options INTERFACE)
 target_include_directories(npuc_options INTERFACE ${PROJECT_SOURCE_DIR})
 target_include_directories(npuc_options SYSTEM INTERFACE ${PROJECT_BINARY_DIR}/generated)
 target_compile_options(npuc_options INTERFACE
   -fPIC -fno-semantic-interposition
-  -Wall -Wextra -Wno-missing-field-initializers $<$<BOOL:${NPUC_WERROR}>:-Werror>)
+  -Wall -Wextra -Wno-missing-field-initializers -Wno-dangling-else
+  $<$<BOOL:${NPUC_WERROR}>:-Werror>)
 
 # Parsing Abseil and the standard library would otherwise take half of each file's time.
 function(npuc_precompile_headers target)
@@ -15,13 +16,74 @@ function(npuc_precompile_headers target)
   endif()
 endfunction()
 
-# Makes the library npuc_<name> of all sources in and below the current folder.
+# Makes building `target` check that the .cc and .h files beside `sources` include only from the
+# current folder and from the libraries that were made before. Targets may not use each other.
+function(npuc_check_includes target sources)
+  cmake_path(RELATIVE_PATH CMAKE_CURRENT_SOURCE_DIR BASE_DIRECTORY ${PROJECT_SOURCE_DIR}
+    OUTPUT_VARIABLE folder)
+  get_property(allowed GLOBAL PROPERTY NPUC_FOLDERS)
+  list(APPEND allowed ${folder})
+  if(NOT folder MATCHES "^targets/")
+    set_property(GLOBAL PROPERTY NPUC_FOLDERS ${allowed})
+  endif()
+  set(stamp ${CMAKE_CURRENT_BINARY_DIR}/${target}.includes)
+  add_custom_command(OUTPUT ${stamp} DEPENDS ${sources} VERBATIM
+    COMMENT "Checking the includes of ${folder}/"
+    COMMAND ${CMAKE_COMMAND} -Droot=${PROJECT_SOURCE_DIR} "-Dallowed=${allowed}" "-Dfiles=${sources}"
+            -P ${PROJECT_SOURCE_DIR}/cmake/check_includes.cmake
+    COMMAND ${CMAKE_COMMAND} -E touch ${stamp})
+  target_sources(${target} PRIVATE ${stamp})
+endfunction()
+
+# Makes the library npuc_<name> of the sources in and below the current folder, except for those
+# in a subfolder that has a CMakeLists.txt of its own.
 function(npuc_library name)
-  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc *.h)
+  file(GLOB projects */CMakeLists.txt)
+  foreach(project ${projects})
+    cmake_path(GET project PARENT_PATH subfolder)
+    file(GLOB_RECURSE theirs ${subfolder}/*)
+    list(REMOVE_ITEM sources ${theirs})
+  endforeach()
   add_library(npuc_${name} STATIC ${sources})
   target_link_libraries(npuc_${name} PUBLIC npuc_options ${ARGN})
   npuc_precompile_headers(npuc_${name})
+  npuc_check_includes(npuc_${name} "${sources}")
 endfunction()
+
+# Passes, dialects and strategies register themselves, so nothing refers to their object files. A
+# program links npuc_registered to get those of each library that is named here.
+add_library(npuc_registered INTERFACE)
+function(npuc_registers name)
+  target_link_libraries(npuc_registered INTERFACE npuc_${name})
+  target_sources(npuc_registered INTERFACE $<TARGET_OBJECTS:npuc_${name}>)
+endfunction()
+
+# Makes strategies.inc, a list of names and texts, of the current folder's strategies/*.yaml.
+function(npuc_embed_strategies)
+  file(GLOB strategies CONFIGURE_DEPENDS strategies/*.yaml)
+  set(embedded "")
+  foreach(strategy ${strategies})
+    cmake_path(GET strategy STEM name)
+    file(READ ${strategy} text)
+    string(APPEND embedded "{\"${name}\", R\"yaml(${text})yaml\"},\n")
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${strategy})
+  endforeach()
+  cmake_path(RELATIVE_PATH CMAKE_CURRENT_SOURCE_DIR BASE_DIRECTORY ${PROJECT_SOURCE_DIR}
+    OUTPUT_VARIABLE folder)
+  file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/generated/${folder}/strategies.inc
+    CONTENT "@embedded@" @ONLY)
+endfunction()
+
+# A fused multiply-add rounds otherwise, and only some vector targets have it. A precompiled header
+# would bring its own options back.
+function(npuc_round_exactly)
+  set_source_files_properties(${ARGN} PROPERTIES
+    COMPILE_OPTIONS -ffp-contract=off SKIP_PRECOMPILE_HEADERS ON)
+endfunction()
+
+# The files that a program needs beside it when it runs, such as an operator library.
+add_custom_target(npuc_companions)
 
 # All generated headers, which the linter needs.
 add_custom_target(npuc_generated)

@@ -15,11 +15,11 @@ bool IsCompanion(const fs::path& file) {
       "spiece",       "tokenizer",           "tokenizer_config", "vocab"};
   constexpr std::string_view kExtensions[] = {".json", ".jinja", ".model", ".txt"};
   return file.extension() == ".tiktoken" ||
-         (std::ranges::count(kStems, file.stem().string()) > 0 &&
-          std::ranges::count(kExtensions, file.extension().string()) > 0);
+         (std::ranges::count(kStems, PathText(file.stem())) > 0 &&
+          std::ranges::count(kExtensions, PathText(file.extension())) > 0);
 }
 
-// Repositories on the hub keep their exports in onnx/, below the tokenizer and config.json.
+// Hub repositories keep their exports in onnx/, with the tokenizer and config.json in its parent.
 fs::path FolderOfCompanions(const fs::path& folder) {
   std::error_code error;
   const fs::path full = fs::weakly_canonical(folder / ".", error);
@@ -34,10 +34,10 @@ fs::path FolderOfCompanions(const fs::path& folder) {
 
 Status FindCompanions(const fs::path& model_folder, Source& source) {
   const fs::path folder = FolderOfCompanions(model_folder);
-  NPUC_ASSIGN(const auto names, ListFiles(folder));
+  ABSL_ASSIGN_OR_RETURN(const auto names, ListFiles(folder));
   for (const std::string& name : names) {
     if (!IsCompanion(name)) continue;
-    NPUC_ASSIGN(source.companions.emplace_back(), ResolveInside(folder, name));
+    ABSL_ASSIGN_OR_RETURN(source.companions.emplace_back(), ResolveInside(folder, name));
   }
   if (source.genai_config) return OkStatus();
   const ModelConfig config = ReadModelConfig(folder, source.warnings);

@@ -4,8 +4,8 @@
 
 namespace npuc {
 
-// Notes the tokenizer's files in the model's folder. Unless the source has a genai_config.json, it
-// also gets the context length and the special tokens of config.json.
+// Adds the model's tokenizer and configuration files to `source.companions`. If the source has no
+// genai_config.json, also sets its context length and special tokens from config.json.
 Status FindCompanions(const fs::path& model_folder, Source& source);
 
 }  // namespace npuc

@@ -8,7 +8,8 @@
 namespace npuc {
 namespace {
 
-// Sizes that are not known are left out. Those of attention may differ from layer to layer.
+// The values that the graph supports for each size. A list is empty if the size is unknown, and may
+// have several values, since layers can differ.
 struct GraphSizes {
   Ints layers;
   Ints kv_heads;
@@ -29,7 +30,8 @@ GraphSizes Measure(const Graph& graph) {
     sizes.kv_heads.push_back(gqa->kv_num_heads());
     if (gqa->head_size() > 0) sizes.head_sizes.push_back(gqa->head_size());
   }
-  // Layers that share a cache may or may not be counted.
+  // Layers may share a KV cache, so num_hidden_layers may count either the caches or the
+  // attentions.
   const auto is_past_key = [](const Value* input) { return input->name().ends_with(".key"); };
   if (const int64_t caches = std::ranges::count_if(graph.inputs(), is_past_key); caches > 0)
     sizes.layers = {caches, std::ranges::count_if(graph.nodes(), [](const Node* node) {

@@ -4,8 +4,8 @@
 
 namespace npuc {
 
-// Warns where an export's genai_config.json states other sizes than its graph has. The bundle gets
-// that file, and onnxruntime-genai believes it.
+// Warns of each size in an export's genai_config.json that differs from the graph. The bundle
+// inherits these sizes, and onnxruntime-genai trusts them.
 void WarnOfContradictions(Source& source);
 
 }  // namespace npuc

@@ -6,6 +6,7 @@
 
 #include "frontends/checkpoint/safetensors.h"
 #include "frontends/gguf/container.h"
+#include "support/paths.h"
 
 namespace npuc {
 namespace {
@@ -18,12 +19,12 @@ bool IsPickle(const std::string& name) {
 }
 
 Status RefusePickle(const fs::path& path) {
-  return BadInput(path.string(),
+  return BadInput(PathText(path),
                   " is a pickle, which can run any code and which npuc does not read; save the "
                   "model as safetensors");
 }
 
-// The blobs of a cache have no extension.
+// Checks the magic bytes, because the files in a download cache have no extension.
 bool StartsAsGguf(const fs::path& path) {
   const auto file = File::Open(path);
   std::string magic(4, ' ');
@@ -31,8 +32,9 @@ bool StartsAsGguf(const fs::path& path) {
 }
 
 StatusOr<Input> FindInFolder(const fs::path& folder) {
-  NPUC_ASSIGN(const std::vector<std::string> names, ListFiles(folder));
+  ABSL_ASSIGN_OR_RETURN(const std::vector<std::string> names, ListFiles(folder));
   const auto has = [&](std::string_view name) { return std::ranges::count(names, name) > 0; };
+  // A split GGUF file counts once, as its first part.
   const auto ending_in = [&](std::string_view extension) {
     std::vector<std::string> some = names;
     std::erase_if(some, [&](const std::string& name) {
@@ -48,7 +50,7 @@ StatusOr<Input> FindInFolder(const fs::path& folder) {
     const std::vector<std::string> files = ending_in(extension);
     if (files.size() == 1) return Input{kind, folder, files[0]};
     if (files.empty()) continue;
-    return BadInput(folder.string(), " holds several ", extension, " files (",
+    return BadInput(PathText(folder), " holds several ", extension, " files (",
                     absl::StrJoin(files, ", "), "); ",
                     kind == Kind::kGguf ? "name the one to use"
                                         : StrCat("shards need their ", kShardIndexFile));
@@ -56,8 +58,8 @@ StatusOr<Input> FindInFolder(const fs::path& folder) {
   if (const auto pickle = std::ranges::find_if(names, IsPickle); pickle != names.end())
     return RefusePickle(folder / *pickle);
   if (has("manifest.json") && has("report.json"))
-    return BadInput(folder.string(), " is already compiled; give the model that it was made from");
-  return BadInput(folder.string(), " holds no .onnx file, and neither safetensors nor GGUF");
+    return BadInput(PathText(folder), " is already compiled; give the model that it was made from");
+  return BadInput(PathText(folder), " holds no .onnx file, and neither safetensors nor GGUF");
 }
 
 }  // namespace
@@ -67,7 +69,7 @@ StatusOr<std::vector<std::string>> ListFiles(const fs::path& folder) {
   std::error_code error;
   for (const auto& entry : fs::directory_iterator(folder, error)) {
     std::error_code ignored;
-    if (!entry.is_directory(ignored)) names.push_back(entry.path().filename().string());
+    if (!entry.is_directory(ignored)) names.push_back(PathText(entry.path().filename()));
   }
   if (error) return PathError(error, "list", folder);
   std::ranges::sort(names);
@@ -81,7 +83,7 @@ StatusOr<Input> Input::Find(const fs::path& path) {
   if (is_folder) return FindInFolder(path);
 
   const fs::path folder = path.has_parent_path() ? path.parent_path() : ".";
-  const std::string name = path.filename().string();
+  const std::string name = PathText(path.filename());
   if (IsPickle(name)) return RefusePickle(path);
   if (name.ends_with(".gguf") || StartsAsGguf(path)) return Input{Kind::kGguf, folder, name};
   if (!name.ends_with(".safetensors")) return Input{Kind::kExport, folder, name};

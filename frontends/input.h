@@ -6,16 +6,17 @@
 
 namespace npuc {
 
-// What a path that the user gave turns out to be.
+// The kind and location of the model at a path that the user gave.
 struct Input {
   enum class Kind : uint8_t { kExport, kCheckpoint, kGguf };
 
-  // A folder that holds several kinds is the first of those.
+  // If a folder holds several kinds, an export wins over a checkpoint, and a checkpoint over GGUF.
   static StatusOr<Input> Find(const fs::path& path);
 
   Kind kind;
   fs::path folder;
-  // The model's file in that folder. Empty where other files say which it is.
+  // The model's file in `folder`. Empty for a sharded checkpoint, and for an export given as a
+  // folder.
   std::string file;
 };
 

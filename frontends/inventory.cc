@@ -5,7 +5,6 @@
 #include "frontends/gguf/model.h"
 #include "frontends/onnx_export.h"
 #include "ir/analysis/dense.h"
-#include "ir/mil/ops.h"
 #include "ir/ops.h"
 #include "support/json.h"
 
@@ -21,7 +20,7 @@ int64_t ParametersOf(const StoredTensor& tensor, int64_t bits) {
 }
 
 StatusOr<Inventory> OfCheckpoint(const Input& input) {
-  NPUC_ASSIGN(const Checkpoint checkpoint, Checkpoint::Open(input.folder, input.file));
+  ABSL_ASSIGN_OR_RETURN(const Checkpoint checkpoint, Checkpoint::Open(input.folder, input.file));
   const Keys& config = checkpoint.config;
   Inventory inventory{config.Text("model_type", ""), {}, config};
   const Family* family = FindFamily(TextConfig(config).Text("model_type", ""), &Family::name);
@@ -37,7 +36,7 @@ StatusOr<Inventory> OfCheckpoint(const Input& input) {
 }
 
 StatusOr<Inventory> OfGguf(const Input& input) {
-  NPUC_ASSIGN(const GgufFile file, GgufFile::Open(input.folder / input.file));
+  ABSL_ASSIGN_OR_RETURN(const GgufFile file, GgufFile::Open(input.folder / input.file));
   Inventory inventory{file.metadata.Text("general.architecture", ""), {}, file.metadata};
   const DecoderSizes sizes = ReadSizes(file);
   if (file.metadata.status().ok()) inventory.sizes = sizes;
@@ -51,7 +50,7 @@ StatusOr<Inventory> OfGguf(const Input& input) {
 StatusOr<Inventory> Inventory::Of(const Input& input) {
   if (input.kind == Input::Kind::kGguf) return OfGguf(input);
   if (input.kind == Input::Kind::kCheckpoint) return OfCheckpoint(input);
-  NPUC_ASSIGN(const Source source, OpenExport(input));
+  ABSL_ASSIGN_OR_RETURN(const Source source, OpenExport(input));
   return Of(*source.model.graph);
 }
 
@@ -63,7 +62,6 @@ Inventory Inventory::Of(const Graph& graph) {
     Item item{{value->name(), std::string(Name(data.dtype())), data.dims(), data},
               data.element_count()};
     for (const Use& use : value->uses()) {
-      if (mil::IsConstexpr(*use.node) && use.slot > 0) item.parameters = 0;
       const auto matmul = As<op::MatMulNBits>(use.node);
       if (!matmul || use.slot == op::MatMulNBits::kBias) continue;
       const int64_t bits = std::clamp<int64_t>(matmul->projection().bits(), 1, 8);

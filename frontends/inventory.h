@@ -1,4 +1,4 @@
-// What a model holds, whether or not npuc can compile it.
+// The tensors and settings of a model, whether or not npuc can compile it.
 #pragma once
 
 #include "frontends/decoder/decoder.h"
@@ -12,16 +12,17 @@ namespace npuc {
 struct Inventory {
   struct Item {
     StoredTensor tensor;
-    // A packed word counts for its weights, and a scale for none.
+    // The number of weights. A packed word counts as all its weights; scales and zero points count
+    // as 0.
     int64_t parameters;
   };
 
   static StatusOr<Inventory> Of(const Input& input);
-  // Its constants, with no architecture and no metadata.
+  // The graph's constants, with no architecture and no metadata.
   static Inventory Of(const Graph& graph);
 
   std::string architecture;
-  // Nothing if the settings do not say, or not in the usual keys.
+  // Nullopt if the settings do not state the sizes under the usual keys.
   std::optional<DecoderSizes> sizes;
   Keys metadata;
   std::vector<Item> items;

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "support/json.h"
+#include "support/paths.h"
 
 namespace npuc {
 namespace {
@@ -31,9 +32,9 @@ Keys::Keys(Json object, std::string name)
 
 StatusOr<Keys> Keys::Load(const fs::path& file) {
   constexpr uint64_t kLargest = 16 * kMiB;
-  NPUC_ASSIGN(const std::string text, ReadFile(file, kLargest));
-  NPUC_ASSIGN(Json object, Within(ParseJsonObject(text), file.string()));
-  return Keys(std::move(object), file.string());
+  ABSL_ASSIGN_OR_RETURN(const std::string text, ReadFile(file, kLargest));
+  ABSL_ASSIGN_OR_RETURN(Json object, Within(ParseJsonObject(text), PathText(file)));
+  return Keys(std::move(object), PathText(file));
 }
 
 const Status& Keys::status() const { return shared_->status; }

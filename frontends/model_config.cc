@@ -5,7 +5,7 @@
 namespace npuc {
 namespace {
 
-// One number or a list of them.
+// The key's value, which may be one number or a list. A value in text_config takes precedence.
 std::vector<int64_t> Numbers(const Json& config, std::string_view key) {
   const Json* given = FindMember(config, {"text_config", key});
   if (!given) given = FindMember(config, {key});

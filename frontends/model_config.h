@@ -1,4 +1,4 @@
-// What the config.json and generation_config.json of a Hugging Face model say of its use.
+// The generation settings in a Hugging Face model's config.json and generation_config.json.
 #pragma once
 
 #include <optional>
@@ -19,7 +19,7 @@ struct ModelConfig {
   SpecialTokens tokens;
 };
 
-// Either file may be missing from the folder. One that cannot be read gives a warning.
+// Either file may be missing from the folder. A file that cannot be read gives a warning.
 ModelConfig ReadModelConfig(const fs::path& folder, std::vector<std::string>& warnings);
 
 }  // namespace npuc

@@ -5,7 +5,7 @@
 
 namespace npuc {
 
-// The graph as it is in the file, with no types inferred yet.
+// Loads an ONNX export as it is in the file, with no types inferred yet.
 StatusOr<Source> OpenExport(const Input& input);
 
 }  // namespace npuc

@@ -12,23 +12,24 @@
 #include "frontends/gguf/tokenizer.h"
 #include "frontends/onnx_export.h"
 #include "ir/infer_types.h"
+#include "support/paths.h"
 
 namespace npuc {
 namespace {
 
-// Names the file, unless the message does already.
+// Puts the path before an error's message, unless the message already starts with it.
 template <typename T>
 StatusOr<T> About(const fs::path& path, StatusOr<T> result) {
-  if (result.status().message().starts_with(path.string())) return result;
-  return Within(std::move(result), path.string());
+  if (result.status().message().starts_with(PathText(path))) return result;
+  return Within(std::move(result), PathText(path));
 }
 
 void Adopt(const Decoder& decoder, Source& source) {
   source.model = BuildDecoderGraph(decoder);
   source.context_length = decoder.sizes.context;
   source.is_own_graph = true;
-  const auto is_reordered = [](const auto& entry) { return entry.second.input_order.has_value(); };
-  if (std::ranges::any_of(decoder.layers[0].matrices, is_reordered)) {
+  const auto is_reordered = [](const Linear* matrix) { return matrix->input_order.has_value(); };
+  if (std::ranges::any_of(decoder.layers[0].matrices(), is_reordered)) {
     source.warnings.emplace_back(
         "the weights are grouped in activation order, so the CPU reorders each matmul's input, and "
         "few operators fuse");
@@ -37,18 +38,20 @@ void Adopt(const Decoder& decoder, Source& source) {
 
 StatusOr<Source> OpenCheckpoint(const Input& input) {
   Source source{.model_file = input.folder};
-  NPUC_ASSIGN(Checkpoint checkpoint, Checkpoint::Open(input.folder, input.file));
-  NPUC_ASSIGN(const Decoder decoder, About(input.folder, checkpoint.ReadDecoder(source.warnings)));
-  NPUC_TRY(FindCompanions(input.folder, source));
+  ABSL_ASSIGN_OR_RETURN(Checkpoint checkpoint, Checkpoint::Open(input.folder, input.file));
+  ABSL_ASSIGN_OR_RETURN(const Decoder decoder,
+                        About(input.folder, checkpoint.ReadDecoder(source.warnings)));
+  ABSL_RETURN_IF_ERROR(FindCompanions(input.folder, source));
   Adopt(decoder, source);
   return source;
 }
 
 StatusOr<Source> OpenGguf(const Input& input) {
   Source source{.model_file = input.folder / input.file};
-  NPUC_ASSIGN(GgufFile file, GgufFile::Open(source.model_file));
-  NPUC_ASSIGN(const Decoder decoder, About(source.model_file, ReadDecoder(file, source.warnings)));
-  NPUC_ASSIGN(Tokenizer tokenizer, ReadTokenizer(file));
+  ABSL_ASSIGN_OR_RETURN(GgufFile file, GgufFile::Open(source.model_file));
+  ABSL_ASSIGN_OR_RETURN(const Decoder decoder,
+                        About(source.model_file, ReadDecoder(file, source.warnings)));
+  ABSL_ASSIGN_OR_RETURN(Tokenizer tokenizer, ReadTokenizer(file));
   if (tokenizer.files.empty())
     source.warnings.emplace_back("the file has no vocabulary, so the bundle has no tokenizer");
   source.made_files = std::move(tokenizer.files);
@@ -57,6 +60,8 @@ StatusOr<Source> OpenGguf(const Input& input) {
   return source;
 }
 
+// Gives every node a unique name, and records the names that the manifest traces fused nodes back
+// to.
 void MarkAsSource(Graph& graph) {
   absl::flat_hash_set<std::string> names;
   for (Value* input : graph.inputs()) input->source = {input->name()};
@@ -74,12 +79,12 @@ void MarkAsSource(Graph& graph) {
 }  // namespace
 
 StatusOr<Source> OpenSource(const fs::path& path) {
-  NPUC_ASSIGN(const Input input, Input::Find(path));
+  ABSL_ASSIGN_OR_RETURN(const Input input, Input::Find(path));
   const auto open = input.kind == Input::Kind::kExport ? OpenExport
                     : input.kind == Input::Kind::kGguf ? OpenGguf
                                                        : OpenCheckpoint;
-  NPUC_ASSIGN(Source source, open(input));
-  NPUC_TRY(Within(InferTypes(source.model), source.model_file.string()));
+  ABSL_ASSIGN_OR_RETURN(Source source, open(input));
+  ABSL_RETURN_IF_ERROR(Within(InferTypes(source.model), PathText(source.model_file)));
   WarnOfContradictions(source);
   MarkAsSource(*source.model.graph);
   return source;

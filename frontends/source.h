@@ -8,7 +8,7 @@
 
 namespace npuc {
 
-// What npuc was given to compile: a typed graph, and the files that travel with it.
+// The model to compile: a typed graph, and the files that go into the bundle with it.
 struct Source {
   fs::path model_file;
   Model model;
@@ -16,19 +16,19 @@ struct Source {
   bool is_own_graph = false;
   // The text of the export's genai_config.json, if it has one.
   std::optional<std::string> genai_config;
-  // The longest sequence that the model takes, if the export says.
+  // The longest sequence that the model takes, if its files state it.
   std::optional<int64_t> context_length;
-  // From config.json, for an export that has no genai_config.json.
+  // From config.json or a GGUF file. Not set for an export that has a genai_config.json.
   SpecialTokens tokens;
-  // The tokenizer's files and the like.
+  // Tokenizer and configuration files to copy into the bundle.
   std::vector<fs::path> companions;
-  // Those that npuc made, by name.
+  // Tokenizer files that npuc generated from a GGUF file. Maps file names to contents.
   std::map<std::string, std::string> made_files;
   std::vector<std::string> warnings;
 };
 
-// `path` is an export, a checkpoint or a GGUF file. Every node of the result has a name of its
-// own, and every node and value is marked as its own source.
+// `path` is an export, a checkpoint or a GGUF file. Every node of the result has a unique
+// name, and the `source_nodes` of each node and the `source` of each value hold its own name.
 StatusOr<Source> OpenSource(const fs::path& path);
 
 }  // namespace npuc

@@ -11,24 +11,25 @@ namespace npuc {
 // A tensor of a checkpoint or a GGUF file, in the file's own terms.
 struct StoredTensor {
   std::string name;
-  // "BF16", "Q4_K".
+  // The file's name for the element type, such as "BF16" or "Q4_K".
   std::string type;
-  // Outermost first.
+  // The outermost dimension comes first.
   Ints dims;
-  // Of uint8, if the type is none of ONNX's.
+  // Raw uint8 for a GGUF file. For safetensors, `type` or an IR type of the same size.
   Tensor data;
 };
 
-// Keeps track of which tensors a reader has used.
+// A model's stored tensors, with a record of which a reader has used.
 class StoredTensors {
  public:
   Status Add(StoredTensor tensor);
   const std::vector<StoredTensor>& all() const { return all_; }
 
-  // Null if there is none. It does not count as a use.
+  // Null if there is no such tensor. Does not mark the tensor as used.
   const StoredTensor* Find(const std::string& name) const;
+  // Marks the tensor as used. Fails if it is missing or has another shape.
   StatusOr<const StoredTensor*> Take(const std::string& name, const Ints& dims);
-  // In the file's order.
+  // The tensors that were never taken, in the file's order.
   std::vector<const StoredTensor*> Unused() const;
 
  private:
@@ -37,10 +38,11 @@ class StoredTensors {
   std::set<size_t> used_;
 };
 
-// The error for tensors that the model would not use, if there are any.
+// Fails if any tensor is unused, since the file then holds another model than its settings
+// describe.
 Status RefuseUnused(std::span<const StoredTensor* const> unused, std::string_view family);
 
-// Refuses a tensor that lies beyond the end of the file.
+// The `size` bytes at `start + offset`, as a lazy tensor. Fails if they end beyond the file.
 StatusOr<Tensor> BytesOf(const std::shared_ptr<const File>& file, uint64_t start, uint64_t offset,
                          uint64_t size);
 

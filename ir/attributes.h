@@ -11,8 +11,8 @@ class Graph;
 using Ints = std::vector<int64_t>;
 
 struct Attribute {
-  // std::monostate stands for what the IR only carries along in `extras`: sparse and string
-  // tensors, types, and references to a function's attributes. The node owns the graphs.
+  // std::monostate marks the kinds of attribute that the IR only carries along in `extras`: sparse
+  // and string tensors, types, and references to a function's attributes. The node owns the graphs.
   using Content = std::variant<std::monostate, int64_t, float, std::string, Tensor, Graph*, Ints,
                                std::vector<float>, std::vector<std::string>, std::vector<Tensor>,
                                std::vector<Graph*>>;
@@ -21,7 +21,7 @@ struct Attribute {
   Content content;
   // The fields of the AttributeProto that the IR does not model, serialized.
   std::string extras = {};
-  // In a function's body: the attribute of the call that this one stands for.
+  // In a function's body: the name of the call's attribute that supplies the value.
   std::string reference = {};
 };
 
@@ -52,7 +52,7 @@ class Attributes {
   void Set(std::string_view name, Attribute::Content content) {
     Set({std::string(name), std::move(content)});
   }
-  // Whether there was one.
+  // Returns whether the attribute existed.
   bool Remove(std::string_view name);
 
  private:

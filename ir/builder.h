@@ -19,7 +19,8 @@ class GraphBuilder {
 
   Model& model() const { return model_; }
 
-  // A node with `outputs`, of which those that are false are omitted.
+  // Adds a node with an output for each true entry of `outputs`. A false entry is an omitted
+  // output.
   Node& AddNode(OpName op, const std::vector<Value*>& inputs, Attributes attributes,
                 std::initializer_list<bool> outputs);
   Value* Add(OpName op, const std::vector<Value*>& inputs, Attributes attributes = {}) {
@@ -39,7 +40,7 @@ class GraphBuilder {
   Value* Cast(Value* x, DType dtype);
   Value* Reshape(Value* x, const Ints& target);
   Value* Transpose(Value* x, Ints permutation);
-  // One dimension of `x`: as a scalar, or as a vector that holds it.
+  // The size of `x` along `axis`, as a scalar or as a vector of length 1.
   Value* Dimension(Value* x, int axis, bool as_vector = false);
 
  private:

@@ -8,7 +8,7 @@ namespace npuc {
 
 Value* AddRmsNorm(GraphBuilder& builder, Value* x, Value* gain, float epsilon);
 
-// The norm of `x + skip`. Its output SkipRmsNorm::kSum is that sum, if it is wanted.
+// The norm of `x + skip`. If the sum is wanted too, it is the output SkipRmsNorm::kSum.
 Node& AddSkipRmsNorm(GraphBuilder& builder, Value* x, Value* skip, Value* gain, float epsilon,
                      bool with_sum);
 
@@ -16,7 +16,7 @@ Node& AddSkipRmsNorm(GraphBuilder& builder, Value* x, Value* skip, Value* gain, 
 Value* AddNormOfEachHead(GraphBuilder builder, Value* rows, int64_t heads, Value* gain,
                          float epsilon);
 
-// What GroupQueryAttention takes in place of a mask.
+// The lengths that GroupQueryAttention takes instead of a mask.
 struct CacheLengths {
   // For each sequence, the index of its last token.
   Value* last;

@@ -62,7 +62,7 @@ class Cloner {
       clone.attributes.Set(std::move(attribute));
     }
     for (const Value* output : node.outputs()) {
-      // An output that is also one of the cut's inputs has its clone already.
+      // An output that is also an input of the cut has been cloned already.
       if (output && !clones_.contains(output)) {
         Remember(*output, clone.AddOutput(NameOf(*output), output->type));
       } else {

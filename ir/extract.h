@@ -4,8 +4,8 @@
 
 namespace npuc {
 
-// A model of its own with the part of the graph that computes `outputs` from `inputs`. Any other
-// graph input that this needs becomes an input too. Names stay, and weights are shared.
+// A separate model holding the part of the graph that computes `outputs` from `inputs`. Any other
+// graph input that the part needs becomes an input too. Names are kept, and weights are shared.
 Model Extract(const Model& model, std::span<Value* const> inputs, std::span<Value* const> outputs);
 
 // Copies the function's body to where `call` stands, under names of its own. Gives the values that

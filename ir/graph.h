@@ -43,7 +43,7 @@ class Value {
   Kind kind() const { return kind_; }
   Graph* graph() const { return graph_; }
   Node* producer() const { return producer_; }
-  // Which of the producer's outputs this is.
+  // This value's position among its producer's outputs.
   int index() const { return index_; }
   const std::vector<Use>& uses() const { return uses_; }
   const Tensor* initializer() const { return initializer_ ? &*initializer_ : nullptr; }
@@ -71,7 +71,7 @@ class Value {
   std::optional<Tensor> initializer_;
 };
 
-// What the compiler remembers of a node, for the report and the manifest.
+// A node's history, for the report and the manifest.
 struct Origin {
   int layer = 0;
   // The pass that gave the node its present operator; empty for a node of the source.
@@ -87,7 +87,7 @@ class Node {
  public:
   OpName op() const { return {domain, op_type}; }
   bool Is(OpName other) const { return op() == other; }
-  // Whether it is one of these operators of the default domain.
+  // Whether the node is in the default domain and has any of the operator `types`.
   bool IsAnyOf(std::initializer_list<std::string_view> types) const;
 
   // Null stands for an omitted operand; so does any slot past the end.
@@ -111,7 +111,8 @@ class Node {
   bool is_return() const;
   // Both nodes must be in the same graph.
   bool IsBefore(const Node& other) const { return order_ < other.order_; }
-  // This node or the one whose body holds it, whichever is in `graph`. Null if neither is.
+  // The node of `graph` that is this node, or that holds this node in a body. Null if there is
+  // none.
   Node* AncestorIn(const Graph& graph);
 
   // An attribute must then refer to the new graph.
@@ -132,7 +133,7 @@ class Node {
   friend class Graph;
 
   std::vector<Value*> inputs_;
-  // Where each input's use stands in that value's list, for removal in constant time.
+  // For each input, the position of its use in that value's list of uses. This makes removal O(1).
   std::vector<int> use_positions_;
   std::vector<Value*> outputs_;
   std::vector<std::unique_ptr<Graph>> bodies_;
@@ -156,21 +157,23 @@ class Graph {
   const std::vector<Value*>& outputs() const { return return_node_->inputs(); }
   const std::vector<Value*>& initializers() const { return initializers_; }
   Node* return_node() const { return return_node_; }
-  // The nodes in order. It is a copy: edit at will while iterating, and skip those erased().
+  // A copy of the node list, in order. The graph may be edited while iterating; skip nodes that are
+  // erased().
   std::vector<Node*> nodes() const;
 
-  // `base`, or `base` with a number, such that no value or no node of the model has had the name.
+  // `base`, with a number appended if any value or node of the model has ever had that name.
   std::string UniqueValueName(std::string_view base);
   std::string UniqueNodeName(std::string_view base);
 
-  // These take a name as it is.
+  // The name is used as given, and is not made unique.
   Value* AddInput(std::string value_name, Type type);
   Value* AddConstant(std::string value_name, Tensor tensor);
   Value* AddOpaqueInitializer(std::string value_name);
   void SetDefault(Value& input, Tensor tensor);
   void Rename(Value& value, std::string value_name);
   void AddOutput(Value& value);
-  // `inputs` is a permutation of some of the present inputs; the others must have no uses.
+  // `inputs` is a permutation of a subset of the current inputs. Inputs that are left out must have
+  // no uses.
   void SetInputs(std::vector<Value*> inputs);
   void SetOutputs(const std::vector<Value*>& outputs);
   void RemoveUnusedConstants();
@@ -178,9 +181,10 @@ class Graph {
   // A node with no outputs yet, placed before `position`.
   Node* Insert(Node* position, OpName op, std::string node_name, std::span<Value* const> inputs);
   void Move(Node& node, Node* position);
-  // Its outputs must have no uses.
+  // The node's outputs must have no uses.
   void Erase(Node& node);
-  // Erases those of the nodes that nothing reads, then whatever only they read, and so on.
+  // Erases each candidate that has no readers, and then, transitively, the producers that this
+  // leaves unread.
   void EraseUnread(std::vector<Node*> candidates);
 
   // Makes every reader of `from`, a graph output too, read `to`.
@@ -219,7 +223,7 @@ struct Opset {
 // A function of the model. Its body's inputs and outputs are the function's.
 struct Function {
   std::unique_ptr<Graph> body;
-  // All other fields of the FunctionProto, serialized. The members below only repeat some of them.
+  // The rest of the FunctionProto, serialized. The members below are copies of some of its fields.
   std::string extras;
   std::string domain = {};
   std::string name = {};

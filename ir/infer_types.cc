@@ -1,12 +1,12 @@
 #include "ir/infer_types.h"
 
-#include "ir/contrib_types.h"
 #include "ir/onnx/schemas.h"
+#include "ir/op_info.h"
 
 namespace npuc {
 namespace {
 
-// What two types have in common.
+// The most specific type that covers both `a` and `b`.
 Type Either(const Type& a, const Type& b) {
   Type type{a.dtype == b.dtype ? a.dtype : DType::kUnknown, std::nullopt};
   if (!a.shape || a.rank() != b.rank()) return type;
@@ -37,7 +37,7 @@ std::vector<Type> ControlFlowTypes(const Node& node) {
 Status InferGraph(const Model& model, const Graph& graph);
 
 StatusOr<std::vector<Type>> InferNode(const Model& model, const Node& node) {
-  for (const auto& body : node.bodies()) NPUC_TRY(InferGraph(model, *body));
+  for (const auto& body : node.bodies()) ABSL_RETURN_IF_ERROR(InferGraph(model, *body));
   return InferOutputTypes(model, node);
 }
 
@@ -59,7 +59,7 @@ Status InferGraph(const Model& model, const Graph& graph) {
     if (!types.ok()) return Within(types.status(), Describe(*node));
     for (int slot = 0; slot < std::ssize(*types); ++slot) {
       if (Value* output = node->output(slot)) {
-        NPUC_TRY(Within(Refine(*output, (*types)[slot]), Describe(*node)));
+        ABSL_RETURN_IF_ERROR(Within(Refine(*output, (*types)[slot]), Describe(*node)));
       }
     }
   }
@@ -69,9 +69,8 @@ Status InferGraph(const Model& model, const Graph& graph) {
 }  // namespace
 
 StatusOr<std::vector<Type>> InferOutputTypes(const Model& model, const Node& node) {
-  NPUC_ASSIGN(auto types, InferContribTypes(node));
-  if (!types.empty()) return types;
-  NPUC_ASSIGN(types, InferStandardTypes(node, model.opset(node.domain)));
+  if (const OpInfo* info = FindOp(node.op()); info && info->infer) return info->infer(node);
+  ABSL_ASSIGN_OR_RETURN(auto types, InferStandardTypes(node, model.opset(node.domain)));
   return node.bodies().empty() ? types : ControlFlowTypes(node);
 }
 

@@ -4,8 +4,8 @@
 
 namespace npuc {
 
-// Moves each node behind those that it depends on, and leaves a sorted graph as it is.
-// A cycle is an error that names one of its nodes.
+// Moves each node behind its producers, and leaves a sorted graph unchanged. A cycle is an error
+// that names a node on the cycle.
 Status SortTopologically(Graph& graph);
 
 }  // namespace npuc

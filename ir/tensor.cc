@@ -8,6 +8,7 @@
 #include <numeric>
 
 #include "support/half.h"
+#include "support/paths.h"
 #include "support/system.h"
 
 namespace npuc {
@@ -36,7 +37,7 @@ class FileRange final : public Recipe {
     return file_->ReadAt(start_ + offset, out);
   }
   std::string Describe() const override {
-    return StrCat("file(", file_->path().filename().string(), "+", start_, ")");
+    return StrCat("file(", PathText(file_->path().filename()), "+", start_, ")");
   }
 
  private:
@@ -86,7 +87,7 @@ class Concatenation final : public Recipe {
     for (const Tensor& part : parts_) {
       const uint64_t skipped = std::min(offset, part.byte_size());
       const uint64_t count = std::min<uint64_t>(out.size(), part.byte_size() - skipped);
-      NPUC_TRY(part.Read(skipped, out.first(count)));
+      ABSL_RETURN_IF_ERROR(part.Read(skipped, out.first(count)));
       offset -= skipped;
       out = out.subspan(count);
     }
@@ -214,6 +215,16 @@ bool Tensor::HasSameContent(const Tensor& other) const {
   if (recipe_ == other.recipe_) return true;
   const auto bytes = SmallBytes();
   return bytes && bytes == other.SmallBytes();
+}
+
+bool HaveSameBytes(const Tensor& a, const Tensor& b) {
+  if (a.dims() != b.dims() || a.dtype() != b.dtype()) return false;
+  constexpr int64_t kAtOnce = int64_t{1} << 18;
+  for (int64_t first = 0; first < a.element_count(); first += kAtOnce) {
+    const int64_t count = std::min(kAtOnce, a.element_count() - first);
+    if (!a.Slice(first, count).HasSameContent(b.Slice(first, count))) return false;
+  }
+  return true;
 }
 
 }  // namespace npuc

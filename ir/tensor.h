@@ -19,7 +19,7 @@ class Recipe {
 
   // The caller keeps the range inside the tensor.
   virtual Status Read(uint64_t offset, MutableBytes out) const = 0;
-  // One line, such as "cast(file(model.onnx.data+64))".
+  // The recipe as a line of text, such as "cast(file(model.onnx.data+64))".
   virtual std::string Describe() const = 0;
   // Reads that start and end at multiples of this waste no work.
   virtual uint64_t granule() const { return 1; }
@@ -34,8 +34,8 @@ class Tensor {
   // Passes may read constants up to this size, and no larger.
   static constexpr uint64_t kSmallBytes = 2 * kMiB;
 
-  // The size of such a tensor, or nothing for a dimension that is negative or absurdly large.
-  // Every constructor expects dimensions that have passed this test.
+  // The tensor's size in bytes, or nullopt if a dimension is negative or absurdly large. Every
+  // constructor expects dimensions that have passed this test.
   static std::optional<uint64_t> ByteSize(DType dtype, std::span<const int64_t> dims);
 
   Tensor(DType dtype, Dims dims, std::shared_ptr<const Recipe> recipe);
@@ -64,7 +64,8 @@ class Tensor {
 
   Status Read(uint64_t offset, MutableBytes out) const;
 
-  // Questions for passes. A tensor that is too large, or cannot be read, gives no for an answer.
+  // Queries for passes. They return false or nullopt for a tensor that is too large or cannot be
+  // read.
   std::optional<std::string> SmallBytes() const;
   std::optional<std::vector<int64_t>> SmallInts() const;
   std::optional<std::vector<float>> SmallFloats() const;
@@ -80,5 +81,8 @@ class Tensor {
   uint64_t byte_size_;
   std::shared_ptr<const Recipe> recipe_;
 };
+
+// Compares type and content, a piece at a time. Tensors that cannot be read differ.
+bool HaveSameBytes(const Tensor& a, const Tensor& b);
 
 }  // namespace npuc

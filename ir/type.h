@@ -24,7 +24,7 @@ enum class DType : uint8_t {
   kBfloat16 = 16,
   kUint4 = 21,
   kInt4 = 22,
-  // Only Core ML has it.
+  // Not an ONNX type: an index into a palette of 64 entries.
   kUint6 = 255,
 };
 
@@ -60,23 +60,24 @@ class Dim {
 
 using Shape = std::vector<Dim>;
 
-// What is known of a tensor. Values that are no tensors, such as sequences, have an unknown type.
+// A tensor's element type and shape, as far as they are known. Values that are not tensors, such as
+// sequences, have an unknown type.
 struct Type {
   DType dtype = DType::kUnknown;
   std::optional<Shape> shape;
 
   // -1 if unknown.
   int rank() const { return shape ? static_cast<int>(shape->size()) : -1; }
-  // A negative axis counts from the end. Unknown if there is no such axis.
+  // A negative axis counts from the end. An axis out of range gives an unknown dimension.
   Dim dim(int axis) const;
 
   // Nothing unless every dimension is a number.
   std::optional<std::vector<int64_t>> static_dims() const;
 
   Type As(DType other) const { return {other, shape}; }
-  // Unchanged if there is no such axis.
+  // A copy with `dim` on `axis`. An axis out of range changes nothing.
   Type WithDim(int axis, Dim dim) const;
-  // This type, with what it leaves open taken from `other`.
+  // A copy of this type whose unknown parts are taken from `other`.
   Type FilledFrom(const Type& other) const;
 
   bool operator==(const Type&) const = default;

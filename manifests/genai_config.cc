@@ -3,46 +3,11 @@
 #include <algorithm>
 #include <bit>
 
-#include "ir/ryzenai_ops.h"
+#include "ir/ops.h"
 #include "support/json.h"
 
 namespace npuc {
 namespace {
-
-// The options that send a prefill down the runtime's chunked path. Empty if none needs to go there.
-Json ChunkOptions(const Graph& graph, const RuntimeSetup& setup) {
-  const bool has_sinks = NeedsChunksForSinks(graph, *setup.generation);
-  if (setup.header_file.empty() || (!has_sinks && setup.max_seq_len <= kLongestPass))
-    return Json::object();
-  Json options = {{"hybrid_opt_chunk_context", "1"}};
-  // Below the threshold, a prompt takes the usual path.
-  if (has_sinks || setup.npu_only) options["hybrid_opt_chunk_context_threshold"] = "1";
-  return options;
-}
-
-void SetProvider(Json& session, const RuntimeSetup& setup, const Json& chunk_options) {
-  session["provider_options"] = Json::array();
-  if (setup.header_file.empty()) return;
-  // The provider holds AMD's operators and its allocator.
-  session.erase("custom_ops_library");
-  session.erase("custom_allocator");
-  if (!setup.ops_library.empty()) {
-    session["custom_ops_library"] = setup.ops_library;
-    session["external_data_file"] = setup.header_file;
-    session.update(chunk_options);
-    return;
-  }
-  const auto longest_pass = std::bit_ceil<uint64_t>(std::min(setup.max_seq_len, kLongestPass));
-  Json options = {{"external_data_file", setup.header_file},
-                  {"hybrid_opt_max_seq_length", StrCat(longest_pass)}};
-  options.update(chunk_options);
-  if (setup.npu_only) {
-    options["hybrid_opt_token_backend"] = "npu";
-  } else {
-    options["hybrid_opt_free_after_prefill"] = "1";
-  }
-  session["provider_options"] = Json::array({{{"RyzenAI", options}}});
-}
 
 void DropRemovedPositions(Json& decoder, const Graph& graph) {
   const Json* name = FindMember(decoder, {"inputs", "position_ids"});
@@ -110,12 +75,6 @@ void DescribeWidths(const Graph& graph, Json& decoder) {
 
 }  // namespace
 
-bool NeedsChunksForSinks(const Graph& graph, const Generation& generation) {
-  return generation.has_plain_attention && std::ranges::any_of(graph.nodes(), [](const Node* node) {
-           return node->Is(ryzenai::kGqo) && node->input(op::Gqa::kHeadSink);
-         });
-}
-
 StatusOr<std::string> MakeGenaiConfig(const Graph& graph, int64_t context_length,
                                       const SpecialTokens& tokens) {
   const Value* logits = Named(graph.outputs(), "logits");
@@ -123,7 +82,7 @@ StatusOr<std::string> MakeGenaiConfig(const Graph& graph, int64_t context_length
     return BadInput("the graph does not go from input_ids to logits");
   }
   Json decoder = {{"session_options", {{"log_id", "onnxruntime-genai"}}}};
-  NPUC_TRY(DescribeInterface(graph, decoder));
+  ABSL_RETURN_IF_ERROR(DescribeInterface(graph, decoder));
   DescribeWidths(graph, decoder);
   Json model = {{"type", "decoder"},
                 {"context_length", context_length},
@@ -142,19 +101,14 @@ StatusOr<std::string> MakeGenaiConfig(const Graph& graph, int64_t context_length
 
 StatusOr<std::string> RewriteGenaiConfig(std::string_view source_config, const Graph& graph,
                                          const RuntimeSetup& setup) {
-  NPUC_ASSIGN(Json config, ParseJsonObject(source_config));
+  ABSL_ASSIGN_OR_RETURN(Json config, ParseJsonObject(source_config));
   try {
     Json& decoder = config["model"]["decoder"];
     decoder["filename"] = setup.model_file;
-    const Json chunk_options = ChunkOptions(graph, setup);
-    SetProvider(decoder["session_options"], setup, chunk_options);
+    decoder["session_options"]["provider_options"] = Json::array();
     DropRemovedPositions(decoder, graph);
     DropWindowedCache(decoder, graph);
-    if (!chunk_options.empty()) config["search"]["chunk_size"] = kPrefillChunk;
-    if (setup.generation->has_plain_attention &&
-        std::ranges::count(graph.nodes(), ryzenai::kGqo, &Node::op) > 0) {
-      config["search"]["past_present_share_buffer"] = true;
-    }
+    if (setup.add_provider) setup.add_provider(config);
     Json& max_length = config["search"]["max_length"];
     if (!max_length.is_number() || max_length > setup.max_seq_len) max_length = setup.max_seq_len;
   } catch (const Json::type_error&) {

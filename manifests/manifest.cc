@@ -1,16 +1,16 @@
 #include "manifests/manifest.h"
 
 #include "support/json.h"
+#include "support/paths.h"
 #include "weights/checksum.h"
 
 namespace npuc {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(WrittenFile, path, size, checksum)
 // Earlier releases wrote fewer of these.
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Manifest::Options, model_name, runtime, max_seq_len,
-                                                attributes, npu_layers, cpu_nodes, prepared_by,
-                                                data_extension, positions, quantize, requantize,
-                                                block_size, palette_bits, palette_group, kernels)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Manifest::Options, model_name, max_seq_len,
+                                                attributes, prepared_by, data_extension, positions,
+                                                quantize, requantize, block_size)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Manifest::FusedNode, name, op_type, layer, pass,
                                                 source_nodes, source_inputs, source_input_slots,
                                                 source_outputs, source_output_slots, bias_outside)
@@ -19,7 +19,6 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Manifest::Blob, name, node, file
                                                 matrices, second_k, second_n)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Manifest::Partition, device, nodes, inputs, outputs,
                                    weight_bytes, file)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Manifest::TxnGroup, label, keys, core, unchecked)
 
 namespace {
 
@@ -27,55 +26,94 @@ constexpr int kFormatVersion = 1;
 // Stands in the text while its checksum is taken.
 constexpr std::string_view kBlankChecksum = "xxh3:00000000000000000000000000000000";
 
-}  // namespace
+// Format 1 has these keys in every manifest, in this order, whatever the target. A target that has
+// no use for a key leaves this value; keys that are not listed here follow behind.
+constexpr std::string_view kSkeleton = R"({
+  "format_version": 1, "checksum": null, "target": null, "strategy": "hybrid",
+  "options": {
+    "model_name": null, "runtime": "ryzenai", "max_seq_len": null, "attributes": null,
+    "npu_layers": 0, "cpu_nodes": [], "prepared_by": null, "data_extension": null,
+    "positions": null, "quantize": null, "requantize": null, "block_size": null,
+    "palette_bits": 0, "palette_group": 0, "kernels": ""
+  },
+  "files": null, "nodes": null, "blobs": null, "partitions": null,
+  "txn": {"library": null, "groups": []}
+})";
 
-std::string ToJson(const Manifest& manifest) {
-  std::string text = DumpJson({
-      {"format_version", kFormatVersion},
-      {"checksum", kBlankChecksum},
-      {"target", manifest.target},
-      {"strategy", manifest.strategy},
-      {"options", manifest.options},
-      {"files", manifest.files},
-      {"nodes", manifest.nodes},
-      {"blobs", manifest.blobs},
-      {"partitions", manifest.partitions},
-      {"txn",
-       {{"library", manifest.txn_library.empty() ? Json() : Json(manifest.txn_library)},
-        {"groups", manifest.txn_groups}}},
-  });
-  return text.replace(text.find(kBlankChecksum), kBlankChecksum.size(), Checksum(AsBytes(text)));
+// Takes the member out of `object`, so that only the target's own keys are left in the end.
+template <typename T>
+void Take(Json& object, const char* key, T& value) {
+  object.at(key).get_to(value);
+  object.erase(key);
 }
 
-StatusOr<Manifest> ParseManifest(std::string_view text) {
-  NPUC_ASSIGN(const Json json, ParseJsonObject(text));
+Manifest Decode(Json json) {
+  Manifest manifest;
+  Json& of_target = manifest.options.of_target;
+  Take(json, "target", manifest.target);
+  Take(json, "strategy", manifest.strategy);
+  json.at("options").get_to(manifest.options);
+  Take(json, "options", of_target);
+  const Json common = manifest.options;
+  for (const auto& member : common.items()) of_target.erase(member.key());
+  Take(json, "files", manifest.files);
+  Take(json, "nodes", manifest.nodes);
+  Take(json, "blobs", manifest.blobs);
+  Take(json, "partitions", manifest.partitions);
+  json.erase("format_version");
+  json.erase("checksum");
+  manifest.sections = std::move(json);
+  return manifest;
+}
+
+}  // namespace
+
+bool Manifest::Lists(std::string_view path) const {
+  return std::ranges::count(files, path, &WrittenFile::path) > 0;
+}
+
+Status ReadManifestKeys(absl::FunctionRef<void()> read) {
   try {
-    if (const Json& version = json.at("format_version"); version != kFormatVersion) {
-      return BadInput("it has format version ", version.dump(), ", but this npuc knows only ",
-                      kFormatVersion, "; use a later release");
-    }
-    Manifest manifest;
-    json.at("target").get_to(manifest.target);
-    json.at("strategy").get_to(manifest.strategy);
-    json.at("options").get_to(manifest.options);
-    json.at("files").get_to(manifest.files);
-    json.at("nodes").get_to(manifest.nodes);
-    json.at("blobs").get_to(manifest.blobs);
-    json.at("partitions").get_to(manifest.partitions);
-    json.at("txn").at("groups").get_to(manifest.txn_groups);
-    if (const Json& library = json.at("txn").at("library"); !library.is_null()) {
-      library.get_to(manifest.txn_library);
-    }
-    return manifest;
+    read();
+    return OkStatus();
   } catch (const Json::exception& error) {
     return BadInput("it is no manifest of npuc's: ", error.what());
   }
 }
 
+std::string ToJson(const Manifest& manifest) {
+  Json json = *ParseJsonObject(kSkeleton);
+  json.update({{"checksum", kBlankChecksum},
+               {"target", manifest.target},
+               {"files", manifest.files},
+               {"nodes", manifest.nodes},
+               {"blobs", manifest.blobs},
+               {"partitions", manifest.partitions}});
+  if (!manifest.strategy.empty()) json["strategy"] = manifest.strategy;
+  json["options"].update(manifest.options);
+  json["options"].update(manifest.options.of_target);
+  json.update(manifest.sections);
+  std::string text = DumpJson(json);
+  return text.replace(text.find(kBlankChecksum), kBlankChecksum.size(), Checksum(AsBytes(text)));
+}
+
+StatusOr<Manifest> ParseManifest(std::string_view text) {
+  ABSL_ASSIGN_OR_RETURN(Json json, ParseJsonObject(text));
+  Json version;
+  ABSL_RETURN_IF_ERROR(ReadManifestKeys([&] { version = json.at("format_version"); }));
+  if (version != kFormatVersion) {
+    return BadInput("it has format version ", version.dump(), ", but this npuc knows only ",
+                    kFormatVersion, "; use a later release");
+  }
+  Manifest manifest;
+  ABSL_RETURN_IF_ERROR(ReadManifestKeys([&] { manifest = Decode(std::move(json)); }));
+  return manifest;
+}
+
 StatusOr<Manifest> LoadManifest(const fs::path& bundle) {
   const fs::path file = bundle / kManifestFile;
-  NPUC_ASSIGN(const std::string text, ReadFile(file, kLargestJsonFile));
-  return Within(ParseManifest(text), file.string());
+  ABSL_ASSIGN_OR_RETURN(const std::string text, ReadFile(file, kLargestJsonFile));
+  return Within(ParseManifest(text), PathText(file));
 }
 
 bool IsIntactManifest(std::string text) {

@@ -2,8 +2,10 @@
 
 #include <cmath>
 
+#include "ir/ops.h"
 #include "manifests/manifest.h"
 #include "support/json.h"
+#include "support/paths.h"
 
 namespace npuc {
 
@@ -103,23 +105,28 @@ std::string ToJson(const Report& report) {
   });
 }
 
-// Earlier releases did not state these figures, but their counts imply them.
+// The target of a report that names none, as in the first releases.
+constexpr std::string_view kFirstTarget = "ryzenai";
+
+// Earlier releases did not state these figures, but their operator counts imply them.
 static void InferOffload(Report& report) {
-  const auto count = [&](const char* type) {
-    return report.after.contains(type) ? report.after.at(type) : 0;
-  };
   Offload& offload = report.offload;
-  offload.attention_layers = count("GQO");
-  offload.total_attention_layers = count("GQO") + count("GroupQueryAttention");
   for (const auto& [type, nodes] : report.after) {
-    offload.total_norms += nodes * NormsIn(type);
-    if (!type.ends_with("Normalization")) offload.norms += nodes * NormsIn(type);
+    const auto is_of_type = [&](const OpInfo* info) { return info->name.type == type; };
+    const auto found = std::ranges::find_if(AllOps(), is_of_type);
+    const OpName op = found == AllOps().end() ? OpName{"", type} : (*found)->name;
+    const int attentions = found != AllOps().end() && (*found)->present_key >= 0 ? nodes : 0;
+    offload.total_attention_layers += attentions;
+    offload.total_norms += nodes * NormsIn(op);
+    if (!IsTargetOp(op)) continue;
+    offload.attention_layers += attentions;
+    offload.norms += nodes * NormsIn(op);
   }
   offload.crossings = std::max(report.npu_partitions + report.cpu_partitions - 1, 0);
 }
 
 static Report Decode(const Json& json) {
-  Report report{.target = json.value("target", std::string(kRyzenAiTarget)),
+  Report report{.target = json.value("target", std::string(kFirstTarget)),
                 .passes = json.at("passes"),
                 .before = json.at("operators").at("before"),
                 .after = json.at("operators").at("after"),
@@ -132,7 +139,7 @@ static Report Decode(const Json& json) {
                 .kernels = json.at("txn").at("groups"),
                 .warnings = json.at("warnings")};
   // The first releases wrote none of these.
-  if (report.target == kRyzenAiTarget) {
+  if (report.target == kFirstTarget) {
     report.generation = json.value("kernels", "v1");
     if (!json.at("offload").contains("crossings")) InferOffload(report);
   }
@@ -161,15 +168,15 @@ static Report Decode(const Json& json) {
 StatusOr<Report> LoadReport(const fs::path& path) {
   std::error_code ignored;
   const fs::path file = fs::is_directory(path, ignored) ? path / kReportFile : path;
-  NPUC_ASSIGN(const std::string text, ReadFile(file, kLargestJsonFile));
-  NPUC_ASSIGN(const Json json, Within(ParseJsonObject(text), file.string()));
+  ABSL_ASSIGN_OR_RETURN(const std::string text, ReadFile(file, kLargestJsonFile));
+  ABSL_ASSIGN_OR_RETURN(const Json json, Within(ParseJsonObject(text), PathText(file)));
   try {
     if (json.at("format_version") == 1) return Decode(json);
-    return BadInput(file.string(), " has format version ", json.at("format_version").dump(),
+    return BadInput(PathText(file), " has format version ", json.at("format_version").dump(),
                     "; use a later release");
   } catch (const Json::exception& error) {
     const std::string_view cause = error.what();
-    return BadInput(file.string(), " is no report of npuc's:", cause.substr(cause.find(']') + 1));
+    return BadInput(PathText(file), " is no report of npuc's:", cause.substr(cause.find(']') + 1));
   }
 }
 

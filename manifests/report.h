@@ -3,6 +3,7 @@
 
 #include <map>
 
+#include "ir/graph.h"
 #include "manifests/sketch.h"
 #include "partitioner/accounting.h"
 #include "passes/pass_result.h"
@@ -22,6 +23,7 @@ struct Report {
     std::string reason;
   };
 
+  // How many kernels of a group the vendor's library of precompiled kernels has.
   struct Coverage {
     std::string label;
     int requested = 0;
@@ -31,7 +33,8 @@ struct Report {
   };
 
   std::string target;
-  // The kernel generation; empty for other targets than Ryzen AI.
+  // The generation of the device's kernels that the bundle is for. Empty if the target has no
+  // generations.
   std::string generation;
   std::optional<DecoderSizes> architecture;
   std::vector<PassResult> passes;
@@ -61,7 +64,7 @@ struct Report {
 
 std::string ToJson(const Report& report);
 
-// Of this or any earlier release. `path` is the file, or its bundle.
+// Loads a report written by this or any earlier release. `path` is the file, or its bundle.
 StatusOr<Report> LoadReport(const fs::path& path);
 
 }  // namespace npuc

@@ -1,4 +1,4 @@
-// What a report keeps of a graph, so that a bundle can be shown without its source.
+// A report's outline of a graph, so that a bundle can be shown without its source.
 #pragma once
 
 #include "frontends/decoder/decoder.h"
@@ -19,7 +19,7 @@ struct SketchNode {
 using Sketch = std::vector<SketchNode>;
 Sketch SketchOf(const Graph& graph);
 
-// Those of a decoder graph's first layer. Nothing for a graph with no GroupQueryAttention.
+// The sizes of a decoder graph's first layer. Nullopt for a graph with no GroupQueryAttention.
 std::optional<DecoderSizes> SizesOf(const Graph& graph, const Layers& layers, int64_t context);
 
 }  // namespace npuc

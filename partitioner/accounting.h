@@ -1,18 +1,18 @@
 // How much of a lowered graph is on the NPU, and how much memory it takes.
 #pragma once
 
+#include <absl/container/flat_hash_set.h>
+
 #include "partitioner/layers.h"
-#include "partitioner/partition.h"
-#include "partitioner/weight_plan.h"
 
 namespace npuc {
 
 struct Offload {
-  // The layers, the head among them, that have all their matmuls on the NPU.
+  // The number of layers, including the head, whose matmuls are all on the NPU.
   int layers = 0;
   int total_layers = 0;
   double matmul_weight_percent = 0;
-  // The layers whose attention is on the NPU, of those that have any.
+  // The layers whose attention is on the NPU, and the layers that have attention at all.
   int attention_layers = 0;
   int total_attention_layers = 0;
   int norms = 0;
@@ -25,7 +25,7 @@ struct Offload {
 struct Memory {
   // The packed blobs.
   uint64_t npu_weight_bytes = 0;
-  // The part of those that is there only to fill a larger kernel.
+  // The part of the NPU's weight bytes that only pads a matrix to a larger kernel.
   uint64_t npu_padding_bytes = 0;
   // The unpacked copies of the same matrices.
   uint64_t gpu_weight_bytes = 0;
@@ -34,17 +34,28 @@ struct Memory {
   uint64_t kv_cache_bytes = 0;
 };
 
-// How many norms an operator of this type computes.
-int NormsIn(std::string_view op_type);
-
 // Leaves the crossings to the caller, who has the partitions.
 Offload MeasureOffload(const Graph& graph, const Layers& layers);
 
-// With a KV cache for one sequence of `length` tokens.
-Memory MeasureMemory(const Graph& graph, const WeightPlan& plan, int64_t length,
-                     const TileLayout& layout = kV1Int4);
+// Adds up the sizes of constants, each once.
+class WeightCounter {
+ public:
+  virtual ~WeightCounter() = default;
 
-// The size of the constants that the partition reads.
-uint64_t WeightBytes(const Partition& partition, const WeightPlan& plan);
+  // The constant's size in bytes. 0 if the value is not a constant, or has been counted before.
+  uint64_t Count(const Value* value);
+  // The constants that the node and its bodies read.
+  uint64_t CountReadBy(const Node& node);
+
+ protected:
+  // A target that keeps weights outside the graph overrides this.
+  virtual uint64_t BytesOf(const Value& value) const;
+
+ private:
+  absl::flat_hash_set<const Value*> seen_;
+};
+
+// The KV cache's size for a single sequence of `length` tokens.
+uint64_t KvCacheBytes(const Graph& graph, int64_t length);
 
 }  // namespace npuc

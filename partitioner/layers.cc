@@ -1,6 +1,7 @@
 #include "partitioner/layers.h"
 
 #include <absl/container/flat_hash_map.h>
+#include <absl/container/flat_hash_set.h>
 
 #include <algorithm>
 #include <ranges>
@@ -10,17 +11,146 @@
 namespace npuc {
 namespace {
 
+using NodeSet = absl::flat_hash_set<const Node*>;
+using ValueSet = absl::flat_hash_set<const Value*>;
+
+bool IsProjection(const Node& node) { return MatMulWeightCount(node) > 0; }
+bool IsNorm(const Node& node) { return node.op_type.ends_with("Normalization"); }
+
+bool ReadsAny(const Node& node, const ValueSet& values) {
+  bool reads = false;
+  node.ForEachOperand([&](const Value& operand) { reads |= values.contains(&operand); });
+  return reads;
+}
+
+// `values`, and every value that `nodes` compute from them. The nodes are in topological order.
+ValueSet Downstream(ValueSet values, std::span<const Node* const> nodes) {
+  for (const Node* node : nodes) {
+    if (ReadsAny(*node, values)) values.insert(node->outputs().begin(), node->outputs().end());
+  }
+  return values;
+}
+
+// `values`, and every value that `nodes` need to compute them. The nodes are in topological order.
+ValueSet Upstream(ValueSet values, std::span<const Node* const> nodes) {
+  const auto is_wanted = [&](const Value* output) { return output && values.contains(output); };
+  for (const Node* node : std::views::reverse(nodes)) {
+    if (std::ranges::any_of(node->outputs(), is_wanted))
+      node->ForEachOperand([&](const Value& operand) { values.insert(&operand); });
+  }
+  return values;
+}
+
+// Finds the mixers that are not attention. It follows data only through "carriers": the nodes other
+// than projections, which bound a mixer, and Shape and Size, which ignore their operand's elements.
+class StatefulMixers {
+ public:
+  explicit StatefulMixers(const Graph& graph) : graph_(graph) {
+    for (const Node* node : graph.nodes()) {
+      if (Attends(*node)) attention_results_.insert(node->output());
+      if (IsProjection(*node)) {
+        projection_inputs_.insert(node->input(0));
+        projected_.insert(node->output());
+      } else if (!node->IsAnyOf({"Shape", "Size"})) {
+        carriers_.push_back(node);
+      }
+    }
+    projected_ = Downstream(std::move(projected_), carriers_);
+  }
+
+  // The nodes from where a state meets projected activations up to the next projection.
+  NodeSet Nodes() const {
+    const ValueSet stateful = Downstream(States(), carriers_);
+    NodeSet nodes;
+    for (const Node* node : carriers_) {
+      if (ReadsAny(*node, stateful) && ReadsAny(*node, projected_)) nodes.insert(node);
+    }
+    return nodes;
+  }
+
+ private:
+  // The graph inputs that flow into both a graph output and a projection. KV caches and embeddings
+  // can do that too, and are told apart by flowing into an attention or the residual stream.
+  ValueSet States() const {
+    const ValueSet saved = Upstream({graph_.outputs().begin(), graph_.outputs().end()}, carriers_);
+    const ValueSet used = Upstream(projection_inputs_, carriers_);
+    // A spelled-out attention reads its values only after the Softmax.
+    const ValueSet attended = Upstream(Downstream(attention_results_, carriers_), carriers_);
+    ValueSet states;
+    for (const Value* input : graph_.inputs()) {
+      if (IsActivationType(input->type.dtype) && !input->initializer() && saved.contains(input) &&
+          used.contains(input) && !attended.contains(input)) {
+        states.insert(input);
+      }
+    }
+    if (states.empty()) return states;
+    for (const Value* value : Upstream(ResidualStream(), carriers_)) states.erase(value);
+    return states;
+  }
+
+  // The activations that lead to the first projections, and the sums that they are added into.
+  ValueSet ResidualStream() const {
+    const ValueSet variable =
+        Downstream({graph_.inputs().begin(), graph_.inputs().end()}, carriers_);
+    ValueSet embedded = projection_inputs_;
+    absl::erase_if(embedded, [&](const Value* value) { return projected_.contains(value); });
+    embedded = Upstream(std::move(embedded), carriers_);
+    // A constant, such as a norm's epsilon, may be shared with a mixer.
+    absl::erase_if(embedded, [&](const Value* value) { return !variable.contains(value); });
+    std::vector<const Node*> sums = carriers_;
+    std::erase_if(
+        sums, [](const Node* node) { return !node->IsAnyOf({"Add", "Cast"}) && !IsNorm(*node); });
+    return Downstream(std::move(embedded), sums);
+  }
+
+  const Graph& graph_;
+  std::vector<const Node*> carriers_;
+  ValueSet attention_results_;
+  ValueSet projection_inputs_;
+  // The values that are computed from a projection's result.
+  ValueSet projected_;
+};
+
 struct Place {
-  // The most attentions on a path from the inputs up to and including the node.
+  // The most mixers on a path from the inputs up to and including the node.
   int depth = 0;
-  bool feeds_only_attention = false;
-  // Whether a matmul, a norm or an attention depends on the node.
+  // The greatest depth of a projection on such a path. A mixer of that depth has ended.
+  int projected_depth = 0;
+  bool in_mixer = false;
+  bool feeds_only_mixers = false;
+  // Whether a projection, a norm or a mixer depends on the node.
   bool is_followed = false;
   bool in_head = false;
 };
 
-bool IsHeavy(const Node& node) {
-  return Attends(node) || MatMulWeightCount(node) > 0 || node.op_type.ends_with("Normalization");
+using Places = absl::flat_hash_map<const Node*, Place>;
+
+// Whether the node multiplies an attention's result by a gate, as in Qwen3.5.
+bool GatesAttention(const Node& node) {
+  return node.IsAnyOf({"Mul"}) && std::ranges::any_of(node.inputs(), [](const Value* input) {
+           return input && input->producer() && IsAttention(*input->producer());
+         });
+}
+
+// Puts each node in the layer of the last mixer before it. Returns the number of layers.
+int FollowMixers(const Graph& graph, std::span<Node* const> nodes, Places& places) {
+  const NodeSet stateful = StatefulMixers(graph).Nodes();
+  int deepest = 0;
+  for (Node* node : nodes) {
+    Place place{.in_mixer = Attends(*node) || GatesAttention(*node) || stateful.contains(node)};
+    node->ForEachOperand([&](const Value& operand) {
+      const Place& before = places.at(operand.producer());
+      place.depth = std::max(place.depth, before.depth);
+      place.projected_depth = std::max(place.projected_depth, before.projected_depth);
+    });
+    if (Attends(*node)) ++place.depth;
+    if (stateful.contains(node)) place.depth = std::max(place.depth, place.projected_depth + 1);
+    if (IsProjection(*node)) place.projected_depth = place.depth;
+    places[node] = place;
+    node->origin.layer = std::max(place.depth - 1, 0);
+    deepest = std::max(deepest, place.depth);
+  }
+  return deepest;
 }
 
 template <typename Visit>
@@ -29,6 +159,39 @@ void ForEachReader(const Node& node, Visit visit) {
     if (!output) continue;
     for (const Use& use : output->uses()) visit(*use.node->AncestorIn(*node.graph()));
   }
+}
+
+// Moves each node that feeds only mixers, such as a Q projection, to the first such mixer's layer.
+// Also sets `is_followed`.
+void JoinFeedersToMixers(std::span<Node* const> nodes, int layer_count, Places& places) {
+  for (Node* node : std::views::reverse(nodes)) {
+    Place& place = places.at(node);
+    int first_fed = layer_count;
+    bool feeds_other = false;
+    ForEachReader(*node, [&](const Node& reader) {
+      const Place& next = places.at(&reader);
+      feeds_other |= !next.in_mixer && !next.feeds_only_mixers;
+      first_fed = std::min(first_fed, reader.origin.layer);
+      place.is_followed |=
+          next.is_followed || next.in_mixer || IsProjection(reader) || IsNorm(reader);
+    });
+    place.feeds_only_mixers = !feeds_other && first_fed < layer_count && !place.in_mixer;
+    if (place.feeds_only_mixers) node->origin.layer = first_fed;
+  }
+}
+
+// Moves the head to a layer of its own. Returns whether there is a head.
+bool SeparateHead(std::span<Node* const> nodes, int layer_count, Places& places) {
+  bool has_head = false;
+  for (Node* node : nodes) {
+    Place& place = places.at(node);
+    place.in_head = place.depth == layer_count && !place.is_followed && IsProjection(*node);
+    node->ForEachOperand(
+        [&](const Value& operand) { place.in_head |= places.at(operand.producer()).in_head; });
+    if (place.in_head) node->origin.layer = layer_count;
+    has_head |= place.in_head;
+  }
+  return has_head;
 }
 
 }  // namespace
@@ -40,44 +203,12 @@ bool Attends(const Node& node) {
 
 Layers AssignLayers(Graph& graph) {
   const std::vector<Node*> nodes = graph.nodes();
-  absl::flat_hash_map<const Node*, Place> places = {{nullptr, {}}, {graph.return_node(), {}}};
-  int deepest = 0;
-  for (Node* node : nodes) {
-    int depth = 0;
-    node->ForEachOperand([&](const Value& operand) {
-      depth = std::max(depth, places.at(operand.producer()).depth);
-    });
-    depth += Attends(*node) ? 1 : 0;
-    places[node].depth = depth;
-    node->origin.layer = std::max(depth - 1, 0);
-    deepest = std::max(deepest, depth);
-  }
-  if (deepest == 0) return {};
-
-  for (Node* node : std::views::reverse(nodes)) {
-    Place& place = places.at(node);
-    int first_fed = deepest;
-    bool feeds_other = false;
-    ForEachReader(*node, [&](const Node& reader) {
-      const Place& next = places.at(&reader);
-      feeds_other |= !Attends(reader) && !next.feeds_only_attention;
-      first_fed = std::min(first_fed, reader.origin.layer);
-      place.is_followed |= next.is_followed || IsHeavy(reader);
-    });
-    place.feeds_only_attention = !feeds_other && first_fed < deepest && !Attends(*node);
-    if (place.feeds_only_attention) node->origin.layer = first_fed;
-  }
-
-  Layers layers{.repeated = deepest};
-  for (Node* node : nodes) {
-    Place& place = places.at(node);
-    place.in_head = place.depth == deepest && !place.is_followed && MatMulWeightCount(*node) > 0;
-    node->ForEachOperand(
-        [&](const Value& operand) { place.in_head |= places.at(operand.producer()).in_head; });
-    if (place.in_head) node->origin.layer = deepest;
-    layers.has_head |= place.in_head;
-  }
-  return layers;
+  // Null stands for the producer of graph inputs and constants.
+  Places places = {{nullptr, {}}, {graph.return_node(), {}}};
+  const int layer_count = FollowMixers(graph, nodes, places);
+  if (layer_count == 0) return {};
+  JoinFeedersToMixers(nodes, layer_count, places);
+  return {.repeated = layer_count, .has_head = SeparateHead(nodes, layer_count, places)};
 }
 
 }  // namespace npuc

@@ -7,7 +7,8 @@ namespace npuc {
 struct Partition {
   Device device;
   std::vector<Node*> nodes;
-  // What it reads from outside, initializers apart, and what is read outside of it.
+  // The values that the partition reads from outside, except initializers, and its values that are
+  // read outside.
   std::vector<Value*> inputs;
   std::vector<Value*> outputs;
 };

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "partitioner/support.h"
+#include "partitioner/device.h"
 
 namespace npuc {
 
@@ -12,6 +12,6 @@ inline std::string_view Name(Device device) { return device == Device::kNpu ? "n
 Device DeviceOf(const Node& node);
 
 // Why a node of the lowered graph was left on the CPU.
-std::string CpuReason(const Node& node, const NpuSupport& support);
+std::string CpuReason(const Node& node, const DeviceSupport& device);
 
 }  // namespace npuc

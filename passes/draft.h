@@ -4,15 +4,15 @@
 
 namespace npuc {
 
-// The replacement for a match, under construction. Its nodes stand behind the match's root, but
-// nothing reads them until the driver commits.
+// The replacement for a match, under construction. The draft's nodes stand behind the match's root,
+// and have no readers until the driver commits.
 class Draft {
  public:
   Draft(PassContext& context, Node& root)
       : context_(context), layer_(root.origin.layer), position_(root.next()) {}
 
-  // A node with no outputs yet. It comes from all matched nodes that are not copied. Names are made
-  // unique, except that a node may take over the name of one that it replaces.
+  // Adds a node with no outputs yet. Its origin is all matched nodes that are not copied. The name
+  // is made unique, unless it is the name of a node that is being replaced.
   Node& Add(OpName op, std::string_view name, const std::vector<Value*>& inputs,
             Attributes attributes = {});
   // A node that stands in for `original`, with its provenance and all its outputs.
@@ -31,8 +31,7 @@ class Draft {
 
   // "layers.3.gqo" for "gqo".
   std::string InLayer(std::string_view name) const { return StrCat("layers.", layer_, ".", name); }
-  const Settings& settings() const { return context_.settings(); }
-  const Generation& generation() const { return context_.support().generation(); }
+  const DeviceSupport& device() const { return context_.device(); }
 
  private:
   friend class Transaction;

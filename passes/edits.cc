@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "passes/lowering.h"
-
 namespace npuc {
 
 Value* InsertCast(OpName op, Value& value, DType dtype, Node* position,
@@ -12,7 +10,6 @@ Value* InsertCast(OpName op, Value& value, DType dtype, Node* position,
   const std::string name = StrCat(value.name(), ".", Name(dtype));
   Node* cast = graph.Insert(position, op, graph.UniqueNodeName(name), std::array{&value});
   cast->attributes.Set("to", static_cast<int64_t>(dtype));
-  if (op == ryzenai::kCastAvx) cast->attributes = CastAvxTo(dtype, context.support().generation());
   const Node* neighbour = value.producer() ? value.producer() : position;
   cast->origin = {.layer = neighbour->origin.layer, .pass = context.pass_name()};
   // A model of nothing but contrib operators need not have imported the default domain.
@@ -21,13 +18,6 @@ Value* InsertCast(OpName op, Value& value, DType dtype, Node* position,
   Value* result = cast->AddOutput(graph.UniqueValueName(name), value.type.As(dtype));
   result->source = value.source;
   return result;
-}
-
-Value* AddConstantEndingIn(std::string_view suffix, const std::string& stem, Tensor tensor,
-                           Graph& graph) {
-  std::string name = StrCat(stem, suffix);
-  while (graph.UniqueValueName(name) != name) name = StrCat(graph.UniqueValueName(stem), suffix);
-  return graph.AddConstant(std::move(name), std::move(tensor));
 }
 
 GraphBuilder BuilderBehind(const Node& node, const PassContext& context) {

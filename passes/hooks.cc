@@ -18,8 +18,9 @@ Status VerifyHook::AfterPass(const PassResult& /*result*/, const Model& model) {
   return Within(Verify(model), "it left a broken graph");
 }
 
-void TimingHook::BeforePass(const Pass& /*pass*/, Position /*position*/) {
+Status TimingHook::BeforePass(const Pass& /*pass*/, Position /*position*/) {
   start_ = std::chrono::steady_clock::now();
+  return OkStatus();
 }
 
 Status TimingHook::AfterPass(const PassResult& /*result*/, const Model& /*model*/) {
@@ -35,14 +36,15 @@ Status DumpHook::AfterPass(const PassResult& result, const Model& model) {
   fs::create_directories(folder_, error);
   if (!error) fs::remove(path, error);
   if (error) return PathError(error, "write", path);
-  NPUC_ASSIGN(const auto file, File::Create(path, 0));
+  ABSL_ASSIGN_OR_RETURN(const auto file, File::Create(path, 0));
   return file->WriteAt(0, AsBytes(Print(*model.graph)));
 }
 
-void LogHook::BeforePass(const Pass& pass, Position position) {
+Status LogHook::BeforePass(const Pass& pass, Position position) {
   position_ = position;
   if (position.index == 0) total_ = 0;
   log_(Starting("pass", pass.name, position));
+  return OkStatus();
 }
 
 void LogHook::BeforeSubpass(const Subpass& subpass, Position position) {

@@ -16,10 +16,10 @@ class VerifyHook final : public PassHook {
 
 class TimingHook final : public PassHook {
  public:
-  void BeforePass(const Pass& pass, Position position) override;
+  Status BeforePass(const Pass& pass, Position position) override;
   Status AfterPass(const PassResult& result, const Model& model) override;
 
-  // One for each pass that has run.
+  // The duration of each pass that has run.
   const std::vector<double>& seconds() const { return seconds_; }
 
  private:
@@ -39,12 +39,13 @@ class DumpHook final : public PassHook {
   int dumped_ = 0;
 };
 
-// Logs the lines that AMD's partitioner logs, and the near misses.
+// Logs each pass and subpass with its count, and the near misses. Scripts read these lines, so
+// their wording is fixed.
 class LogHook final : public PassHook {
  public:
   explicit LogHook(std::function<void(std::string_view)> log) : log_(std::move(log)) {}
 
-  void BeforePass(const Pass& pass, Position position) override;
+  Status BeforePass(const Pass& pass, Position position) override;
   void BeforeSubpass(const Subpass& subpass, Position position) override;
   void AfterSubpass(const Subpass& subpass, int replaced) override;
   Status AfterPass(const PassResult& result, const Model& model) override;

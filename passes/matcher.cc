@@ -5,7 +5,7 @@
 namespace npuc {
 namespace {
 
-// With one fault allowed, a smaller pattern would be found almost anywhere.
+// A near miss allows a fault, so a pattern with fewer nodes would nearly match almost anywhere.
 constexpr int kFewestNodesForDetour = 3;
 constexpr int kFewestNodesForStandIn = 4;
 
@@ -24,7 +24,7 @@ class Matcher {
   }
 
  private:
-  // "`value` must be what `operand` says."
+  // An obligation of the matcher: `value` must match `operand`.
   struct Goal {
     Operand operand;
     Value* value;

@@ -10,8 +10,8 @@ struct Found {
   std::string fault;
 };
 
-// Matches the pattern's structure backwards from `root`. Failing that, it looks for a near miss: a
-// match with one fault, which is a foreign node on an edge, or one node of another operator.
+// Matches the pattern's structure backwards from `root`. If that fails, looks for a near miss: a
+// match with a single fault, which is an extra node on an edge or a node with a different operator.
 std::optional<Found> FindMatch(const Pattern& pattern, Node& root);
 
 }  // namespace npuc

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "ir/ops.h"
+#include "partitioner/device.h"
 #include "weights/dequantize.h"
 #include "weights/matrix_views.h"
 #include "weights/stored_format.h"
@@ -77,6 +78,13 @@ std::optional<ConstantMatrix> FindDequantized(const Node& node) {
 }
 
 }  // namespace
+
+bool HasUsualInt4Weights(const Node& node) {
+  const auto matmul = As<op::MatMulNBits>(&node);
+  if (!matmul || RefuseUnlessInt4(*matmul)) return false;
+  const int64_t block_size = matmul->projection().block_size();
+  return block_size % (block_size < 128 ? 32 : 128) == 0;
+}
 
 std::optional<ConstantMatrix> MatrixOf(const Node& node) {
   for (const auto find : {FindFloat, FindBlockQuantized, FindDequantized}) {

@@ -9,14 +9,19 @@ struct ConstantMatrix {
   std::string name;
   // K x N, as the floats that it stands for.
   Tensor floats;
-  // How it is stored, such as "f32" or "8-bit".
+  // The storage format, such as "f32" or "8-bit".
   std::string format;
   // Whether the graph holds it in quantized form.
   bool is_quantized = false;
   Value* bias = nullptr;
 };
 
-// Of a MatMul, also behind a DequantizeLinear, or of a MatMulNBits.
+// The constant weights of a MatMulNBits, or of a MatMul, where they may stand behind a
+// DequantizeLinear.
 std::optional<ConstantMatrix> MatrixOf(const Node& node);
+
+// Whether the node is a MatMulNBits whose weights every NPU takes as they are stored, so that even
+// --requantize leaves them alone.
+bool HasUsualInt4Weights(const Node& node);
 
 }  // namespace npuc

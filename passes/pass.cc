@@ -5,13 +5,20 @@
 
 #include <algorithm>
 
-#include "ir/ryzenai_ops.h"
-
 namespace npuc {
 namespace {
 
-std::map<std::string, Pass, std::less<>>& Registry() {
-  static std::map<std::string, Pass, std::less<>> passes;
+std::vector<std::function<Pass()>>& Makers() {
+  static std::vector<std::function<Pass()>> makers;
+  return makers;
+}
+
+std::map<std::string, Pass, std::less<>> MakePasses() {
+  std::map<std::string, Pass, std::less<>> passes;
+  for (const auto& make : Makers()) {
+    const Pass pass = make();
+    passes.emplace(pass.name, pass);
+  }
   return passes;
 }
 
@@ -51,21 +58,19 @@ Subpass ForEach(std::string name, OpName op, std::function<bool(Node&, PassConte
                      });
 }
 
-Subpass ForEachFused(std::function<bool(Node&, PassContext&)> edit) {
-  return ForEachNode("", [edit = std::move(edit)](Node& node, PassContext& context) {
-    return ryzenai::IsFused(node) && edit(node, context);
-  });
-}
-
 Subpass WholeGraph(std::function<Status(PassContext&)> run) {
   return {.name = "", .run = std::move(run), .counts = false};
 }
 
 Registered::Registered(Pass pass) {
-  std::string name = pass.name;
-  Registry().emplace(std::move(name), std::move(pass));
+  Makers().emplace_back([pass = std::move(pass)] { return pass; });
 }
 
-const std::map<std::string, Pass, std::less<>>& RegisteredPasses() { return Registry(); }
+Registered::Registered(Pass (*make)()) { Makers().emplace_back(make); }
+
+const std::map<std::string, Pass, std::less<>>& RegisteredPasses() {
+  static const auto passes = MakePasses();
+  return passes;
+}
 
 }  // namespace npuc

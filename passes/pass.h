@@ -1,46 +1,40 @@
-// What a pass is, and what it works with. A pass registers itself in its own file:
+// A pass, and the state that it works with. A pass registers itself in its own file:
 //
 //   const Registered kPass({"my_pass", "What it does, in a line", {Rewrite<MyPattern>()}});
 #pragma once
 
 #include <functional>
 
+#include "partitioner/device.h"
 #include "partitioner/layers.h"
-#include "partitioner/support.h"
-#include "partitioner/weight_plan.h"
+#include "passes/attributes.h"
 #include "passes/pass_result.h"
 #include "passes/preparation.h"
-#include "passes/settings.h"
 
 namespace npuc {
 
-// What the passes of one build share.
+// The state that the passes of a build share.
 struct Compilation {
   Model& model;
-  // Found anew whenever a prepare pass has changed the graph.
-  Layers layers;
-  NpuSupport support;
-  WeightPlan& weights;
+  // Also holds the layers, which are found anew whenever a prepare pass has changed the graph.
+  DeviceSupport& device;
   Preparation preparation = {};
   std::vector<QuantizedWeights> quantized = {};
   // Every step that loses precision or narrows what the model accepts.
   std::vector<std::string> warnings = {};
-  // The kernels that a fusion asked for in vain. A later one may yet have taken the node.
-  std::vector<KernelNeed> unmet = {};
 };
 
 // A running pass's view of the build.
 class PassContext {
  public:
-  PassContext(Compilation& compilation, Settings settings, std::string pass_name)
-      : compilation_(compilation), settings_(settings), result_{.name = std::move(pass_name)} {}
+  PassContext(Compilation& compilation, const AttributeText& attributes, std::string pass_name)
+      : compilation_(compilation), attributes_(attributes), result_{.name = std::move(pass_name)} {}
 
   Model& model() const { return compilation_.model; }
   Graph& graph() const { return *model().graph; }
-  const Layers& layers() const { return compilation_.layers; }
-  const NpuSupport& support() const { return compilation_.support; }
-  WeightPlan& weights() const { return compilation_.weights; }
-  const Settings& settings() const { return settings_; }
+  DeviceSupport& device() const { return compilation_.device; }
+  const Layers& layers() const { return device().layers(); }
+  bool Is(const Switch& attribute) const { return attribute.In(attributes_); }
   Preparation& preparation() const { return compilation_.preparation; }
   const std::string& pass_name() const { return result_.name; }
 
@@ -52,7 +46,6 @@ class PassContext {
     misses_.emplace_back(&node, std::move(reason));
   }
   void Note(std::string text) { result_.notes.push_back(std::move(text)); }
-  void RecordUnmet(KernelNeed need) { compilation_.unmet.push_back(need); }
   void RecordQuantized(QuantizedWeights weights) {
     compilation_.quantized.push_back(std::move(weights));
   }
@@ -63,7 +56,7 @@ class PassContext {
 
  private:
   Compilation& compilation_;
-  Settings settings_;
+  const AttributeText& attributes_;
   PassResult result_;
   std::vector<std::pair<const Node*, std::string>> misses_;
 };
@@ -78,9 +71,10 @@ struct Subpass {
 
 enum class Stage : uint8_t {
   // Brings the source to the decoder graph, which stock ONNX Runtime runs. Validation repeats these
-  // passes, so they must depend on nothing but the graph and the Preparation.
+  // passes unless they are lossy, so they must depend on nothing but the graph and the Preparation.
   kPrepare,
-  // A program's own, on the decoder graph. Validation does not repeat these, and so checks them.
+  // A pass that a program adds through the C++ API, on the decoder graph. Validation does not
+  // repeat such passes, and so checks their effect.
   kOwn,
   kTarget,
 };
@@ -90,19 +84,22 @@ struct Pass {
   std::string summary;
   std::vector<Subpass> subpasses;
   Stage stage = Stage::kTarget;
-  // Whether it changes what the model computes by more than rounding.
+  // Whether the pass changes the model's results by more than rounding.
   bool is_lossy = false;
 };
 
-// A subpass that offers each node of one operator to `edit`, and counts those that it changes.
+// A subpass that calls `edit` on each node with the operator `op`, and counts the calls that return
+// true.
 Subpass ForEach(std::string name, OpName op, std::function<bool(Node&, PassContext&)> edit);
-// The same for every node, and for every fused operator.
+// The same for every node.
 Subpass ForEachNode(std::string name, std::function<bool(Node&, PassContext&)> edit);
-Subpass ForEachFused(std::function<bool(Node&, PassContext&)> edit);
 Subpass WholeGraph(std::function<Status(PassContext&)> run);
 
 struct Registered {
   explicit Registered(Pass pass);
+  // Registers a pass that depends on the targets' dialects. `make` runs after all dialects are
+  // registered.
+  explicit Registered(Pass (*make)());
 };
 
 // By name.

@@ -15,7 +15,7 @@ class PassHook {
  public:
   virtual ~PassHook() = default;
 
-  virtual void BeforePass(const Pass& /*pass*/, Position /*position*/) {}
+  virtual Status BeforePass(const Pass& /*pass*/, Position /*position*/) { return OkStatus(); }
   virtual void BeforeSubpass(const Subpass& /*subpass*/, Position /*position*/) {}
   virtual void AfterSubpass(const Subpass& /*subpass*/, int /*replaced*/) {}
   virtual Status AfterPass(const PassResult& /*result*/, const Model& /*model*/) {
@@ -23,7 +23,7 @@ class PassHook {
   }
 };
 
-// Runs the steps in order, and gives what each did.
+// Runs the steps in order, and returns the result of each.
 StatusOr<std::vector<PassResult>> RunPasses(std::span<const Strategy::Step> steps,
                                             Compilation& compilation,
                                             std::span<PassHook* const> hooks);

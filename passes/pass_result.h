@@ -5,18 +5,19 @@
 
 namespace npuc {
 
-// What one pass did.
+// The record of a pass's run.
 struct PassResult {
   struct Subpass {
     std::string name;
     int replaced = 0;
   };
 
-  // The matches that were declined for one reason, each by the name of its last node.
+  // The matches that were declined for the same reason. Each match is known by its last node's
+  // name.
   struct Missed {
     std::string reason;
     std::vector<std::string> nodes;
-    // One for each node.
+    // The layer of each node.
     std::vector<int> layers;
   };
 
@@ -25,7 +26,7 @@ struct PassResult {
   int replaced = 0;
   std::vector<Subpass> subpasses;
   std::vector<Missed> missed;
-  // What a pass over the whole graph did.
+  // The account that a whole-graph pass gives of its changes.
   std::vector<std::string> notes;
 };
 

@@ -16,12 +16,12 @@
 
 namespace npuc {
 
-// What a pattern expects in an input slot.
+// A pattern's expectation of an input slot.
 struct Operand {
   enum class Kind : uint8_t { kAny, kAbsent, kInput, kResult };
 
   Kind kind = Kind::kAny;
-  // Of the pattern's input or node.
+  // The index of the pattern's input or node.
   int index = 0;
   int output_slot = 0;
 };
@@ -39,13 +39,13 @@ struct PatternNode {
   enum class Role : uint8_t { kReplaced, kOptional, kKept };
 
   const OpInfo* info;
-  // What near misses call the node.
+  // The node's name in near-miss messages.
   std::string_view label;
   std::vector<Operand> operands;
   Role role;
 };
 
-// The nodes and values that a pattern's members stand for at one place of the graph.
+// The graph's nodes and values that a match binds to the pattern's members.
 struct Bindings {
   std::vector<Node*> nodes;
   std::vector<Value*> inputs;
@@ -67,9 +67,8 @@ class Match {
     return bindings_.nodes[op.index] != nullptr;
   }
 
-  const Settings& settings() const { return context_.settings(); }
-  const NpuSupport& support() const { return context_.support(); }
-  const Generation& generation() const { return support().generation(); }
+  bool Is(const Switch& attribute) const { return context_.Is(attribute); }
+  const DeviceSupport& device() const { return context_.device(); }
   const Model& model() const { return context_.model(); }
 
   // Declines the match unless `condition` holds, and gives `condition`. The first reason stands.
@@ -99,17 +98,18 @@ class Pattern {
  public:
   virtual ~Pattern() = default;
 
-  // Whether the match is this pattern's business at all. One that is not is no near miss.
+  // Whether this pattern is meant for the match at all. If not, no near miss is reported.
   virtual bool Applies(const Match& /*m*/) const { return true; }
   virtual void Check(Match& /*m*/) const {}
   virtual void Build(const Match& m, Draft& draft) const = 0;
   // Whether the rewrite is on the way to the NPU, so that the NPU must support every node of it.
   virtual bool is_for_npu() const { return false; }
 
-  // For such a rewrite: turns the kernels that the matched nodes need into those of its result.
-  virtual void AdjustKernels(const Match& /*m*/, std::vector<KernelNeed>& /*needs*/) const {}
+  // A hook for rewrites that move work to the NPU. On entry `demands` has a Part for each replaced
+  // node. On return it must describe the work of the replacement.
+  virtual void AdjustDemands(const Match& /*m*/, std::vector<Demand>& /*demands*/) const {}
 
-  // The last is the root; every other is one of its ancestors.
+  // The last node is the root, and all other nodes are its ancestors.
   const std::vector<PatternNode>& nodes() const { return nodes_; }
   int input_count() const { return input_count_; }
 

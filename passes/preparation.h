@@ -7,8 +7,8 @@ namespace npuc {
 // --max-seq-len is the model's context, but by default no more than this.
 inline constexpr int64_t kLongestByDefault = 4096;
 
-// All that the prepare passes depend on, besides the graph. The manifest records it, so that
-// validation can repeat them.
+// The inputs of the prepare passes, besides the graph. The manifest records them, so that
+// validation can repeat the passes.
 struct Preparation {
   // The longest sequence, which a plain export does not state. Rotary tables get so many rows, and
   // masks are tried up to it.
@@ -26,7 +26,7 @@ struct Preparation {
 struct QuantizedWeights {
   std::string name;
   std::string node;
-  // What it was, such as "f32" or "8-bit".
+  // The weights' former format, such as "f32" or "8-bit".
   std::string from;
   int64_t k;
   int64_t n;

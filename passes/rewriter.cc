@@ -1,5 +1,4 @@
 // The driver of patterns: match, ask, check, draft, commit.
-#include <absl/strings/str_join.h>
 
 #include <algorithm>
 
@@ -10,9 +9,9 @@ namespace npuc {
 namespace {
 
 Refusal RefuseNode(const Node& node, const PatternNode& role, const Pattern& pattern,
-                   const NpuSupport& support) {
+                   const DeviceSupport& device) {
   if (pattern.is_for_npu()) {
-    if (Refusal refusal = support.Refuse(node)) {
+    if (Refusal refusal = device.Refuse(node)) {
       return pattern.nodes().size() == 1 ? *refusal
                                          : StrCat(role.label, " stays on the CPU: ", *refusal);
     }
@@ -34,29 +33,18 @@ void ForEachReplaced(const Pattern& pattern, const Bindings& bindings, Visit vis
 }
 
 Refusal RefuseForKernels(const Pattern& pattern, const Bindings& bindings, PassContext& context) {
-  std::vector<KernelNeed> needs;
+  std::vector<Demand> demands;
   ForEachReplaced(pattern, bindings, [&](const Node& node, const PatternNode& /*role*/) {
-    for (const KernelGroup& group : context.support().KernelsFor(node)) {
-      needs.push_back({&node, group});
-    }
+    demands.push_back({&node, Demand::Part{&node}});
   });
-  pattern.AdjustKernels(Match(bindings, context), needs);
-  std::set<std::string> missing;
-  for (const KernelNeed& need : needs) {
-    if (context.support().Has(need.group)) continue;
-    context.RecordUnmet(need);
-    missing.insert(need.group.Describe());
-  }
-  if (missing.empty()) return std::nullopt;
-  return StrCat(context.support().has_catalog() ? "the library has no bins for "
-                                                : "no kernel can have the shape of ",
-                absl::StrJoin(missing, ", "));
+  pattern.AdjustDemands(Match(bindings, context), demands);
+  return context.device().Request(demands);
 }
 
 Refusal TryRewrite(const Pattern& pattern, const Bindings& bindings, PassContext& context) {
   Match match(bindings, context);
   ForEachReplaced(pattern, bindings, [&](const Node& node, const PatternNode& role) {
-    match.Require(RefuseNode(node, role, pattern, context.support()));
+    match.Require(RefuseNode(node, role, pattern, context.device()));
   });
   if (!match.refusal()) pattern.Check(match);
   if (!match.refusal() && pattern.is_for_npu()) {

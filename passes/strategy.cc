@@ -8,20 +8,23 @@
 namespace npuc {
 namespace {
 
-// The first to have a key decides it.
-StatusOr<Settings> Layered(std::initializer_list<const SettingText*> layers) {
-  SettingText merged;
-  for (const SettingText* layer : layers) merged.insert(layer->begin(), layer->end());
-  return Settings::Parse(merged);
+constexpr std::string_view kPreparePipeline = "prepare";
+
+// The first map that has a key decides its value.
+AttributeText Layered(std::initializer_list<const AttributeText*> layers) {
+  AttributeText merged;
+  for (const AttributeText* layer : layers) merged.insert(layer->begin(), layer->end());
+  return merged;
 }
 
 StatusOr<Strategy::Step> MakeStep(const StrategyFile::Entry& entry, const StrategyFile& file,
-                                  const StrategyChoice& choice, const Settings& overall) {
-  NPUC_ASSIGN(const Pass* pass, FindPass(entry.pass));
-  NPUC_ASSIGN(const Settings settings,
-              Layered({&choice.attributes, &entry.attributes, &file.attributes}));
-  if (settings.npu_only != overall.npu_only) {
-    return BadInput("npu_only must be the same for all passes");
+                                  const StrategyChoice& choice, const AttributeText& overall) {
+  ABSL_ASSIGN_OR_RETURN(const Pass* pass, FindPass(entry.pass));
+  AttributeText attributes = Layered({&choice.attributes, &entry.attributes, &file.attributes});
+  for (const Switch& each : RegisteredSwitches()) {
+    if (each.is_global && each.In(attributes) != each.In(overall)) {
+      return BadInput(each.key, " must be the same for all passes");
+    }
   }
   std::vector<std::string> subpasses;
   subpasses.reserve(pass->subpasses.size());
@@ -31,11 +34,11 @@ StatusOr<Strategy::Step> MakeStep(const StrategyFile::Entry& entry, const Strate
       return BadInput(pass->name, " has no subpass '", name, "'", DidYouMean(name, subpasses));
     }
   }
-  return Strategy::Step{pass, settings, entry.excluded};
+  return Strategy::Step{pass, std::move(attributes), entry.excluded, entry.place};
 }
 
 StatusOr<const Pass*> FindStep(const Strategy& strategy, const std::string& name) {
-  NPUC_ASSIGN(const Pass* pass, FindPass(name));
+  ABSL_ASSIGN_OR_RETURN(const Pass* pass, FindPass(name));
   if (std::ranges::count(strategy.steps, pass, &Strategy::Step::pass) > 0) return pass;
   return BadInput("the strategy ", strategy.name, " does not run the pass ", name);
 }
@@ -43,17 +46,25 @@ StatusOr<const Pass*> FindStep(const Strategy& strategy, const std::string& name
 Status Trim(const StrategyChoice& choice, Strategy& strategy) {
   std::vector<const Pass*> skipped;
   for (const std::string& name : choice.skipped) {
-    NPUC_ASSIGN(skipped.emplace_back(), FindStep(strategy, name));
+    ABSL_ASSIGN_OR_RETURN(skipped.emplace_back(), FindStep(strategy, name));
   }
   std::vector<Strategy::Step>& steps = strategy.steps;
   if (!choice.stop_after.empty()) {
-    NPUC_ASSIGN(const Pass* last, FindStep(strategy, choice.stop_after));
+    ABSL_ASSIGN_OR_RETURN(const Pass* last, FindStep(strategy, choice.stop_after));
     steps.erase(std::ranges::find(steps, last, &Strategy::Step::pass) + 1, steps.end());
   }
   std::erase_if(steps, [&](const Strategy::Step& step) {
     return std::ranges::count(skipped, step.pass) > 0;
   });
   return OkStatus();
+}
+
+void AddOwnPasses(const StrategyChoice& choice, Strategy& strategy) {
+  auto place = std::ranges::find_if(strategy.steps, [](const Strategy::Step& step) {
+    return step.pass->stage != Stage::kPrepare;
+  });
+  for (const Pass& pass : choice.own_passes)
+    place = strategy.steps.insert(place, {&pass, strategy.attributes}) + 1;
 }
 
 }  // namespace
@@ -68,23 +79,44 @@ StatusOr<const Pass*> FindPass(std::string_view name) {
   return BadInput("unknown pass '", name, "'", hint.empty() ? "; 'npuc passes' lists them" : hint);
 }
 
-StatusOr<Strategy> LoadStrategy(const StrategyChoice& choice) {
-  NPUC_ASSIGN(const StrategyFile file, ReadStrategyFile(choice.name));
-  Strategy strategy{.name = file.name};
-  NPUC_ASSIGN(strategy.settings, Layered({&choice.attributes, &file.attributes}));
+bool Strategy::Runs(std::string_view pass) const {
+  return std::ranges::any_of(steps, [&](const Step& step) { return step.pass->name == pass; });
+}
+
+StatusOr<Strategy> LoadStrategy(const StrategyChoice& choice, std::string_view by_default) {
+  ABSL_ASSIGN_OR_RETURN(const StrategyFile file, choice.name.empty()
+                                                     ? ReadBuiltInStrategy(by_default)
+                                                     : ReadStrategyFile(choice.name));
+  for (const auto& [key, value] : choice.attributes)
+    ABSL_RETURN_IF_ERROR(CheckAttribute(key, value));
+  Strategy strategy{file.name, Layered({&choice.attributes, &file.attributes})};
   for (const auto* entries : {&file.passes, &file.postprocess}) {
     for (const StrategyFile::Entry& entry : *entries) {
-      NPUC_ASSIGN(strategy.steps.emplace_back(),
-                  Within(MakeStep(entry, file, choice, strategy.settings), entry.place));
+      ABSL_ASSIGN_OR_RETURN(
+          strategy.steps.emplace_back(),
+          Within(MakeStep(entry, file, choice, strategy.attributes), entry.place));
     }
   }
   if (strategy.steps.empty()) return BadInput("the strategy ", file.name, " has no passes");
-  NPUC_TRY(Trim(choice, strategy));
-  auto place = std::ranges::find_if(strategy.steps, [](const Strategy::Step& step) {
-    return step.pass->stage != Stage::kPrepare;
-  });
-  for (const Pass& pass : choice.own_passes)
-    place = strategy.steps.insert(place, {&pass, strategy.settings}) + 1;
+  ABSL_RETURN_IF_ERROR(Trim(choice, strategy));
+  AddOwnPasses(choice, strategy);
+  return strategy;
+}
+
+StatusOr<Strategy> LoadPreparePipeline(const StrategyChoice& choice) {
+  // A script may pass the same --skip-pass or --stop-after to every target.
+  const auto is_for_target = [&](const std::string& name) {
+    const StatusOr<const Pass*> pass = FindPass(name);
+    return choice.name.empty() && pass.ok() && (*pass)->stage == Stage::kTarget;
+  };
+  StrategyChoice own{choice.name, choice.attributes, choice.skipped, choice.stop_after};
+  std::erase_if(own.skipped, is_for_target);
+  if (is_for_target(own.stop_after)) own.stop_after.clear();
+
+  ABSL_ASSIGN_OR_RETURN(Strategy strategy, LoadStrategy(own, kPreparePipeline));
+  AddOwnPasses(choice, strategy);
+  std::erase_if(strategy.steps,
+                [](const Strategy::Step& step) { return step.pass->stage == Stage::kTarget; });
   return strategy;
 }
 

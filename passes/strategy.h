@@ -1,37 +1,47 @@
+// A strategy lists the passes to run, in order, with their attributes.
 #pragma once
 
 #include "passes/pass.h"
 
 namespace npuc {
 
-// Which passes run, in which order and with which settings.
 struct Strategy {
   struct Step {
     const Pass* pass;
-    Settings settings;
-    // Subpasses that do not run.
+    AttributeText attributes = {};
+    // The names of the subpasses that do not run.
     std::vector<std::string> excluded = {};
+    // "FILE, line N", for errors. Empty for a step that no file lists.
+    std::string place = {};
   };
 
+  bool Runs(std::string_view pass) const;
+
   std::string name;
-  Settings settings;
+  // The attributes that hold for the whole build.
+  AttributeText attributes;
   std::vector<Step> steps;
 };
 
+// The user's choice of strategy and attributes.
 struct StrategyChoice {
-  // A built-in strategy, the name of one of AMD's stock files, or a YAML file.
-  std::string name = "hybrid";
-  // These go over those of the file and of each of its passes.
-  SettingText attributes;
+  // A built-in strategy or a YAML file. If empty, the target chooses.
+  std::string name;
+  // Overrides for the attributes of the strategy file and of each of its passes.
+  AttributeText attributes;
   std::vector<std::string> skipped;
   // The last pass to run, if not empty.
   std::string stop_after;
-  // These run behind the last prepare pass.
+  // A program's own passes, which run behind the last prepare pass.
   std::vector<Pass> own_passes = {};
 };
 
-// The result refers to the choice's own passes.
-StatusOr<Strategy> LoadStrategy(const StrategyChoice& choice);
+// The chosen strategy, or `by_default`. The result points into `choice.own_passes`.
+StatusOr<Strategy> LoadStrategy(const StrategyChoice& choice, std::string_view by_default);
+
+// The passes that lead to the decoder graph, for a target that has no strategy files. If the user
+// has chosen a strategy, its prepare passes are taken, and the rest of it is left out.
+StatusOr<Strategy> LoadPreparePipeline(const StrategyChoice& choice);
 
 // An unknown name is an error with a suggestion.
 StatusOr<const Pass*> FindPass(std::string_view name);

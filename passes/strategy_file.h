@@ -1,7 +1,7 @@
 // The YAML of a strategy, which docs/strategies.md describes.
 #pragma once
 
-#include "passes/settings.h"
+#include "passes/attributes.h"
 
 namespace npuc {
 
@@ -9,7 +9,7 @@ namespace npuc {
 struct StrategyFile {
   struct Entry {
     std::string pass;
-    SettingText attributes;
+    AttributeText attributes;
     std::vector<std::string> excluded;
     // "FILE, line N".
     std::string place;
@@ -17,11 +17,14 @@ struct StrategyFile {
 
   // A built-in's own name, or else the file's.
   std::string name;
-  SettingText attributes;
+  AttributeText attributes;
   std::vector<Entry> passes;
   std::vector<Entry> postprocess;
 };
 
+// `name` is the path of a file, or else the name of a built-in strategy.
 StatusOr<StrategyFile> ReadStrategyFile(const std::string& name);
+
+StatusOr<StrategyFile> ReadBuiltInStrategy(std::string_view name);
 
 }  // namespace npuc

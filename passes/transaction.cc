@@ -5,8 +5,6 @@
 #include <algorithm>
 #include <ranges>
 
-#include "ir/ryzenai_ops.h"
-
 namespace npuc {
 
 Transaction::Transaction(const Pattern& pattern, const Bindings& bindings, Draft& draft)
@@ -107,14 +105,15 @@ void Transaction::NameAndAttribute() {
       if (std::ranges::count(sources, source) == 0) sources.push_back(source);
     }
   }
-  // What is added beside a copy alone was a part of that node.
+  // A node that is added beside nothing but copies was split off from the copied node.
   const bool is_split_off = doomed_.size() == draft_.copies_.size();
   if (is_split_off) sources = doomed_.back().node->origin.source_nodes;
   const bool only_copies = !is_split_off && draft_.copies_.size() == draft_.nodes_.size();
   for (Node* node : draft_.nodes_) {
     if (std::erase(free_names, node->name) == 0) node->name = graph_.UniqueNodeName(node->name);
     const bool is_copy = std::ranges::count(std::views::values(draft_.copies_), node) > 0;
-    if ((only_copies || !is_copy) && !node->Is(ryzenai::kCastAvx)) {
+    const bool is_border_cast = IsCast(*node) && IsTargetOp(node->op());
+    if ((only_copies || !is_copy) && !is_border_cast) {
       std::vector<std::string>& own = node->origin.source_nodes;
       own.insert(own.begin(), sources.begin(), sources.end());
     }

@@ -15,10 +15,10 @@ from wheel.wheelfile import WheelFile
 from scripts.completions import write_completions
 
 ROOT = Path(__file__).resolve().parent.parent
-# It is loaded when it is needed, so ldd does not list it.
+# npuc loads ONNX Runtime with dlopen, so ldd does not list it.
 ONNX_RUNTIME = "libonnxruntime.so.1"
-# Their code is in npuc's own files.
-HEADER_ONLY = {"cli11", "nlohmann_json"}
+# These packages are compiled into npuc, so their licences ship although no library of theirs does.
+HEADER_ONLY = {"cli11", "nlohmann_json", "rapidjson"}
 # The toolchain links against glibc 2.28.
 PLATFORM = f"manylinux_2_28_{platform.machine()}"
 
@@ -49,7 +49,7 @@ def copy_licences(toolchain: Path, libraries: set[Path], folder: Path) -> None:
             f"{package['name']} {package['version']}: {package['license']}\n"
         )
         unpacked = Path(package["extracted_package_dir"])
-        # GCC's libraries keep theirs among their files.
+        # GCC's runtime libraries keep their licences in share/licenses.
         for texts in (unpacked / "info/licenses", unpacked / "share/licenses"):
             if texts.is_dir():
                 shutil.copytree(texts, own, dirs_exist_ok=True)

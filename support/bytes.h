@@ -24,7 +24,7 @@ MutableBytes WritableBytes(Container& container) {
   return {reinterpret_cast<uint8_t*>(container.data()), container.size() * sizeof(container[0])};
 }
 
-// Memory that is about to be overwritten, and so is not zeroed first.
+// An uninitialized buffer, for callers that write every byte before they read it.
 class Scratch {
  public:
   explicit Scratch(size_t size)
@@ -48,7 +48,7 @@ constexpr T RoundUp(T value, std::type_identity_t<T> multiple) {
   return CeilDiv(value, multiple) * multiple;
 }
 
-// Whether [offset, offset + size) lies in [0, total), with no overflow.
+// Whether [offset, offset + size) lies in [0, total). Correct even if offset + size overflows.
 constexpr bool InBounds(uint64_t offset, uint64_t size, uint64_t total) {
   return offset <= total && size <= total - offset;
 }

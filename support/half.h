@@ -1,5 +1,11 @@
-// Scalar conversions between float and the two 16-bit formats. Ties round to even.
+// Scalar conversions between float and the bit patterns of fp16 and bf16. Ties round to even,
+// overflow gives infinity, and a NaN stays a NaN.
+//
+// The operator library includes this file and links only libc, so all of it must be inline.
 #pragma once
+
+#include <hwy/base.h>
+#include <onnxruntime_float16.h>
 
 #include <bit>
 #include <cmath>
@@ -9,35 +15,28 @@ namespace npuc {
 
 inline constexpr float kLargestFp16 = 65504;
 
-inline float Bf16ToFloat(uint16_t bits) { return std::bit_cast<float>(uint32_t{bits} << 16); }
+namespace internal {
+
+// ONNX Runtime's fp16 conversions, which it offers to subclasses. Highway's and the compiler's
+// call into libgcc on baseline x86-64, and take four times as long or more.
+struct Fp16 : onnxruntime_float16::Float16Impl<Fp16> {
+  explicit Fp16(uint16_t bits) { val = bits; }
+  using Float16Impl::ToFloatImpl;
+  using Float16Impl::ToUint16Impl;
+};
+
+}  // namespace internal
+
+inline float Bf16ToFloat(uint16_t bits) {
+  return hwy::F32FromBF16(hwy::bfloat16_t::FromBits(bits));
+}
 
 inline uint16_t FloatToBf16(float value) {
-  if (std::isnan(value)) return 0x7FC0;
-  const auto bits = std::bit_cast<uint32_t>(value);
-  return static_cast<uint16_t>((bits + 0x7FFF + ((bits >> 16) & 1)) >> 16);
+  return std::bit_cast<uint16_t>(hwy::BF16FromF32(value));
 }
 
-inline float Fp16ToFloat(uint16_t bits) {
-  const uint32_t sign = uint32_t{bits & 0x8000U} << 16;
-  const uint32_t magnitude = uint32_t{bits & 0x7FFFU} << 13;
-  if ((bits & 0x7C00) == 0x7C00) return std::bit_cast<float>(sign | 0x7F800000 | magnitude);
-  // The product moves the exponent to float's bias, and normalizes subnormals on the way.
-  return std::bit_cast<float>(sign | magnitude) * 0x1p112F;
-}
+inline float Fp16ToFloat(uint16_t bits) { return internal::Fp16(bits).ToFloatImpl(); }
 
-inline uint16_t FloatToFp16(float value) {
-  const uint32_t sign = (std::bit_cast<uint32_t>(value) >> 16) & 0x8000;
-  const float magnitude = std::fabs(value);
-  uint32_t bits = 0x7E00;
-  if (magnitude >= 65520.0F) {
-    bits = 0x7C00;
-  } else if (magnitude >= 0x1p-14F) {
-    const auto wide = std::bit_cast<uint32_t>(magnitude);
-    bits = (wide - (112U << 23) + 0xFFF + ((wide >> 13) & 1)) >> 13;
-  } else if (!std::isnan(value)) {
-    bits = static_cast<uint32_t>(std::nearbyint(magnitude * 0x1p24F));
-  }
-  return static_cast<uint16_t>(sign | bits);
-}
+inline uint16_t FloatToFp16(float value) { return internal::Fp16::ToUint16Impl(value); }
 
 }  // namespace npuc

@@ -1,48 +1,148 @@
 #include "support/json.h"
 
-namespace npuc {
+#include <absl/container/flat_hash_map.h>
+#include <absl/strings/ascii.h>
+#include <absl/strings/numbers.h>
+#include <absl/strings/strip.h>
+#include <rapidjson/error/en.h>
+#include <rapidjson/memorystream.h>
+#include <rapidjson/reader.h>
 
+#include <algorithm>
+#include <cmath>
+
+#include "support/text.h"
+
+namespace npuc {
 namespace {
 
-// Copying and printing a value recurse, so a hostile depth would overflow the stack.
+// Parsing, copying and printing a value all recurse, so deep nesting would overflow the stack.
 constexpr size_t kDeepest = 64;
-// An object that keeps its order compares each new key with all before it. This is what one of
-// 65536 keys takes.
-constexpr uint64_t kMostComparisons = uint64_t{1} << 31;
+// Json finds a key by linear search, so callers such as Json::flatten take time proportional to the
+// number of pairs of keys in an object. One object of 65536 keys has this many pairs.
+constexpr uint64_t kMostKeyPairs = uint64_t{1} << 31;
 
-// The library can limit the depth too, but then takes quadratic time over a list of objects.
-Status CheckLimits(std::string_view text) {
-  std::vector<uint64_t> keys_at_depth;
-  uint64_t comparisons = 0;
-  bool is_in_string = false;
-  for (size_t i = 0; i < text.size(); ++i) {
-    const char letter = text[i];
-    if (letter == '"') is_in_string = !is_in_string;
-    if (letter == '\\') ++i;
-    if (is_in_string) continue;
-    if (letter == '[' || letter == '{') keys_at_depth.push_back(0);
-    if (keys_at_depth.empty()) continue;
-    if (letter == ':') comparisons += keys_at_depth.back()++;
-    if (letter == ']' || letter == '}') keys_at_depth.pop_back();
-    if (keys_at_depth.size() > kDeepest)
-      return BadInput("it is nested more than ", kDeepest, " levels deep");
-    if (comparisons > kMostComparisons) return BadInput("its objects have too many keys");
+// Numbers arrive as text because RapidJSON's own conversion does not always round correctly.
+constexpr unsigned kParseFlags = rapidjson::kParseValidateEncodingFlag |
+                                 rapidjson::kParseNanAndInfFlag |
+                                 rapidjson::kParseNumbersAsStringsFlag;
+
+// Builds a Json from RapidJSON's events. Json::parse refuses Infinity and NaN, and takes time
+// quadratic in the number of keys of an object.
+class JsonBuilder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, JsonBuilder> {
+ public:
+  // NOLINTBEGIN(bugprone-derived-method-shadowing-base-method): RapidJSON dispatches statically.
+  bool Null() { return Add(nullptr); }
+  bool Bool(bool value) { return Add(value); }
+  bool String(const char* text, size_t size, bool /*copy*/) { return Add(std::string(text, size)); }
+
+  bool RawNumber(const char* digits, size_t size, bool /*copy*/) {
+    const std::string_view text(digits, size);
+    if (uint64_t value = 0; absl::SimpleAtoi(text, &value)) return Add(value);
+    if (int64_t value = 0; absl::SimpleAtoi(text, &value)) return Add(value);
+    double value = 0;
+    if (absl::SimpleAtod(text, &value) &&
+        (std::isfinite(value) || absl::ascii_isalpha(text.back()))) {
+      return Add(value);
+    }
+    return Refuse("a number is too large for a double");
   }
-  return OkStatus();
+
+  bool StartArray() { return Open(/*is_object=*/false); }
+  bool EndArray(size_t /*count*/) { return Close(std::move(open_.back().items)); }
+
+  bool StartObject() { return Open(/*is_object=*/true); }
+  bool Key(const char* text, size_t size, bool /*copy*/) {
+    Container& object = open_.back();
+    key_pairs_ += object.members.size();
+    if (key_pairs_ > kMostKeyPairs) return Refuse("its objects have too many keys");
+    const auto [position, is_new] =
+        object.positions.try_emplace(std::string(text, size), object.members.size());
+    if (is_new) object.members.emplace_back(position->first, nullptr);
+    object.current = position->second;
+    return true;
+  }
+  bool EndObject(size_t /*count*/) {
+    auto& members = open_.back().members;
+    return Close(
+        Json::object_t(std::move_iterator(members.begin()), std::move_iterator(members.end())));
+  }
+  // NOLINTEND(bugprone-derived-method-shadowing-base-method)
+
+  Json TakeRoot() { return std::move(root_); }
+  // Why the builder stopped the parser. Empty if it did not.
+  const std::string& refusal() const { return refusal_; }
+
+ private:
+  // An array or object that has started but not ended.
+  struct Container {
+    bool is_object;
+    Json::array_t items = {};
+    std::vector<std::pair<std::string, Json>> members = {};
+    // The index in `members` of each key, and of the key whose value comes next.
+    absl::flat_hash_map<std::string, size_t> positions = {};
+    size_t current = 0;
+  };
+
+  bool Open(bool is_object) {
+    if (open_.size() == kDeepest) {
+      return Refuse(StrCat("it is nested more than ", kDeepest, " levels deep"));
+    }
+    open_.push_back({.is_object = is_object});
+    return true;
+  }
+
+  bool Close(Json value) {
+    open_.pop_back();
+    return Add(std::move(value));
+  }
+
+  bool Add(Json value) {
+    if (open_.empty()) {
+      root_ = std::move(value);
+    } else if (Container& parent = open_.back(); parent.is_object) {
+      parent.members[parent.current].second = std::move(value);
+    } else {
+      parent.items.push_back(std::move(value));
+    }
+    return true;
+  }
+
+  bool Refuse(std::string reason) {
+    refusal_ = std::move(reason);
+    return false;
+  }
+
+  std::vector<Container> open_;
+  uint64_t key_pairs_ = 0;
+  Json root_ = Json::value_t::null;
+  std::string refusal_;
+};
+
+// "line 3, column 7" for a byte offset.
+std::string Position(std::string_view text, size_t offset) {
+  const std::string_view before = text.substr(0, offset);
+  const size_t line_start = before.rfind('\n') + 1;
+  return StrCat("line ", std::ranges::count(before, '\n') + 1, ", column ",
+                offset - line_start + 1);
 }
 
 }  // namespace
 
 StatusOr<Json> ParseJsonObject(std::string_view text) {
-  NPUC_TRY(CheckLimits(text));
-  try {
-    Json json = Json::parse(text);
-    if (!json.is_object()) return BadInput("it is not a JSON object");
-    return json;
-  } catch (const Json::exception& error) {
-    const std::string_view message = error.what();
-    return BadInput("it is not valid JSON:", message.substr(message.find(']') + 1));
+  text = WithoutBom(text);
+  rapidjson::MemoryStream stream(text.data(), text.size());
+  JsonBuilder builder;
+  const rapidjson::ParseResult result = rapidjson::Reader().Parse<kParseFlags>(stream, builder);
+  if (result.IsError()) {
+    const std::string position = Position(text, result.Offset());
+    if (!builder.refusal().empty()) return BadInput(builder.refusal(), ", at ", position);
+    return BadInput("it is not valid JSON: ", position, ": ",
+                    absl::StripSuffix(rapidjson::GetParseError_En(result.Code()), "."));
   }
+  Json json = builder.TakeRoot();
+  if (!json.is_object()) return BadInput("it is not a JSON object");
+  return json;
 }
 
 std::string DumpJson(const Json& json) {

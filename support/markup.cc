@@ -7,6 +7,7 @@
 namespace npuc {
 
 std::string XmlText(std::string_view text) {
+  // XML forbids U+FFFE and U+FFFF, even as character references.
   return absl::StrReplaceAll(Printable(text), {{"&", "&amp;"},
                                                {"<", "&lt;"},
                                                {">", "&gt;"},

@@ -1,15 +1,15 @@
-// Text from a model, made safe to stand in a document.
+// Escapes untrusted text, such as a name from a model, for use in a report.
 #pragma once
 
 #include <string>
 
 namespace npuc {
 
-// For content and for quoted attributes.
+// Escapes text for XML or HTML, as element content or as an attribute in double quotes.
 std::string XmlText(std::string_view text);
-// On one line, so that it also fits a table's cell.
+// Escapes text for Markdown. Newlines become spaces, so the result also fits in a table cell.
 std::string MarkdownText(std::string_view text);
-// JSON that can stand in a script element of a page.
+// Escapes JSON for an HTML <script> element, which a "</script>" in a string would otherwise end.
 std::string ScriptJson(std::string_view json);
 
 }  // namespace npuc

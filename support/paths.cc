@@ -5,6 +5,7 @@
 namespace npuc {
 namespace {
 
+// The absolute form of `path`, with symbolic links followed and no trailing slash.
 fs::path Resolved(const fs::path& path) {
   std::error_code error;
   const fs::path absolute = fs::absolute(path.empty() ? "." : path, error);
@@ -13,13 +14,15 @@ fs::path Resolved(const fs::path& path) {
   return resolved.has_filename() ? resolved : resolved.parent_path();
 }
 
+// Reads a path that may have been written on Windows, with backslashes as separators.
 fs::path Portable(std::string_view path) {
   std::string slashed(path);
   std::ranges::replace(slashed, '\\', '/');
-  return fs::path(slashed).lexically_normal();
+  return PathFromText(slashed).lexically_normal();
 }
 
-// A cache keeps REPO/snapshots/REVISION/... as links to REPO/blobs/HASH.
+// Whether `folder` is in a Hugging Face cache and `path` resolves to a blob of the same repository.
+// The cache stores REPO/snapshots/REVISION/FILE as a symbolic link to REPO/blobs/HASH.
 bool IsCacheBlob(const fs::path& path, const fs::path& folder) {
   for (fs::path above = Resolved(folder); above.has_filename(); above = above.parent_path()) {
     if (above.filename() == "snapshots" && IsInside(path, above.parent_path() / "blobs")) {
@@ -30,6 +33,13 @@ bool IsCacheBlob(const fs::path& path, const fs::path& folder) {
 }
 
 }  // namespace
+
+std::string PathText(const fs::path& path) {
+  const std::u8string text = path.u8string();
+  return {text.begin(), text.end()};
+}
+
+fs::path PathFromText(std::string_view text) { return std::u8string(text.begin(), text.end()); }
 
 bool IsInside(const fs::path& path, const fs::path& folder) {
   const fs::path outer = Resolved(folder);
@@ -49,18 +59,18 @@ StatusOr<fs::path> ResolveInside(const fs::path& folder, std::string_view relati
     return BadInput("the path '", relative, "' is not inside the folder of the file that names it");
   fs::path path = folder / Portable(relative);
   if (!IsInside(path, folder) && !IsCacheBlob(path, folder)) {
-    return BadInput(path.string(), " is a link that leaves its folder; copy the file there");
+    return BadInput(PathText(path), " is a link that leaves its folder; copy the file there");
   }
   return path;
 }
 
 StatusOr<std::shared_ptr<const File>> OpenModelFile(const fs::path& path) {
-  NPUC_ASSIGN(auto file, File::Open(path));
+  ABSL_ASSIGN_OR_RETURN(auto file, File::Open(path));
   constexpr std::string_view kPointer = "version https://git-lfs";
   std::string start(std::min<uint64_t>(file->size(), kPointer.size()), '\0');
-  NPUC_TRY(file->ReadAt(0, WritableBytes(start)));
+  ABSL_RETURN_IF_ERROR(file->ReadAt(0, WritableBytes(start)));
   if (start == kPointer) {
-    return BadInput(path.string(), " is a Git LFS pointer, not the file; run 'git lfs pull'");
+    return BadInput(PathText(path), " is a Git LFS pointer, not the file; run 'git lfs pull'");
   }
   return file;
 }

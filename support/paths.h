@@ -1,21 +1,29 @@
-// Checks on paths that come out of files, which may say anything.
+// Converts between paths and text, and checks the untrusted paths that model files contain.
 #pragma once
 
 #include "support/system.h"
 
 namespace npuc {
 
-// Whether a path, with slashes of either kind, is relative and never leads above its start.
+// A path as UTF-8 text, for messages and files. Use it instead of path.string(), which gives the
+// ANSI code page on Windows. On Linux the bytes are unchanged, even if they are not valid UTF-8.
+std::string PathText(const fs::path& path);
+
+// The inverse of PathText. Use it instead of fs::path(text).
+fs::path PathFromText(std::string_view text);
+
+// Whether a path is relative and never climbs above its starting folder. Both / and \ separate its
+// parts. The file system is not consulted.
 bool StaysInside(std::string_view relative);
 
-// The file that `relative` names inside `folder`. A path that is absolute or leaves the folder is
-// refused, and so is a link that does, unless it leads into the blobs of a Hugging Face cache.
+// Joins `folder` and `relative`. Refuses a path that is absolute or leaves the folder. Also refuses
+// a symbolic link that leaves the folder, unless it points to a blob of a Hugging Face cache.
 StatusOr<fs::path> ResolveInside(const fs::path& folder, std::string_view relative);
 
-// Whether `path` is `folder` or lies below it, once links are followed.
+// Whether `path` is `folder` or lies below it, once symbolic links are followed.
 bool IsInside(const fs::path& path, const fs::path& folder);
 
-// Opens a file of a model, and refuses the Git LFS pointer that often stands in for one.
+// Like File::Open, but refuses a Git LFS pointer, which a clone without LFS has in a file's place.
 StatusOr<std::shared_ptr<const File>> OpenModelFile(const fs::path& path);
 
 }  // namespace npuc

@@ -4,9 +4,9 @@
 
 namespace npuc {
 
-// An output folder that appears whole or not at all. Files are written to a hidden sibling, which
-// Publish() renames into place. The sibling is locked, so two builds cannot mix, and what a killed
-// build left there is cleared by the next.
+// An output folder that appears whole or not at all. Files are written to a hidden staging folder
+// beside the destination, and Publish() renames them into place. The staging folder is locked
+// against concurrent builds, and Begin() clears the leftovers of a build that was killed.
 class StagedFolder {
  public:
   static StatusOr<StagedFolder> Begin(const fs::path& destination);
@@ -15,10 +15,10 @@ class StagedFolder {
   StagedFolder& operator=(StagedFolder&&) = delete;
   ~StagedFolder();
 
-  // Where to write.
+  // The folder to write the output files into.
   fs::path path() const { return staging_ / "new"; }
 
-  // Replaces whatever the destination holds. With `sync`, the result survives a power cut.
+  // Replaces the destination with the staged files. With `sync`, the result survives a power cut.
   Status Publish(bool sync) const;
 
  private:
@@ -29,7 +29,7 @@ class StagedFolder {
   std::unique_ptr<FolderLock> lock_;
 };
 
-// Writes a file that appears whole or not at all. A device or a pipe is just written to.
+// Creates or replaces a file atomically. If `path` is a device or a pipe, writes to it directly.
 Status ReplaceFile(const fs::path& path, std::string_view content);
 
 }  // namespace npuc

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <absl/status/status.h>
+#include <absl/status/status_macros.h>
 #include <absl/status/statusor.h>
 #include <absl/strings/str_cat.h>
 
@@ -52,21 +53,3 @@ StatusOr<T> Within(StatusOr<T> result, const Pieces&... context) {
 }
 
 }  // namespace npuc
-
-// Returns from the function if `expression` is an error.
-#define NPUC_TRY(expression)                                                              \
-  do {                                                                                    \
-    if (::absl::Status npuc_status = (expression); !npuc_status.ok()) return npuc_status; \
-  } while (false)
-
-// Assigns the value of a StatusOr to `target`, or returns its error.
-#define NPUC_ASSIGN(target, expression) \
-  NPUC_ASSIGN_VIA(NPUC_JOIN(npuc_result_, __LINE__), target, expression)
-// NOLINTBEGIN(bugprone-macro-parentheses): `target` may be a declaration.
-#define NPUC_ASSIGN_VIA(result, target, expression) \
-  auto result = (expression);                       \
-  if (!result.ok()) return result.status();         \
-  target = *std::move(result)
-// NOLINTEND(bugprone-macro-parentheses)
-#define NPUC_JOIN(a, b) NPUC_JOIN_EXPANDED(a, b)
-#define NPUC_JOIN_EXPANDED(a, b) a##b

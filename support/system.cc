@@ -21,7 +21,8 @@ Status LastError(std::string_view action, const fs::path& path) {
   return PathError({errno, std::generic_category()}, action, path);
 }
 
-// A model may keep one data file per tensor, which is more than the usual soft limit allows.
+// Calls open(), and raises the soft limit on open files if it is reached: a model may keep one data
+// file for each tensor.
 int OpenDescriptor(const fs::path& path, int flags) {
   const int descriptor = open(path.c_str(), flags | O_CLOEXEC, 0666);
   rlimit limit{};
@@ -36,7 +37,7 @@ int OpenDescriptor(const fs::path& path, int flags) {
 }  // namespace
 
 Status PathError(std::error_code error, std::string_view action, const fs::path& path) {
-  const std::string message = StrCat("cannot ", action, " ", path.string(), ": ", error.message());
+  const std::string message = StrCat("cannot ", action, " ", PathText(path), ": ", error.message());
   switch (error.value()) {
     case ENOENT:
     case ENOTDIR:
@@ -57,7 +58,7 @@ StatusOr<std::shared_ptr<const File>> File::Open(const fs::path& path) {
   std::shared_ptr<File> file(new File(descriptor, path));
   struct stat info{};
   if (fstat(descriptor, &info) != 0) return LastError("read", path);
-  if (!S_ISREG(info.st_mode)) return BadInput(path.string(), " is not a regular file");
+  if (!S_ISREG(info.st_mode)) return BadInput(PathText(path), " is not a regular file");
   file->size_ = info.st_size;
   return file;
 }
@@ -67,7 +68,7 @@ StatusOr<std::shared_ptr<const File>> File::Create(const fs::path& path, uint64_
   if (descriptor < 0) return LastError("create", path);
   std::shared_ptr<File> file(new File(descriptor, path));
   file->size_ = size;
-  // Reserving finds a full disk before any work is done. Not every file system can do it.
+  // Reserving space detects a full disk before any work is done. Some file systems cannot reserve.
   if (size > 0 && fallocate(descriptor, 0, 0, static_cast<off_t>(size)) != 0 &&
       errno != EOPNOTSUPP && errno != ENOSYS) {
     return LastError(StrCat("reserve ", size, " bytes for"), path);
@@ -83,8 +84,8 @@ Status File::ReadAt(uint64_t offset, MutableBytes out) const {
     if (count < 0 && errno == EINTR) continue;
     if (count < 0) return LastError("read", path_);
     if (count == 0) {
-      return BadInput(path_.string(), " ends before byte ", offset + out.size(), "; it had ", size_,
-                      " bytes when it was opened");
+      return BadInput(PathText(path_), " ends before byte ", offset + out.size(), "; it had ",
+                      size_, " bytes when it was opened");
     }
     out = out.subspan(count);
     offset += count;
@@ -105,12 +106,12 @@ Status File::WriteAt(uint64_t offset, Bytes bytes) const {
 }
 
 StatusOr<std::string> ReadFile(const fs::path& path, uint64_t limit) {
-  NPUC_ASSIGN(const auto file, OpenModelFile(path));
+  ABSL_ASSIGN_OR_RETURN(const auto file, OpenModelFile(path));
   if (file->size() > limit) {
-    return BadInput(path.string(), " has ", file->size(), " bytes; the limit is ", limit);
+    return BadInput(PathText(path), " has ", file->size(), " bytes; the limit is ", limit);
   }
   std::string content(file->size(), '\0');
-  NPUC_TRY(file->ReadAt(0, WritableBytes(content)));
+  ABSL_RETURN_IF_ERROR(file->ReadAt(0, WritableBytes(content)));
   return content;
 }
 
@@ -118,8 +119,9 @@ StatusOr<std::unique_ptr<FolderLock>> FolderLock::TryAcquire(const fs::path& fol
   const int descriptor = OpenDescriptor(folder, O_RDONLY | O_DIRECTORY | O_NOFOLLOW);
   if (descriptor < 0) return LastError("open", folder);
   std::unique_ptr<FolderLock> lock(new FolderLock(descriptor));
-  // Other errors mean a file system with no locks, where going on is the best we can do.
+  // Any error but EWOULDBLOCK means that the file system has no locks; continue without the lock.
   if (flock(descriptor, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) return nullptr;
+  // The previous holder may have removed or replaced the folder between open() and flock().
   struct stat locked{};
   struct stat named{};
   if (fstat(descriptor, &locked) != 0 || stat(folder.c_str(), &named) != 0 ||
@@ -152,11 +154,12 @@ void IgnoreWriteSignals() {
 
 fs::path InstalledPath(const fs::path& relative) {
   std::error_code ignored;
-  // This code is either in bin/npuc, or in lib/libnpuc.so inside another program.
+  // The installation root is two levels above the running code: bin/npuc, or lib/libnpuc.so when
+  // another program has loaded npuc as a library.
   Dl_info own{};
   const bool is_library = dladdr(reinterpret_cast<void*>(&InstalledPath), &own) != 0 &&
                           own.dli_fname &&
-                          fs::path(own.dli_fname).filename().string().starts_with("libnpuc.so");
+                          PathText(fs::path(own.dli_fname).filename()).starts_with("libnpuc.so");
   const fs::path file = is_library ? fs::absolute(own.dli_fname, ignored)
                                    : fs::read_symlink("/proc/self/exe", ignored);
   return file.parent_path().parent_path() / relative;

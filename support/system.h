@@ -1,5 +1,5 @@
-// Every call into the operating system that the standard library does not make for us.
-// A port to another system replaces system.cc.
+// The operating system services that the standard library lacks. A port to another system only
+// has to replace system.cc.
 #pragma once
 
 #include <filesystem>
@@ -13,10 +13,11 @@ namespace npuc {
 
 namespace fs = std::filesystem;
 
-// A file that many threads may read or write at once, each at its own offset. It is not mapped: a
-// file that shrinks or a disk that fills gives an error rather than a signal.
+// A file that many threads may read or write at once, each at its own offset. It is not
+// memory-mapped, so a truncated file or a full disk gives an error rather than SIGBUS.
 class File {
  public:
+  // Opens a regular file for reading.
   static StatusOr<std::shared_ptr<const File>> Open(const fs::path& path);
   // Creates a file that must not exist yet, and reserves `size` bytes for it.
   static StatusOr<std::shared_ptr<const File>> Create(const fs::path& path, uint64_t size);
@@ -28,6 +29,7 @@ class File {
   const fs::path& path() const { return path_; }
   uint64_t size() const { return size_; }
 
+  // Both transfer all the bytes, or fail.
   Status ReadAt(uint64_t offset, MutableBytes out) const;
   Status WriteAt(uint64_t offset, Bytes bytes) const;
 
@@ -39,10 +41,10 @@ class File {
   uint64_t size_ = 0;
 };
 
-// The whole of a file that holds at most `limit` bytes.
+// Reads a whole file. Refuses a file of more than `limit` bytes, and a Git LFS pointer.
 StatusOr<std::string> ReadFile(const fs::path& path, uint64_t limit);
 
-// An exclusive lock on a folder, which ends with this object or with the process.
+// An exclusive lock on a folder, released when this object is destroyed or the process ends.
 class FolderLock {
  public:
   // Null if another process holds the lock, or if the folder has been moved away meanwhile.
@@ -58,7 +60,7 @@ class FolderLock {
   int descriptor_;
 };
 
-// Swaps two folders in one step. Unimplemented where the file system cannot.
+// Swaps two folders atomically. Returns an Unimplemented error if the file system cannot.
 Status ExchangeFolders(const fs::path& a, const fs::path& b);
 
 // Waits until a file, or a folder's list of entries, is on the disk.
@@ -70,13 +72,13 @@ Status PathError(std::error_code error, std::string_view action, const fs::path&
 // Makes a closed pipe or a file size limit fail the write, rather than kill the process.
 void IgnoreWriteSignals();
 
-// A file or folder of npuc's own installation, such as "lib/libnpuc_ops.so".
+// The full path of a file or folder in npuc's installation, such as "lib/libnpuc_ops.so".
 fs::path InstalledPath(const fs::path& relative);
 
-// The address of a function in a shared library, which then stays loaded.
+// Loads a shared library and returns the address of its function `name`. The library stays loaded.
 StatusOr<void*> LoadFunction(const std::string& library, const char* name);
 
-// A new folder for temporary files, which goes away with this object.
+// A new folder for temporary files, removed with its contents when this object is destroyed.
 class TempFolder {
  public:
   static StatusOr<std::unique_ptr<TempFolder>> Create();

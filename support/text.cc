@@ -4,17 +4,28 @@
 #include <absl/strings/numbers.h>
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_format.h>
+#include <utf8proc.h>
 
 #include <algorithm>
 #include <array>
-#include <bit>
-#include <cmath>
 #include <numeric>
+#include <utility>
 #include <vector>
 
 namespace npuc {
 namespace {
 
+constexpr std::pair<std::string_view, double> kSizeUnits[] = {
+    // clang-format off
+    {"", 1},       {"b", 1},
+    {"k", 0x1p10}, {"kib", 0x1p10}, {"kb", 1e3},
+    {"m", 0x1p20}, {"mib", 0x1p20}, {"mb", 1e6},
+    {"g", 0x1p30}, {"gib", 0x1p30}, {"gb", 1e9},
+    {"t", 0x1p40}, {"tib", 0x1p40}, {"tb", 1e12},
+    // clang-format on
+};
+
+// The Levenshtein distance, ignoring case.
 size_t EditDistance(std::string_view a, std::string_view b) {
   std::vector<size_t> row(b.size() + 1);
   std::iota(row.begin(), row.end(), 0);
@@ -29,20 +40,13 @@ size_t EditDistance(std::string_view a, std::string_view b) {
   return row.back();
 }
 
-// The bytes of the first character, or 0 if that is a control character or not UTF-8.
+// The length in bytes of the first character of `text`, or 0 if the character must be escaped.
 size_t PrintableLength(std::string_view text) {
-  const auto lead = static_cast<uint8_t>(text[0]);
-  if (lead < 0x80) return absl::ascii_iscntrl(lead) && lead != '\n' ? 0 : 1;
-  const auto length = static_cast<size_t>(std::countl_one(lead));
-  if (length < 2 || length > 4 || length > text.size()) return 0;
-  uint32_t code = lead & (0x7FU >> length);
-  for (const char next : text.substr(1, length - 1)) {
-    if ((next & 0xC0) != 0x80) return 0;
-    code = code << 6 | (next & 0x3F);
-  }
-  constexpr std::array<uint32_t, 5> kLeast = {0, 0, 0xA0, 0x800, 0x10000};
-  const bool is_surrogate = code >= 0xD800 && code < 0xE000;
-  return code >= kLeast[length] && code <= 0x10FFFF && !is_surrogate ? length : 0;
+  utf8proc_int32_t code = 0;
+  const utf8proc_ssize_t length = utf8proc_iterate(
+      reinterpret_cast<const utf8proc_uint8_t*>(text.data()), std::ssize(text), &code);
+  if (length < 0) return 0;
+  return code == '\n' || utf8proc_category(code) != UTF8PROC_CATEGORY_CC ? length : 0;
 }
 
 }  // namespace
@@ -61,15 +65,10 @@ std::optional<uint64_t> ParseBytes(std::string_view text) {
   double size = 0;
   if (!absl::SimpleAtod(text.substr(0, end), &size)) return std::nullopt;
   const std::string unit = absl::AsciiStrToLower(absl::StripAsciiWhitespace(text.substr(end)));
-  if (!unit.empty() && unit != "b") {
-    const size_t power = std::string_view("kmgt").find(unit[0]);
-    const std::string rest = unit.substr(1);
-    if (power == std::string_view::npos || (!rest.empty() && rest != "b" && rest != "ib")) {
-      return std::nullopt;
-    }
-    size *= std::pow(rest == "b" ? 1000 : 1024, power + 1);
+  for (const auto& [name, factor] : kSizeUnits) {
+    if (unit == name && size * factor < 0x1p63) return static_cast<uint64_t>(size * factor);
   }
-  return size < 0x1p63 ? std::optional(static_cast<uint64_t>(size)) : std::nullopt;
+  return std::nullopt;
 }
 
 std::string Plural(uint64_t count, std::string_view noun) {

@@ -9,17 +9,18 @@
 
 namespace npuc {
 
-// "512 B", "1.5 MiB".
+// A size for display, such as "512 B" or "1.5 MiB".
 std::string FormatBytes(uint64_t bytes);
 
-// "4096", "1.5GiB", "2 GB". K, M and G alone count in 1024s, as with -iB; KB, MB and GB in 1000s.
+// Parses a size such as "4096", "1.5GiB" or "2 GB", in any letter case. K, M, G, T and KiB to TiB
+// are powers of 1024; KB to TB are powers of 1000. Nullopt if malformed, or 2^63 bytes or more.
 std::optional<uint64_t> ParseBytes(std::string_view text);
 
-// "1 layer", "2 layers".
+// A count with its noun, such as "1 layer" or "2 layers".
 std::string Plural(uint64_t count, std::string_view noun);
 
-// `text` with control characters and stray bytes escaped, so that a name from a model cannot steer
-// the terminal.
+// Escapes invalid UTF-8 and every control character but newline as \xNN, so that a name from a
+// model cannot send commands to the terminal.
 std::string Printable(std::string_view text);
 
 // "; did you mean 'x'?" for the candidate that is closest to `word`, or "" if none is close.

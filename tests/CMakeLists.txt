@@ -1,24 +1,37 @@
 find_package(Catch2 3 CONFIG REQUIRED)
 find_package(OpenSSL REQUIRED)
 
-add_library(npuc_fuzz_targets STATIC fuzz/targets.cc ../runtime/ops/weight_file.cc
-  ../runtime/ops/system.cc ../runtime/ops/host.cc)
+file(GLOB fuzz_targets CONFIGURE_DEPENDS fuzz/targets.cc)
+file(GLOB sources CONFIGURE_DEPENDS testing/*.cc */*_test.cc)
+# A target's tests are built only with the target.
+foreach(target ${NPUC_TARGETS})
+  file(GLOB own CONFIGURE_DEPENDS targets/${target}/*_test.cc)
+  list(APPEND sources ${own})
+  file(GLOB own CONFIGURE_DEPENDS targets/${target}/fuzz.cc)
+  list(APPEND fuzz_targets ${own})
+endforeach()
+
+# Fuzz targets register themselves, so a program takes their object files.
+add_library(npuc_fuzz_targets OBJECT ${fuzz_targets})
 target_link_libraries(npuc_fuzz_targets PUBLIC npuc_api PRIVATE npuc_onnxruntime)
 target_compile_options(npuc_fuzz_targets PRIVATE -O0)
+if(TARGET npuc_ops)
+  set(folder ${PROJECT_SOURCE_DIR}/targets/ryzenai/op_library)
+  target_sources(npuc_fuzz_targets PRIVATE ${folder}/weight_file.cc ${folder}/system.cc ${folder}/host.cc)
+endif()
 add_executable(npuc_fuzz EXCLUDE_FROM_ALL fuzz/entry.cc)
-target_link_libraries(npuc_fuzz PRIVATE npuc_fuzz_targets npuc_all_passes)
+target_link_libraries(npuc_fuzz PRIVATE npuc_fuzz_targets npuc_registered)
 target_link_options(npuc_fuzz PRIVATE -fsanitize=fuzzer)
 
-file(GLOB sources CONFIGURE_DEPENDS testing/*.cc */*_test.cc)
 add_executable(npuc_tests ${sources})
-target_link_libraries(npuc_tests PRIVATE npuc_fuzz_targets npuc_all_passes
+target_link_libraries(npuc_tests PRIVATE npuc_fuzz_targets npuc_registered
   Catch2::Catch2WithMain OpenSSL::Crypto ONNX::onnx protobuf::libprotobuf hwy::hwy)
+add_dependencies(npuc_tests npuc_companions)
 # The code under test is optimized; the tests themselves only have to compile quickly.
 target_compile_options(npuc_tests PRIVATE -O0)
-set_source_files_properties(passes/golden_test.cc PROPERTIES
-  COMPILE_DEFINITIONS NPUC_GOLDEN_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}/passes/golden")
-set_source_files_properties(fuzz/findings_test.cc PROPERTIES
-  COMPILE_DEFINITIONS NPUC_FINDINGS_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}/fuzz/findings")
+target_precompile_headers(npuc_tests PRIVATE ${PROJECT_SOURCE_DIR}/cmake/precompiled.h
+  <catch2/catch_test_macros.hpp>)
+target_compile_definitions(npuc_tests PRIVATE NPUC_TESTS_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}")
 add_test(NAME unit COMMAND npuc_tests)
 
 add_executable(npuc_resave tools/resave.cc)

@@ -15,7 +15,7 @@ class Bands final : public Recipe {
     return cache.Read(owner_, size, offset, out, [&](int64_t index) -> StatusOr<BandCache::Band> {
       auto band = std::make_shared<std::vector<uint8_t>>(
           std::min(size, source_.byte_size() - index * size));
-      NPUC_TRY(source_.Read(index * size, *band));
+      ABSL_RETURN_IF_ERROR(source_.Read(index * size, *band));
       return band;
     });
   }
@@ -59,7 +59,7 @@ Status BandCache::Read(const Owner& owner, uint64_t band_bytes, uint64_t offset,
     const auto index = static_cast<int64_t>(offset / band_bytes);
     Band band = Find({owner, index});
     if (!band) {
-      NPUC_ASSIGN(band, make(index));
+      ABSL_ASSIGN_OR_RETURN(band, make(index));
       Keep(owner, index, band);
     }
     const uint64_t count = std::min<uint64_t>(out.size(), band_bytes - offset % band_bytes);

@@ -24,7 +24,7 @@ class BandCache {
 
   void Keep(Owner owner, int64_t index, Band band);
 
-  // Copies from consecutive bands of `band_bytes`, and makes those that are not there.
+  // Copies from consecutive bands of `band_bytes`, and produces any band that is not cached.
   Status Read(const Owner& owner, uint64_t band_bytes, uint64_t offset, MutableBytes out,
               absl::FunctionRef<StatusOr<Band>(int64_t index)> make);
 
@@ -42,7 +42,7 @@ class BandCache {
   std::map<Key, Entries::iterator> places_;
 };
 
-// For a tensor that is cheap only if read in whole granules: keeps the last few of those.
+// Wraps a tensor that is cheap to read only in whole granules, and caches the last few granules.
 Tensor Banded(const Tensor& tensor);
 
 }  // namespace npuc

@@ -58,7 +58,8 @@ HWY_INLINE void StoreAs(DType dtype, D d, hn::Vec<D> values, uint8_t* to, size_t
   hn::StoreU(hn::TruncateTo(halves, narrow), halves, reinterpret_cast<uint16_t*>(to) + index);
 }
 
-// Converts whole vectors from `index` on, and stops at one with an element beyond `limit`.
+// Converts whole vectors from `index` on, and stops at the first vector with an element beyond
+// `limit`.
 template <class D>
 HWY_INLINE size_t ConvertFrom(size_t index, D d, DType from_type, const uint8_t* from,
                               DType to_type, uint8_t* to, size_t count, float limit) {
@@ -78,8 +79,8 @@ HWY_INLINE size_t ConvertFrom(size_t index, D d, DType from_type, const uint8_t*
 size_t Convert(DType from_type, const uint8_t* from, DType to_type, uint8_t* to, size_t count,
                float limit) {
   const hn::ScalableTag<float> d;
-  // Scales on their way to the NPU, and checkpoints on theirs to the quantizer, get loops of their
-  // own.
+  // Two conversions are hot and have their own loops: scales for the NPU, and checkpoints for the
+  // quantizer.
   size_t done = 0;
   if (from_type == DType::kFloat16 && to_type == DType::kBfloat16) {
     done = ConvertFrom(0, d, DType::kFloat16, from, DType::kBfloat16, to, count, limit);
@@ -130,7 +131,7 @@ class Conversion final : public RowRecipe {
   Status ReadRows(int64_t first, int64_t count, MutableBytes out) const override {
     const uint64_t width = BitWidth(source_.dtype()) / 8;
     const Scratch source(count * width);
-    NPUC_TRY(source_.Read(first * width, source.bytes()));
+    ABSL_RETURN_IF_ERROR(source_.Read(first * width, source.bytes()));
     const size_t done = HWY_DYNAMIC_DISPATCH(Convert)(source_.dtype(), source.data(), dtype_,
                                                       out.data(), count, OverflowLimit(dtype_));
     if (std::cmp_equal(done, count)) return OkStatus();
@@ -143,13 +144,13 @@ class Conversion final : public RowRecipe {
   DType dtype_;
 };
 
-// Of fp32 values. Only a Conversion reads it, and so whole, aligned elements.
+// A product of fp32 values. Only a Conversion reads it, so reads cover whole, aligned elements.
 class Product final : public Recipe {
  public:
   Product(Tensor source, float factor) : source_(std::move(source)), factor_(factor) {}
 
   Status Read(uint64_t offset, MutableBytes out) const override {
-    NPUC_TRY(source_.Read(offset, out));
+    ABSL_RETURN_IF_ERROR(source_.Read(offset, out));
     for (float& value : ElementsIn<float>(out)) {
       value *= factor_;
     }

@@ -58,14 +58,14 @@ std::string Checksum(Bytes content) {
 template <typename Read>
 static StatusOr<std::string> ChecksumOfRange(uint64_t size, int threads, Read read) {
   std::vector<Digest> shards(CeilDiv(size, kShardBytes));
-  NPUC_TRY(ParallelFor(shards.size(), threads, [&](size_t index) -> Status {
+  ABSL_RETURN_IF_ERROR(ParallelFor(shards.size(), threads, [&](size_t index) -> Status {
     const Scratch buffer(256 * kKiB);
     const uint64_t end = std::min((index + 1) * kShardBytes, size);
     ShardHasher hasher;
     for (uint64_t offset = index * kShardBytes; offset < end; offset += buffer.bytes().size()) {
       const MutableBytes piece =
           buffer.bytes().first(std::min(buffer.bytes().size(), end - offset));
-      NPUC_TRY(read(offset, piece));
+      ABSL_RETURN_IF_ERROR(read(offset, piece));
       hasher.Update(piece);
     }
     shards[index] = hasher.Finish();

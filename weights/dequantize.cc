@@ -34,7 +34,7 @@ class BlockColumns final : public RowRecipe {
       return ReadElements<float>(CastFinite(*given, DType::kFloat32), column * blocks, blocks);
     }
     const int64_t width = CeilDiv(blocks * bits_, 8);
-    NPUC_ASSIGN(const auto packed, ReadElements<uint8_t>(*given, column * width, width));
+    ABSL_ASSIGN_OR_RETURN(const auto packed, ReadElements<uint8_t>(*given, column * width, width));
     for (int64_t block = 0; block < blocks; ++block) zeros[block] = FieldAt(packed, block, bits_);
     return zeros;
   }
@@ -45,15 +45,16 @@ class BlockColumns final : public RowRecipe {
     std::vector<int32_t> block_of(matrix_.k);
     for (int64_t row = 0; row < matrix_.k; ++row)
       block_of[row] = static_cast<int32_t>(row / matrix_.block_size);
-    if (group_index_) NPUC_TRY(group_index_->Read(0, WritableBytes(block_of)));
+    if (group_index_) ABSL_RETURN_IF_ERROR(group_index_->Read(0, WritableBytes(block_of)));
 
     float* next = ElementsIn<float>(out).data();
     for (int64_t column = first; column < first + count; ++column) {
-      NPUC_ASSIGN(const auto quants, ReadElements<uint8_t>(matrix_.quants, column * width, width));
-      NPUC_ASSIGN(const auto scales,
-                  ReadElements<float>(CastFinite(matrix_.scales, DType::kFloat32), column * blocks,
-                                      blocks));
-      NPUC_ASSIGN(const auto zeros, ZeroPoints(column));
+      ABSL_ASSIGN_OR_RETURN(const auto quants,
+                            ReadElements<uint8_t>(matrix_.quants, column * width, width));
+      ABSL_ASSIGN_OR_RETURN(const auto scales,
+                            ReadElements<float>(CastFinite(matrix_.scales, DType::kFloat32),
+                                                column * blocks, blocks));
+      ABSL_ASSIGN_OR_RETURN(const auto zeros, ZeroPoints(column));
       for (int64_t row = 0; row < matrix_.k; ++row) {
         const int32_t block = block_of[row];
         if (block < 0 || block >= blocks)
@@ -84,7 +85,7 @@ class Tiles final : public Recipe {
     auto index = static_cast<int64_t>(offset / sizeof(float));
     for (std::span<float> rest = ElementsIn<float>(out); !rest.empty();) {
       const int64_t count = std::min(std::ssize(rest), width - index % width);
-      NPUC_TRY(ReadWithinRow(index / width, index % width, rest.first(count)));
+      ABSL_RETURN_IF_ERROR(ReadWithinRow(index / width, index % width, rest.first(count)));
       index += count;
       rest = rest.subspan(count);
     }
@@ -98,10 +99,11 @@ class Tiles final : public Recipe {
   Status ReadWithinRow(int64_t row, int64_t left, std::span<float> out) const {
     const int64_t tiles = (left + std::ssize(out) - 1) / columns_ - left / columns_ + 1;
     const int64_t first_tile = row / rows_ * scales_.dims()[1] + left / columns_;
-    NPUC_ASSIGN(const auto values,
-                ReadElements<uint8_t>(values_, row * values_.dims()[1] + left, std::ssize(out)));
-    NPUC_ASSIGN(const auto scales, ReadElements<float>(scales_, first_tile, tiles));
-    NPUC_ASSIGN(const auto zeros, ReadElements<uint8_t>(zero_points_, first_tile, tiles));
+    ABSL_ASSIGN_OR_RETURN(
+        const auto values,
+        ReadElements<uint8_t>(values_, row * values_.dims()[1] + left, std::ssize(out)));
+    ABSL_ASSIGN_OR_RETURN(const auto scales, ReadElements<float>(scales_, first_tile, tiles));
+    ABSL_ASSIGN_OR_RETURN(const auto zeros, ReadElements<uint8_t>(zero_points_, first_tile, tiles));
     // Flipping the sign bit of both keeps the difference of two signed bytes.
     const int flip = values_.dtype() == DType::kInt8 ? 0x80 : 0;
     for (int64_t i = 0; i < std::ssize(out); ++i) {

@@ -10,8 +10,8 @@ namespace npuc {
 Tensor Dequantized(const QuantizedMatrix& matrix, int64_t bits,
                    const std::optional<Tensor>& group_index);
 
-// A matrix of int8 or uint8 with a matrix of scales, and maybe as many zero points. Each of those
-// serves a tile of `tile_rows` x `tile_columns` values.
+// Dequantizes a matrix of int8 or uint8, given a matrix of scales and optionally of zero points.
+// Each scale and zero point serves a tile of `tile_rows` x `tile_columns` values.
 Tensor DequantizedTiles(const Tensor& values, const Tensor& scales,
                         const std::optional<Tensor>& zero_points, int64_t tile_rows,
                         int64_t tile_columns);

@@ -54,8 +54,8 @@ Status WriteShard(const Shard& shard) {
     if (in_gap) {
       std::ranges::fill(piece, 0);
     } else {
-      NPUC_TRY(Within(extent->tensor.Read(position - extent->offset, piece), "tensor '",
-                      extent->name, "'"));
+      ABSL_RETURN_IF_ERROR(Within(extent->tensor.Read(position - extent->offset, piece), "tensor '",
+                                  extent->name, "'"));
     }
     position = end;
 
@@ -63,7 +63,7 @@ Status WriteShard(const Shard& shard) {
     if (position - flushed >= kPieceBytes / 2 || position == shard.end()) {
       const Bytes pending = buffer.bytes().first(position - flushed);
       hasher.Update(pending);
-      NPUC_TRY(shard.output->file->WriteAt(flushed, pending));
+      ABSL_RETURN_IF_ERROR(shard.output->file->WriteAt(flushed, pending));
       flushed = position;
     }
   }
@@ -76,7 +76,7 @@ StatusOr<Output> Create(const fs::path& folder, const FileLayout& layout) {
   std::error_code error;
   fs::create_directories(path.parent_path(), error);
   if (error) return PathError(error, "create", path.parent_path());
-  NPUC_ASSIGN(auto file, File::Create(path, layout.size()));
+  ABSL_ASSIGN_OR_RETURN(auto file, File::Create(path, layout.size()));
   return Output{&layout, std::move(file), std::vector<Digest>(CeilDiv(layout.size(), kShardBytes))};
 }
 
@@ -89,7 +89,7 @@ StatusOr<std::vector<WrittenFile>> WriteFiles(const fs::path& folder,
   std::vector<Shard> shards;
   uint64_t total = 0;
   for (size_t i = 0; i < layouts.size(); ++i) {
-    NPUC_ASSIGN(outputs[i], Create(folder, layouts[i]));
+    ABSL_ASSIGN_OR_RETURN(outputs[i], Create(folder, layouts[i]));
     for (size_t index = 0; index < outputs[i].digests.size(); ++index) {
       shards.push_back({&outputs[i], index});
     }
@@ -100,8 +100,8 @@ StatusOr<std::vector<WrittenFile>> WriteFiles(const fs::path& folder,
 
   std::mutex mutex;
   uint64_t done = 0;
-  NPUC_TRY(ParallelFor(shards.size(), threads, [&](size_t index) -> Status {
-    NPUC_TRY(WriteShard(shards[index]));
+  ABSL_RETURN_IF_ERROR(ParallelFor(shards.size(), threads, [&](size_t index) -> Status {
+    ABSL_RETURN_IF_ERROR(WriteShard(shards[index]));
     const std::scoped_lock lock(mutex);
     done += shards[index].end() - shards[index].begin();
     if (progress) progress(done, total);

@@ -15,7 +15,7 @@ struct WrittenFile {
   std::string checksum;
 };
 
-// Called from any thread, but from one at a time.
+// Called from any thread, but never concurrently.
 using Progress = std::function<void(uint64_t done_bytes, uint64_t total_bytes)>;
 
 // Creates the files below `folder`. 0 threads means one for each core.

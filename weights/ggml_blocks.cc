@@ -131,7 +131,7 @@ class BlockMap final : public RowRecipe {
  private:
   Status ReadRows(int64_t first, int64_t count, MutableBytes out) const override {
     const Scratch blocks(count * type_.bytes);
-    NPUC_TRY(rows_.Read(first * type_.bytes, blocks.bytes()));
+    ABSL_RETURN_IF_ERROR(rows_.Read(first * type_.bytes, blocks.bytes()));
     for (int64_t i = 0; i < count; ++i)
       convert_(type_, blocks.data() + i * type_.bytes, &out[i * row_bytes()]);
     return OkStatus();

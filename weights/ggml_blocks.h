@@ -10,15 +10,15 @@ struct BlockType {
   std::string_view name;
   int64_t weights;
   int64_t bytes;
-  // For a type that is plain floats.
+  // The element type, if the block type is plain floats.
   DType plain = DType::kUnknown;
-  // For one that is not. Null if npuc knows only its size.
+  // Decodes a block of a quantized type. Null if npuc knows only the type's size.
   void (*decode)(const uint8_t* block, float* out) = nullptr;
 
   bool is_readable() const { return plain != DType::kUnknown || decode; }
 };
 
-// Null for an unknown one.
+// Null for an unknown id.
 const BlockType* FindBlockType(uint32_t id);
 const BlockType* FindBlockType(std::string_view name);
 

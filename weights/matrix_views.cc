@@ -33,7 +33,7 @@ class Transposition final : public RowRecipe {
 
   template <typename T>
   Status Scatter(int64_t first, int64_t count, std::span<T> out) const {
-    // As many lines at a time as fill a cache line of the result.
+    // Each step takes as many source lines as fill a cache line of the result.
     constexpr int64_t kLines = 64 / sizeof(T);
     const int64_t height = source_.dims()[0];
     const int64_t width = source_.dims()[1];
@@ -42,7 +42,8 @@ class Transposition final : public RowRecipe {
       const int64_t lines = std::min(kLines, height - top);
       for (int64_t line = 0; line < lines; ++line) {
         std::span<T> part = std::span(tile).subspan(line * count, count);
-        NPUC_TRY(source_.Read(((top + line) * width + first) * sizeof(T), WritableBytes(part)));
+        ABSL_RETURN_IF_ERROR(
+            source_.Read(((top + line) * width + first) * sizeof(T), WritableBytes(part)));
       }
       for (int64_t row = 0; row < count; ++row) {
         for (int64_t line = 0; line < lines; ++line)
@@ -66,7 +67,8 @@ class ColumnRange final : public Recipe {
     const uint64_t pitch = source_.dims()[1] * ElementBytes(source_);
     while (!out.empty()) {
       const uint64_t count = std::min<uint64_t>(out.size(), width_ - offset % width_);
-      NPUC_TRY(source_.Read(offset / width_ * pitch + start_ + offset % width_, out.first(count)));
+      ABSL_RETURN_IF_ERROR(
+          source_.Read(offset / width_ * pitch + start_ + offset % width_, out.first(count)));
       offset += count;
       out = out.subspan(count);
     }
@@ -96,8 +98,8 @@ class RowChoice final : public RowRecipe {
  private:
   Status ReadRows(int64_t first, int64_t count, MutableBytes out) const override {
     for (int64_t row = 0; row < count; ++row) {
-      NPUC_TRY(source_.Read(rows_[first + row] * row_bytes(),
-                            out.subspan(row * row_bytes(), row_bytes())));
+      ABSL_RETURN_IF_ERROR(source_.Read(rows_[first + row] * row_bytes(),
+                                        out.subspan(row * row_bytes(), row_bytes())));
     }
     return OkStatus();
   }
@@ -121,7 +123,8 @@ class ColumnChoice final : public RowRecipe {
   Status ReadRows(int64_t first, int64_t count, MutableBytes out) const override {
     const auto size = static_cast<int64_t>(ElementBytes(source_));
     const int64_t pitch = source_.dims()[1] * size;
-    NPUC_ASSIGN(const auto rows, ReadElements<uint8_t>(source_, first * pitch, count * pitch));
+    ABSL_ASSIGN_OR_RETURN(const auto rows,
+                          ReadElements<uint8_t>(source_, first * pitch, count * pitch));
     auto next = out.begin();
     for (int64_t row = 0; row < count; ++row) {
       for (const int32_t column : columns_)

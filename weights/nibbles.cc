@@ -8,7 +8,7 @@
 namespace npuc {
 namespace {
 
-// So many 8 x 8 tiles are transposed together, which lets the compiler use vectors.
+// The number of 8 x 8 tiles that are transposed together, which lets the compiler use vectors.
 constexpr int64_t kTiles = 8;
 using Tiles = uint32_t[8][kTiles];
 
@@ -25,7 +25,7 @@ void SwapQuarters(Tiles& tiles) {
   }
 }
 
-// A "row" of this recipe is the eight that one row of words holds.
+// A "row" of this recipe is the eight matrix rows that a row of words holds.
 class UnpackedRows final : public RowRecipe {
  public:
   UnpackedRows(Tensor words, NibbleOrder order, WordFix fix)
@@ -45,7 +45,7 @@ class UnpackedRows final : public RowRecipe {
     std::vector<uint32_t> words(RoundUp(columns, 8 * kTiles));
     for (int64_t row = 0; row < count; ++row) {
       std::span<uint32_t> stored = std::span(words).first(columns);
-      NPUC_TRY(words_.Read((first + row) * stored.size_bytes(), WritableBytes(stored)));
+      ABSL_RETURN_IF_ERROR(words_.Read((first + row) * stored.size_bytes(), WritableBytes(stored)));
       for (uint32_t& word : stored) word = (word + fix_.added) ^ fix_.flipped;
       for (int64_t left = 0; left < columns; left += 8 * kTiles) {
         Tiles tiles;
@@ -81,7 +81,8 @@ class NibbleChoice final : public RowRecipe {
  private:
   Status ReadRows(int64_t first, int64_t count, MutableBytes out) const override {
     const int64_t pitch = pairs_.dims()[1];
-    NPUC_ASSIGN(const auto rows, ReadElements<uint8_t>(pairs_, first * pitch, count * pitch));
+    ABSL_ASSIGN_OR_RETURN(const auto rows,
+                          ReadElements<uint8_t>(pairs_, first * pitch, count * pitch));
     std::ranges::fill(out, 0);
     for (int64_t row = 0; row < count; ++row) {
       for (size_t i = 0; i < sources_.size(); ++i) {

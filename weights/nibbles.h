@@ -1,5 +1,5 @@
-// Lazy rearrangements of 4-bit values. A result is a uint8 matrix whose rows hold pairs of them,
-// the first in the low half, as MatMulNBits does.
+// Lazy rearrangements of 4-bit values. A result is a uint8 matrix with two values in each byte, the
+// first in the low half, as in MatMulNBits.
 #pragma once
 
 #include <array>
@@ -13,7 +13,8 @@ using NibbleOrder = std::array<int, 8>;
 inline constexpr NibbleOrder kInOrder = {0, 1, 2, 3, 4, 5, 6, 7};
 inline constexpr NibbleOrder kEvenFirst = {0, 2, 4, 6, 1, 3, 5, 7};
 
-// What turns the stored nibbles of a word into unsigned values: first a sum, then an exclusive or.
+// The correction that turns a word's stored nibbles into unsigned values: first a sum, then an
+// exclusive or.
 struct WordFix {
   uint32_t added = 0;
   uint32_t flipped = 0;
@@ -25,7 +26,7 @@ Tensor RowsOfWords(const Tensor& words, NibbleOrder order, WordFix fix = {});
 // `words` is int32 [rows, columns / 8], and each word holds eight values of a row, in order.
 Tensor WordsAsBytes(const Tensor& words);
 
-// Value i of each row of the result is that row's at `sources[i]`.
+// In each row, value i of the result is the input's value at `sources[i]`.
 Tensor PickNibbles(const Tensor& pairs, std::vector<int32_t> sources);
 
 }  // namespace npuc

@@ -15,8 +15,8 @@ namespace {
 // The three tensors of a quantized matrix, each with a row for every column of the matrix.
 enum Part : uint8_t { kQuants, kScales, kZeroPoints, kParts };
 
-// The parts are made together but written one after the other. The small ones are kept longer, so
-// that they outlast the quants of even the largest matrix.
+// The parts are produced together but written one after the other. The small parts are cached
+// longer, so that they outlast the quants of even the largest matrix.
 BandCache& CacheOf(Part part) {
   static BandCache large(32 * kMiB);
   static BandCache small(64 * kMiB);
@@ -74,7 +74,7 @@ class Quantizer {
     Band band{index * band_columns_, std::min(band_columns_, n_ - index * band_columns_)};
     for (const Part part : {kQuants, kScales, kZeroPoints})
       band.parts[part].resize(band.columns * RowBytes(part));
-    NPUC_TRY(is_by_column_ ? FillByColumn(band) : FillByRow(band));
+    ABSL_RETURN_IF_ERROR(is_by_column_ ? FillByColumn(band) : FillByRow(band));
     BandCache::Band result;
     for (const Part part : {kQuants, kScales, kZeroPoints}) {
       auto bytes = std::make_shared<const std::vector<uint8_t>>(std::move(band.parts[part]));
@@ -86,7 +86,7 @@ class Quantizer {
     return result;
   }
 
-  // The source is N x K, so a group is consecutive blocks of one column or of the next.
+  // The source is N x K, so a group holds consecutive blocks, and may run on into the next column.
   Status FillByColumn(Band& band) const {
     const int64_t padded = blocks_ * block_size_;
     std::vector<float> values(kBlockGroup * padded);
@@ -94,8 +94,8 @@ class Quantizer {
     for (int64_t left = 0; left < band.columns; left += kBlockGroup) {
       const int64_t columns = std::min(kBlockGroup, band.columns - left);
       for (int64_t column = 0; column < columns; ++column) {
-        NPUC_TRY(ReadFloats((band.first + left + column) * k_,
-                            std::span(values).subspan(column * padded, k_)));
+        ABSL_RETURN_IF_ERROR(ReadFloats((band.first + left + column) * k_,
+                                        std::span(values).subspan(column * padded, k_)));
       }
       for (int64_t first = 0; first < columns * blocks_; first += kBlockGroup) {
         QuantizeGroup(&values[first * block_size_], block_size_, 1, block_size_, group);
@@ -116,8 +116,8 @@ class Quantizer {
       const int64_t rows = std::min(block_size_, k_ - block * block_size_);
       std::fill(values.begin() + rows * pitch, values.end(), 0);
       for (int64_t row = 0; row < rows; ++row) {
-        NPUC_TRY(ReadFloats((block * block_size_ + row) * n_ + band.first,
-                            std::span(values).subspan(row * pitch, band.columns)));
+        ABSL_RETURN_IF_ERROR(ReadFloats((block * block_size_ + row) * n_ + band.first,
+                                        std::span(values).subspan(row * pitch, band.columns)));
       }
       for (int64_t left = 0; left < band.columns; left += kBlockGroup) {
         QuantizeGroup(&values[left], block_size_, pitch, 1, group);
@@ -158,7 +158,7 @@ class Quantizer {
   std::array<BandCache::Owner, kParts> owners_ = {BandCache::NewOwner(), BandCache::NewOwner(),
                                                   BandCache::NewOwner()};
   std::mutex mutex_;
-  // For each band that was made, its squared error and size.
+  // For each band that was produced, its squared error and its squared size.
   std::vector<std::optional<std::pair<double, double>>> sums_;
 };
 

@@ -8,8 +8,8 @@ namespace npuc {
 
 inline constexpr int64_t kQuantizerBlockSizes[] = {32, 64, 128};
 
-// The L2 size of what quantizing changed, relative to that of the matrix. It is measured on the
-// way, so there is none until the whole result has been read.
+// The L2 norm of the quantization error, relative to the matrix's norm. It is measured while
+// quantizing, so it is nullopt until the whole result has been read.
 using QuantizationError = std::function<std::optional<double>()>;
 
 struct Quantization {

@@ -20,7 +20,8 @@ using Words = hn::RebindToUnsigned<Floats>;
 using V = hn::Vec<Floats>;
 using Group = float[kLongestBlock][kBlockGroup];
 
-// How many steps a block's range is tried in. The 16 values span 15, so more than that clips.
+// The numbers of steps into which a block's range is divided, in turn. The 16 values span 15 steps,
+// so more than 15 steps clip.
 constexpr float kSteps[] = {14.0F, 14.5F, 15.0F, 15.4F, 15.8F, 16.2F, 16.7F, 17.4F};
 // fp16's smallest step.
 constexpr float kLeastScale = 0x1p-24F;

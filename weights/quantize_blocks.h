@@ -5,15 +5,15 @@
 
 namespace npuc {
 
-// So many blocks are quantized at once, each in a lane of its own. That takes no step across lanes,
-// so every vector width gives the same bits.
+// The number of blocks that are quantized at once, each in its own lane. No operation crosses
+// lanes, so every vector width gives the same bits.
 inline constexpr int64_t kBlockGroup = 16;
 inline constexpr int64_t kLongestBlock = 128;
 
 struct QuantizedGroup {
   // For each 8 elements of a block, their 4-bit values, the first in the lowest bits.
   uint32_t words[kLongestBlock / 8][kBlockGroup];
-  // Exact in bf16 and in fp16, unless too large for that.
+  // Each scale is exact in bf16, and in fp16 unless it exceeds fp16's range.
   float scales[kBlockGroup];
   int32_t zero_points[kBlockGroup];
   float squared_errors[kBlockGroup];

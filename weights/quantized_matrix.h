@@ -5,7 +5,7 @@
 namespace npuc {
 
 // A K x N matrix of 4-bit values as MatMulNBits stores it: column by column, in whole blocks along
-// K, with even k in the low nibble. It stands for (quant - zero point) * scale.
+// K, with even k in the low nibble. A weight is (quant - zero point) * scale.
 struct QuantizedMatrix {
   int64_t k;
   int64_t n;
@@ -16,14 +16,6 @@ struct QuantizedMatrix {
   std::optional<Tensor> bias;         // float [N]
 
   int64_t blocks() const { return CeilDiv(k, block_size); }
-};
-
-// The size of the NPU kernel that multiplies by a matrix, and so the size that it is padded to.
-struct KernelShape {
-  int64_t k = 0;
-  int64_t n = 0;
-
-  auto operator<=>(const KernelShape&) const = default;
 };
 
 }  // namespace npuc

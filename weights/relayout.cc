@@ -36,7 +36,7 @@ class Relaid final : public Recipe {
     for (int64_t line = 0; line < (transpose_ ? height : rows); ++line) {
       const int64_t start = transpose_ ? line * width + first : (first + line) * width;
       const int64_t start_byte = start / 2;
-      NPUC_TRY(
+      ABSL_RETURN_IF_ERROR(
           source_.Read(start_byte, buffer.bytes().first(CeilDiv(start + length, 2) - start_byte)));
 
       for (int64_t i = 0; i < length; ++i) {

@@ -13,7 +13,7 @@ QuantizedMatrix Restated(const QuantizedMatrix& matrix, int64_t block_size) {
   for (int64_t block = 0; block < result.blocks(); ++block) {
     parents[block] = static_cast<int32_t>(block * block_size / matrix.block_size);
   }
-  // The last block may have had more padding than the smaller ones need.
+  // The last block may have had more padding than the smaller blocks need.
   const Tensor columns = matrix.quants.Reshaped({n, matrix.blocks() * matrix.block_size / 2});
   result.quants = Columns(columns, 0, result.blocks() * block_size / 2)
                       .Reshaped({n, result.blocks(), block_size / 2});

@@ -12,7 +12,7 @@ Status RowRecipe::Read(uint64_t offset, MutableBytes out) const {
     return ReadRows(first, count, out);
   }
   const Scratch whole(count * row_bytes_);
-  NPUC_TRY(ReadRows(first, count, whole.bytes()));
+  ABSL_RETURN_IF_ERROR(ReadRows(first, count, whole.bytes()));
   std::memcpy(out.data(), whole.data() + skipped, out.size());
   return OkStatus();
 }

@@ -32,7 +32,7 @@ std::span<T> ElementsIn(MutableBytes bytes) {
 template <typename T>
 StatusOr<std::vector<T>> ReadElements(const Tensor& tensor, int64_t first, int64_t count) {
   std::vector<T> elements(count);
-  NPUC_TRY(tensor.Read(first * sizeof(T), WritableBytes(elements)));
+  ABSL_RETURN_IF_ERROR(tensor.Read(first * sizeof(T), WritableBytes(elements)));
   return elements;
 }
 

@@ -7,7 +7,8 @@ namespace npuc {
 
 Tensor WithStoredFormat(const Tensor& tensor, std::string format);
 
-// What the tensor or its transposition was given, such as "Q6_K"; else its element type.
+// The storage format recorded for the tensor or its transposition, such as "Q6_K". If none was
+// recorded, the element type.
 std::string StoredFormat(const Tensor& tensor);
 
 }  // namespace npuc

@@ -4,6 +4,7 @@
 #include "api/validate.h"
 #include "ir/infer_types.h"
 #include "ir/verifier.h"
+#include "support/paths.h"
 
 namespace npuc::api {
 namespace {
@@ -24,28 +25,29 @@ npuc::Pass Adopted(const Pass& pass) {
 }
 
 Status CompileInto(std::string& json, const CompileOptions& options) {
-  if (options.runtime != "ryzenai" && options.runtime != "reference")
-    return BadInput("unknown runtime '", options.runtime, "'");
   npuc::CompileOptions own{
-      .input = options.input,
-      .output = options.output,
+      .input = PathFromText(options.input),
+      .output = PathFromText(options.output),
       .build = {.target = options.target,
-                .strategy = {.name = options.strategy, .attributes = options.attributes},
-                .quantize = options.quantize,
-                .runtime = options.runtime,
-                .txn_libraries = {options.txn_libraries.begin(), options.txn_libraries.end()}},
+                .strategy = {.name = options.strategy,
+                             .attributes = {options.attributes.begin(), options.attributes.end()}},
+                .quantize = options.quantize},
       .dry_run = options.dry_run,
       .force = options.force};
+  // The installed header has a field for each of these flags.
+  own.build.values.Add("--runtime", options.runtime);
+  for (const std::string& path : options.txn_libraries) own.build.values.Add("--txn-library", path);
   for (const Pass& pass : options.passes) own.build.strategy.own_passes.push_back(Adopted(pass));
-  NPUC_ASSIGN(const CompileResult result, npuc::Compile(own));
+  ABSL_ASSIGN_OR_RETURN(const CompileResult result, npuc::Compile(own));
   json = ToJson(result.report);
   return result.verdict;
 }
 
 Status ValidateInto(std::string& json, const ValidateOptions& options) {
-  NPUC_ASSIGN(const Validation validation, npuc::Validate({.bundle = options.bundle,
-                                                           .against = options.against,
-                                                           .expect = options.expect}));
+  ABSL_ASSIGN_OR_RETURN(const Validation validation,
+                        npuc::Validate({.bundle = PathFromText(options.bundle),
+                                        .against = PathFromText(options.against),
+                                        .expect = PathFromText(options.expect)}));
   json = ToJson(validation);
   return validation.first_failure() ? CheckFailed(ToString(*validation.first_failure()))
                                     : OkStatus();

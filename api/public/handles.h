@@ -5,7 +5,7 @@
 
 namespace npuc::api {
 
-// Between the installed header's handles and what they stand for.
+// Converts between the installed header's handles and the IR objects behind them.
 struct Handles {
   static npuc::Value* Open(const Value& handle) { return static_cast<npuc::Value*>(handle.value_); }
   static npuc::Node& Open(const Node& handle) { return *static_cast<npuc::Node*>(handle.node_); }

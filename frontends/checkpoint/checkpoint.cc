@@ -5,45 +5,16 @@
 #include "frontends/checkpoint/config.h"
 #include "frontends/checkpoint/packings.h"
 #include "frontends/checkpoint/safetensors.h"
+#include "frontends/decoder/settings.h"
 #include "support/paths.h"
 #include "weights/cast.h"
 
 namespace npuc {
 namespace {
 
-std::string_view ModuleInLayer(Role role, const Family& family) {
-  switch (role) {
-    case Role::kAttentionNorm:
-      return "input_layernorm";
-    case Role::kQuery:
-      return "self_attn.q_proj";
-    case Role::kKey:
-      return "self_attn.k_proj";
-    case Role::kValue:
-      return "self_attn.v_proj";
-    case Role::kQkv:
-      return "self_attn.qkv_proj";
-    case Role::kQueryNorm:
-      return "self_attn.q_norm";
-    case Role::kKeyNorm:
-      return "self_attn.k_norm";
-    case Role::kOutput:
-      return "self_attn.o_proj";
-    case Role::kPostAttentionNorm:
-      return "post_attention_layernorm";
-    case Role::kMlpNorm:
-      return family.has_post_norms ? "pre_feedforward_layernorm" : "post_attention_layernorm";
-    case Role::kGate:
-      return "mlp.gate_proj";
-    case Role::kUp:
-      return "mlp.up_proj";
-    case Role::kGateUp:
-      return "mlp.gate_up_proj";
-    case Role::kDown:
-      return "mlp.down_proj";
-    default:
-      return "post_feedforward_layernorm";
-  }
+std::string_view ModuleName(Role role, const Family& family) {
+  const auto renamed = std::ranges::find(family.renamed_modules, role, &RenamedModule::role);
+  return renamed == family.renamed_modules.end() ? NamesOf(role).module : renamed->module;
 }
 
 class CheckpointReader final : public RoleReader {
@@ -54,7 +25,7 @@ class CheckpointReader final : public RoleReader {
         tensors_(checkpoint.tensors),
         family_(family),
         packing_(Packing::Of(whole_)) {
-    // The language model of one that also sees images lies one level further down.
+    // A multimodal checkpoint keeps its language model's tensors under a longer prefix.
     for (const char* body : {"language_model.model.", "model.language_model."}) {
       if (tensors_.Find(StrCat(body, "norm.weight"))) body_ = body;
     }
@@ -64,72 +35,87 @@ class CheckpointReader final : public RoleReader {
     const std::string module = TiedModule(role, layer);
     Linear linear;
     if (packing_ && role != Role::kEmbedding && packing_->Holds(module, tensors_)) {
-      NPUC_ASSIGN(linear, packing_->Read(module, rows, columns, tensors_));
+      ABSL_ASSIGN_OR_RETURN(linear, packing_->Read(module, rows, columns, tensors_));
     } else {
-      NPUC_ASSIGN(linear.floats, TakeFloats(module + ".weight", {rows, columns}));
+      ABSL_ASSIGN_OR_RETURN(linear.floats, TakeFloats(module + ".weight", {rows, columns}));
     }
     linear.name = Module(role, layer);
     if (HasBias(role)) {
-      NPUC_ASSIGN(linear.bias, TakeFloats(module + ".bias", {rows}));
+      ABSL_ASSIGN_OR_RETURN(linear.bias, TakeFloats(module + ".bias", {rows}));
     }
     return linear;
   }
 
   StatusOr<Tensor> ReadGain(Role role, int64_t layer, int64_t size) override {
     const std::string name = Module(role, layer) + ".weight";
-    NPUC_ASSIGN(const Tensor stored, TakeFloats(name, {size}));
-    if (!family_.is_gemma) return CastFinite(stored, DType::kFloat32);
+    ABSL_ASSIGN_OR_RETURN(const Tensor stored, TakeFloats(name, {size}));
+    if (family_.norms.gain_offset == 0) return CastFinite(stored, DType::kFloat32);
     std::optional<std::vector<float>> gain = stored.SmallFloats();
     if (!gain) return BadInput("the tensor '", name, "' cannot be read");
-    for (float& value : *gain) value += 1;
+    for (float& value : *gain) value += family_.norms.gain_offset;
     return CastFinite(Tensor::FromFloats(DType::kFloat32, {size}, *gain), DType::kFloat32);
   }
 
  private:
   std::string Module(Role role, int64_t layer) const {
-    if (role == Role::kEmbedding) return body_ + "embed_tokens";
-    if (role == Role::kFinalNorm) return body_ + "norm";
-    if (role == Role::kHead)
-      return body_.starts_with("language_model.") ? "language_model.lm_head" : "lm_head";
-    return StrCat(body_, "layers.", layer, ".", ModuleInLayer(role, family_));
+    const std::string_view name = ModuleName(role, family_);
+    if (IsInLayer(role)) return StrCat(body_, "layers.", layer, ".", name);
+    if (role != Role::kHead) return StrCat(body_, name);
+    return StrCat(body_.starts_with("language_model.") ? "language_model." : "", name);
   }
 
-  // Of an embedding and a head that are tied, either may stand for both.
+  // The module that stores the role's matrix. With tied embeddings, a checkpoint may store only the
+  // embedding or only the head.
   std::string TiedModule(Role role, int64_t layer) const {
     std::string own = Module(role, layer);
     const bool is_stored = tensors_.Find(own + ".weight") ||
                            (packing_ && tensors_.Find(StrCat(own, packing_->weights)));
     const bool is_tied =
-        whole_.Flag("tie_word_embeddings", config_.Flag("tie_word_embeddings", family_.is_gemma));
+        whole_.Flag("tie_word_embeddings",
+                    config_.Flag("tie_word_embeddings", family_.defaults.ties_embeddings));
     if (is_stored || !is_tied || (role != Role::kHead && role != Role::kEmbedding)) return own;
     const std::string other = Module(role == Role::kHead ? Role::kEmbedding : Role::kHead, 0);
     return tensors_.Find(other + ".weight") ? other : own;
   }
 
   bool HasBias(Role role) const {
-    const bool is_qkv = role == Role::kQuery || role == Role::kKey || role == Role::kValue;
-    if (family_.biases != Family::Biases::kIfConfigured)
-      return is_qkv && family_.biases == Family::Biases::kOnQkv;
-    if (is_qkv || role == Role::kOutput) return config_.Flag("attention_bias");
-    return (role == Role::kGate || role == Role::kUp || role == Role::kDown) &&
-           config_.Flag("mlp_bias");
+    const auto settings = SettingReader::OfConfig(config_);
+    switch (role) {
+      case Role::kQuery:
+      case Role::kKey:
+      case Role::kValue:
+      case Role::kQkv:
+        return settings.Read(family_.attention.qkv_bias);
+      case Role::kOutput:
+        return settings.Read(family_.attention.output_bias);
+      case Role::kGate:
+      case Role::kUp:
+      case Role::kGateUp:
+      case Role::kDown:
+        return settings.Read(family_.mlp.bias);
+      default:
+        return false;
+    }
   }
 
   StatusOr<Tensor> TakeFloats(const std::string& name, const Ints& dims) {
-    NPUC_ASSIGN(const StoredTensor* stored, tensors_.Take(name, dims));
+    ABSL_ASSIGN_OR_RETURN(const StoredTensor* stored, tensors_.Take(name, dims));
     if (IsActivationType(stored->data.dtype())) return stored->data;
     return BadInput("the tensor '", name, "' is ", stored->type, ", not F32, F16 or BF16");
   }
 
+  // All of config.json, and its settings for the language model.
   const Keys& whole_;
   Keys config_;
   StoredTensors& tensors_;
   const Family& family_;
   std::optional<Packing> packing_;
+  // The prefix of every module but the head.
   std::string body_ = "model.";
 };
 
-// Old releases saved the rotary frequencies, and GPTQ tools a bias of zeros for every matrix.
+// Whether an unused tensor is harmless. Old releases of transformers saved the RoPE frequencies,
+// and GPTQ tools save a bias of zeros for every matrix.
 bool ChangesNothing(const StoredTensor* tensor) {
   return tensor->name.ends_with("rotary_emb.inv_freq") ||
          (tensor->name.ends_with(".bias") && tensor->data.IsFilledWith(0));
@@ -143,26 +129,26 @@ bool IsForImages(const StoredTensor* tensor) {
 }  // namespace
 
 StatusOr<Checkpoint> Checkpoint::Open(const fs::path& folder, const std::string& single) {
-  NPUC_ASSIGN(const fs::path path, ResolveInside(folder, "config.json"));
-  NPUC_ASSIGN(Keys config, Keys::Load(path));
-  NPUC_ASSIGN(StoredTensors tensors, ReadSafetensors(folder, single));
+  ABSL_ASSIGN_OR_RETURN(const fs::path path, ResolveInside(folder, "config.json"));
+  ABSL_ASSIGN_OR_RETURN(Keys config, Keys::Load(path));
+  ABSL_ASSIGN_OR_RETURN(StoredTensors tensors, ReadSafetensors(folder, single));
   return Checkpoint{std::move(config), std::move(tensors)};
 }
 
 StatusOr<Decoder> Checkpoint::ReadDecoder(std::vector<std::string>& warnings) {
-  NPUC_ASSIGN(Decoder decoder, ReadSettings(config));
+  ABSL_ASSIGN_OR_RETURN(Decoder decoder, ReadSettings(config));
   CheckpointReader reader(*this, *decoder.family);
-  NPUC_TRY(config.status());
+  ABSL_RETURN_IF_ERROR(config.status());
   const Status read = ReadTensors(reader, decoder);
-  NPUC_TRY(config.status());
-  NPUC_TRY(read);
+  ABSL_RETURN_IF_ERROR(config.status());
+  ABSL_RETURN_IF_ERROR(read);
 
   std::vector<const StoredTensor*> unused = tensors.Unused();
   std::erase_if(unused, ChangesNothing);
   if (config.Has("vision_config") && std::erase_if(unused, IsForImages) > 0) {
     warnings.emplace_back("only the language model is compiled, and not the part that sees images");
   }
-  NPUC_TRY(RefuseUnused(unused, decoder.family->name));
+  ABSL_RETURN_IF_ERROR(RefuseUnused(unused, decoder.family->name));
   return decoder;
 }
 

@@ -8,9 +8,11 @@ namespace npuc {
 
 // A Hugging Face folder with config.json and safetensors.
 struct Checkpoint {
-  // `single` is the file of the tensors, or empty if an index lists their shards.
+  // `single` names the safetensors file. If it is empty, the shard index lists the files.
   static StatusOr<Checkpoint> Open(const fs::path& folder, const std::string& single);
 
+  // Fails if a tensor is missing, or if the model that config.json describes would not use a
+  // tensor.
   StatusOr<Decoder> ReadDecoder(std::vector<std::string>& warnings);
 
   Keys config;

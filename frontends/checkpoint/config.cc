@@ -3,42 +3,41 @@
 #include <algorithm>
 #include <cmath>
 
+#include "frontends/decoder/settings.h"
+
 namespace npuc {
 namespace {
 
 constexpr std::string_view kSliding = "sliding_attention";
 constexpr std::string_view kFull = "full_attention";
 
-// Null turns such a setting off, where leaving it out gives the default.
-double CapOf(const Keys& config, std::string_view key, double fallback) {
-  return config.IsNull(key) ? 0 : config.Positive(key, fallback);
+// Whether the layer has the sliding window, for a config.json with no layer_types.
+bool SlidesByDefault(const Keys& config, const WindowTraits& windows, int64_t layer) {
+  using enum WindowTraits::Pattern;
+  if (windows.pattern == kFromLayerOn) return layer >= config.Integer("max_window_layers", 28);
+  if (windows.pattern == kAll) return true;
+  return (layer + 1) % SettingReader::OfConfig(config).Read(windows.period) != 0;
 }
 
-Activation ReadActivation(const Keys& config, const Family& family) {
-  const std::string_view key = family.has_post_norms ? "hidden_activation" : "hidden_act";
-  const std::string name = config.Text(key, family.is_gemma ? "gelu_pytorch_tanh" : "silu");
-  if (name == "gelu_pytorch_tanh" || name == "gelu_new") return Activation::kTanhGelu;
-  if (name == "gelu") return Activation::kGelu;
-  if (name != "silu" && name != "swish") config.Refuse(key, "npuc has only SiLU and Gelu");
-  return Activation::kSilu;
+// The settings that the attention of every layer shares.
+SelfAttention ReadAttention(const Keys& config, const AttentionTraits& traits, int64_t head_size) {
+  const auto settings = SettingReader::OfConfig(config);
+  double scale = settings.Read(traits.scale);
+  if (scale == 0) {
+    const double scalar = settings.Read(traits.query_scalar);
+    scale = 1 / std::sqrt(scalar > 0 ? scalar : static_cast<double>(head_size));
+  }
+  return {.scale = scale, .score_cap = settings.ReadCap(traits.score_cap)};
 }
 
-bool SlidesByDefault(const Keys& config, const Family& family, int64_t layer) {
-  if (family.windows == Family::Windows::kFromLayerOn)
-    return layer >= config.Integer("max_window_layers", 28);
-  if (family.windows != Family::Windows::kAllButEveryNth) return true;
-  const int64_t period = family.has_local_rope
-                             ? config.Size("sliding_window_pattern", family.window_period)
-                             : family.window_period;
-  return (layer + 1) % period != 0;
-}
-
-void ReadWindows(const Keys& config, Decoder& decoder) {
+// Gives each layer its parts, without their tensors.
+void ReadLayers(const Keys& config, Decoder& decoder) {
   const Family& family = *decoder.family;
-  const bool is_off =
-      family.windows == Family::Windows::kNone || config.IsNull("sliding_window") ||
-      (family.windows == Family::Windows::kFromLayerOn && !config.Flag("use_sliding_window"));
-  const int64_t window = is_off ? 0 : config.Size("sliding_window", family.default_window);
+  const auto settings = SettingReader::OfConfig(config);
+  const GatedMlp mlp{.activation = settings.Read(family.mlp.activation)};
+  SelfAttention attention = ReadAttention(config, family.attention, decoder.sizes.head_size);
+  const bool has_window = !config.IsNull("sliding_window") && settings.Read(family.windows.enabled);
+  const int64_t window = has_window ? config.Size("sliding_window", family.defaults.window) : 0;
   const std::vector<std::string> types = config.Texts("layer_types");
   const auto is_known = [](const std::string& type) { return type == kSliding || type == kFull; };
   if (!types.empty() &&
@@ -48,17 +47,22 @@ void ReadWindows(const Keys& config, Decoder& decoder) {
   }
   for (int64_t index = 0; index < decoder.sizes.layers; ++index) {
     const bool slides =
-        types.empty() ? SlidesByDefault(config, family, index) : types[index] == kSliding;
-    decoder.layers[index].window = slides ? window : 0;
-    decoder.layers[index].rope = slides && family.has_local_rope ? 1 : 0;
+        types.empty() ? SlidesByDefault(config, family.windows, index) : types[index] == kSliding;
+    attention.window = slides ? window : 0;
+    attention.rope = slides && family.rope.default_local_base ? 1 : 0;
+    decoder.layers.push_back({.mixer = {attention}, .feed_forward = {mlp}});
   }
 }
 
-// `own` has the parameters of this rotation, which may leave some to `config`.
+// Reads one RoPE. `own` is the object with its parameters; older files keep some of them in
+// `config`.
 class RopeReader {
  public:
   RopeReader(const Keys& config, Keys own, const Decoder& decoder)
-      : config_(config), own_(std::move(own)), family_(*decoder.family), sizes_(decoder.sizes) {}
+      : config_(config),
+        own_(std::move(own)),
+        traits_(decoder.family->rope),
+        sizes_(decoder.sizes) {}
 
   Rope Read(double default_base) const {
     const double base = own_.Positive("rope_theta", default_base);
@@ -70,8 +74,7 @@ class RopeReader {
     } else if (type == "llama3") {
       rope.StretchAsLlama3(own_.Positive("factor"), own_.Positive("low_freq_factor"),
                            own_.Positive("high_freq_factor"), Original());
-    } else if (type == "longrope" ||
-               (family_.may_rotate_in_part && (type == "su" || type == "yarn"))) {
+    } else if (type == "longrope" || std::ranges::count(traits_.longrope_aliases, type) > 0) {
       ReadLongRope(rope);
     } else if (type == "yarn") {
       ReadYarn(rope, base);
@@ -88,13 +91,14 @@ class RopeReader {
     const double share = place.Positive(kKey, 1);
     const auto rotated =
         static_cast<int64_t>(static_cast<double>(sizes_.head_size) * std::min(share, 1.0));
-    if (share == 1 || (family_.may_rotate_in_part && share < 1 && rotated > 0 && rotated % 2 == 0))
+    if (share == 1 || (traits_.may_rotate_in_part && share < 1 && rotated > 0 && rotated % 2 == 0))
       return rotated;
-    place.Refuse(kKey, family_.may_rotate_in_part ? "it must leave whole pairs of a head"
+    place.Refuse(kKey, traits_.may_rotate_in_part ? "it must leave whole pairs of a head"
                                                   : "this family rotates whole heads");
     return sizes_.head_size;
   }
 
+  // The context length that the model had before its RoPE was stretched.
   double Original() const {
     constexpr std::string_view kKey = "original_max_position_embeddings";
     return static_cast<double>(config_.Size(kKey, own_.Size(kKey, sizes_.context)));
@@ -126,49 +130,36 @@ class RopeReader {
 
   const Keys& config_;
   Keys own_;
-  const Family& family_;
+  const RopeTraits& traits_;
   const DecoderSizes& sizes_;
 };
 
+// transformers 5 writes rope_parameters; transformers 4 writes rope_scaling and rope_theta.
 void ReadRopes(const Keys& config, Decoder& decoder) {
-  const Family& family = *decoder.family;
+  const RopeTraits& traits = decoder.family->rope;
+  const bool has_local_rope = traits.default_local_base.has_value();
   const Keys parameters = config.Child("rope_parameters");
-  if (!family.has_local_rope && (parameters.Has(kFull) || parameters.Has(kSliding))) {
+  if (!has_local_rope && (parameters.Has(kFull) || parameters.Has(kSliding))) {
     config.Refuse("rope_parameters", "this family has one rotation for all layers");
   }
-  const Keys newer = family.has_local_rope ? parameters.Child(kFull) : parameters;
+  const Keys newer = has_local_rope ? parameters.Child(kFull) : parameters;
   const Keys own = config.IsSet("rope_scaling") ? config.Child("rope_scaling") : newer;
-  const double outer = config.Positive("rope_theta", family.default_rope_base);
+  const double outer = config.Positive("rope_theta", traits.default_base);
   const double base = own.Positive("rope_theta", newer.Positive("rope_theta", outer));
-  // Only Gemma 3 merges the two keys.
-  if (!family.has_local_rope && base != own.Positive("rope_theta", outer)) {
+  // transformers merges rope_scaling into rope_parameters only if that has an entry per layer type.
+  if (!has_local_rope && base != own.Positive("rope_theta", outer)) {
     config.Refuse("rope_scaling",
                   "that makes transformers ignore rope_parameters and its rope_theta; put the "
                   "scaling into rope_parameters");
   }
   decoder.ropes = {RopeReader(config, own, decoder).Read(base)};
-  if (!family.has_local_rope) return;
-  decoder.ropes.push_back(RopeReader(config, parameters.Child(kSliding), decoder)
-                              .Read(config.Positive("rope_local_base_freq", 1e4)));
+  if (!has_local_rope) return;
+  decoder.ropes.push_back(
+      RopeReader(config, parameters.Child(kSliding), decoder)
+          .Read(config.Positive("rope_local_base_freq", traits.default_local_base)));
 }
 
-void ReadScales(const Keys& config, Decoder& decoder) {
-  const Family& family = *decoder.family;
-  decoder.epsilon = config.Positive("rms_norm_eps", family.default_epsilon);
-  decoder.attention_scale =
-      1 / std::sqrt(family.has_post_norms ? config.Positive("query_pre_attn_scalar", 256)
-                                          : static_cast<double>(decoder.sizes.head_size));
-  if (family.is_gemma) decoder.embedding_multiplier = std::sqrt(decoder.sizes.hidden);
-  if (family.caps_scores) decoder.score_cap = CapOf(config, "attn_logit_softcapping", 50);
-  if (family.has_post_norms)
-    decoder.logit_cap = CapOf(config, "final_logit_softcapping", family.caps_scores ? 30 : 0);
-  if (!family.has_multipliers) return;
-  decoder.attention_scale = config.Positive("attention_multiplier", 1);
-  decoder.embedding_multiplier = config.Positive("embedding_multiplier", 1);
-  decoder.residual_multiplier = config.Positive("residual_multiplier", 1);
-  decoder.logit_divisor = config.Positive("logits_scaling", 1);
-}
-
+// Refuses a model that does not generate text from left to right.
 void CheckPurpose(const Keys& config) {
   const auto generates = [](const std::string& name) {
     return name.ends_with("ForCausalLM") || name.ends_with("ForConditionalGeneration");
@@ -190,30 +181,28 @@ Keys TextConfig(const Keys& config) {
 }
 
 DecoderSizes ReadSizes(const Keys& config, const Family& family) {
-  // Gemma's larger checkpoints leave out even these.
-  const auto size = [&](std::string_view key, int64_t of_gemma) {
-    return config.Size(key, family.has_local_rope ? std::optional(of_gemma) : std::nullopt);
-  };
+  const ConfigDefaults& defaults = family.defaults;
   DecoderSizes sizes{.layers = config.Size("num_hidden_layers"),
                      .hidden = config.Size("hidden_size"),
                      .intermediate = config.Size("intermediate_size"),
-                     .heads = size("num_attention_heads", 8),
-                     .vocabulary = size("vocab_size", 262208),
-                     .context = config.Size("max_position_embeddings", family.default_context)};
-  const bool has_default = family.default_kv_heads > 0 && !config.IsNull("num_key_value_heads");
+                     .heads = config.Size("num_attention_heads", defaults.heads),
+                     .vocabulary = config.Size("vocab_size", defaults.vocabulary),
+                     .context = config.Size("max_position_embeddings", defaults.context)};
+  // Null means as many as there are query heads, whatever the family's default.
   sizes.kv_heads =
-      config.Size("num_key_value_heads", has_default ? family.default_kv_heads : sizes.heads);
+      config.IsNull("num_key_value_heads")
+          ? sizes.heads
+          : config.Size("num_key_value_heads", defaults.kv_heads.value_or(sizes.heads));
   sizes.head_size =
-      config.Size("head_dim", family.default_head_size > 0 ? family.default_head_size
-                                                           : sizes.hidden / sizes.heads);
+      config.Size("head_dim", defaults.head_size.value_or(sizes.hidden / sizes.heads));
   return sizes;
 }
 
 StatusOr<Decoder> ReadSettings(const Keys& whole) {
   const Keys config = TextConfig(whole);
-  const bool wraps_text = whole.Text("model_type") == "gemma3";
-  const Family* family =
-      FindFamily(wraps_text ? "gemma3_text" : whole.Text("model_type"), &Family::name);
+  const std::string type = whole.Text("model_type");
+  const Family* family = FindFamily(type, &Family::name);
+  if (!family) family = FindFamily(type, &Family::multimodal_name);
   if (!family)
     whole.Refuse("model_type", StrCat("npuc reads only ", FamilyNames(&Family::name),
                                       "; export others to ONNX with Optimum"));
@@ -221,14 +210,13 @@ StatusOr<Decoder> ReadSettings(const Keys& whole) {
   if (!family) return config.status();
 
   Decoder decoder{family, ReadSizes(config, *family)};
-  NPUC_TRY(config.status());
-  NPUC_TRY(Within(CheckSizes(decoder.sizes), "config.json"));
-  decoder.layers.resize(decoder.sizes.layers);
-  decoder.activation = ReadActivation(config, *family);
-  ReadScales(config, decoder);
-  ReadWindows(config, decoder);
+  ABSL_RETURN_IF_ERROR(config.status());
+  ABSL_RETURN_IF_ERROR(Within(CheckSizes(decoder.sizes), "config.json"));
+  decoder.epsilon = config.Positive("rms_norm_eps", family->norms.default_epsilon);
+  SettingReader::OfConfig(config).ReadScales(decoder);
+  ReadLayers(config, decoder);
   ReadRopes(config, decoder);
-  NPUC_TRY(config.status());
+  ABSL_RETURN_IF_ERROR(config.status());
   return decoder;
 }
 

@@ -6,13 +6,13 @@
 
 namespace npuc {
 
-// The settings of the language model, which a model that also sees images keeps apart.
+// The language model's settings: the text_config of a multimodal model, or else `config` itself.
 Keys TextConfig(const Keys& config);
 
-// `family` gives the defaults. Faults are left in the status of `config`.
+// `family` gives the defaults. Errors are recorded in the status of `config`.
 DecoderSizes ReadSizes(const Keys& config, const Family& family);
 
-// A decoder with all but its tensors.
+// The decoder that config.json describes, without its tensors. `whole` is the top-level object.
 StatusOr<Decoder> ReadSettings(const Keys& whole);
 
 }  // namespace npuc

@@ -16,6 +16,7 @@ using Layout = Packing::Layout;
 constexpr std::string_view kOnlyFourBits = "npuc reads only 4-bit integer weights";
 constexpr std::string_view kOnlyWeights = "npuc quantizes nothing but weights";
 
+// Refuses the key if it is present with another value than `value`, ignoring case.
 void Require(const Keys& keys, std::string_view key, std::string_view value, std::string_view why) {
   if (absl::AsciiStrToLower(keys.Text(key, std::string(value))) != value) keys.Refuse(key, why);
 }
@@ -42,7 +43,7 @@ Packing OfGptq(const Keys& keys) {
   const std::string_view key = keys.Has("checkpoint_format") ? "checkpoint_format" : "format";
   const std::string format = keys.Text(key, "gptq");
   if (format != "gptq" && format != "gptq_v2") keys.Refuse(key, "npuc reads only gptq and gptq_v2");
-  // The first format stores each word of zero points less 1 in every nibble.
+  // The format "gptq" subtracts 0x11111111 from each word of zero points; "gptq_v2" does not.
   return {
       Layout::kWordsAlongColumns,          ".qweight", ".scales", ".qzeros", ".g_idx", kInOrder, {},
       {format == "gptq" ? 0x11111111U : 0}};
@@ -94,7 +95,7 @@ Packing OfCompressedTensors(const Keys& keys) {
   return packing;
 }
 
-// A matrix as MatMulNBits has it, but in the tool's groups and order.
+// A matrix in MatMulNBits' layout, but still with the quantization tool's groups and input order.
 struct Grouped {
   Tensor quants;
   Tensor scales;
@@ -102,7 +103,7 @@ struct Grouped {
 };
 
 StatusOr<Tensor> TakeWords(const std::string& name, const Ints& dims, StoredTensors& tensors) {
-  NPUC_ASSIGN(const StoredTensor* stored, tensors.Take(name, dims));
+  ABSL_ASSIGN_OR_RETURN(const StoredTensor* stored, tensors.Take(name, dims));
   if (stored->data.dtype() == DType::kInt32) return stored->data;
   return BadInput("the tensor '", name, "' is ", stored->type, ", not I32");
 }
@@ -110,7 +111,7 @@ StatusOr<Tensor> TakeWords(const std::string& name, const Ints& dims, StoredTens
 StatusOr<Grouped> ReadGrouped(const Packing& packing, const std::string& module, int64_t n,
                               int64_t k, StoredTensors& tensors) {
   const bool is_by_row = packing.layout == Layout::kWordsAlongRows;
-  // Gives the tensor with a row for each output, or for each eight.
+  // Transposes a tensor if needed, so that its rows are outputs, or words of eight outputs.
   const auto oriented = [&](const Tensor& tensor) {
     return is_by_row ? tensor : Banded(Transposed(tensor));
   };
@@ -123,28 +124,31 @@ StatusOr<Grouped> ReadGrouped(const Packing& packing, const std::string& module,
   const int64_t groups = stored && stored->dims.size() == 2
                              ? std::clamp<int64_t>(stored->dims[is_by_row ? 1 : 0], 1, k)
                              : 1;
-  NPUC_ASSIGN(stored, tensors.Take(scales_name, dims(n, groups)));
+  ABSL_ASSIGN_OR_RETURN(stored, tensors.Take(scales_name, dims(n, groups)));
   if (!IsActivationType(stored->data.dtype()))
     return BadInput("the tensor '", scales_name, "' is ", stored->type, ", not floats");
 
   const bool is_across = packing.layout == Layout::kWordsAcrossColumns;
-  NPUC_ASSIGN(const Tensor words,
-              TakeWords(StrCat(module, packing.weights),
-                        is_across ? dims(CeilDiv(n, 8), k) : dims(n, CeilDiv(k, 8)), tensors));
+  ABSL_ASSIGN_OR_RETURN(
+      const Tensor words,
+      TakeWords(StrCat(module, packing.weights),
+                is_across ? dims(CeilDiv(n, 8), k) : dims(n, CeilDiv(k, 8)), tensors));
   Grouped grouped{is_across
                       ? Rows(RowsOfWords(oriented(words), packing.order, packing.weight_fix), 0, n)
                       : WordsAsBytes(oriented(words)),
                   oriented(stored->data)};
   if (const std::string name = StrCat(module, packing.zero_points);
       packing.needs_zero_points || tensors.Find(name)) {
-    NPUC_ASSIGN(const Tensor zeros, TakeWords(name, dims(CeilDiv(n, 8), groups), tensors));
+    ABSL_ASSIGN_OR_RETURN(const Tensor zeros,
+                          TakeWords(name, dims(CeilDiv(n, 8), groups), tensors));
     grouped.zero_points =
         Rows(RowsOfWords(oriented(zeros), packing.order, packing.zero_point_fix), 0, n);
   }
   return grouped;
 }
 
-// The group of each input, if the module says; else groups of equal size follow each other.
+// The quantization group of each input, from the module's group index. Without an index, the groups
+// are consecutive and of equal size.
 StatusOr<Ints> ReadGroups(const Packing& packing, const std::string& module, int64_t k,
                           int64_t groups, StoredTensors& tensors) {
   const std::string name = StrCat(module, packing.group_index);
@@ -155,7 +159,7 @@ StatusOr<Ints> ReadGroups(const Packing& packing, const std::string& module, int
     for (int64_t i = 0; i < k; ++i) group_of[i] = i / (k / groups);
     return group_of;
   }
-  NPUC_ASSIGN(const StoredTensor* stored, tensors.Take(name, {k}));
+  ABSL_ASSIGN_OR_RETURN(const StoredTensor* stored, tensors.Take(name, {k}));
   const std::optional<Ints> group_of = stored->data.SmallInts();
   if (!group_of || std::ranges::min(*group_of) < 0 || std::ranges::max(*group_of) >= groups) {
     return BadInput("the tensor '", name, "' must hold integers below ", groups);
@@ -163,7 +167,8 @@ StatusOr<Ints> ReadGroups(const Packing& packing, const std::string& module, int
   return *group_of;
 }
 
-// The group of each block of the largest size that no group ends within. Empty if there is none.
+// Sets `block_size` to the largest size at which no block spans two groups, and returns the group
+// of each block. Returns nothing if even blocks of 16 inputs would span groups.
 std::vector<int32_t> GroupsOfBlocks(const Ints& sorted_groups, int64_t& block_size) {
   for (block_size = 128; block_size >= 16; block_size /= 2) {
     std::vector<int32_t> groups;
@@ -200,13 +205,13 @@ bool Packing::Holds(const std::string& module, const StoredTensors& tensors) con
 
 StatusOr<Linear> Packing::Read(const std::string& module, int64_t rows, int64_t columns,
                                StoredTensors& tensors) const {
-  NPUC_ASSIGN(Grouped grouped, ReadGrouped(*this, module, rows, columns, tensors));
+  ABSL_ASSIGN_OR_RETURN(Grouped grouped, ReadGrouped(*this, module, rows, columns, tensors));
   const int64_t groups = grouped.scales.dims()[1];
-  NPUC_ASSIGN(Ints group_of, ReadGroups(*this, module, columns, groups, tensors));
+  ABSL_ASSIGN_OR_RETURN(Ints group_of, ReadGroups(*this, module, columns, groups, tensors));
   if (const std::string shape = module + ".weight_shape"; tensors.Find(shape))
-    NPUC_TRY(tensors.Take(shape, {2}).status());
+    ABSL_RETURN_IF_ERROR(tensors.Take(shape, {2}).status());
 
-  // The NPU cannot look up a row's group. So the inputs are sorted by group, and the matrix too.
+  // A block's inputs must be adjacent, so the inputs and the matrix's columns are sorted by group.
   Linear linear{module};
   std::vector<int32_t> sources(columns);
   std::iota(sources.begin(), sources.end(), 0);

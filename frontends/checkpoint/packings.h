@@ -1,4 +1,5 @@
-// How quantization tools store 4-bit weights. Their values are carried over exactly.
+// How AWQ, GPTQ, Quark and compressed-tensors store 4-bit weights. npuc rearranges the weights and
+// keeps their values exactly.
 #pragma once
 
 #include "frontends/decoder/decoder.h"
@@ -9,19 +10,20 @@
 namespace npuc {
 
 struct Packing {
+  // A word is an int32 of eight weights. K counts the inputs, and N the outputs.
   enum class Layout : uint8_t {
     // [K, N / 8], with scales of [groups, N] and zero points of [groups, N / 8].
     kWordsAcrossColumns,
-    // [K / 8, N], with the same scales and zero points.
+    // [K / 8, N], with scales and zero points as above.
     kWordsAlongColumns,
     // [N, K / 8], with scales of [N, groups] and zero points of [N / 8, groups].
     kWordsAlongRows,
   };
 
-  // Nothing if the model is not quantized. Faults are left in the status of `config`.
+  // Nullopt if the model is not quantized. Errors are recorded in the status of `config`.
   static std::optional<Packing> Of(const Keys& config);
 
-  // Whether the module's matrix is packed; some, such as the head, may be floats.
+  // Whether the module's matrix is packed. Some modules, such as the head, may have stayed floats.
   bool Holds(const std::string& module, const StoredTensors& tensors) const;
   StatusOr<Linear> Read(const std::string& module, int64_t rows, int64_t columns,
                         StoredTensors& tensors) const;
@@ -32,10 +34,12 @@ struct Packing {
   std::string_view scales;
   std::string_view zero_points;
   std::string_view group_index = {};
+  // The order of the weights in a word, and the corrections that make the stored words unsigned
+  // values.
   NibbleOrder order = kInOrder;
   WordFix weight_fix = {};
   WordFix zero_point_fix = {};
-  // Where there may be none, they are all 8.
+  // If false, a module may lack zero points, and every zero point is then 8.
   bool needs_zero_points = true;
 };
 

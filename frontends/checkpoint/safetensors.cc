@@ -9,12 +9,12 @@
 namespace npuc {
 namespace {
 
-// Over fifty thousand tensors; the largest models have some thousands in a shard.
+// Room for over 50,000 tensors. The largest models have a few thousand in a shard.
 constexpr uint64_t kLargestHeader = 8 * kMiB;
 
 struct ElementType {
   std::string_view name;
-  // For a type that the IR does not name, one of the same size.
+  // A type that the IR lacks maps to a type of the same size.
   DType dtype;
 };
 
@@ -26,6 +26,7 @@ constexpr ElementType kTypes[] = {
     {"F8_E4M3", DType::kUint8}, {"F8_E5M2", DType::kUint8}, {"F8_E8M0", DType::kUint8},
 };
 
+// A JSON list of non-negative integers, or nullopt for anything else.
 std::optional<Ints> Sizes(const Json* list) {
   const auto is_size = [](const Json& each) {
     return each.is_number_unsigned() && each.get<uint64_t>() <= INT64_MAX;
@@ -51,46 +52,48 @@ StatusOr<StoredTensor> ReadEntry(const std::string& name, const Json& entry,
     return BadInput("it is ", type->name, ToString(*dims), ", which does not fit its data_offsets ",
                     ToString(*range));
   }
-  NPUC_ASSIGN(const Tensor bytes, BytesOf(file, start, (*range)[0], *size));
+  ABSL_ASSIGN_OR_RETURN(const Tensor bytes, BytesOf(file, start, (*range)[0], *size));
   return StoredTensor{name, std::string(type->name), *dims, bytes.Viewed(type->dtype, *dims)};
 }
 
+// The file is a 64-bit length, a JSON header of that length, and then the data.
 Status ReadShard(const std::shared_ptr<const File>& file, StoredTensors& tensors) {
   std::array<uint64_t, 1> length{};
   if (file->size() < sizeof(length))
     return BadInput("it has only ", file->size(), " bytes, so it is truncated");
-  NPUC_TRY(file->ReadAt(0, WritableBytes(length)));
+  ABSL_RETURN_IF_ERROR(file->ReadAt(0, WritableBytes(length)));
   if (length[0] > std::min(kLargestHeader, file->size() - sizeof(length))) {
     return BadInput("its header claims ", length[0], " bytes, of ", file->size(),
                     " in all: it is truncated, or no safetensors file");
   }
   std::string text(length[0], ' ');
-  NPUC_TRY(file->ReadAt(sizeof(length), WritableBytes(text)));
-  NPUC_ASSIGN(const Json header, Within(ParseJsonObject(text), "its header"));
+  ABSL_RETURN_IF_ERROR(file->ReadAt(sizeof(length), WritableBytes(text)));
+  ABSL_ASSIGN_OR_RETURN(const Json header, Within(ParseJsonObject(text), "its header"));
+  // Maps the end of each tensor's bytes to their start and the tensor's name, to find overlaps.
   std::map<int64_t, std::pair<int64_t, std::string>> ends;
   for (const auto& [name, entry] : header.items()) {
     if (name == "__metadata__") continue;
-    NPUC_ASSIGN(StoredTensor tensor,
-                Within(ReadEntry(name, entry, file, sizeof(length) + length[0]), "the tensor '",
-                       name, "'"));
+    ABSL_ASSIGN_OR_RETURN(StoredTensor tensor,
+                          Within(ReadEntry(name, entry, file, sizeof(length) + length[0]),
+                                 "the tensor '", name, "'"));
     if (const Ints range = entry["data_offsets"].get<Ints>(); range[0] < range[1]) {
       const auto next = ends.upper_bound(range[0]);
       if (next != ends.end() && next->second.first < range[1])
         return BadInput("the tensors '", next->second.second, "' and '", name, "' overlap");
       ends[range[1]] = {range[0], name};
     }
-    NPUC_TRY(tensors.Add(std::move(tensor)));
+    ABSL_RETURN_IF_ERROR(tensors.Add(std::move(tensor)));
   }
   return OkStatus();
 }
 
 StatusOr<std::set<std::string>> ReadIndex(const fs::path& folder) {
-  NPUC_ASSIGN(const fs::path path, ResolveInside(folder, kShardIndexFile));
-  NPUC_ASSIGN(const std::string text, ReadFile(path, kLargestHeader));
-  NPUC_ASSIGN(const Json index, Within(ParseJsonObject(text), path.string()));
+  ABSL_ASSIGN_OR_RETURN(const fs::path path, ResolveInside(folder, kShardIndexFile));
+  ABSL_ASSIGN_OR_RETURN(const std::string text, ReadFile(path, kLargestHeader));
+  ABSL_ASSIGN_OR_RETURN(const Json index, Within(ParseJsonObject(text), PathText(path)));
   const Json* places = FindMember(index, {"weight_map"});
   if (!places || !places->is_object() || !std::ranges::all_of(*places, &Json::is_string)) {
-    return BadInput(path.string(), " has no weight_map from tensors to files");
+    return BadInput(PathText(path), " has no weight_map from tensors to files");
   }
   return std::set<std::string>(places->begin(), places->end());
 }
@@ -100,13 +103,13 @@ StatusOr<std::set<std::string>> ReadIndex(const fs::path& folder) {
 StatusOr<StoredTensors> ReadSafetensors(const fs::path& folder, const std::string& single) {
   std::set<std::string> shards = {single};
   if (single.empty()) {
-    NPUC_ASSIGN(shards, ReadIndex(folder));
+    ABSL_ASSIGN_OR_RETURN(shards, ReadIndex(folder));
   }
   StoredTensors tensors;
   for (const std::string& shard : shards) {
-    NPUC_ASSIGN(const fs::path path, ResolveInside(folder, shard));
-    NPUC_ASSIGN(const auto file, OpenModelFile(path));
-    NPUC_TRY(Within(ReadShard(file, tensors), path.string()));
+    ABSL_ASSIGN_OR_RETURN(const fs::path path, ResolveInside(folder, shard));
+    ABSL_ASSIGN_OR_RETURN(const auto file, OpenModelFile(path));
+    ABSL_RETURN_IF_ERROR(Within(ReadShard(file, tensors), PathText(path)));
   }
   return tensors;
 }

@@ -4,8 +4,8 @@
 
 namespace npuc {
 
-// The tensors of a folder: those of the file `single`, or if that is empty, those of the shards
-// in its index. Only the headers are read.
+// Lists the tensors of the file `single` in `folder`. If `single` is empty, lists the tensors of
+// every shard in the folder's index. Only the headers are read.
 StatusOr<StoredTensors> ReadSafetensors(const fs::path& folder, const std::string& single);
 
 inline constexpr std::string_view kShardIndexFile = "model.safetensors.index.json";

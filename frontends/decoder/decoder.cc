@@ -1,79 +1,97 @@
 #include "frontends/decoder/decoder.h"
 
+#include <array>
 #include <utility>
 
 namespace npuc {
 namespace {
 
+// Reads the tensors of one layer.
 class LayerReader {
  public:
-  LayerReader(RoleReader& reader, int64_t layer, Tensors& tensors)
-      : reader_(reader), layer_(layer), tensors_(tensors) {}
+  LayerReader(RoleReader& reader, const Decoder& decoder, int64_t index)
+      : reader_(reader), family_(*decoder.family), sizes_(decoder.sizes), index_(index) {}
 
-  Status Matrix(Role role, int64_t rows, int64_t columns) {
-    NPUC_ASSIGN(tensors_.matrices[role], reader_.ReadMatrix(role, layer_, rows, columns));
-    return OkStatus();
+  Status Read(Decoder::Layer& layer) {
+    ABSL_RETURN_IF_ERROR(ReadBlock(layer.mixer, Role::kMixerInputNorm, Role::kMixerOutputNorm));
+    return ReadBlock(layer.feed_forward, Role::kFeedForwardInputNorm, Role::kFeedForwardOutputNorm);
   }
 
-  Status Gains(std::initializer_list<Role> roles, int64_t size) {
-    for (const Role role : roles) {
-      NPUC_ASSIGN(Tensor gain, reader_.ReadGain(role, layer_, size));
-      tensors_.gains.emplace(role, std::move(gain));
+ private:
+  template <typename Part>
+  Status ReadBlock(Block<Part>& block, Role input_norm, Role output_norm) {
+    ABSL_ASSIGN_OR_RETURN(block.input_norm, reader_.ReadGain(input_norm, index_, sizes_.hidden));
+    if (family_.norms.has_output_norms) {
+      ABSL_ASSIGN_OR_RETURN(block.output_norm,
+                            reader_.ReadGain(output_norm, index_, sizes_.hidden));
     }
+    return std::visit([this](auto& part) { return this->ReadPart(part); }, block.part);
+  }
+
+  Status ReadPart(SelfAttention& attention) {
+    if (family_.attention.has_head_norms) {
+      ABSL_ASSIGN_OR_RETURN(attention.query_norm,
+                            reader_.ReadGain(Role::kQueryNorm, index_, sizes_.head_size));
+      ABSL_ASSIGN_OR_RETURN(attention.key_norm,
+                            reader_.ReadGain(Role::kKeyNorm, index_, sizes_.head_size));
+    }
+    const int64_t query_width = sizes_.heads * sizes_.head_size;
+    const int64_t kv_width = sizes_.kv_heads * sizes_.head_size;
+    const std::array<Wanted, 3> qkv = {{{attention.query, Role::kQuery, "q", query_width},
+                                        {attention.key, Role::kKey, "k", kv_width},
+                                        {attention.value, Role::kValue, "v", kv_width}}};
+    ABSL_RETURN_IF_ERROR(family_.attention.packs_qkv ? ReadPacked(Role::kQkv, qkv) : ReadEach(qkv));
+    ABSL_ASSIGN_OR_RETURN(attention.output,
+                          reader_.ReadMatrix(Role::kOutput, index_, sizes_.hidden, query_width));
     return OkStatus();
   }
 
-  struct Part {
+  Status ReadPart(GatedMlp& mlp) {
+    const int64_t width = sizes_.intermediate;
+    const std::array<Wanted, 2> gate_up = {
+        {{mlp.gate, Role::kGate, "gate", width}, {mlp.up, Role::kUp, "up", width}}};
+    ABSL_RETURN_IF_ERROR(family_.mlp.packs_gate_up ? ReadPacked(Role::kGateUp, gate_up)
+                                                   : ReadEach(gate_up));
+    ABSL_ASSIGN_OR_RETURN(mlp.down, reader_.ReadMatrix(Role::kDown, index_, sizes_.hidden, width));
+    return OkStatus();
+  }
+
+  // A matrix of [rows, hidden size] to be read into `linear`.
+  struct Wanted {
+    Linear& linear;
     Role role;
+    // Ends the matrix's name if it is cut from a packed matrix.
     std::string_view suffix;
     int64_t rows;
   };
 
-  // Matrices that a family may store as one, in the role `packed`.
-  Status Siblings(std::optional<Role> packed, std::initializer_list<Part> parts, int64_t columns) {
-    int64_t rows = 0;
-    for (const Part& part : parts) {
-      if (!packed) NPUC_TRY(Matrix(part.role, part.rows, columns));
-      rows += part.rows;
-    }
-    if (!packed) return OkStatus();
-    NPUC_ASSIGN(const Linear whole, reader_.ReadMatrix(*packed, layer_, rows, columns));
-    int64_t first = 0;
-    for (const Part& part : parts) {
-      tensors_.matrices[part.role] = whole.Part(part.suffix, first, part.rows);
-      first += part.rows;
+  Status ReadEach(std::span<const Wanted> matrices) {
+    for (const Wanted& each : matrices) {
+      ABSL_ASSIGN_OR_RETURN(each.linear,
+                            reader_.ReadMatrix(each.role, index_, each.rows, sizes_.hidden));
     }
     return OkStatus();
   }
 
- private:
-  RoleReader& reader_;
-  int64_t layer_;
-  Tensors& tensors_;
-};
+  // Cuts the matrices, in order, from the rows of one stored matrix.
+  Status ReadPacked(Role packed, std::span<const Wanted> matrices) {
+    int64_t rows = 0;
+    for (const Wanted& each : matrices) rows += each.rows;
+    ABSL_ASSIGN_OR_RETURN(const Linear whole,
+                          reader_.ReadMatrix(packed, index_, rows, sizes_.hidden));
+    int64_t first = 0;
+    for (const Wanted& each : matrices) {
+      each.linear = whole.Part(each.suffix, first, each.rows);
+      first += each.rows;
+    }
+    return OkStatus();
+  }
 
-Status ReadLayer(LayerReader layer, const Family& family, const DecoderSizes& sizes) {
-  const int64_t wide = sizes.heads * sizes.head_size;
-  const int64_t narrow = sizes.kv_heads * sizes.head_size;
-  const auto packed = [&](Role role) {
-    return family.packs_projections ? std::optional(role) : std::nullopt;
-  };
-  NPUC_TRY(layer.Gains({Role::kAttentionNorm, Role::kMlpNorm}, sizes.hidden));
-  if (family.has_post_norms)
-    NPUC_TRY(layer.Gains({Role::kPostAttentionNorm, Role::kPostMlpNorm}, sizes.hidden));
-  if (family.has_head_norms)
-    NPUC_TRY(layer.Gains({Role::kQueryNorm, Role::kKeyNorm}, sizes.head_size));
-  NPUC_TRY(layer.Siblings(
-      packed(Role::kQkv),
-      {{Role::kQuery, "q", wide}, {Role::kKey, "k", narrow}, {Role::kValue, "v", narrow}},
-      sizes.hidden));
-  NPUC_TRY(layer.Matrix(Role::kOutput, sizes.hidden, wide));
-  NPUC_TRY(layer.Siblings(
-      packed(Role::kGateUp),
-      {{Role::kGate, "gate", sizes.intermediate}, {Role::kUp, "up", sizes.intermediate}},
-      sizes.hidden));
-  return layer.Matrix(Role::kDown, sizes.hidden, sizes.intermediate);
-}
+  RoleReader& reader_;
+  const Family& family_;
+  const DecoderSizes& sizes_;
+  int64_t index_;
+};
 
 }  // namespace
 
@@ -95,6 +113,16 @@ Linear Linear::Part(std::string_view suffix, int64_t first, int64_t count) const
   return part;
 }
 
+std::vector<const Linear*> Decoder::Layer::matrices() const {
+  std::vector<const Linear*> all;
+  const auto append = [&](const auto& part) {
+    for (const Linear* matrix : part.matrices()) all.push_back(matrix);
+  };
+  std::visit(append, mixer.part);
+  std::visit(append, feed_forward.part);
+  return all;
+}
+
 Status CheckSizes(const DecoderSizes& sizes) {
   constexpr int64_t kMostLayers = 1 << 14;
   constexpr int64_t kLargestHead = 1 << 12;
@@ -113,13 +141,14 @@ Status CheckSizes(const DecoderSizes& sizes) {
 
 Status ReadTensors(RoleReader& reader, Decoder& decoder) {
   const DecoderSizes& sizes = decoder.sizes;
-  LayerReader outer(reader, 0, decoder.outer);
-  NPUC_TRY(outer.Matrix(Role::kEmbedding, sizes.vocabulary, sizes.hidden));
-  for (int64_t layer = 0; layer < sizes.layers; ++layer) {
-    NPUC_TRY(ReadLayer({reader, layer, decoder.layers[layer]}, *decoder.family, sizes));
-  }
-  NPUC_TRY(outer.Gains({Role::kFinalNorm}, sizes.hidden));
-  return outer.Matrix(Role::kHead, sizes.vocabulary, sizes.hidden);
+  ABSL_ASSIGN_OR_RETURN(decoder.embedding,
+                        reader.ReadMatrix(Role::kEmbedding, 0, sizes.vocabulary, sizes.hidden));
+  for (int64_t index = 0; index < sizes.layers; ++index)
+    ABSL_RETURN_IF_ERROR(LayerReader(reader, decoder, index).Read(decoder.layers[index]));
+  ABSL_ASSIGN_OR_RETURN(decoder.final_norm, reader.ReadGain(Role::kFinalNorm, 0, sizes.hidden));
+  ABSL_ASSIGN_OR_RETURN(decoder.head,
+                        reader.ReadMatrix(Role::kHead, 0, sizes.vocabulary, sizes.hidden));
+  return OkStatus();
 }
 
 }  // namespace npuc

@@ -1,7 +1,8 @@
-// The one description of a decoder, which checkpoints and GGUF files both fill.
+// A decoder-only language model, described by its parts. The checkpoint reader and the GGUF reader
+// both fill this description, and graph.h turns it into a graph.
 #pragma once
 
-#include <map>
+#include <variant>
 
 #include "frontends/decoder/family.h"
 #include "frontends/decoder/rope.h"
@@ -20,90 +21,117 @@ struct DecoderSizes {
   int64_t context = 0;
 };
 
-// A matrix with a row for each output: floats of any type, or 4-bit blocks.
+// A weight matrix of [outputs, inputs], held in either `floats` or `blocks`.
 struct Linear {
-  // The outputs from `first` on, under another name.
+  // The `count` rows from row `first` on, with `suffix` added to the name.
   Linear Part(std::string_view suffix, int64_t first, int64_t count) const;
 
   std::string name;
   std::optional<Tensor> floats = {};
-  // What those were in the file, if not floats.
+  // The file's storage type, such as "Q6_K". Empty for floats.
   std::string format = {};
+  // Weights that are already 4-bit.
   std::optional<QuantizedMatrix> blocks = {};
-  // Which of the input's elements each column multiplies, if not the one in its own place.
+  // Column i multiplies input element input_order[i]. Set only for GPTQ's activation order.
   std::optional<Tensor> input_order = {};
   std::optional<Tensor> bias = {};
 };
 
-// The roles of a decoder's tensors.
-enum class Role : uint8_t {
-  kEmbedding,
-  kFinalNorm,
-  kHead,
-  kAttentionNorm,
-  kQuery,
-  kKey,
-  kValue,
-  kQkv,
-  kQueryNorm,
-  kKeyNorm,
-  kOutput,
-  kPostAttentionNorm,
-  kMlpNorm,
-  kGate,
-  kUp,
-  kGateUp,
-  kDown,
-  kPostMlpNorm,
+// The fp32 gain of an RMS norm. Unset if the model has no norm in that place.
+using NormGain = std::optional<Tensor>;
+
+// Causal grouped-query attention with RoPE and a KV cache.
+struct SelfAttention {
+  // Names the part's nodes in the graph.
+  static constexpr std::string_view kScope = "attn";
+
+  std::vector<const Linear*> matrices() const { return {&query, &key, &value, &output}; }
+
+  // Multiplies the scores.
+  double scale = 0;
+  // The soft cap on the scores. 0 for none.
+  double score_cap = 0;
+  // How many keys a query sees. 0 for all.
+  int64_t window = 0;
+  // An index into Decoder::ropes.
+  int rope = 0;
+
+  Linear query = {};
+  Linear key = {};
+  Linear value = {};
+  Linear output = {};
+  // Applied to each head, before the rotation.
+  NormGain query_norm = {};
+  NormGain key_norm = {};
 };
 
-// Those that a layer or the model as a whole has.
-struct Tensors {
-  std::map<Role, Linear> matrices;
-  // In fp32.
-  std::map<Role, Tensor> gains;
+// down(activation(gate(x)) * up(x))
+struct GatedMlp {
+  static constexpr std::string_view kScope = "mlp";
+
+  std::vector<const Linear*> matrices() const { return {&gate, &up, &down}; }
+
+  Activation activation = Activation::kSilu;
+
+  Linear gate = {};
+  Linear up = {};
+  Linear down = {};
 };
 
-enum class Activation : uint8_t { kSilu, kGelu, kTanhGelu };
+// The part of a layer that passes information between tokens.
+using Mixer = std::variant<SelfAttention>;
+// The part of a layer that works on each token alone.
+using FeedForward = std::variant<GatedMlp>;
+
+// residual += residual_multiplier * output_norm(part(input_norm(residual)))
+template <typename Part>
+struct Block {
+  Part part;
+  NormGain input_norm = {};
+  NormGain output_norm = {};
+};
 
 struct Decoder {
-  struct Layer : Tensors {
-    // How many keys a query sees; 0 for all.
-    int64_t window = 0;
-    // Which of `ropes`.
-    int rope = 0;
+  struct Layer {
+    std::vector<const Linear*> matrices() const;
+
+    Block<Mixer> mixer;
+    Block<FeedForward> feed_forward;
   };
 
+  // For the readers. The graph is built from the other members alone.
   const Family* family;
   DecoderSizes sizes;
-  Activation activation = Activation::kSilu;
+  // The epsilon of every norm.
   double epsilon = 0;
-  double attention_scale = 0;
   double embedding_multiplier = 1;
   double residual_multiplier = 1;
   double logit_divisor = 1;
-  // 0 for none.
-  double score_cap = 0;
+  // The soft cap on the logits. 0 for none.
   double logit_cap = 0;
+  // The model's RoPE, and then the RoPE of its windowed layers if the family has a second.
   std::vector<Rope> ropes = {};
+
+  Linear embedding = {};
   std::vector<Layer> layers = {};
-  Tensors outer = {};
+  NormGain final_norm = {};
+  Linear head = {};
 };
 
-// Refuses sizes that do not fit each other, or that the decoder graph's operators do not take.
+// Refuses sizes that contradict each other, or that the decoder graph's operators do not take.
 Status CheckSizes(const DecoderSizes& sizes);
 
-// A file's tensors, by their roles. Each function refuses one that is missing or has another shape.
+// Reads a file's tensors by role. A tensor that is missing or has another shape is an error.
 class RoleReader {
  public:
   virtual ~RoleReader() = default;
 
-  // `layer` means nothing for the roles outside the layers.
+  // `layer` is ignored for the roles outside the layers.
   virtual StatusOr<Linear> ReadMatrix(Role role, int64_t layer, int64_t rows, int64_t columns) = 0;
   virtual StatusOr<Tensor> ReadGain(Role role, int64_t layer, int64_t size) = 0;
 };
 
-// Gives the decoder all the tensors that its family has.
+// Fills in all the decoder's tensors. Its family, its sizes and its layers' parts must be set.
 Status ReadTensors(RoleReader& reader, Decoder& decoder);
 
 }  // namespace npuc

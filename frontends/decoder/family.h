@@ -1,51 +1,154 @@
+// A model family, as a row of data. Every field defaults to Llama's value and decides one thing.
 #pragma once
 
-#include <cstdint>
+#include <optional>
+#include <span>
 #include <string>
+
+#include "frontends/decoder/roles.h"
 
 namespace npuc {
 
-// What sets a family apart from Llama, and the defaults of its config.json.
-struct Family {
-  enum class Biases : uint8_t { kNone, kIfConfigured, kOnQkv };
-  // Which layers have a window, where config.json has no layer_types.
-  enum class Windows : uint8_t { kNone, kAll, kFromLayerOn, kAllButEveryNth };
+enum class Activation : uint8_t { kSilu, kGelu, kTanhGelu };
 
-  // The model_type of config.json, and the general.architecture of a GGUF file.
-  std::string_view name;
-  std::string_view gguf_name = name;
-
-  Biases biases = Biases::kIfConfigured;
-  Windows windows = Windows::kNone;
-  int64_t window_period = 0;
-  // A norm over each head of Q and K.
-  bool has_head_norms = false;
-  // A norm on the results of attention and MLP.
-  bool has_post_norms = false;
-  // Q, K and V are one matrix, and so are gate and up.
-  bool packs_projections = false;
-  bool may_rotate_in_part = false;
-  // Layers with a window have rotary frequencies of their own.
-  bool has_local_rope = false;
-  bool caps_scores = false;
-  bool has_multipliers = false;
-  // Gelu, an embedding times Sqrt(hidden size), and gains that a checkpoint stores less 1.
-  bool is_gemma = false;
-  // A GGUF file has the rows of Q and K reordered, so that neighbours rotate together.
-  bool gguf_interleaves = false;
-
-  // 0 for hidden size / heads, and for as many as there are heads.
-  int64_t default_head_size = 0;
-  int64_t default_kv_heads = 0;
-  int64_t default_context = 2048;
-  int64_t default_window = 0;
-  double default_epsilon = 1e-6;
-  double default_rope_base = 1e4;
+// A value that a model's settings may state. Without a key, the value is always `fallback`.
+template <typename T>
+struct Setting {
+  // The key in config.json.
+  std::string_view key = {};
+  // The key in a GGUF file, without the architecture's prefix.
+  std::string_view gguf_key = {};
+  T fallback = {};
 };
 
-// Null if no family has that name in that place.
-const Family* FindFamily(std::string_view name, std::string_view Family::* place);
-// "llama, mistral, ...".
-std::string FamilyNames(std::string_view Family::* place);
+struct AttentionTraits {
+  // Whether Q, K and V are stored as one matrix.
+  bool packs_qkv = false;
+  // Whether each head of Q and K has an RMS norm before the rotation.
+  bool has_head_norms = false;
+  // Which projections of a checkpoint have a bias. In a GGUF file, the tensors alone decide.
+  Setting<bool> qkv_bias = {.key = "attention_bias"};
+  Setting<bool> output_bias = {.key = "attention_bias"};
+  // Multiplies the scores. 0 stands for 1 / sqrt(query_scalar), and so does a GGUF file's silence.
+  Setting<double> scale = {};
+  // 0 stands for the head size. GGUF files have no key for it.
+  Setting<double> query_scalar = {};
+  // Scores become cap * tanh(score / cap). 0 for no cap.
+  Setting<double> score_cap = {};
+};
+
+// Sliding-window attention.
+struct WindowTraits {
+  // Which layers have the window, if config.json has no layer_types.
+  enum class Pattern : uint8_t {
+    kAll,
+    // The layers from config.json's max_window_layers on.
+    kFromLayerOn,
+    // All but the last layer of every `period`. llama.cpp applies only this pattern.
+    kAllButEveryNth,
+  };
+
+  // Whether a checkpoint's sliding_window has any effect.
+  Setting<bool> enabled = {};
+  Pattern pattern = Pattern::kAll;
+  Setting<int64_t> period = {};
+};
+
+// Rotary position embedding (RoPE).
+struct RopeTraits {
+  double default_base = 1e4;
+  // If set, windowed layers have a RoPE of their own, and this is its default base.
+  std::optional<double> default_local_base = {};
+  // Whether partial_rotary_factor may be below 1.
+  bool may_rotate_in_part = false;
+  // Values of rope_type that mean "longrope" in this family.
+  std::span<const std::string_view> longrope_aliases = {};
+};
+
+struct MlpTraits {
+  // Whether gate and up are stored as one matrix.
+  bool packs_gate_up = false;
+  // Whether the three projections of a checkpoint have a bias.
+  Setting<bool> bias = {.key = "mlp_bias"};
+  Setting<Activation> activation = {.key = "hidden_act", .fallback = Activation::kSilu};
+};
+
+struct NormTraits {
+  // Whether a block's result has a norm before it joins the residual stream.
+  bool has_output_norms = false;
+  // Added to the gains of a checkpoint. GGUF files store them with the offset included.
+  float gain_offset = 0;
+  double default_epsilon = 1e-6;
+};
+
+// Factors on the activations outside the blocks.
+struct ScaleTraits {
+  enum class EmbeddingScale : uint8_t { kOne, kSqrtOfHiddenSize };
+
+  // The embedding is multiplied by both the scale and the multiplier.
+  EmbeddingScale embedding_scale = EmbeddingScale::kOne;
+  Setting<double> embedding_multiplier = {.fallback = 1};
+  // Multiplies each block's result before it joins the residual stream.
+  Setting<double> residual_multiplier = {.fallback = 1};
+  Setting<double> logit_divisor = {.fallback = 1};
+  // Logits become cap * tanh(logit / cap). 0 for no cap.
+  Setting<double> logit_cap = {};
+};
+
+// What transformers assumes for the keys that config.json leaves out.
+struct ConfigDefaults {
+  // If unset, the key is required.
+  std::optional<int64_t> heads = {};
+  std::optional<int64_t> vocabulary = {};
+  // If unset, the number of query heads.
+  std::optional<int64_t> kv_heads = {};
+  // If unset, hidden size / heads.
+  std::optional<int64_t> head_size = {};
+  int64_t context = 2048;
+  int64_t window = 0;
+  // Whether the head shares the embedding's matrix.
+  bool ties_embeddings = false;
+};
+
+// The conventions of llama.cpp and its converter.
+struct GgufTraits {
+  // Whether the rows of Q and K are reordered so that RoPE rotates adjacent pairs.
+  bool interleaves_qk = false;
+  // The window if the file states none. 0 for no window.
+  int64_t default_window = 0;
+  // A model with this many layers has hidden size / heads as its query scalar. No key says so, and
+  // llama.cpp recognizes the 27B models of Gemma 2 and 3 in this way.
+  std::optional<int64_t> depth_with_hidden_query_scalar = {};
+};
+
+struct RenamedModule {
+  Role role;
+  std::string_view module;
+};
+
+struct Family {
+  // The model_type of config.json.
+  std::string_view name;
+  // The general.architecture of a GGUF file. Empty if the family has none of its own.
+  std::string_view gguf_name = name;
+  // The model_type of a multimodal model that has this family as its text_config, if any.
+  std::string_view multimodal_name = {};
+
+  AttentionTraits attention = {};
+  WindowTraits windows = {};
+  RopeTraits rope = {};
+  MlpTraits mlp = {};
+  NormTraits norms = {};
+  ScaleTraits scales = {};
+  ConfigDefaults defaults = {};
+  // The checkpoint modules whose names differ from the table in roles.cc.
+  std::span<const RenamedModule> renamed_modules = {};
+  GgufTraits gguf = {};
+};
+
+// The family whose `field`, such as &Family::gguf_name, equals `name`. Null if there is none.
+const Family* FindFamily(std::string_view name, std::string_view Family::* field);
+// The `field` of all families, for messages: "llama, mistral, ...".
+std::string FamilyNames(std::string_view Family::* field);
 
 }  // namespace npuc

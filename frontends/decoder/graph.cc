@@ -31,13 +31,17 @@ class DecoderGraph {
     lengths_ = CacheLengths::OfMask(At("lengths"), mask);
     for (const Rope& rope : decoder_.ropes) tables_.push_back(TablesOf(rope));
     residual_ = Embed(tokens);
-    for (int64_t layer = 0; layer < sizes_.layers; ++layer) AddLayer(layer);
+    for (int64_t index = 0; index < sizes_.layers; ++index) {
+      AddBlock(decoder_.layers[index].mixer, index);
+      AddBlock(decoder_.layers[index].feed_forward, index);
+    }
     Publish(*Head(), "logits");
     for (const auto& [name, present] : presents_) Publish(*present, name);
     return std::move(model_);
   }
 
  private:
+  // The cosines and the sines of a RoPE.
   using Tables = std::array<Value*, 2>;
 
   Graph& graph() const { return *model_.graph; }
@@ -59,7 +63,7 @@ class DecoderGraph {
   }
 
   Value* Embed(Value* tokens) {
-    const Linear& embedding = decoder_.outer.matrices.at(Role::kEmbedding);
+    const Linear& embedding = decoder_.embedding;
     const Tensor table = embedding.format.empty()
                              ? *embedding.floats
                              : WithStoredFormat(*embedding.floats, embedding.format);
@@ -95,7 +99,7 @@ class DecoderGraph {
 
   float epsilon() const { return static_cast<float>(decoder_.epsilon); }
 
-  // Adds the branch that was computed last to the residual, and gives the norm of that.
+  // Adds the pending block result to the residual stream, and returns the norm of the sum.
   Value* NormOfResidual(GraphBuilder builder, const Tensor& gain, bool is_last = false) {
     Value* weights = builder.Constant("weight", gain);
     if (!branch_) return AddRmsNorm(builder, residual_, weights, epsilon());
@@ -104,17 +108,28 @@ class DecoderGraph {
     return norm.output();
   }
 
-  void EndBranch(GraphBuilder builder, Value* x, const Tensors& layer, Role post_norm) {
-    if (layer.gains.contains(post_norm))
-      x = AddRmsNorm(builder, x, builder.Constant("weight", layer.gains.at(post_norm)), epsilon());
-    branch_ = Times(builder, x, decoder_.residual_multiplier);
+  // The block's result stays in `branch_`, because the next norm's operator also does the addition.
+  template <typename Part>
+  void AddBlock(const Block<Part>& block, int64_t layer) {
+    const std::string_view name =
+        std::visit([](const auto& part) { return part.kScope; }, block.part);
+    const std::string scope = StrCat("layers.", layer, "/", name);
+    Value* x = NormOfResidual(At(scope + "_norm"), *block.input_norm);
+    x = std::visit([&](const auto& part) { return AddPart(At(scope), x, part, layer); },
+                   block.part);
+    GraphBuilder result = At(scope + "_result");
+    if (block.output_norm)
+      x = AddRmsNorm(result, x, result.Constant("weight", *block.output_norm), epsilon());
+    branch_ = Times(result, x, decoder_.residual_multiplier);
   }
 
-  // ONNX Runtime's attention rotates only multiples of 16 elements.
+  // Whether GroupQueryAttention can apply the RoPE itself: it rotates only multiples of 16
+  // elements.
   bool FitsAttention(const Rope& rope) const {
     return sizes_.head_size % 16 == 0 && rope.frequencies.size() % 8 == 0;
   }
 
+  // For LongRoPE, an If picks the tables by the length of the sequence.
   Tables TablesOf(const Rope& rope) {
     const auto scale = static_cast<float>(rope.scale);
     if (rope.long_frequencies.empty() || rope.longest_short >= sizes_.context) {
@@ -142,87 +157,71 @@ class DecoderGraph {
     return {choice.output(0), choice.output(1)};
   }
 
-  Value* QueriesOrKeys(const GraphBuilder& attention, Value* x, const Decoder::Layer& layer,
-                       bool are_keys) {
-    const int64_t heads = are_keys ? sizes_.kv_heads : sizes_.heads;
-    const std::string letter = are_keys ? "k" : "q";
-    x = Project(attention.Within(letter + "_proj"), x,
-                layer.matrices.at(are_keys ? Role::kKey : Role::kQuery));
-    if (decoder_.family->has_head_norms) {
+  // Projects, normalizes and rotates the queries or the keys. `letter` is "q" or "k".
+  Value* QueriesOrKeys(const GraphBuilder& attention, const std::string& letter, Value* x,
+                       const Linear& linear, const NormGain& gain, int64_t heads, int rope) {
+    x = Project(attention.Within(letter + "_proj"), x, linear);
+    if (gain) {
       GraphBuilder norm = attention.Within(letter + "_norm");
-      x = AddNormOfEachHead(
-          norm, x, heads,
-          norm.Constant("weight", layer.gains.at(are_keys ? Role::kKeyNorm : Role::kQueryNorm)),
-          epsilon());
+      x = AddNormOfEachHead(norm, x, heads, norm.Constant("weight", *gain), epsilon());
     }
     if (!positions_) return x;
-    const auto [cos, sin] = tables_[layer.rope];
+    const auto [cos, sin] = tables_[rope];
     return attention.Within(letter + "_rotary")
         .Add(op::Rotary::kInfo.name, {x, positions_, cos, sin},
              {{"num_heads", heads}, {"rotary_embedding_dim", 2 * cos->type.dim(1).size()}});
   }
 
-  Value* Attend(GraphBuilder builder, Value* x, int64_t index) {
-    const Decoder::Layer& layer = decoder_.layers[index];
-    std::vector inputs = {QueriesOrKeys(builder, x, layer, false),
-                          QueriesOrKeys(builder, x, layer, true),
-                          Project(builder.Within("v_proj"), x, layer.matrices.at(Role::kValue))};
+  Value* AddPart(GraphBuilder builder, Value* x, const SelfAttention& attention, int64_t layer) {
+    std::vector inputs = {QueriesOrKeys(builder, "q", x, attention.query, attention.query_norm,
+                                        sizes_.heads, attention.rope),
+                          QueriesOrKeys(builder, "k", x, attention.key, attention.key_norm,
+                                        sizes_.kv_heads, attention.rope),
+                          Project(builder.Within("v_proj"), x, attention.value)};
     const Type cache{kFloat, Shape{batch_, sizes_.kv_heads, Dim::Symbol("past_sequence_length"),
                                    sizes_.head_size}};
     for (const char* half : {".key", ".value"})
-      inputs.push_back(graph().AddInput(StrCat("past_key_values.", index, half), cache));
+      inputs.push_back(graph().AddInput(StrCat("past_key_values.", layer, half), cache));
     inputs.insert(inputs.end(), {lengths_.last, lengths_.total});
     if (!positions_)
-      inputs.insert(inputs.end(), tables_[layer.rope].begin(), tables_[layer.rope].end());
-    const Node& gqa = builder.AddNode(op::Gqa::kInfo.name, inputs,
-                                      {{"num_heads", sizes_.heads},
-                                       {"kv_num_heads", sizes_.kv_heads},
-                                       {"scale", static_cast<float>(decoder_.attention_scale)},
-                                       {"local_window_size", layer.window > 0 ? layer.window : -1},
-                                       {"softcap", static_cast<float>(decoder_.score_cap)},
-                                       {"do_rotary", positions_ ? 0 : 1},
-                                       {"rotary_interleaved", 0}},
-                                      {true, true, true});
+      inputs.insert(inputs.end(), tables_[attention.rope].begin(), tables_[attention.rope].end());
+    const Node& gqa =
+        builder.AddNode(op::Gqa::kInfo.name, inputs,
+                        {{"num_heads", sizes_.heads},
+                         {"kv_num_heads", sizes_.kv_heads},
+                         {"scale", static_cast<float>(attention.scale)},
+                         {"local_window_size", attention.window > 0 ? attention.window : -1},
+                         {"softcap", static_cast<float>(attention.score_cap)},
+                         {"do_rotary", positions_ ? 0 : 1},
+                         {"rotary_interleaved", 0}},
+                        {true, true, true});
     for (const int slot : {op::Gqa::kPresentKey, op::Gqa::kPresentValue}) {
       gqa.output(slot)->type = cache.WithDim(2, total_);
       presents_.emplace_back(
-          StrCat("present.", index, slot == op::Gqa::kPresentKey ? ".key" : ".value"),
+          StrCat("present.", layer, slot == op::Gqa::kPresentKey ? ".key" : ".value"),
           gqa.output(slot));
     }
-    return Project(builder.Within("o_proj"), gqa.output(), layer.matrices.at(Role::kOutput));
+    return Project(builder.Within("o_proj"), gqa.output(), attention.output);
   }
 
-  Value* Activate(GraphBuilder& builder, Value* x) const {
-    if (decoder_.activation == Activation::kSilu)
+  static Value* Activate(GraphBuilder& builder, Value* x, Activation activation) {
+    if (activation == Activation::kSilu)
       return builder.Add("Mul", {x, builder.Add("Sigmoid", {x})});
-    const std::string approximation =
-        decoder_.activation == Activation::kTanhGelu ? "tanh" : "none";
+    const std::string approximation = activation == Activation::kTanhGelu ? "tanh" : "none";
     return builder.Add("Gelu", {x}, {{"approximate", approximation}});
   }
 
-  Value* Mlp(GraphBuilder builder, Value* x, const Tensors& layer) {
-    Value* gate = Project(builder.Within("gate_proj"), x, layer.matrices.at(Role::kGate));
-    Value* up = Project(builder.Within("up_proj"), x, layer.matrices.at(Role::kUp));
-    Value* gated = builder.Add("Mul", {Activate(builder, gate), up});
-    return Project(builder.Within("down_proj"), gated, layer.matrices.at(Role::kDown));
-  }
-
-  void AddLayer(int64_t index) {
-    const Decoder::Layer& layer = decoder_.layers[index];
-    const GraphBuilder builder = At(StrCat("layers.", index));
-    Value* x = NormOfResidual(builder.Within("attn_norm"), layer.gains.at(Role::kAttentionNorm));
-    EndBranch(builder.Within("attn_result"), Attend(builder.Within("attn"), x, index), layer,
-              Role::kPostAttentionNorm);
-    x = NormOfResidual(builder.Within("mlp_norm"), layer.gains.at(Role::kMlpNorm));
-    EndBranch(builder.Within("mlp_result"), Mlp(builder.Within("mlp"), x, layer), layer,
-              Role::kPostMlpNorm);
+  Value* AddPart(GraphBuilder builder, Value* x, const GatedMlp& mlp, int64_t /*layer*/) {
+    Value* gate = Project(builder.Within("gate_proj"), x, mlp.gate);
+    Value* up = Project(builder.Within("up_proj"), x, mlp.up);
+    Value* gated = builder.Add("Mul", {Activate(builder, gate, mlp.activation), up});
+    return Project(builder.Within("down_proj"), gated, mlp.down);
   }
 
   Value* Head() {
-    Value* x = NormOfResidual(At("norm"), decoder_.outer.gains.at(Role::kFinalNorm), true);
+    Value* x = NormOfResidual(At("norm"), *decoder_.final_norm, true);
     GraphBuilder builder(model_, graph().return_node(), "/lm_head");
-    Value* logits = Times(builder, Project(builder, x, decoder_.outer.matrices.at(Role::kHead)),
-                          1 / decoder_.logit_divisor);
+    Value* logits = Times(builder, Project(builder, x, decoder_.head), 1 / decoder_.logit_divisor);
     if (decoder_.logit_cap == 0) return logits;
     Value* cap = builder.Scalar(kFloat, static_cast<float>(decoder_.logit_cap));
     return builder.Add("Mul", {builder.Add("Tanh", {builder.Add("Div", {logits, cap})}), cap});
@@ -234,12 +233,16 @@ class DecoderGraph {
   const Dim length_ = Dim::Symbol("sequence_length");
   const Dim total_ = Dim::Symbol("total_sequence_length");
   Model model_;
-  // Null if the attention rotates, and so counts the positions itself.
+  // The input position_ids. Null if GroupQueryAttention applies the RoPE and counts positions
+  // itself.
   Value* positions_ = nullptr;
   CacheLengths lengths_ = {};
+  // One entry for each of Decoder::ropes.
   std::vector<Tables> tables_;
   Value* residual_ = nullptr;
+  // The last block's result, not yet added to `residual_`. Null before the first block.
   Value* branch_ = nullptr;
+  // The updated KV caches with their output names. They are published after the logits.
   std::vector<std::pair<std::string, Value*>> presents_;
 };
 

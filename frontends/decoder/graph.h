@@ -5,8 +5,9 @@
 
 namespace npuc {
 
-// The decoder graph, with Optimum's names for its inputs and outputs. It computes in fp32, which
-// holds the weights of every format exactly and which ONNX Runtime has all kernels for.
+// Builds the decoder graph, with Optimum's names for its inputs and outputs. The graph computes in
+// fp32, because fp32 holds the weights of every format exactly and ONNX Runtime has every kernel
+// for it.
 Model BuildDecoderGraph(const Decoder& decoder);
 
 }  // namespace npuc

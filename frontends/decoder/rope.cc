@@ -10,7 +10,7 @@ namespace {
 
 constexpr double kTurn = 2 * std::numbers::pi;
 
-// `kept` is 1 for a frequency that stays, and 0 for one that is divided in full.
+// Interpolates between `frequency / factor`, where `kept` is 0, and `frequency`, where it is 1.
 float Blend(float frequency, double factor, double kept) {
   kept = std::clamp(kept, 0.0, 1.0);
   return static_cast<float>(frequency * (kept + (1 - kept) / factor));
@@ -21,7 +21,7 @@ float Blend(float frequency, double factor, double kept) {
 Rope Rope::Plain(double base, int64_t rotated) {
   Rope rope;
   for (int64_t i = 0; i + 1 < rotated; i += 2) {
-    // With the roundings of fp32, in which models are trained.
+    // Rounds to fp32 at each step, as the model did in training.
     const float exponent = static_cast<float>(i) / static_cast<float>(rotated);
     rope.frequencies.push_back(1 / static_cast<float>(std::pow(base, exponent)));
   }
@@ -48,6 +48,7 @@ void Rope::StretchAsLlama3(double factor, double low, double high, double origin
 
 void Rope::StretchAsYarn(const Yarn& yarn) {
   const auto pairs = static_cast<double>(frequencies.size());
+  // The index of the frequency that makes `turns` turns in the original context.
   const auto index_of = [&](double turns) {
     return pairs * std::log(yarn.original_context / (turns * kTurn)) / std::log(yarn.base);
   };

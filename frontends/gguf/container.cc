@@ -37,7 +37,8 @@ enum ValueType : uint8_t {
   kF64
 };
 
-// Reads a header from front to back. After a fault it gives zeros, and keeps the first.
+// Reads a header from front to back. After an error, every read returns zeros, and status() keeps
+// the first error.
 class Cursor {
  public:
   explicit Cursor(const File& file) : file_(file) {}
@@ -58,9 +59,10 @@ class Cursor {
     return value[0];
   }
 
+  // Sizes have 32 bits in version 1, and 64 bits in later versions.
   uint64_t Size() { return has_narrow_counts_ ? Read<uint32_t>() : Read<uint64_t>(); }
 
-  // Of things that take a byte or more each.
+  // Reads a count of items, and refuses it if it exceeds `most` or the bytes left in the file.
   uint64_t Count(std::string_view what, uint64_t most) {
     const uint64_t count = Size();
     if (count > file_.size() - position_) {
@@ -106,7 +108,7 @@ class Cursor {
   Bytes unread_;
 };
 
-// The double with the fewest digits that rounds to the float, so that 1e-05 is shown as that.
+// The double with the fewest digits that rounds to `value`, so that 1e-05F is shown as 1e-05.
 double Shortest(float value) {
   std::array<char, 32> text{};
   double result = value;
@@ -157,6 +159,7 @@ struct Header {
   uint64_t list_items = 0;
 };
 
+// Stores the items in `header`. Returns the list for the metadata, or a summary if it is long.
 Json ReadList(Cursor& cursor, const std::string& key, Header& header) {
   const auto type = cursor.Read<uint32_t>();
   const uint64_t count = cursor.Count("items of a list", kMostListItems - header.list_items);
@@ -178,7 +181,7 @@ Json ReadList(Cursor& cursor, const std::string& key, Header& header) {
 Status ReadStart(Cursor& cursor) {
   const auto magic = cursor.Read<std::array<char, 4>>();
   const auto version = cursor.Read<uint32_t>();
-  NPUC_TRY(cursor.status());
+  ABSL_RETURN_IF_ERROR(cursor.status());
   if (std::string_view(magic.data(), magic.size()) != "GGUF")
     return BadInput("it is not a GGUF file");
   if (version == 3U << 24) return BadInput("it is big-endian; convert it with gguf-convert-endian");
@@ -218,8 +221,8 @@ StatusOr<StoredTensor> Locate(const TensorInfo& info, const std::shared_ptr<cons
   }
   if (info.offset % alignment != 0)
     return BadInput("its offset ", info.offset, " is no multiple of the alignment ", alignment);
-  NPUC_ASSIGN(Tensor bytes,
-              BytesOf(file, start, info.offset, *count / type->weights * type->bytes));
+  ABSL_ASSIGN_OR_RETURN(Tensor bytes,
+                        BytesOf(file, start, info.offset, *count / type->weights * type->bytes));
   return StoredTensor{info.name, std::string(type->name), info.dims, std::move(bytes)};
 }
 
@@ -234,20 +237,20 @@ Status AddTensors(std::vector<TensorInfo> infos, const std::shared_ptr<const Fil
   std::ranges::stable_sort(infos, {}, &TensorInfo::offset);
   uint64_t end = 0;
   for (const TensorInfo& info : infos) {
-    NPUC_ASSIGN(StoredTensor tensor,
-                Within(Locate(info, file, RoundUp(header_end, alignment), alignment),
-                       "the tensor '", info.name, "'"));
+    ABSL_ASSIGN_OR_RETURN(StoredTensor tensor,
+                          Within(Locate(info, file, RoundUp(header_end, alignment), alignment),
+                                 "the tensor '", info.name, "'"));
     if (info.offset < end)
       return BadInput("the tensor '", info.name, "' overlaps '", tensors.all().back().name, "'");
     end = info.offset + tensor.data.byte_size();
-    NPUC_TRY(tensors.Add(std::move(tensor)));
+    ABSL_RETURN_IF_ERROR(tensors.Add(std::move(tensor)));
   }
   return OkStatus();
 }
 
 StatusOr<Header> ReadHeader(const std::shared_ptr<const File>& file, StoredTensors& tensors) {
   Cursor cursor(*file);
-  NPUC_TRY(ReadStart(cursor));
+  ABSL_RETURN_IF_ERROR(ReadStart(cursor));
   const uint64_t tensor_count = cursor.Count("tensors", kMostTensors);
   const uint64_t key_count = cursor.Count("keys", kMostKeys);
   Header header;
@@ -260,15 +263,16 @@ StatusOr<Header> ReadHeader(const std::shared_ptr<const File>& file, StoredTenso
   std::vector<TensorInfo> infos;
   while (infos.size() < tensor_count && cursor.status().ok())
     infos.push_back(ReadTensorInfo(cursor));
-  NPUC_TRY(cursor.status());
-  NPUC_TRY(AddTensors(std::move(infos), file, cursor.position(), header.metadata, tensors));
+  ABSL_RETURN_IF_ERROR(cursor.status());
+  ABSL_RETURN_IF_ERROR(
+      AddTensors(std::move(infos), file, cursor.position(), header.metadata, tensors));
   return header;
 }
 
 StatusOr<GgufFile> ReadPart(const fs::path& path, StoredTensors& tensors) {
-  NPUC_ASSIGN(const auto file, OpenModelFile(path));
-  NPUC_ASSIGN(Header header, Within(ReadHeader(file, tensors), path.string()));
-  return GgufFile{Keys(std::move(header.metadata), path.string()), std::move(header.string_lists),
+  ABSL_ASSIGN_OR_RETURN(const auto file, OpenModelFile(path));
+  ABSL_ASSIGN_OR_RETURN(Header header, Within(ReadHeader(file, tensors), PathText(path)));
+  return GgufFile{Keys(std::move(header.metadata), PathText(path)), std::move(header.string_lists),
                   std::move(header.number_lists)};
 }
 
@@ -288,28 +292,28 @@ std::optional<std::string> NameOfPart(const std::string& name, int64_t part) {
 
 StatusOr<GgufFile> GgufFile::Open(const fs::path& path) {
   StoredTensors tensors;
-  NPUC_ASSIGN(GgufFile gguf, ReadPart(path, tensors));
+  ABSL_ASSIGN_OR_RETURN(GgufFile gguf, ReadPart(path, tensors));
   const int64_t parts = gguf.metadata.Integer("split.count", 1);
-  NPUC_TRY(gguf.metadata.status());
+  ABSL_RETURN_IF_ERROR(gguf.metadata.status());
   if (parts > 1) tensors = {};
   for (int64_t part = 0; parts > 1 && part < parts; ++part) {
-    const std::optional<std::string> name = NameOfPart(path.filename().string(), part);
+    const std::optional<std::string> name = NameOfPart(PathText(path.filename()), part);
     if (!name)
-      return BadInput(path.string(), " is one of ", parts,
+      return BadInput(PathText(path), " is one of ", parts,
                       " parts, but is not named like X-00001-of-00002.gguf");
-    NPUC_ASSIGN(GgufFile next, ReadPart(path.parent_path() / *name, tensors));
+    ABSL_ASSIGN_OR_RETURN(GgufFile next, ReadPart(path.parent_path() / *name, tensors));
     if (next.metadata.Integer("split.no") != part)
       next.metadata.Refuse("split.no", "the file's name says otherwise");
     if (next.metadata.Integer("split.count") != parts)
       next.metadata.Refuse("split.count", "another part says otherwise");
-    NPUC_TRY(next.metadata.status());
+    ABSL_RETURN_IF_ERROR(next.metadata.status());
     if (part == 0) gguf = std::move(next);
   }
   const int64_t count = std::ssize(tensors.all());
   if (parts > 1 && gguf.metadata.Integer("split.tensors.count", count) != count) {
     gguf.metadata.Refuse("split.tensors.count", StrCat("its parts have ", count));
   }
-  NPUC_TRY(gguf.metadata.status());
+  ABSL_RETURN_IF_ERROR(gguf.metadata.status());
   gguf.tensors = std::move(tensors);
   return gguf;
 }

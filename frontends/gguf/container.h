@@ -5,20 +5,21 @@
 
 namespace npuc {
 
-// The headers of a GGUF file of version 1 to 3, or of all the parts of a split one.
+// The headers of a GGUF file of version 1 to 3, or of all the parts of a split file.
 struct GgufFile {
   static StatusOr<GgufFile> Open(const fs::path& path);
 
-  // Here a long list is only described, as "32000 strings".
+  // A long list appears here only as a summary, such as "32000 strings".
   Keys metadata;
+  // The items of every list, by key.
   std::map<std::string, std::vector<std::string>> string_lists;
   std::map<std::string, std::vector<double>> number_lists;
-  // Their data is of uint8.
+  // Each tensor's data is its raw bytes, as uint8.
   StoredTensors tensors;
 };
 
-// For "X-00002-of-00003.gguf", the name of another of the parts, counted from 0. Nothing for a name
-// of any other form.
+// The file name of another part of a split file, counting from 0: ("X-00002-of-00003.gguf", 0)
+// gives "X-00001-of-00003.gguf". Nullopt if `name` does not have this form.
 std::optional<std::string> NameOfPart(const std::string& name, int64_t part);
 
 }  // namespace npuc

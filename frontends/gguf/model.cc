@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "frontends/decoder/settings.h"
 #include "weights/cast.h"
 #include "weights/ggml_blocks.h"
 #include "weights/matrix_views.h"
@@ -17,26 +18,7 @@ Keys SettingsOf(const GgufFile& file) {
 }
 
 std::string NameOf(Role role, int64_t layer) {
-  static const std::map<Role, std::string_view> names = {
-      {Role::kEmbedding, "token_embd"},
-      {Role::kFinalNorm, "output_norm"},
-      {Role::kHead, "output"},
-      {Role::kAttentionNorm, "attn_norm"},
-      {Role::kQuery, "attn_q"},
-      {Role::kKey, "attn_k"},
-      {Role::kValue, "attn_v"},
-      {Role::kQkv, "attn_qkv"},
-      {Role::kQueryNorm, "attn_q_norm"},
-      {Role::kKeyNorm, "attn_k_norm"},
-      {Role::kOutput, "attn_output"},
-      {Role::kPostAttentionNorm, "post_attention_norm"},
-      {Role::kMlpNorm, "ffn_norm"},
-      {Role::kGate, "ffn_gate"},
-      {Role::kUp, "ffn_up"},
-      {Role::kGateUp, "ffn_up"},
-      {Role::kDown, "ffn_down"},
-      {Role::kPostMlpNorm, "post_ffw_norm"}};
-  return StrCat(role <= Role::kHead ? "" : StrCat("blk.", layer, "."), names.at(role));
+  return StrCat(IsInLayer(role) ? StrCat("blk.", layer, ".") : "", NamesOf(role).gguf);
 }
 
 class GgufReader final : public RoleReader {
@@ -47,13 +29,13 @@ class GgufReader final : public RoleReader {
   StatusOr<Linear> ReadMatrix(Role role, int64_t layer, int64_t rows, int64_t columns) override {
     Linear linear{NameOf(role, layer)};
     const bool is_tied = role == Role::kHead && !tensors_.Find(linear.name + ".weight");
-    NPUC_ASSIGN(
+    ABSL_ASSIGN_OR_RETURN(
         Blocks blocks,
         Take((is_tied ? NameOf(Role::kEmbedding, 0) : linear.name) + ".weight", {rows, columns}));
-    if (role > Role::kEmbedding && tensors_.Find(linear.name + ".bias")) {
-      NPUC_ASSIGN(linear.bias, ReadVector(linear.name + ".bias", rows));
+    if (role != Role::kEmbedding && tensors_.Find(linear.name + ".bias")) {
+      ABSL_ASSIGN_OR_RETURN(linear.bias, ReadVector(linear.name + ".bias", rows));
     }
-    if (decoder_.family->gguf_interleaves && (role == Role::kQuery || role == Role::kKey)) {
+    if (decoder_.family->gguf.interleaves_qk && (role == Role::kQuery || role == Role::kKey)) {
       blocks.rows = PickRows(blocks.rows, HalvesFirst(rows));
       if (linear.bias)
         linear.bias =
@@ -69,10 +51,10 @@ class GgufReader final : public RoleReader {
     return ReadVector(NameOf(role, layer) + ".weight", size);
   }
 
-  // One for each pair that rotates; none if the file lacks the tensor.
+  // A divisor for each of the RoPE's frequencies. Empty if the file lacks the tensor.
   StatusOr<std::vector<float>> ReadDivisors(const std::string& name, const Rope& rope) {
     if (!tensors_.Find(name)) return std::vector<float>();
-    NPUC_ASSIGN(const Tensor tensor, ReadVector(name, std::ssize(rope.frequencies)));
+    ABSL_ASSIGN_OR_RETURN(const Tensor tensor, ReadVector(name, std::ssize(rope.frequencies)));
     const std::optional<std::vector<float>> divisors = tensor.SmallFloats();
     if (!divisors || std::ranges::min(*divisors) <= 0)
       return BadInput("the tensor '", name, "' must hold positive numbers");
@@ -80,13 +62,14 @@ class GgufReader final : public RoleReader {
   }
 
  private:
+  // A stored tensor as bytes, with one row of blocks for each row of weights.
   struct Blocks {
     Tensor rows;
     const ggml::BlockType* type;
   };
 
   StatusOr<Blocks> Take(const std::string& name, const Ints& dims) {
-    NPUC_ASSIGN(const StoredTensor* stored, tensors_.Take(name, dims));
+    ABSL_ASSIGN_OR_RETURN(const StoredTensor* stored, tensors_.Take(name, dims));
     const ggml::BlockType* type = ggml::FindBlockType(stored->type);
     if (!type->is_readable()) {
       return BadInput("the tensor '", name, "' is ", type->name,
@@ -97,11 +80,12 @@ class GgufReader final : public RoleReader {
   }
 
   StatusOr<Tensor> ReadVector(const std::string& name, int64_t size) {
-    NPUC_ASSIGN(const Blocks blocks, Take(name, {size}));
+    ABSL_ASSIGN_OR_RETURN(const Blocks blocks, Take(name, {size}));
     return CastFinite(ggml::Decoded(blocks.rows, *blocks.type), DType::kFloat32).Reshaped({size});
   }
 
-  // Puts the first of each head's pairs before the second ones, as the NPU rotates them.
+  // The row order that undoes the interleaving of Q and K: 0, 2, 4, ..., 1, 3, 5, ... in each head.
+  // The decoder graph rotates element i with element i + pairs, and not with its neighbour.
   std::vector<int32_t> HalvesFirst(int64_t rows) const {
     const int64_t pairs = std::ssize(decoder_.ropes[0].frequencies);
     std::vector<int32_t> sources;
@@ -140,14 +124,16 @@ void ReadRopes(const Keys& keys, Decoder& decoder) {
     scaling.Refuse("type", "npuc has only linear, yarn and longrope");
   }
   decoder.ropes = {std::move(rope)};
-  if (decoder.family->has_local_rope)
-    decoder.ropes.push_back(Rope::Plain(keys.Positive("rope.freq_base_swa", 1e4), rotated));
+  if (const std::optional<double> local_base = decoder.family->rope.default_local_base)
+    decoder.ropes.push_back(Rope::Plain(keys.Positive("rope.freq_base_swa", local_base), rotated));
 }
 
+// GGUF files store Llama 3's and LongRoPE's scaling as tensors of divisors.
 Status ApplyDivisors(GgufReader& reader, const Keys& keys, Rope& rope) {
-  NPUC_ASSIGN(const auto divisors, reader.ReadDivisors("rope_freqs.weight", rope));
-  NPUC_ASSIGN(const auto for_short, reader.ReadDivisors("rope_factors_short.weight", rope));
-  NPUC_ASSIGN(const auto for_long, reader.ReadDivisors("rope_factors_long.weight", rope));
+  ABSL_ASSIGN_OR_RETURN(const auto divisors, reader.ReadDivisors("rope_freqs.weight", rope));
+  ABSL_ASSIGN_OR_RETURN(const auto for_short,
+                        reader.ReadDivisors("rope_factors_short.weight", rope));
+  ABSL_ASSIGN_OR_RETURN(const auto for_long, reader.ReadDivisors("rope_factors_long.weight", rope));
   rope.Divide(divisors);
   if (for_short.size() != for_long.size())
     return BadInput("it has only one of rope_factors_short and rope_factors_long");
@@ -156,48 +142,48 @@ Status ApplyDivisors(GgufReader& reader, const Keys& keys, Rope& rope) {
   return keys.status();
 }
 
-void ReadWindows(const Keys& keys, Decoder& decoder, std::vector<std::string>& warnings) {
+// The sliding window that llama.cpp would apply. 0 for none.
+int64_t ReadWindow(const Keys& keys, const Decoder& decoder, std::vector<std::string>& warnings) {
   const Family& family = *decoder.family;
-  const int64_t window =
-      keys.Integer("attention.sliding_window", family.caps_scores ? family.default_window : 0);
-  if (window <= 0) return;
-  if (family.windows != Family::Windows::kAllButEveryNth) {
-    if (window >= decoder.sizes.context) return;
+  const int64_t window = keys.Integer("attention.sliding_window", family.gguf.default_window);
+  if (window <= 0) return 0;
+  if (family.windows.pattern == WindowTraits::Pattern::kAllButEveryNth)
+    return std::min(window, decoder.sizes.context);
+  if (window < decoder.sizes.context) {
     warnings.push_back(
         StrCat("the file states a window of ", window,
                ", which llama.cpp does not apply to this architecture, and neither does npuc"));
-    return;
   }
-  const int64_t period = keys.Size("attention.sliding_window_pattern", family.window_period);
-  for (int64_t layer = 0; layer < decoder.sizes.layers; ++layer) {
-    if ((layer + 1) % period == 0) continue;
-    decoder.layers[layer].window = std::min(window, decoder.sizes.context);
-    decoder.layers[layer].rope = family.has_local_rope ? 1 : 0;
-  }
+  return 0;
 }
 
-void ReadScales(const Keys& keys, Decoder& decoder) {
+// The settings that the attention of every layer shares.
+SelfAttention ReadAttention(const Keys& keys, const Family& family, const DecoderSizes& sizes) {
+  const int64_t query_scalar = sizes.layers == family.gguf.depth_with_hidden_query_scalar
+                                   ? sizes.hidden / sizes.heads
+                                   : sizes.head_size;
+  Setting<double> scale = family.attention.scale;
+  scale.fallback = 1 / std::sqrt(query_scalar);
+  const auto settings = SettingReader::OfGguf(keys);
+  return {.scale = settings.Read(scale), .score_cap = settings.ReadCap(family.attention.score_cap)};
+}
+
+// Gives each layer its parts, without their tensors.
+void ReadLayers(const Keys& keys, Decoder& decoder, std::vector<std::string>& warnings) {
   const Family& family = *decoder.family;
-  const DecoderSizes& sizes = decoder.sizes;
-  decoder.epsilon = keys.Positive("attention.layer_norm_rms_epsilon");
-  // No key says that the 27B models of Gemma 2 and 3 scale otherwise; they are known by their
-  // depth.
-  const bool is_27b = family.has_post_norms && sizes.layers == (family.has_local_rope ? 62 : 46);
-  decoder.attention_scale = 1 / std::sqrt(is_27b ? sizes.hidden / sizes.heads : sizes.head_size);
-  if (family.is_gemma) {
-    decoder.activation = Activation::kTanhGelu;
-    decoder.embedding_multiplier = std::sqrt(sizes.hidden);
+  const auto settings = SettingReader::OfGguf(keys);
+  const GatedMlp mlp{.activation = settings.Read(family.mlp.activation)};
+  SelfAttention attention = ReadAttention(keys, family, decoder.sizes);
+  const int64_t window = ReadWindow(keys, decoder, warnings);
+  for (int64_t index = 0; index < decoder.sizes.layers; ++index) {
+    const bool slides = window > 0 && (index + 1) % settings.Read(family.windows.period) != 0;
+    attention.window = slides ? window : 0;
+    attention.rope = slides && family.rope.default_local_base ? 1 : 0;
+    decoder.layers.push_back({.mixer = {attention}, .feed_forward = {mlp}});
   }
-  if (family.caps_scores) decoder.score_cap = keys.Positive("attn_logit_softcapping", 50);
-  if (family.has_post_norms)
-    decoder.logit_cap = keys.Positive("final_logit_softcapping", family.caps_scores ? 30 : 0);
-  if (!family.has_multipliers) return;
-  decoder.attention_scale = keys.Positive("attention.scale", decoder.attention_scale);
-  decoder.embedding_multiplier = keys.Positive("embedding_scale", 1);
-  decoder.residual_multiplier = keys.Positive("residual_scale", 1);
-  decoder.logit_divisor = keys.Positive("logit_scale", 1);
 }
 
+// Refuses the keys that would change the model in a way that npuc does not implement.
 void RefuseUnhandled(const Keys& keys, const DecoderSizes& sizes) {
   if (keys.Integer("expert_count", 0) != 0)
     keys.Refuse("expert_count", "npuc reads no experts from GGUF");
@@ -239,18 +225,18 @@ StatusOr<Decoder> ReadDecoder(GgufFile& file, std::vector<std::string>& warnings
   const Keys keys = SettingsOf(file);
   Decoder decoder{family, ReadSizes(file)};
   RefuseUnhandled(keys, decoder.sizes);
-  NPUC_TRY(keys.status());
-  NPUC_TRY(CheckSizes(decoder.sizes));
-  decoder.layers.resize(decoder.sizes.layers);
-  ReadScales(keys, decoder);
-  ReadWindows(keys, decoder, warnings);
+  ABSL_RETURN_IF_ERROR(keys.status());
+  ABSL_RETURN_IF_ERROR(CheckSizes(decoder.sizes));
+  decoder.epsilon = keys.Positive("attention.layer_norm_rms_epsilon");
+  SettingReader::OfGguf(keys).ReadScales(decoder);
+  ReadLayers(keys, decoder, warnings);
   ReadRopes(keys, decoder);
-  NPUC_TRY(keys.status());
+  ABSL_RETURN_IF_ERROR(keys.status());
 
   GgufReader reader(file.tensors, decoder);
-  NPUC_TRY(ApplyDivisors(reader, keys, decoder.ropes[0]));
-  NPUC_TRY(ReadTensors(reader, decoder));
-  NPUC_TRY(RefuseUnused(file.tensors.Unused(), family->gguf_name));
+  ABSL_RETURN_IF_ERROR(ApplyDivisors(reader, keys, decoder.ropes[0]));
+  ABSL_RETURN_IF_ERROR(ReadTensors(reader, decoder));
+  ABSL_RETURN_IF_ERROR(RefuseUnused(file.tensors.Unused(), family->gguf_name));
   return decoder;
 }
 

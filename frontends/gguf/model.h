@@ -6,9 +6,10 @@
 
 namespace npuc {
 
-// Faults are left in the status of the file's metadata.
+// Errors are recorded in the status of the file's metadata.
 DecoderSizes ReadSizes(const GgufFile& file);
 
+// Fails if a tensor is missing, or if the model that the metadata describes would not use a tensor.
 StatusOr<Decoder> ReadDecoder(GgufFile& file, std::vector<std::string>& warnings);
 
 }  // namespace npuc

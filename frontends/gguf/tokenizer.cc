@@ -13,9 +13,11 @@ namespace {
 
 enum TokenType : uint8_t { kNormal = 1, kUnknown, kControl, kUserDefined, kUnused, kByte };
 
+// SentencePiece's stand-in for a space.
 constexpr std::string_view kSpace = "\u2581";
 
-// What ends a turn of a chat, where the file's own end token only ends a text.
+// Tokens that end a chat turn. Generation must stop at them even if the file's EOS is another
+// token.
 constexpr std::string_view kEndsOfTurns[] = {"<|eot_id|>", "<|eom_id|>",    "<|im_end|>",
                                              "<|end|>",    "<end_of_turn>", "<|endoftext|>"};
 
@@ -39,7 +41,7 @@ class TokenizerWriter {
         types_(ListOf(file.number_lists, "token_type")),
         scores_(ListOf(file.number_lists, "scores")),
         is_byte_level_(keys_.Text("model", "") == "gpt2") {
-    // Of a token that is there twice, the later counts.
+    // If a token is listed twice, the later id wins.
     for (int64_t id = 0; id < std::ssize(tokens_); ++id) id_of_[tokens_[id]] = id;
   }
 
@@ -51,7 +53,7 @@ class TokenizerWriter {
       keys_.Refuse("token_type", "it must have a number for each token");
     if (!scores_.empty() && scores_.size() != tokens_.size())
       keys_.Refuse("scores", "it must have a number for each token");
-    NPUC_TRY(keys_.status());
+    ABSL_RETURN_IF_ERROR(keys_.status());
     Json tokenizer = is_byte_level_ ? ByteLevel() : SentencePiece();
     AddTokensAround(tokenizer);
     Tokenizer result{{{"tokenizer.json", Complete(std::move(tokenizer))},
@@ -59,7 +61,7 @@ class TokenizerWriter {
                      Special()};
     if (const std::string chat = ChatTemplate(); !chat.empty())
       result.files["chat_template.jinja"] = chat;
-    NPUC_TRY(keys_.status());
+    ABSL_RETURN_IF_ERROR(keys_.status());
     return result;
   }
 
@@ -70,7 +72,7 @@ class TokenizerWriter {
   std::string ChatTemplate() const { return file_.metadata.Text("tokenizer.chat_template", ""); }
 
   std::optional<int64_t> IdOf(std::string_view role) const {
-    // Early files state none, and have SentencePiece's usual ones.
+    // Early files state no ids for their special tokens, and use SentencePiece's default ids.
     const int64_t usual = is_byte_level_      ? -1
                           : role == "unknown" ? 0
                           : role == "bos"     ? 1
@@ -84,7 +86,7 @@ class TokenizerWriter {
     return IdOf(role) ? Json(tokens_[*IdOf(role)]) : Json();
   }
   bool Adds(std::string_view role) const {
-    return keys_.Flag(StrCat("add_", role, "_token"), role == "bos" && begins_by_default_) &&
+    return keys_.Flag(StrCat("add_", role, "_token"), role == "bos" && adds_bos_by_default_) &&
            IdOf(role);
   }
 
@@ -113,7 +115,7 @@ class TokenizerWriter {
       keys_.Refuse("pre", StrCat("npuc knows how to split words only for ", WordSplitNames()));
       return {};
     }
-    begins_by_default_ = split->is_llama3;
+    adds_bos_by_default_ = split->adds_bos;
     Json steps = Json::array();
     if (split->isolates_digits) steps.push_back({{"type", "Digits"}, {"individual_digits", true}});
     if (!split->pattern.empty()) {
@@ -128,13 +130,16 @@ class TokenizerWriter {
       const size_t space = pair.find(' ', 1);
       if (space != std::string::npos) AddMerge(pair.substr(0, space), pair.substr(space + 1));
     }
-    return {{"pre_tokenizer", {{"type", "Sequence"}, {"pretokenizers", steps}}},
-            {"decoder", ByteLevelStep(true)},
-            {"model",
-             {{"type", "BPE"}, {"byte_fallback", false}, {"ignore_merges", split->is_llama3}}}};
+    return {
+        {"pre_tokenizer", {{"type", "Sequence"}, {"pretokenizers", steps}}},
+        {"decoder", ByteLevelStep(true)},
+        {"model",
+         {{"type", "BPE"}, {"byte_fallback", false}, {"ignore_merges", split->ignores_merges}}}};
   }
 
-  // SentencePiece joins the two neighbours that make the token with the highest score.
+  // SentencePiece has scores in place of merges: it joins the two neighbours that make the token
+  // with the highest score. BPE does the same if each way to cut each token is a merge, in order of
+  // score.
   void DeriveMerges() {
     constexpr size_t kLongestToken = 256;
     std::vector<int64_t> ids;
@@ -152,7 +157,7 @@ class TokenizerWriter {
   }
 
   Json SentencePiece() {
-    begins_by_default_ = true;
+    adds_bos_by_default_ = true;
     DeriveMerges();
     const auto replace = [](std::string_view from, std::string_view to) {
       return Json{{"type", "Replace"}, {"pattern", {{"String", from}}}, {"content", to}};
@@ -181,6 +186,7 @@ class TokenizerWriter {
                     "]");
   }
 
+  // Adds the post-processor that puts BOS and EOS around a text.
   void AddTokensAround(Json& tokenizer) const {
     Json special = Json::object();
     const auto sequence = [&](const char* name, int type) {
@@ -203,8 +209,8 @@ class TokenizerWriter {
                                    {"special_tokens", special}};
   }
 
-  // The vocabulary and the merges go in as text, since they would take ten times the memory as JSON
-  // values.
+  // Returns the text of tokenizer.json. The vocabulary and the merges are written directly as text,
+  // since they would take ten times the memory as JSON values.
   std::string Complete(Json tokenizer) const {
     std::string added;
     std::string vocabulary;
@@ -250,9 +256,9 @@ class TokenizerWriter {
   std::span<const double> types_;
   std::span<const double> scores_;
   bool is_byte_level_;
-  bool begins_by_default_ = false;
+  bool adds_bos_by_default_ = false;
   absl::flat_hash_map<std::string_view, int64_t> id_of_;
-  // The items of their JSON list.
+  // The merges as JSON text, without the brackets around the list.
   std::string merges_;
 };
 

@@ -7,7 +7,7 @@
 namespace npuc {
 
 struct Tokenizer {
-  // By name. None if the file has no vocabulary.
+  // Maps file names to contents. Empty if the GGUF file has no vocabulary.
   std::map<std::string, std::string> files;
   SpecialTokens special;
 };

@@ -24,11 +24,14 @@ constexpr std::string_view kByCaseWithOneDigit =
 constexpr WordSplit kSplits[] = {
     {.names = "gpt-2 phi-2 olmo mpt"},
     {.names = "smollm starcoder refact", .isolates_digits = true},
-    {.names = "llama-bpe llama3 llama-v3", .pattern = kThreeDigits, .is_llama3 = true},
+    {.names = "llama-bpe llama3 llama-v3",
+     .pattern = kThreeDigits,
+     .ignores_merges = true,
+     .adds_bos = true},
     {.names = "dbrx smaug-bpe", .pattern = kThreeDigits},
     {.names = "qwen2 deepseek-r1-qwen", .pattern = kOneDigit},
     {.names = "gpt-4o", .pattern = kByCase},
-    {.names = "tekken", .pattern = kByCaseWithOneDigit, .is_llama3 = true},
+    {.names = "tekken", .pattern = kByCaseWithOneDigit, .ignores_merges = true, .adds_bos = true},
 };
 
 std::vector<std::string_view> NamesOf(const WordSplit& split) {

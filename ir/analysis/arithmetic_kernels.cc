@@ -123,7 +123,8 @@ Elements Reduce(const Evaluation& e) {
   return result;
 }
 
-// Only the outer product, which is what makes angles of positions and frequencies.
+// Only the outer product is supported: rotary embeddings use it to compute angles from positions
+// and frequencies.
 Elements MatMul(const Evaluation& e) {
   const Dense& a = *e.inputs[0];
   const Dense& b = *e.inputs[1];

@@ -4,7 +4,8 @@
 
 namespace npuc {
 
-// A small tensor with all its elements at hand, each exactly, whatever its type.
+// A small tensor whose elements are in memory. Every element is held exactly, whatever the tensor's
+// type.
 struct Dense {
   // Nothing for weights that are large or quantized, and for integers that a double cannot hold.
   static std::optional<Dense> Of(const Tensor& tensor);

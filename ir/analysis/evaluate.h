@@ -6,7 +6,7 @@
 
 namespace npuc {
 
-// One output of one node, to be computed.
+// A request to compute a single output of a node.
 struct Evaluation {
   const Node& node;
   // Null for an omitted input.
@@ -20,15 +20,15 @@ struct Evaluation {
   const Dense* input(size_t slot) const { return slot < inputs.size() ? inputs[slot] : nullptr; }
   // An input that older opsets have as an attribute. Empty if there is neither.
   Ints integers(size_t slot, std::string_view attribute) const;
-  // The attribute "axis", counted from the front of input 0. Negative if there is no such axis.
+  // The attribute "axis", counted from the front of input 0. Negative if it is out of range.
   int axis(int64_t fallback) const;
 };
 
-// Nothing for a result that is not defined, as that of an index out of range.
+// A result's elements, or nullopt if the result is undefined, as for an index out of range.
 using Elements = std::optional<std::vector<double>>;
 using Kernel = Elements (*)(const Evaluation&);
 
-// These give null for a node of any other kind.
+// Each lookup returns null for an operator outside its group.
 Kernel FindArithmeticKernel(const Node& node);
 // Operators that only move the elements of their data about.
 Kernel FindMovementKernel(const Node& node);
@@ -36,7 +36,7 @@ Kernel FindMovementKernel(const Node& node);
 bool CanEvaluate(const Node& node);
 std::optional<Dense> Evaluate(const Evaluation& evaluation);
 
-// `axis` counted from the front, or -1 if a tensor of that rank has none such.
+// `axis` counted from the front, or -1 if it is out of range for `rank`.
 int NormalizedAxis(int64_t axis, int rank);
 
 }  // namespace npuc

@@ -143,7 +143,7 @@ std::vector<Type> Facts::InferTypes(const Node& node) {
   scratch_.Erase(stand_in);
   stand_in.attributes = {};
 
-  // Nothing but its declarations tells of an operator that is not ONNX's own.
+  // For an operator outside ONNX's own domain, the declared types are the only information.
   const bool is_foreign = types.empty() && !node.domain.empty();
   types.resize(node.outputs().size());
   for (int slot = 0; slot < std::ssize(types); ++slot) {

@@ -9,12 +9,12 @@
 
 namespace npuc {
 
-// What can be known of the main graph's values without running it: shapes, and the elements of
-// whatever follows from shapes and small constants. Inputs' dimensions with one name are taken to
-// be equal, as ONNX says; what exporters declare of inner values is not trusted.
+// Static analysis of the main graph's values: their shapes, and the elements of every value that
+// follows from shapes and small constants. Input dimensions with the same name are taken to be
+// equal, as ONNX specifies. The shapes that exporters declare for inner values are not trusted.
 //
-// Each answer is worked out when it is first asked for, from only the nodes that it depends on. It
-// stays valid while the graph is rewritten, as long as values keep their meaning.
+// Each fact is computed on first use, from only the nodes that it depends on. Facts stay valid
+// while the graph is rewritten, as long as values keep their meaning.
 class Facts {
  public:
   struct Options {

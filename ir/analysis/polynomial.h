@@ -8,7 +8,7 @@
 namespace npuc {
 
 // An integer polynomial in the sizes of the graph's inputs, such as batch * (past + sequence).
-// Arithmetic gives nothing where the result would be no such thing, or absurdly large.
+// Arithmetic returns nullopt if the result is not a polynomial, or is absurdly large.
 class Polynomial {
  public:
   // The numbers of the variables that a term multiplies, sorted.

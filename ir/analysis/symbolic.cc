@@ -27,7 +27,7 @@ const std::optional<Sizes>& ElementsOf(SymbolicOperands operands, size_t slot) {
   return slot < operands.size() ? operands[slot].elements : none;
 }
 
-// What the -1 of a Reshape stands for.
+// The size that a Reshape infers for its -1.
 Size Remainder(Sizes from, const Sizes& to) {
   Sizes unmatched;
   for (const Size& size : to) {
@@ -80,7 +80,7 @@ std::optional<Sizes> ConcatShape(const Node& node, SymbolicOperands operands) {
   return shape;
 }
 
-// Of the axes that are sliced, only those that stay whole are known.
+// A sliced axis has a known size only if the slice covers all of it.
 std::optional<Sizes> SliceShape(const Node& node, SymbolicOperands operands) {
   const auto& starts = ElementsOf(operands, 1);
   const auto& ends = ElementsOf(operands, 2);

@@ -6,7 +6,7 @@
 
 namespace npuc {
 
-// Nothing stands for a size that is not known.
+// The size of a dimension, or nullopt if it is unknown.
 using Size = std::optional<Polynomial>;
 using Sizes = std::vector<Size>;
 
@@ -19,7 +19,7 @@ struct SymbolicOperand {
   std::optional<Sizes> elements;
 };
 
-// One for each input of the node; all is unknown of one that is omitted.
+// The facts about each input of the node. An omitted input has none.
 using SymbolicOperands = std::span<const SymbolicOperand>;
 
 bool HasSymbolicRules(const Node& node);

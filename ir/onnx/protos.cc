@@ -124,7 +124,7 @@ void EncodeAttribute(const Attribute& attribute, onnx::AttributeProto& proto,
 }
 
 void RestoreExtras(const std::string& extras, google::protobuf::MessageLite& proto) {
-  // These bytes were serialized from a message of the same type, so they parse.
+  // `extras` was serialized from a message of the same type, so parsing cannot fail.
   if (!extras.empty()) std::ignore = proto.ParseFromString(extras);
 }
 

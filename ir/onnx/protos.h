@@ -10,7 +10,7 @@
 namespace npuc {
 
 Type DecodeType(const onnx::TypeProto& proto);
-// Writes over what `proto` holds, so that its denotations survive.
+// Updates `proto` in place, so that its denotations survive.
 void EncodeType(const Type& type, onnx::TypeProto& proto);
 
 // The data that `proto` holds itself, in whichever field, as the bytes that raw_data would have.

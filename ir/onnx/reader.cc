@@ -6,7 +6,8 @@
 #include "ir/sort.h"
 #include "support/paths.h"
 
-// Each function here takes what the IR models out of a message, and keeps the rest as `extras`.
+// Each function here moves the fields that the IR models out of a message, and keeps the other
+// fields as `extras`.
 
 namespace npuc {
 namespace {
@@ -18,7 +19,7 @@ std::string_view CanonicalDomain(std::string_view domain) {
   return domain == "ai.onnx" ? "" : domain;
 }
 
-// The values that one graph defines, and the way out to those around it.
+// The values that a graph defines, with a link to the scope of the enclosing graph.
 class Scope {
  public:
   explicit Scope(const Scope* outer) : outer_(outer) {}
@@ -84,10 +85,10 @@ class Reader {
     }
     if (model.opsets.empty() && model.ir_version < 3) model.SetOpset("", 1);
     if (model.opsets.empty()) return BadInput("it imports no operator set, so it may be truncated");
-    NPUC_TRY(ReadGraph(*proto.mutable_graph(), *model.graph, nullptr));
+    ABSL_RETURN_IF_ERROR(ReadGraph(*proto.mutable_graph(), *model.graph, nullptr));
     for (auto& function : *proto.mutable_functions()) {
-      NPUC_ASSIGN(model.functions.emplace_back(),
-                  Within(ReadFunction(function), "function '", function.name(), "'"));
+      ABSL_ASSIGN_OR_RETURN(model.functions.emplace_back(),
+                            Within(ReadFunction(function), "function '", function.name(), "'"));
     }
     proto.clear_opset_import();
     proto.clear_graph();
@@ -100,10 +101,11 @@ class Reader {
   StatusOr<Function> ReadFunction(onnx::FunctionProto& proto) {
     auto body = std::make_unique<Graph>();
     Scope scope(nullptr);
-    for (const std::string& name : proto.input()) NPUC_TRY(scope.Define(body->AddInput(name, {})));
-    NPUC_TRY(ReadNodes(*proto.mutable_node(), *body, scope));
+    for (const std::string& name : proto.input())
+      ABSL_RETURN_IF_ERROR(scope.Define(body->AddInput(name, {})));
+    ABSL_RETURN_IF_ERROR(ReadNodes(*proto.mutable_node(), *body, scope));
     for (const std::string& name : proto.output()) {
-      NPUC_ASSIGN(Value * output, scope.Find(name));
+      ABSL_ASSIGN_OR_RETURN(Value * output, scope.Find(name));
       body->AddOutput(*output);
     }
     proto.clear_input();
@@ -114,7 +116,8 @@ class Reader {
     }
     for (auto& attribute : *proto.mutable_attribute_proto()) {
       if (attribute.has_g() || attribute.graphs_size() > 0) continue;
-      NPUC_ASSIGN(auto content, TakeContent(attribute, *function.body->return_node(), scope));
+      ABSL_ASSIGN_OR_RETURN(auto content,
+                            TakeContent(attribute, *function.body->return_node(), scope));
       function.defaults.Set(attribute.name(), std::move(content));
     }
     return function;
@@ -124,14 +127,15 @@ class Reader {
     Scope scope(outer);
     for (auto& input : *proto.mutable_input()) {
       Value* value = graph.AddInput(input.name(), {});
-      NPUC_TRY(scope.Define(value));
+      ABSL_RETURN_IF_ERROR(scope.Define(value));
       Declare(*value, input);
     }
-    NPUC_TRY(ReadInitializers(proto, graph, scope));
-    NPUC_TRY(ReadNodes(*proto.mutable_node(), graph, scope));
+    ABSL_RETURN_IF_ERROR(ReadInitializers(proto, graph, scope));
+    ABSL_RETURN_IF_ERROR(ReadNodes(*proto.mutable_node(), graph, scope));
     DeclareInner(*proto.mutable_value_info(), scope);
     for (auto& output : *proto.mutable_output()) {
-      NPUC_ASSIGN(Value * value, Within(scope.Find(output.name()), "the graph's outputs"));
+      ABSL_ASSIGN_OR_RETURN(Value * value,
+                            Within(scope.Find(output.name()), "the graph's outputs"));
       graph.AddOutput(*value);
       if (value->kind() != Value::Kind::kInput) Declare(*value, output);
     }
@@ -149,21 +153,23 @@ class Reader {
       if (scope.FindHere(tensor.name())) return OkStatus();
       return scope.Define(graph.AddOpaqueInitializer(tensor.name()));
     };
-    for (const auto& sparse : proto.sparse_initializer()) NPUC_TRY(define_opaque(sparse.values()));
+    for (const auto& sparse : proto.sparse_initializer())
+      ABSL_RETURN_IF_ERROR(define_opaque(sparse.values()));
 
     Repeated<onnx::TensorProto> strings;
     for (auto& initializer : *proto.mutable_initializer()) {
       if (IsString(initializer)) {
-        NPUC_TRY(define_opaque(initializer));
+        ABSL_RETURN_IF_ERROR(define_opaque(initializer));
         *strings.Add() = std::move(initializer);
         continue;
       }
-      NPUC_ASSIGN(Tensor tensor, tensors_.Read(initializer));
+      ABSL_ASSIGN_OR_RETURN(Tensor tensor, tensors_.Read(initializer));
       Value* input = scope.FindHere(initializer.name());
       if (input && !input->initializer()) {
         graph.SetDefault(*input, std::move(tensor));
       } else {
-        NPUC_TRY(scope.Define(graph.AddConstant(initializer.name(), std::move(tensor))));
+        ABSL_RETURN_IF_ERROR(
+            scope.Define(graph.AddConstant(initializer.name(), std::move(tensor))));
       }
     }
     proto.mutable_initializer()->Swap(&strings);
@@ -175,7 +181,8 @@ class Reader {
     for (const auto& proto : protos) {
       const OpName op{CanonicalDomain(proto.domain()), proto.op_type()};
       Node* node = graph.Insert(graph.return_node(), op, proto.name(), {});
-      for (const std::string& name : proto.output()) NPUC_TRY(scope.Define(node->AddOutput(name)));
+      for (const std::string& name : proto.output())
+        ABSL_RETURN_IF_ERROR(scope.Define(node->AddOutput(name)));
     }
     auto proto = protos.begin();
     for (Node* node : graph.nodes()) {
@@ -191,11 +198,11 @@ class Reader {
     node.ResizeInputs(proto.input_size());
     for (int slot = 0; slot < proto.input_size(); ++slot) {
       if (proto.input(slot).empty()) continue;
-      NPUC_ASSIGN(Value * input, scope.Find(proto.input(slot)));
+      ABSL_ASSIGN_OR_RETURN(Value * input, scope.Find(proto.input(slot)));
       node.SetInput(slot, input);
     }
     for (auto& attribute : *proto.mutable_attribute()) {
-      NPUC_ASSIGN(auto content, TakeContent(attribute, node, scope));
+      ABSL_ASSIGN_OR_RETURN(auto content, TakeContent(attribute, node, scope));
       std::string name = std::exchange(*attribute.mutable_name(), "");
       attribute.clear_name();
       node.attributes.Set({std::move(name), std::move(content), attribute.SerializeAsString(),
@@ -230,7 +237,7 @@ class Reader {
         return TakeList(*proto.mutable_strings());
       case Proto::TENSOR: {
         if (IsString(proto.t())) return std::monostate{};
-        NPUC_ASSIGN(Tensor tensor, tensors_.Read(*proto.mutable_t()));
+        ABSL_ASSIGN_OR_RETURN(Tensor tensor, tensors_.Read(*proto.mutable_t()));
         proto.clear_t();
         return tensor;
       }
@@ -238,7 +245,7 @@ class Reader {
         if (std::ranges::any_of(proto.tensors(), IsString)) return std::monostate{};
         std::vector<Tensor> tensors;
         for (auto& tensor : *proto.mutable_tensors()) {
-          NPUC_ASSIGN(Tensor read, tensors_.Read(tensor));
+          ABSL_ASSIGN_OR_RETURN(Tensor read, tensors_.Read(tensor));
           tensors.push_back(std::move(read));
         }
         proto.clear_tensors();
@@ -246,14 +253,14 @@ class Reader {
       }
       case Proto::GRAPH: {
         Graph* body = node.AddBody();
-        NPUC_TRY(ReadGraph(*proto.mutable_g(), *body, &scope));
+        ABSL_RETURN_IF_ERROR(ReadGraph(*proto.mutable_g(), *body, &scope));
         proto.clear_g();
         return body;
       }
       case Proto::GRAPHS: {
         std::vector<Graph*> bodies;
         for (auto& body : *proto.mutable_graphs()) {
-          NPUC_TRY(ReadGraph(body, *bodies.emplace_back(node.AddBody()), &scope));
+          ABSL_RETURN_IF_ERROR(ReadGraph(body, *bodies.emplace_back(node.AddBody()), &scope));
         }
         proto.clear_graphs();
         return bodies;
@@ -275,7 +282,7 @@ class Reader {
 
 StatusOr<Model> Load(const std::shared_ptr<const File>& file) {
   if (file->size() == 0) return BadInput("the file is empty, so it is not an ONNX model");
-  NPUC_ASSIGN(Skeleton skeleton, ReadSkeleton(*file));
+  ABSL_ASSIGN_OR_RETURN(Skeleton skeleton, ReadSkeleton(*file));
   onnx::ModelProto proto;
   if (!proto.ParseFromString(std::exchange(skeleton.model, {}))) {
     return BadInput("it is not an ONNX model, or it is damaged");
@@ -287,8 +294,8 @@ StatusOr<Model> Load(const std::shared_ptr<const File>& file) {
 }  // namespace
 
 StatusOr<Model> LoadOnnx(const fs::path& path) {
-  NPUC_ASSIGN(const auto file, OpenModelFile(path));
-  return Within(Load(file), path.string());
+  ABSL_ASSIGN_OR_RETURN(const auto file, OpenModelFile(path));
+  return Within(Load(file), PathText(path));
 }
 
 }  // namespace npuc

@@ -74,7 +74,8 @@ Status CheckOperands(const Node& node, const onnx::OpSchema& schema) {
   return needs_output && !node.output() ? BadInput("output 0 is missing") : OkStatus();
 }
 
-// onnx makes a dimension for each element of a shape, however long that is declared to be.
+// onnx's inference allocates a dimension for each element of a shape operand, however long that
+// operand claims to be.
 bool HasAbsurdRank(const Node& node) {
   if (!node.IsAnyOf({"Reshape", "Expand", "ConstantOfShape", "Col2Im", "AffineGrid"})) return false;
   const int first = node.op_type == "ConstantOfShape" ? 0 : 1;
@@ -94,7 +95,7 @@ StatusOr<std::vector<Type>> InferStandardTypes(const Node& node, int64_t opset) 
       onnx::OpSchemaRegistry::Schema(node.op_type, static_cast<int>(opset), node.domain);
   const onnx::OpSchema* nearest =
       schema ? schema : onnx::OpSchemaRegistry::Schema(node.op_type, node.domain);
-  if (nearest) NPUC_TRY(CheckOperands(node, *nearest));
+  if (nearest) ABSL_RETURN_IF_ERROR(CheckOperands(node, *nearest));
   // A later release of onnx may have added an attribute, whose effect we then cannot know.
   const auto is_known = [&](const Attribute& attribute) {
     return schema->attributes().contains(attribute.name);

@@ -1,4 +1,4 @@
-// What the onnx library knows of the standard operators.
+// The onnx library's schemas and inference for the standard operators.
 #pragma once
 
 #include "ir/graph.h"

@@ -57,7 +57,7 @@ class Scanner {
   explicit Scanner(const File& file) : file_(file) {}
 
   StatusOr<Skeleton> Run() {
-    NPUC_TRY(Scan(Message::kModel, file_.size(), 0, skeleton_.model));
+    ABSL_RETURN_IF_ERROR(Scan(Message::kModel, file_.size(), 0, skeleton_.model));
     return std::move(skeleton_);
   }
 
@@ -66,8 +66,8 @@ class Scanner {
     if (depth > kDeepestMessage) return BadInput("its subgraphs are nested too deeply");
     while (position_ < end) {
       const uint64_t start = position_;
-      NPUC_ASSIGN(const uint64_t tag, Varint(end));
-      NPUC_ASSIGN(const uint64_t size, PayloadSize(tag, end));
+      ABSL_ASSIGN_OR_RETURN(const uint64_t tag, Varint(end));
+      ABSL_ASSIGN_OR_RETURN(const uint64_t size, PayloadSize(tag, end));
       const uint64_t field = tag >> 3;
       if (size > end - position_) return Overrun(message, field, position_ + size);
 
@@ -78,7 +78,7 @@ class Scanner {
         return BadInput("it has more than ", kMostNodes, " nodes");
       if (child && (tag & 7) == kDelimited && (is_large || child != Message::kTensor)) {
         std::string inner;
-        NPUC_TRY(Scan(*child, position_ + size, depth + 1, inner));
+        ABSL_RETURN_IF_ERROR(Scan(*child, position_ + size, depth + 1, inner));
         out += Delimited(field, inner);
       } else if (is_large && message == Message::kTensor && field == kRawDataField) {
         out += Delimited(kExternalDataField, Delimited(1, Skeleton::kEmbeddedKey) +
@@ -87,18 +87,18 @@ class Scanner {
         position_ += size;
       } else {
         position_ += size;
-        NPUC_TRY(Copy(start, position_, out));
+        ABSL_RETURN_IF_ERROR(Copy(start, position_, out));
       }
     }
     return OkStatus();
   }
 
-  // Consumes a varint payload, or the length of any other.
+  // Consumes a varint field's payload, or the length prefix of any other field.
   StatusOr<uint64_t> PayloadSize(uint64_t tag, uint64_t end) {
     if (tag >> 3 == 0) return Malformed();
     switch (tag & 7) {
       case kVarint:
-        NPUC_TRY(Varint(end).status());
+        ABSL_RETURN_IF_ERROR(Varint(end).status());
         return 0;
       case kFixed64:
         return 8;
@@ -114,7 +114,7 @@ class Scanner {
   StatusOr<uint64_t> Varint(uint64_t end) {
     uint64_t value = 0;
     for (int shift = 0; shift < 64 && position_ < end; shift += 7) {
-      NPUC_TRY(MoveWindowOver(position_));
+      ABSL_RETURN_IF_ERROR(MoveWindowOver(position_));
       const auto byte = static_cast<uint8_t>(window_[position_++ - window_start_]);
       value |= uint64_t{byte & 0x7FU} << shift;
       if (byte < 0x80) return value;
@@ -126,7 +126,7 @@ class Scanner {
     copied_ += to - from;
     if (copied_ > kLargestSkeleton) return BadInput("it has over 2 GiB beside its raw weights");
     while (from < to) {
-      NPUC_TRY(MoveWindowOver(from));
+      ABSL_RETURN_IF_ERROR(MoveWindowOver(from));
       const auto piece = std::string_view(window_).substr(from - window_start_, to - from);
       out += piece;
       from += piece.size();

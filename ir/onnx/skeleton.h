@@ -1,5 +1,5 @@
-// Reads an ONNX file without its embedded weights. Protobuf would copy them all into memory, and
-// gives up at 2 GiB, so this walks the wire format and notes where they are instead.
+// Reads an ONNX file without its embedded weights. Protobuf would copy every weight into memory,
+// and gives up at 2 GiB, so this walks the wire format and records each weight's position instead.
 #pragma once
 
 #include <vector>

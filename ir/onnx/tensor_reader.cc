@@ -25,7 +25,7 @@ StatusOr<uint64_t> ExternalNumber(const onnx::TensorProto& proto, std::string_vi
 }  // namespace
 
 StatusOr<Tensor> TensorReader::Read(onnx::TensorProto& proto) {
-  NPUC_ASSIGN(Tensor tensor, Within(Locate(proto), "tensor '", proto.name(), "'"));
+  ABSL_ASSIGN_OR_RETURN(Tensor tensor, Within(Locate(proto), "tensor '", proto.name(), "'"));
   proto.clear_dims();
   proto.clear_data_type();
   proto.clear_raw_data();
@@ -52,25 +52,26 @@ StatusOr<Tensor> TensorReader::Locate(const onnx::TensorProto& proto) {
                     *size);
   };
 
-  NPUC_ASSIGN(const uint64_t index, ExternalNumber(proto, Skeleton::kEmbeddedKey, UINT64_MAX));
+  ABSL_ASSIGN_OR_RETURN(const uint64_t index,
+                        ExternalNumber(proto, Skeleton::kEmbeddedKey, UINT64_MAX));
   if (index < embedded_.size()) {
-    NPUC_TRY(require_size(embedded_[index].size));
+    ABSL_RETURN_IF_ERROR(require_size(embedded_[index].size));
     return Tensor::FromFile(dtype, dims, model_file_, embedded_[index].offset);
   }
   if (proto.data_location() != onnx::TensorProto::EXTERNAL) {
     std::string bytes = InlineBytes(proto);
-    NPUC_TRY(require_size(bytes.size()));
+    ABSL_RETURN_IF_ERROR(require_size(bytes.size()));
     return Tensor::FromBytes(dtype, dims, std::move(bytes));
   }
 
   const std::string* location = ExternalEntry(proto, "location");
   if (!location) return BadInput("its data is external, but has no location");
-  NPUC_ASSIGN(const uint64_t offset, ExternalNumber(proto, "offset", 0));
-  NPUC_ASSIGN(const uint64_t length, ExternalNumber(proto, "length", *size));
-  NPUC_TRY(require_size(length));
-  NPUC_ASSIGN(auto file, DataFile(*location));
+  ABSL_ASSIGN_OR_RETURN(const uint64_t offset, ExternalNumber(proto, "offset", 0));
+  ABSL_ASSIGN_OR_RETURN(const uint64_t length, ExternalNumber(proto, "length", *size));
+  ABSL_RETURN_IF_ERROR(require_size(length));
+  ABSL_ASSIGN_OR_RETURN(auto file, DataFile(*location));
   if (!InBounds(offset, length, file->size())) {
-    return BadInput(file->path().string(), " is truncated: it has ", file->size(),
+    return BadInput(PathText(file->path()), " is truncated: it has ", file->size(),
                     " bytes, but the tensor's ", length, " bytes at offset ", offset, " need ",
                     offset + length, "; copy or download it again");
   }
@@ -80,8 +81,9 @@ StatusOr<Tensor> TensorReader::Locate(const onnx::TensorProto& proto) {
 StatusOr<std::shared_ptr<const File>> TensorReader::DataFile(const std::string& location) {
   std::shared_ptr<const File>& file = data_files_[location];
   if (!file) {
-    NPUC_ASSIGN(const fs::path path, ResolveInside(model_file_->path().parent_path(), location));
-    NPUC_ASSIGN(file, OpenModelFile(path));
+    ABSL_ASSIGN_OR_RETURN(const fs::path path,
+                          ResolveInside(model_file_->path().parent_path(), location));
+    ABSL_ASSIGN_OR_RETURN(file, OpenModelFile(path));
   }
   return file;
 }

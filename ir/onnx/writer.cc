@@ -31,7 +31,7 @@ class Writer {
     for (const Function& function : model.functions) {
       EncodeFunction(function, *proto.add_functions());
     }
-    NPUC_TRY(status_);
+    ABSL_RETURN_IF_ERROR(status_);
     std::string bytes;
     if (!proto.SerializeToString(&bytes)) return BadInput("the graph alone is over 2 GiB");
     return bytes;

@@ -1,5 +1,6 @@
 // Cast(x), Cast(x)  ->  Cast(x)
-#include "passes/casts/borders.h"
+#include <ranges>
+
 #include "passes/pass.h"
 
 namespace npuc {
@@ -23,9 +24,16 @@ Subpass MergeParallel(OpName op) {
           }};
 }
 
-const Registered kPass({"remove_parallel_casts",
-                        "Merges casts of one value to one type",
-                        {MergeParallel(ryzenai::kCastAvx), MergeParallel(op::Cast::kInfo.name)}});
+// One subpass for each cast operator, with the stock Cast last.
+Pass MakePass() {
+  Pass pass{"remove_parallel_casts", "Merges casts of one value to one type"};
+  for (const OpInfo* info : std::views::reverse(AllOps())) {
+    if (info->is_cast) pass.subpasses.push_back(MergeParallel(info->name));
+  }
+  return pass;
+}
+
+const Registered kPass(MakePass);
 
 }  // namespace
 }  // namespace npuc

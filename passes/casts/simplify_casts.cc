@@ -1,5 +1,4 @@
 // Removes casts that cannot change a value. A round trip through a narrower type rounds, and stays.
-#include "passes/casts/borders.h"
 #include "passes/edits.h"
 
 namespace npuc {
@@ -35,7 +34,7 @@ bool RemoveRoundTrip(Node& cast, PassContext& context) {
     return false;
   }
   if (!IsExact(*inner)) {
-    // The compiler's own casts are not what the user would expect to go.
+    // A cast that the compiler inserted is not worth a near miss: the user never saw it.
     if (cast.origin.source_nodes.empty()) return false;
     context.Miss(cast, StrCat(Name(FromType(*inner)), " -> ", Name(ToType(*inner)), " -> ",
                               Name(ToType(cast)), " loses precision, so it is no identity"));
@@ -55,16 +54,21 @@ bool ShortenChain(Node& cast, PassContext& /*context*/) {
   return true;
 }
 
-constexpr OpName kCast = op::Cast::kInfo.name;
+// Three subpasses for each cast operator.
+Pass MakePass() {
+  Pass pass{"simplify_casts", "Removes casts that cannot change a value"};
+  for (const OpInfo* info : AllOps()) {
+    if (!info->is_cast) continue;
+    const OpName cast = info->name;
+    pass.subpasses.insert(pass.subpasses.end(),
+                          {ForEach(StrCat(cast.type, "_same_type"), cast, RemoveSameType),
+                           ForEach(StrCat(cast.type, "_round_trip"), cast, RemoveRoundTrip),
+                           ForEach(StrCat(cast.type, "_chain"), cast, ShortenChain)});
+  }
+  return pass;
+}
 
-const Registered kPass({"simplify_casts",
-                        "Removes casts that cannot change a value",
-                        {ForEach("Cast_same_type", kCast, RemoveSameType),
-                         ForEach("Cast_round_trip", kCast, RemoveRoundTrip),
-                         ForEach("Cast_chain", kCast, ShortenChain),
-                         ForEach("CastAvx_same_type", ryzenai::kCastAvx, RemoveSameType),
-                         ForEach("CastAvx_round_trip", ryzenai::kCastAvx, RemoveRoundTrip),
-                         ForEach("CastAvx_chain", ryzenai::kCastAvx, ShortenChain)}});
+const Registered kPass(MakePass);
 
 }  // namespace
 }  // namespace npuc

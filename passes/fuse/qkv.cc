@@ -2,7 +2,8 @@
 // GQA(Norm(x Wq), Norm(x Wk), x Wv)  ->  GQA(Concat(Norm(x Wq), Norm(x Wk), x Wv))
 #include <cmath>
 
-#include "passes/lowering.h"
+#include "passes/pattern.h"
+#include "passes/projections.h"
 
 namespace npuc {
 namespace {
@@ -11,6 +12,10 @@ using op::Gqa;
 using op::MatMulNBits;
 using op::Reshape;
 using op::RmsNorm;
+
+// Whether to merge the Q, K and V matrices. If false, only their results are joined.
+constexpr Switch kFuseQkv{"fuse_qkv", true};
+const RegisteredAttributes kAttributes({kFuseQkv});
 
 // Gives `node` the output that holds Q, K and V side by side, and drafts the attention on it.
 void AttendToPacked(Node& node, const Gqa& gqa, Draft& draft) {
@@ -59,17 +64,16 @@ class MergeQkv final : public NpuPattern {
               "the kernel for Q, K and V together is larger than their three");
   }
 
-  // Infinite if there is none.
+  // The kernel's area for a matrix like `like` with `n` columns. Infinite if the device has no
+  // kernel for it.
   static double KernelArea(const Match& m, const Projection& like, int64_t n) {
-    const KernelGroup kernel = m.support().MatMulKernel(like.k(), n, like.block_size());
-    return m.support().Has(kernel) ? static_cast<double>(kernel.numbers[0] * kernel.numbers[1])
-                                   : HUGE_VAL;
+    const auto area = m.device().KernelArea({like.k(), n, like.block_size()});
+    return area ? static_cast<double>(*area) : HUGE_VAL;
   }
 
-  void AdjustKernels(const Match& m, std::vector<KernelNeed>& needs) const override {
+  void AdjustDemands(const Match& m, std::vector<Demand>& demands) const override {
     const auto [wq, wk, wv] = PartsOf(m);
-    needs = {
-        {wq.node, m.support().MatMulKernel(wq.k(), wq.n() + wk.n() + wv.n(), wq.block_size())}};
+    demands = {{wq.node, Demand::MatMul{{wq.k(), wq.n() + wk.n() + wv.n(), wq.block_size()}}}};
   }
 
   void Build(const Match& m, Draft& draft) const override {
@@ -128,8 +132,8 @@ class ConcatNormedQkv final : public NpuPattern {
 };
 
 Status PackQkv(PassContext& context) {
-  return context.settings().fuse_qkv ? ApplyPattern(MergeQkv(), context)
-                                     : ApplyPattern(ConcatQkv(), context);
+  return context.Is(kFuseQkv) ? ApplyPattern(MergeQkv(), context)
+                              : ApplyPattern(ConcatQkv(), context);
 }
 
 const Registered kMerge({"hybrid_llm_qkv_matmul",

@@ -55,10 +55,10 @@ class FuseRotary final : public NpuPattern {
               "GroupQueryAttention rotates only multiples of 16 elements");
   }
 
-  void AdjustKernels(const Match& m, std::vector<KernelNeed>& needs) const override {
+  void AdjustDemands(const Match& m, std::vector<Demand>& demands) const override {
     const int64_t size = m[gqa].head_size();
-    needs.push_back({&m[q].node(), {KernelGroup::Kind::kRope, {m[gqa].num_heads(), size}}});
-    needs.push_back({&m[k].node(), {KernelGroup::Kind::kRope, {m[gqa].kv_num_heads(), size}}});
+    demands.push_back({&m[q].node(), Demand::Rotation{m[gqa].num_heads(), size}});
+    demands.push_back({&m[k].node(), Demand::Rotation{m[gqa].kv_num_heads(), size}});
   }
 
   void Build(const Match& m, Draft& draft) const override {

@@ -10,7 +10,8 @@ namespace {
 
 constexpr int64_t kGeluOpset = 20;
 
-// From opset 13 up to Gelu's, all other revisions only admit more.
+// Between opset 13 and Gelu's opset, every operator that is not listed here only accepts more
+// types.
 bool ChangesOnTheWay(const Node& node, int64_t opset) {
   const std::string& type = node.op_type;
   if ((type.starts_with("Reduce") && type != "ReduceSum") || type == "Split") return opset < 18;
@@ -65,7 +66,8 @@ Subpass RewriteToGelu(const char* approximate) {
   return {std::string(View::kInfo.name.type), [approximate](PassContext& context) -> Status {
             Model& model = context.model();
             const int before = context.count();
-            NPUC_TRY(ApplyPattern(ToGelu<View>(approximate, RefuseGeluOpset(model)), context));
+            ABSL_RETURN_IF_ERROR(
+                ApplyPattern(ToGelu<View>(approximate, RefuseGeluOpset(model)), context));
             if (context.count() > before) model.SetOpset("", std::max(model.opset(""), kGeluOpset));
             return OkStatus();
           }};

@@ -3,7 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "passes/lowering.h"
+#include "passes/pattern.h"
+#include "passes/projections.h"
 #include "support/half.h"
 
 namespace npuc {
@@ -30,11 +31,9 @@ class AbsorbBias final : public Pattern {
   Op<op::Add> add = Find<op::Add>("the sum", {matmul, bias});
 
   bool Applies(const Match& m) const override {
-    // The GPU's path through GQO ignores a bias, so there it is best left where it is.
-    const bool follows_attention = !m.settings().npu_only && As<op::Gqa>(m[matmul].x()->producer());
     return m[add].node().input(matmul_slot_) == m[matmul].y() && m[bias]->constant() &&
-           !follows_attention && !m.support().Refuse(m[matmul].node()) &&
-           !m.support().Refuse(m[add].node());
+           !m.device().KeepsBiasApart(m[matmul]) && !m.device().Refuse(m[matmul].node()) &&
+           !m.device().Refuse(m[add].node());
   }
 
   void Check(Match& m) const override {

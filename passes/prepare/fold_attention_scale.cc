@@ -1,7 +1,7 @@
 // GQA(q, k, v, scale=s)  ->  GQA(c * q, k, v, scale=1 / sqrt(head size)), c = s * sqrt(head size)
 //
-// The factor moves up through all that is linear in Q, into the constants of its projection or of
-// its norm. Where it cannot, a Mul applies it.
+// The factor moves up through every operator that is linear in Q, into the constants of Q's
+// projection or norm. Where that is impossible, a Mul applies the factor.
 #include <algorithm>
 #include <cmath>
 

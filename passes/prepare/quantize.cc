@@ -19,24 +19,6 @@ struct Candidate : ConstantMatrix {
   Node* node;
 };
 
-// Blocks of 32 lose least, so others are only for a library that has more kernels for them, or more
-// of the exact shapes that its fusions need.
-int64_t ChooseBlockSize(std::span<const Candidate> candidates, const NpuSupport& support) {
-  const auto covered = [&](int64_t block_size) {
-    int held = 0;
-    int exact = 0;
-    for (const Candidate& candidate : candidates) {
-      const Ints& dims = candidate.floats.dims();
-      const KernelGroup kernel = support.MatMulKernel(dims[0], dims[1], block_size);
-      if (!support.Has(kernel)) continue;
-      ++held;
-      exact += kernel.shape() == KernelShape{dims[0], dims[1]} ? 1 : 0;
-    }
-    return std::pair(held, support.generation().fuses_only_exact_shapes ? exact : 0);
-  };
-  return covered(128) > covered(32) ? 128 : 32;
-}
-
 class Quantizer {
  public:
   explicit Quantizer(PassContext& context) : context_(context) {}
@@ -112,8 +94,7 @@ Status QuantizeWeights(PassContext& context) {
   std::vector<Candidate> candidates;
   int unfit = 0;
   for (Node* node : context.graph().nodes()) {
-    const auto blocks = As<op::MatMulNBits>(node);
-    if (blocks && !RefuseWeightFormat(*blocks)) continue;
+    if (HasUsualInt4Weights(*node)) continue;
     std::optional<ConstantMatrix> matrix = MatrixOf(*node);
     if (!matrix || matrix->floats.element_count() == 0) continue;
     if (!(matrix->is_quantized ? preparation.requantize : preparation.quantize)) {
@@ -132,8 +113,11 @@ Status QuantizeWeights(PassContext& context) {
     context.Note(StrCat("--requantize would let the NPU take ", Plural(unfit, "more matmul")));
   if (candidates.empty()) return OkStatus();
 
-  if (preparation.block_size == 0)
-    preparation.block_size = ChooseBlockSize(candidates, context.support());
+  if (preparation.block_size == 0) {
+    std::vector<Ints> matrices;
+    for (const Candidate& candidate : candidates) matrices.push_back(candidate.floats.dims());
+    preparation.block_size = context.device().ChooseBlockSize(matrices);
+  }
   Quantizer quantizer(context);
   for (const Candidate& candidate : candidates) {
     quantizer.Replace(candidate);

@@ -1,6 +1,6 @@
-// Recent builders give a windowed layer a cache that holds only its window, and that the attention
-// evicts from. GQO appends, so such a layer gets a full cache. The window still decides what it
-// sees.
+// Recent builders give a windowed layer a KV cache that holds only its window, and that the
+// attention evicts from. Every target's attention appends, so such a layer gets a full cache. The
+// window still decides which tokens the layer sees.
 #include "passes/pass.h"
 
 namespace npuc {

@@ -7,7 +7,7 @@
 namespace npuc {
 namespace {
 
-// So many elements, each so far from the last in the source.
+// A strided run of elements: a count, and the distance between neighbours in the source.
 struct Run {
   int64_t size;
   int64_t stride;

@@ -1,5 +1,5 @@
-// What a chain of Reshape, Transpose, Expand and the like does as a whole, so that no pass has to
-// know each exporter's way of writing it.
+// The net effect of a chain of Reshape, Transpose, Expand and the like, so that no pass has to know
+// each exporter's way of writing the chain.
 #pragma once
 
 #include "ir/analysis/facts.h"
@@ -31,8 +31,8 @@ struct Heads {
 // Whether the node only moves or repeats the elements of its first input.
 bool Rearranges(const Node& node);
 
-// Whether the chain, given `heads` in one order, gives them in the other with each head `repeats`
-// times. Any node that does not rearrange must keep the elements of each head where they are.
+// Whether the chain turns `heads` from the first order into the second, and repeats each head
+// `repeats` times. A node that does not rearrange must keep the elements of each head in place.
 bool IsRearrangement(std::span<Node* const> chain, const Value& source, const Heads& heads,
                      AxisOrder from, AxisOrder to, int64_t repeats, Facts& facts);
 

@@ -17,7 +17,7 @@ using op::Gqa;
 struct Cached {
   Value* past;
   Value* present;
-  // This step's, and their heads.
+  // The current step's keys or values, and their number of heads.
   Attention::Operand fresh;
   Heads heads = {};
   // From the cache to the attention.
@@ -73,8 +73,8 @@ bool IsGrouped(Cached& cached, Attention::Operand seen, const Attention& attenti
                          repeated->count / all.count, facts);
 }
 
-// Only the graph's output is to come from the new node. What reads the cache's shape may stand
-// before that node, and will mostly go with the masks.
+// Only the graph's output moves to the new node. A reader of the cache's shape may stand before the
+// new node, and is usually erased later with the masks.
 void ReplacePresent(Value& old, Value& fresh) {
   const std::vector<Use> uses = old.uses();
   fresh.type = old.type;
@@ -113,14 +113,15 @@ class AttentionRaiser {
  private:
   Status Raise(Attention& attention) {
     Region& region = attention.region;
-    NPUC_ASSIGN(Cached keys, FindCache(attention.key, attention.key_cache, "its keys", region));
-    NPUC_ASSIGN(Cached values,
-                FindCache(attention.value, attention.value_cache, "its values", region));
+    ABSL_ASSIGN_OR_RETURN(Cached keys,
+                          FindCache(attention.key, attention.key_cache, "its keys", region));
+    ABSL_ASSIGN_OR_RETURN(Cached values,
+                          FindCache(attention.value, attention.value_cache, "its values", region));
     if (const Refusal refusal =
             region.FindOutsideReader({attention.result.value, keys.present, values.present})) {
       return Decline(*refusal);
     }
-    NPUC_ASSIGN(const CausalMask mask, MeaningOf(attention.mask));
+    ABSL_ASSIGN_OR_RETURN(const CausalMask mask, MeaningOf(attention.mask));
 
     Facts& facts = FactsFor(mask.padding);
     const std::optional<Heads> heads = Resolve(attention.query, attention.heads, facts);
@@ -178,7 +179,8 @@ class AttentionRaiser {
     return OkStatus();
   }
 
-  // A graph that computes its positions has no input for them, so the attention has to count.
+  // A graph that computes its positions has no input for them, so the attention has to count
+  // positions itself.
   void AbsorbRotation(Node& gqa, const Value* padding) {
     const auto q = As<op::Rotary>(gqa.input(Gqa::kQuery)->producer());
     const auto k = As<op::Rotary>(gqa.input(Gqa::kKey)->producer());
@@ -243,7 +245,7 @@ class AttentionRaiser {
   Step step_;
   std::map<Mask, StatusOr<CausalMask>> meanings_;
   std::map<const Value*, bool> counts_tokens_;
-  // These two by the input that marks padding.
+  // Both maps are keyed by the graph input that marks padding.
   std::map<const Value*, std::unique_ptr<Facts>> facts_;
   std::map<const Value*, CacheLengths> lengths_;
 };

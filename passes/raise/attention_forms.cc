@@ -16,8 +16,8 @@ bool IsProductOfActivations(const Node* node) {
          !node->input(1)->constant();
 }
 
-// The nodes from the product of queries and keys to `scores`, the last first, each with the slot
-// by which it reads the one before.
+// The nodes between the product of queries and keys and `scores`, last node first. Each entry has
+// the slot through which the node reads its predecessor.
 using ScorePath = std::vector<Use>;
 
 std::optional<ScorePath> FindScorePath(const Value& scores, int steps_left) {
@@ -114,7 +114,7 @@ std::optional<StatusOr<Attention>> ReadSpelledOut(Node& softmax, int64_t default
   return attention;
 }
 
-// What MultiHeadAttention and Attention have in common.
+// Reads the operands that MultiHeadAttention and Attention have in common.
 StatusOr<Attention> ReadOperator(Node& node, int past_slot, std::string_view causal,
                                  std::initializer_list<std::string_view> known) {
   for (const Attribute& attribute : node.attributes) {
@@ -141,8 +141,8 @@ StatusOr<Attention> ReadOperator(Node& node, int past_slot, std::string_view cau
 }
 
 StatusOr<Attention> ReadMultiHead(Node& node) {
-  NPUC_ASSIGN(Attention attention,
-              ReadOperator(node, 6, "unidirectional", {"num_heads", "mask_filter_value"}));
+  ABSL_ASSIGN_OR_RETURN(Attention attention, ReadOperator(node, 6, "unidirectional",
+                                                          {"num_heads", "mask_filter_value"}));
   if (node.input(3)) return Decline("it adds a bias to its query, key and value");
   if (node.attributes.Float("mask_filter_value", kHidingScore) > kHidingScore)
     return Decline("its mask_filter_value does not hide a key");
@@ -153,9 +153,10 @@ StatusOr<Attention> ReadMultiHead(Node& node) {
 }
 
 StatusOr<Attention> ReadStandard(Node& node) {
-  NPUC_ASSIGN(Attention attention, ReadOperator(node, 4, "is_causal",
-                                                {"q_num_heads", "kv_num_heads", "softcap",
-                                                 "softmax_precision", "qk_matmul_output_mode"}));
+  ABSL_ASSIGN_OR_RETURN(Attention attention,
+                        ReadOperator(node, 4, "is_causal",
+                                     {"q_num_heads", "kv_num_heads", "softcap", "softmax_precision",
+                                      "qk_matmul_output_mode"}));
   attention.heads = node.attributes.Int("q_num_heads");
   attention.key_heads = node.attributes.Int("kv_num_heads");
   attention.softcap = node.attributes.Float("softcap");

@@ -9,13 +9,13 @@ namespace npuc {
 
 // result = Softmax(Masked(softcap * Tanh(scale * query . key / softcap))) . value
 struct Attention {
-  // A tensor of heads. One of rank 3 is rows, whatever its order says.
+  // A tensor of heads. A tensor of rank 3 holds rows, and its order is ignored.
   struct Operand {
     Value* value = nullptr;
     AxisOrder order = kByHead;
   };
 
-  // What an operator that appends to the cache by itself reads and gives.
+  // The cache inputs and outputs of an operator that appends to the KV cache itself.
   struct OwnCache {
     Value* past = nullptr;
     Value* present = nullptr;

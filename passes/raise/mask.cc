@@ -9,7 +9,7 @@
 namespace npuc {
 namespace {
 
-// Beyond this, trying one row would take too much memory.
+// The longest row of a mask that is evaluated. A longer row would take too much memory.
 constexpr int64_t kLongestTried = 1 << 17;
 
 // For each sequence and query, which keys it sees.
@@ -20,7 +20,7 @@ class Visibility {
     const std::unique_ptr<Facts> facts = FactsAt(model, step, padding, padded);
     Visibility visibility(step);
     for (const Mask::Term& term : mask.terms)
-      NPUC_TRY(visibility.Apply(term, facts->DataOf(*term.value)));
+      ABSL_RETURN_IF_ERROR(visibility.Apply(term, facts->DataOf(*term.value)));
     visibility.Apply(mask.triangle);
     return visibility;
   }
@@ -84,7 +84,7 @@ Status CheckCausal(const Mask& mask, const CausalMask& meaning, Step step, int64
   // Some graphs take several tokens only into an empty cache.
   if (absl::IsOutOfRange(visibility.status()) && step.length > 1 && step.past > 0)
     return OkStatus();
-  NPUC_TRY(visibility.status());
+  ABSL_RETURN_IF_ERROR(visibility.status());
   for (int64_t sequence = 0; sequence < step.batch; ++sequence) {
     for (int64_t query = 0; query < step.length - (sequence == 0 ? padded : 0); ++query) {
       for (int64_t key = 0; key < step.total(); ++key) {
@@ -103,7 +103,7 @@ Status CheckCausal(const Mask& mask, const CausalMask& meaning, Step step, int64
 StatusOr<Value*> FindPadding(const Mask& mask) {
   std::vector<Value*> values;
   for (const Mask::Term& term : mask.terms) values.push_back(term.value);
-  NPUC_ASSIGN(const std::vector<Value*> inputs, InputsReadBy(values));
+  ABSL_ASSIGN_OR_RETURN(const std::vector<Value*> inputs, InputsReadBy(values));
   if (inputs.empty()) return nullptr;
   if (inputs.size() > 1)
     return Decline("depends on both '", inputs[0]->name(), "' and '", inputs[1]->name(), "'");
@@ -116,11 +116,12 @@ StatusOr<Value*> FindPadding(const Mask& mask) {
 
 StatusOr<CausalMask> Interpret(const Mask& mask, int64_t length, const Model& model) {
   CausalMask meaning;
-  NPUC_ASSIGN(meaning.padding, FindPadding(mask));
+  ABSL_ASSIGN_OR_RETURN(meaning.padding, FindPadding(mask));
   const Step last = FittedTo(*model.graph, {1, 1, length - 1});
   if (last.batch * length > 4 * kLongestTried)
     return Decline("is for too large a batch to be tried");
-  NPUC_ASSIGN(const Visibility widest, Visibility::Of(mask, meaning.padding, last, 0, model));
+  ABSL_ASSIGN_OR_RETURN(const Visibility widest,
+                        Visibility::Of(mask, meaning.padding, last, 0, model));
   if (widest.count() == 0) return Decline("hides every key");
   if (widest.count() < length) meaning.window = widest.count();
 
@@ -133,9 +134,9 @@ StatusOr<CausalMask> Interpret(const Mask& mask, int64_t length, const Model& mo
                           {1, 1, edge + 2},
                           {1, 1, length / 2 + 1},
                           {1, 1, length - 1}}) {
-    if (step.total() <= length) NPUC_TRY(CheckCausal(mask, meaning, step, 0, model));
+    if (step.total() <= length) ABSL_RETURN_IF_ERROR(CheckCausal(mask, meaning, step, 0, model));
   }
-  if (meaning.padding) NPUC_TRY(CheckCausal(mask, meaning, {2, 5, 0}, 2, model));
+  if (meaning.padding) ABSL_RETURN_IF_ERROR(CheckCausal(mask, meaning, {2, 5, 0}, 2, model));
   return meaning;
 }
 

@@ -1,5 +1,5 @@
-// What an attention mask means. Exporters write it anew with every release, so it is evaluated at
-// several sizes rather than matched.
+// Finds the meaning of an attention mask. Exporters write masks differently in every release, so a
+// mask is evaluated at several sizes rather than matched.
 #pragma once
 
 #include "ir/graph.h"
@@ -23,7 +23,7 @@ struct Mask {
     auto operator<=>(const Term&) const = default;
   };
 
-  // What an attention operator applies by itself.
+  // The causal mask that an attention operator applies by itself.
   enum class Triangle : uint8_t { kNone, kFromFirstKey, kBehindCache };
 
   std::vector<Term> terms;
@@ -38,7 +38,7 @@ inline constexpr double kHidingScore = -1e4;
 struct CausalMask {
   // The graph input that marks padding, if there is one.
   Value* padding = nullptr;
-  // How many keys a query sees at most, its own among them.
+  // The most keys that a query sees, including its own key.
   std::optional<int64_t> window;
 };
 

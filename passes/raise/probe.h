@@ -1,4 +1,5 @@
-// Trying a decoder's graph at one size, to learn what its masks, tables and reshapes do.
+// Evaluates a decoder's graph at a fixed size, to learn the meaning of its masks, tables and
+// reshapes.
 #pragma once
 
 #include "ir/analysis/facts.h"
@@ -15,7 +16,7 @@ struct Step {
   int64_t total() const { return past + length; }
 };
 
-// Its sizes are primes that no model has as a dimension by chance, all at once.
+// A step with prime sizes, which no model has among its dimensions all at once by chance.
 inline constexpr Step kLayoutStep{3, 5, 2};
 
 // The inputs' open dimensions follow from their rank: [sequence], [batch, sequence, ...] or, for a
@@ -23,8 +24,8 @@ inline constexpr Step kLayoutStep{3, 5, 2};
 std::unique_ptr<Facts> FactsAt(const Model& model, Step step,
                                std::function<bool(const Value&)> spans_cache);
 
-// Only `padding` spans the cache, if it is given, and it is all ones but for the last `padded`
-// tokens of the first sequence.
+// The graph's facts at `step`. If `padding` is given, it is the only input that spans the cache. It
+// is all ones, except for the last `padded` tokens of the first sequence.
 std::unique_ptr<Facts> FactsAt(const Model& model, Step step, const Value* padding = nullptr,
                                int64_t padded = 0);
 
@@ -35,7 +36,7 @@ Step FittedTo(const Graph& graph, Step step);
 // an operator on the way cannot be evaluated.
 StatusOr<std::vector<Value*>> InputsReadBy(std::vector<Value*> values);
 
-// The positions past, past + 1, ... for each sequence of a tensor of that type.
+// A tensor of `type` that holds the positions past, past + 1, ... for each sequence.
 std::optional<Dense> PositionsAt(Step step, const Type& type);
 
 }  // namespace npuc

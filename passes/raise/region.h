@@ -4,8 +4,8 @@
 
 namespace npuc {
 
-// The nodes that one operator is raised from. A raising pass builds that operator beside them and
-// sweeps away what is then unread, so it cannot drop anything that is still needed.
+// The nodes that an operator is raised from. A raising pass builds the operator beside the region
+// and then erases the unread nodes, so it cannot drop a node that is still needed.
 class Region {
  public:
   void Add(Node* node, std::string_view label) { members_.push_back({node, label}); }
@@ -13,16 +13,16 @@ class Region {
 
   // Why raising would not get rid of the nodes, if anything else reads a value but `results`.
   Refusal FindOutsideReader(std::initializer_list<const Value*> results) const;
-  // Why they cannot all be computed in `dtype`, if one of them rounds to less.
+  // Refuses the region if any of its nodes rounds to a type narrower than `dtype`.
   Refusal FindNarrowingCast(DType dtype) const;
 
-  // For nodes that stand behind `anchor` and come from all of the region.
+  // A builder for nodes that stand behind `anchor`, and whose origin is the whole region.
   GraphBuilder BuilderBehind(const Node& anchor, const PassContext& context) const;
 
  private:
   struct Member {
     Node* node;
-    // What near misses call its result.
+    // The name of the raised operator in near-miss messages.
     std::string_view label;
   };
 

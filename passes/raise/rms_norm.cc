@@ -61,7 +61,7 @@ bool MatchMeanSquare(const Value* value, Norm& norm) {
   return true;
 }
 
-// LayerNorm is the same on x - Mean(x), but runtimes have a better operator for that.
+// LayerNorm is RMSNorm of x - Mean(x), and runtimes have a better operator for LayerNorm.
 bool IsCentered(const Value* x) {
   while (const Node* cast = ProducerOf(x, {"Cast"})) x = cast->input(0);
   const Node* difference = ProducerOf(x, {"Sub"});

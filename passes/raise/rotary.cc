@@ -60,7 +60,7 @@ std::optional<Rotation> FindRotation(const Node& sum) {
   return std::nullopt;
 }
 
-// Whether, given the numbers 1, 2, 3, ... for x, `result` is what such a rotation makes of them.
+// Whether `result` is the rotation of `x`, where `x` holds the numbers 1, 2, 3, ...
 bool Rotates(const Dense& x, const Dense& result, int64_t pairs, bool is_interleaved, double cos,
              double sin) {
   if (result.dims != x.dims) return false;
@@ -111,10 +111,10 @@ class RotaryRaiser {
         per_head.size() > 1 || facts_->TypeOf(*rotation.sin) != wave) {
       return Decline("it does not rotate all heads of [batch, heads, sequence, size] alike");
     }
-    NPUC_ASSIGN(const bool is_interleaved, FindPairing(rotation, *heads, order, pairs));
+    ABSL_ASSIGN_OR_RETURN(const bool is_interleaved, FindPairing(rotation, *heads, order, pairs));
     const Waves waves{rotation.cos, rotation.sin, pairs, is_interleaved};
     GraphBuilder builder = rotation.region.BuilderBehind(*rotation.y->producer(), context_);
-    NPUC_ASSIGN(const Lookup lookup, LookupFor(waves, builder));
+    ABSL_ASSIGN_OR_RETURN(const Lookup lookup, LookupFor(waves, builder));
     Replace(rotation, *heads, order, waves, lookup, builder);
     return OkStatus();
   }
@@ -161,7 +161,7 @@ class RotaryRaiser {
     GraphBuilder builder = rotation.region.BuilderBehind(node, context_);
     Lookup lookup = {node.input(3), waves.cos, waves.sin};
     if (!lookup[0]) {
-      NPUC_ASSIGN(lookup, LookupFor(waves, builder));
+      ABSL_ASSIGN_OR_RETURN(lookup, LookupFor(waves, builder));
     }
     Replace(rotation, *heads, order, waves, lookup, builder);
     return OkStatus();
@@ -175,7 +175,7 @@ class RotaryRaiser {
 
   StatusOr<Lookup> MakeLookup(const Waves& waves, GraphBuilder& builder) {
     const int64_t length = context_.preparation().positions;
-    NPUC_ASSIGN(const TabulatedWaves found, Tabulate(waves, length, context_.model()));
+    ABSL_ASSIGN_OR_RETURN(const TabulatedWaves found, Tabulate(waves, length, context_.model()));
     Value* positions = builder.Cast(found.positions, DType::kInt64);
     if (facts_->TypeOf(*positions).static_dims() != Ints{step_.batch, step_.length}) {
       Value* batch = builder.Dimension(context_.graph().inputs()[0], 0, true);

@@ -14,9 +14,9 @@ namespace {
 // Where the floats of a cosine or a sine come from.
 struct Origins {
   std::vector<Value*> positions;
-  // The input of a Cos, if the graph computes them.
+  // The input of the Cos node, if the graph computes the waves.
   const Value* angles = nullptr;
-  // What they are looked up in, otherwise.
+  // The lookup table, if the graph does not compute the waves.
   std::optional<Tensor> table;
 };
 
@@ -85,8 +85,8 @@ class Sample {
 
   const Ints& positions() const { return positions_; }
 
-  // What `value` has for each pair at the nth position. Empty if it does not have the same for both
-  // elements of a pair, or cannot be evaluated.
+  // The element of `value` for each pair at the nth position. Empty if the two elements of a pair
+  // differ, or if `value` cannot be evaluated.
   std::vector<float> Row(const Value& value, size_t nth) {
     const Dense* data = positions_.empty() ? nullptr : facts_->DataOf(value);
     const int64_t width = data && data->rank() > 0 ? data->dims.back() : 0;

@@ -6,7 +6,7 @@
 
 namespace npuc {
 
-// What a rotation multiplies by, and how it reads that.
+// The cosines and sines that a rotation multiplies by, and how it pairs elements.
 struct Waves {
   Value* cos;
   Value* sin;
@@ -24,7 +24,7 @@ struct TabulatedWaves {
   RotaryTables tables;
 };
 
-// Declines unless the tables give what the graph does, all the way up to `length` positions.
+// Declines unless the tables reproduce the graph's values for all `length` positions.
 StatusOr<TabulatedWaves> Tabulate(const Waves& waves, int64_t length, const Model& model);
 
 }  // namespace npuc

@@ -26,7 +26,7 @@ class RowSource {
  public:
   RowSource(Value& value, const Heads& heads, AxisOrder order, bool arithmetic, Facts& facts);
 
-  // What the rows would have to be multiplied by.
+  // The constant factor that lies between the rows and the heads.
   double factor() const { return chain_.factor; }
   DType dtype() const { return chain_.source->type.dtype; }
   std::span<Node* const> skipped() const { return chain_.nodes; }

@@ -22,7 +22,7 @@ bool StepsForward(const Node& slice) {
   return values && std::ranges::all_of(*values, [](int64_t step) { return step > 0; });
 }
 
-// The one operand that is not empty, if there is just one.
+// The Concat's only operand that is not empty. Null if there are several.
 Value* OnlyPart(const Node& concat, Facts& facts) {
   std::vector<Value*> parts = concat.inputs();
   const auto axis = static_cast<int>(concat.attributes.Int("axis"));

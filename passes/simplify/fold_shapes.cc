@@ -100,7 +100,7 @@ class ShapeFolder {
     std::vector<Value*> parts;
     for (const Size& size : sizes) parts.push_back(Provide({dtype, 1, {size}}, builder));
     Value* joined = builder.Add("Concat", parts, {{"axis", 0}});
-    // So that whatever picks one of the sizes gets just that.
+    // Tie the vector to its elements, so that a node that picks a size folds to just that size.
     tied_.insert(joined);
     return joined;
   }

@@ -11,7 +11,7 @@ Value* Times(GraphBuilder& builder, Value* x, float factor) {
   return builder.Add("Mul", {x, builder.Scalar(x->type.dtype, factor)});
 }
 
-// Exporters flatten batch and sequence for a Gemm, but the NPU wants them as they were.
+// Exporters flatten batch and sequence for a Gemm, but the NPU needs the two axes apart.
 Value* Unflattened(Value* a, const Value* bias, Facts& facts) {
   const Node* flatten = ProducerOf(a, {"Reshape", "Flatten"});
   if (!flatten) return a;

@@ -31,7 +31,8 @@ std::optional<std::string> KeyOf(const Attribute::Content& content) {
   return std::nullopt;
 }
 
-// Equal for nodes that compute the same. Only operators that are known to be pure have one.
+// A key that is equal for nodes that compute the same result. Only operators that are known to be
+// pure get a key.
 std::optional<std::string> KeyOf(const Node& node) {
   if (!node.output() || node.outputs().size() > 1 || !(CanEvaluate(node) || ReadsOnlyShape(node)))
     return std::nullopt;

@@ -73,7 +73,7 @@ class PackerCase:
         )
 
     def padded_to(self, k: int, n: int) -> Array:
-        """A larger kernel has more zeros at the end of each strip of 64 columns, and more strips."""
+        """A larger kernel has more strips of 64 columns, and more zeros at the end of each."""
         strips = self.packed.reshape(self.n // 64, -1)
         slot_bytes = 2 * (16 * self.block_size + 128)
         more = ((0, (n - self.n) // 64), (0, (k - self.k) // self.block_size * slot_bytes))
@@ -154,18 +154,20 @@ def check_logits(genai: Any, bundle: Bundle, recording: Recording) -> bool:
     say("top-1", f"{agreed} of {len(errors)} positions agree")
 
     margin = LIBRARY_MARGIN if bundle.is_reference else DEVICE_MARGIN
-    figures = {"median": (np.median(errors), np.median(recording.cpu_errors))}
+    figures: dict[str, tuple[Any, Any]] = {
+        "median": (np.median(errors), np.median(recording.cpu_errors))
+    }
     if recording.has_experts:
         # A near tie may send any one token to another expert, so the worst position says little.
         figures["prefill"] = (errors[0], max(recording.cpu_errors[0], EXPERT_SWITCH / margin))
     else:
         figures["worst"] = (errors.max(), recording.cpu_errors.max())
     held = bool(np.isfinite(errors).all())
-    for name, (error, on_cpu) in figures.items():
+    for name, (figure, on_cpu) in figures.items():
         limit = margin * max(on_cpu, LEAST_ERROR)
-        verdict = "ok" if error <= limit else "FAILED"
-        say("logits", f"{verdict}: {name} relative L2 error {error:.3g} (limit {limit:.3g})")
-        held &= bool(error <= limit)
+        verdict = "ok" if figure <= limit else "FAILED"
+        say("logits", f"{verdict}: {name} relative L2 error {figure:.3g} (limit {limit:.3g})")
+        held &= bool(figure <= limit)
     return held
 
 

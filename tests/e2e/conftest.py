@@ -10,6 +10,8 @@ from helpers import ROOT, SHARED, Bundle, npuc
 from scripts.plain_decoder import PlainDecoder
 from scripts.seeded_decoder import Decoder
 
+NO_SHARED = "the reference data is not beside the checkout"
+
 
 @pytest.fixture
 def fresh(tmp_path):
@@ -37,7 +39,7 @@ def build(fresh):
 def shared():
     """Real exports and AMD's listings, which are kept outside the repository."""
     if not SHARED.is_dir():
-        pytest.skip("the reference data is not beside the checkout")
+        pytest.skip(NO_SHARED)
     return SHARED
 
 
@@ -107,4 +109,12 @@ def pytest_terminal_summary(terminalreporter):
     for (file, reason), count in sorted(counts.items()):
         terminalreporter.line(
             f"STAND-IN [{count}] {file}: the tiny chat model stood in, since {reason}", yellow=True
+        )
+    if skipped := sum(
+        NO_SHARED in each.longreprtext for each in terminalreporter.getreports("skipped")
+    ):
+        terminalreporter.line(
+            f"NO REFERENCE DATA: {skipped} tests were skipped, since ../shared is missing. Those that "
+            "run once for each of its exports count as one test, and seeded models stand in for them.",
+            yellow=True,
         )

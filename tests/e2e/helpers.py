@@ -1,5 +1,6 @@
 import contextlib
 import json
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -16,6 +17,7 @@ ROOT = Path(__file__).resolve().parents[2]
 NPUC = ROOT / "build/bin/npuc"
 SHARED = ROOT.parent / "shared"
 DEVICE_CHECK = ROOT / "python/npuc/device_check.py"
+TARGETS = re.findall(r"^NPUC_TARGET\((\w+)", (ROOT / "targets/registry.def").read_text(), re.M)
 SHARD = 8 << 20
 TINY_LLAMA = ROOT / "examples/tiny-llama"
 # Of the seeded transformers models.
@@ -32,6 +34,11 @@ def npuc(*arguments, exit_code=0, **options):
     result = subprocess.run(command, capture_output=True, text=True, timeout=600, **options)
     assert exit_code in (result.returncode, None), result.stdout + result.stderr
     return result
+
+
+def exports_named(pattern):
+    """Of the reference data. Without it there is one name, so that a test skips with the reason."""
+    return sorted(each.name for each in (SHARED / "data/exports").glob(pattern)) or ["missing"]
 
 
 def validate(bundle, source=None, *flags, exit_code=0):

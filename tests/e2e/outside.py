@@ -5,7 +5,7 @@ import shutil
 
 import numpy as np
 import onnx
-from helpers import npuc
+from helpers import TARGETS, npuc
 
 from scripts.decoding import Decoding
 
@@ -16,6 +16,8 @@ BUILDS = {
     "onnx": (["--target", "onnx", "--quantize", "none"], 0.005),
     "coreml": (["--target", "coreml", "--palettize", "none", "--max-seq-len", "8"], 0.01),
 }
+if "coreml" not in TARGETS:
+    del BUILDS["coreml"]
 STEPS = [[3, 17, 8], [25], [11]]
 
 

@@ -8,13 +8,25 @@ import jsonschema
 import numpy as np
 import pytest
 from coreml_folding import Package
-from helpers import ROOT, TINY_LLAMA, contents, editing, npuc, relative_error, reseal
+from helpers import (
+    ROOT,
+    TARGETS,
+    TINY_LLAMA,
+    UNQUANTIZED,
+    contents,
+    editing,
+    npuc,
+    relative_error,
+    reseal,
+)
 from tiny_files import write_checkpoint, write_tiny_gguf
 
 from bench.inputs import LLAMA_1B, checkpoint
 from examples import coreml_chat
 from scripts.decoding import Decoding
 from scripts.seeded_decoder import Decoder
+
+pytestmark = pytest.mark.skipif("coreml" not in TARGETS, reason="this build has no Core ML target")
 
 TOKENS = [272, 203, 163, 86]
 WEIGHTS = "model.mlpackage/Data/com.apple.CoreML/weights/weight.bin"
@@ -103,6 +115,16 @@ def test_longrope_switches_where_the_source_does(shared, coreml, name):
     source = shared / "data/exports" / name
     bundle = coreml(source, "--palettize", "none")
     assert any("from position 8 on" in each for each in read(bundle / "report.json")["warnings"])
+    validation(bundle, source)
+
+
+def test_longrope_in_a_checkpoint(tmp_path, build, coreml):
+    rope = {"rope_type": "longrope", "short_factor": [1.0] * 16, "long_factor": [4.0] * 16}
+    config = {"rope_scaling": rope, "original_max_position_embeddings": 2}
+    source = build(write_checkpoint(tmp_path / "in", config), *UNQUANTIZED).folder
+    bundle = coreml(source, "--quantize", "none")
+    assert any("from position 2 on" in each for each in read(bundle / "report.json")["warnings"])
+    assert error(source, bundle) < 0.01
     validation(bundle, source)
 
 
@@ -406,7 +428,7 @@ def test_what_is_not_covered_is_refused_by_name(export, tmp_path, disturb, cause
         ("--target coreml --palettize none --palette-group 4", "makes none"),
         ("--target coreml --quantize none --palette-group 4", "makes none"),
         ("--target coreml --max-seq-len 1000000", "beyond the model's context"),
-        ("--palettize 4", "--palettize needs --target coreml"),
+        ("--palettize 4", "--palettize, which needs --target coreml"),
     ],
 )
 def test_bad_usage(flags, cause):

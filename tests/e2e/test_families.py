@@ -15,6 +15,7 @@ from helpers import (
     SHARED,
     attributes,
     editing,
+    exports_named,
     last_logits,
     logit_error,
     npuc,
@@ -43,7 +44,7 @@ def count(bundle, *operators):
 
 @both_strategies
 @pytest.mark.parametrize(
-    "name", sorted({each.name for each in EXPORTS.glob("*-oga*-int4-*")} - {INVALID})
+    "name", [name for name in exports_named("*-oga*-int4-*") if name != INVALID]
 )
 def test_real_exports(shared, build, name, strategy):
     source = EXPORTS / name
@@ -323,9 +324,7 @@ def test_names_and_operand_order_do_not_matter(export, build, tmp_path, form, st
     assert_names_do_not_matter(export(**form), build, tmp_path, strategy)
 
 
-@pytest.mark.parametrize(
-    "name", sorted(each.name for each in EXPORTS.glob("*-oga0.15.2-int4-[cd][pm][ul]"))
-)
+@pytest.mark.parametrize("name", exports_named("*-oga0.15.2-int4-[cd][pm][ul]"))
 def test_nor_do_they_in_real_exports(shared, build, tmp_path, name):
     assert_names_do_not_matter(EXPORTS / name, build, tmp_path, "hybrid")
 

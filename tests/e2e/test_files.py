@@ -14,12 +14,11 @@ import zipfile
 
 import onnx
 import pytest
-from helpers import NPUC, TINY_LLAMA, contents, npuc, refused
+from helpers import NPUC, TARGETS, TINY_LLAMA, contents, npuc, refused
 from tiny_files import write_checkpoint, write_tiny_gguf
 
 from scripts.seeded_decoder import Decoder
 
-TARGETS = ["ryzenai", "onnx", "coreml"]
 LFS_POINTER = b"version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 1\n"
 
 

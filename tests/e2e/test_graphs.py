@@ -113,7 +113,7 @@ def test_npucs_own_output_as_input(plain, build, tmp_path):
     assert twice.report["total_replaced"] == 0
     assert contents(twice.folder)["model.onnx.data"] == contents(once.folder)["model.onnx.data"]
     validate(build(once.folder), once.folder)
-    for kind in ("hybrid", "npu", "coreml"):
+    for kind in BUILDS.keys() - {"onnx"}:
         npuc("compile", source, "-o", tmp_path / kind, *BUILDS[kind][0])
         assert (
             "already compiled" in npuc("compile", tmp_path / kind, "--dry-run", exit_code=2).stderr

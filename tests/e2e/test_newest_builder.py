@@ -10,12 +10,18 @@ from helpers import SIZES, TINY_LLAMA, validate
 pytestmark = pytest.mark.download
 
 TWO_KINDS = dict(layer_types=["sliding_attention", "full_attention"], sliding_window=4)
+LONGROPE = dict(
+    rope_type="longrope", rope_theta=1e4, short_factor=[1.5] * 16, long_factor=[4.0] * 16
+)
 # This builder fails on Gemma 3 with transformers 5, and takes gpt-oss only as MXFP4.
 CASES = [
     ("Llama", "cpu", {}, {}),
     ("Llama", "webgpu", {}, {"block_size": 64, "is_symmetric": False}),
     ("Llama", "cuda", {}, {"use_cuda_bf16": True}),
     ("Llama", "cpu", {}, {"use_qdq": True}),
+    ("Llama", "cpu", {}, {"prune_lm_head": True}),
+    ("Llama", "webgpu", {}, {"enable_webgpu_graph": True}),
+    ("Phi3", "cpu", {"original_max_position_embeddings": 8, "rope_parameters": LONGROPE}, {}),
     ("Mistral", "cuda", {"sliding_window": 4}, {}),
     ("Qwen2", "dml", {"tie_word_embeddings": True}, {}),
     ("Qwen3", "cuda", {"head_dim": 64}, {}),

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from disturbances import DISTURBANCES, pick
 from helpers import editing
-from outside import judge
+from outside import BUILDS, judge
 
 from scripts.seeded_decoder import Decoder
 
@@ -57,7 +57,7 @@ def test_a_random_decoder(tmp_path, seed):
     with editing(source) as model:
         for disturb in disturbed:
             disturb(model, rng)
-    kind = pick(rng, ["hybrid"] * 4 + ["npu"] * 4 + ["onnx", "coreml"])
+    kind = pick(rng, ["hybrid"] * 4 + ["npu"] * 4 + list(BUILDS)[2:])
     flags = random_flags(rng, kind, decoder)
     print(decoder, kind, flags, [each.__name__ for each in disturbed])
     outcome = judge(source, kind, *flags)

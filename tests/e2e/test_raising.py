@@ -153,7 +153,7 @@ def test_the_onnx_target_refuses_options_for_the_npu(plain):
     result = npuc(
         "compile", plain(), "--dry-run", "--target", "onnx", "--npu-layers", 1, exit_code=2
     )
-    assert "offloads nothing" in result.stderr
+    assert "takes no --npu-layers, which needs --target ryzenai" in result.stderr
 
 
 def test_a_stock_bundle_that_computes_otherwise_fails_validation(plain, build):

@@ -82,6 +82,8 @@ passes:
         ("passes:\n  - hybrid_llm_ssmlp:\n    exclude: [SSMLP]", "indented below it"),
         ("attributes:\n\tnpu_jit: true", "not tabs"),
         ("passes: [normalize_gqa", "not valid YAML"),
+        ("{passes: []}\n,", "line 2: it is not valid YAML: a stray comma"),
+        ("passes: []\n---\npasses: []", "one YAML document"),
         ("inherit_passes_before: !include [strategy0.yaml]", "in a circle"),
         ("", "one YAML document"),
     ],

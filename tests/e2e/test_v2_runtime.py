@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 from architectures import Experts
 from helpers import (
-    SHARED,
     attributes,
     editing,
+    exports_named,
     last_logits,
     logit_error,
     npuc,
@@ -111,9 +111,7 @@ def test_a_matmul_is_checked_without_the_bias_behind_it(export, build):
 
 
 @pytest.mark.parametrize("strategy", STRATEGIES)
-@pytest.mark.parametrize(
-    "name", sorted(each.name for each in (SHARED / "data/exports").glob("*")) or ["none"]
-)
+@pytest.mark.parametrize("name", exports_named("*"))
 def test_real_exports(shared, build, name, strategy):
     source = shared / "data/exports" / name
     for_v1 = npuc("compile", source, "--dry-run", exit_code=None).returncode

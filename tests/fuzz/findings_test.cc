@@ -1,3 +1,4 @@
+#include "support/paths.h"
 #include "tests/fuzz/targets.h"
 #include "tests/testing/testing.h"
 
@@ -6,8 +7,8 @@ namespace {
 
 // Each file is named TARGET-FAULT.
 TEST_CASE("what the fuzzers found stays fixed") {
-  for (const auto& entry : fs::directory_iterator(NPUC_FINDINGS_FOLDER)) {
-    const std::string name = entry.path().filename().string();
+  for (const auto& entry : fs::directory_iterator(NPUC_TESTS_FOLDER "/fuzz/findings")) {
+    const std::string name = PathText(entry.path().filename());
     INFO(name);
     const fuzz::Target* target = fuzz::FindTarget(name.substr(0, name.find('-')));
     REQUIRE(target);

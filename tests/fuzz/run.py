@@ -12,7 +12,7 @@ from pathlib import Path
 
 import bins
 import onnx
-from helpers import ROOT, npuc
+from helpers import ROOT, TARGETS, npuc
 from tiny_files import BYTE_TOKENS
 
 from bench.inputs import checkpoint
@@ -86,7 +86,7 @@ def bundles(folder):
     yield "header", (folder / "bundle/model.pb.bin").read_bytes()
     for path in (folder / "bundle").glob("*.json"):
         yield "documents", json.dumps(json.loads(path.read_text()), separators=",:").encode()
-    for bits in ("4", "none"):
+    for bits in ("4", "none") if "coreml" in TARGETS else ():
         npuc("compile", source, "-o", folder / bits, "--target", "coreml", "--palettize", bits)
         parts = (
             next((folder / bits).rglob(name)).read_bytes()

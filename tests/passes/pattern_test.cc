@@ -30,11 +30,10 @@ TEST_CASE("a rewrite that would make a cycle is rolled back") {
   })",
                                              *folder)));
   const std::string before = Print(*source.model.graph);
-  const Layers layers;
-  const NpuSupport support;
-  WeightPlan weights("");
-  Compilation compilation{source.model, layers, support, weights};
-  PassContext context(compilation, {}, "test");
+  DeviceSupport device;
+  Compilation compilation{source.model, device};
+  const AttributeText attributes;
+  PassContext context(compilation, attributes, "test");
 
   Must(ApplyPattern(FuseBoth(), context));
   const PassResult result = std::move(context).Finish();

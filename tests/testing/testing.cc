@@ -49,9 +49,14 @@ fs::path WriteModel(std::string_view text, const TempFolder& folder) {
       tensor.add_dims(dim.dim_value());
     }
     const auto size = Tensor::ByteSize(DTypeFromOnnx(tensor.data_type()), tensor.dims());
-    tensor.set_raw_data(SeededBytes(graph.initializer_size(), size.value_or(0)));
+    std::string bytes = SeededBytes(graph.initializer_size(), size.value_or(0));
     // Without the top bit of the exponent, every float is finite.
-    for (char& byte : *tensor.mutable_raw_data()) byte &= static_cast<char>(0xBF);
+    for (char& byte : bytes) byte &= static_cast<char>(0xBF);
+    std::ofstream(folder.path() / tensor.name(), std::ios::binary) << bytes;
+    tensor.set_data_location(onnx::TensorProto::EXTERNAL);
+    onnx::StringStringEntryProto& location = *tensor.add_external_data();
+    location.set_key("location");
+    location.set_value(tensor.name());
     input = graph.mutable_input()->erase(input);
   }
   const fs::path path = folder.path() / "model.onnx";

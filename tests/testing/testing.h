@@ -23,7 +23,8 @@ std::string SeededBytes(uint64_t state, size_t count);
 std::string BytesOf(const Tensor& tensor);
 
 // Writes a graph in ONNX's text syntax to a file, with opset 21 unless it has a header of its own.
-// Inputs named w_* become initializers of seeded bytes.
+// Inputs named w_* become initializers of seeded bytes, each in a file of the same name, so that a
+// printed recipe says which weights it reads.
 fs::path WriteModel(std::string_view text, const TempFolder& folder);
 
 // Runs `body` once with each Highway target that this machine has.

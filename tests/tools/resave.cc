@@ -12,11 +12,11 @@ namespace npuc {
 namespace {
 
 Status Resave(const std::string& path) {
-  NPUC_ASSIGN(Model model, LoadOnnx(path));
-  NPUC_TRY(InferTypes(model));
-  NPUC_TRY(Verify(model));
+  ABSL_ASSIGN_OR_RETURN(Model model, LoadOnnx(path));
+  ABSL_RETURN_IF_ERROR(InferTypes(model));
+  ABSL_RETURN_IF_ERROR(Verify(model));
   FileLayout data("model.onnx.data");
-  NPUC_ASSIGN(std::string bytes, SerializeOnnx(model, data));
+  ABSL_ASSIGN_OR_RETURN(std::string bytes, SerializeOnnx(model, data));
   const std::array files = {FileLayout::OfBytes("model.onnx", std::move(bytes)), data};
   return WriteFiles(path + ".out", files).status();
 }

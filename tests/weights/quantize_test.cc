@@ -4,7 +4,6 @@
 
 #include "tests/testing/testing.h"
 #include "weights/matrix_views.h"
-#include "weights/tile_layout.h"
 
 namespace npuc::testing {
 namespace {
@@ -21,10 +20,9 @@ Tensor Weights(int64_t k, int64_t n) {
 
 std::string AllThatIsWritten(const Tensor& matrix, int64_t block_size) {
   const auto [quantized, error] = Quantize(matrix, block_size, DType::kFloat16);
-  const Tensor packed =
-      kV1Int4.Pack(quantized, kV1Int4.SmallestShape(quantized.k, quantized.n, block_size));
+
   std::string bytes;
-  for (const Tensor& part : {quantized.quants, quantized.scales, *quantized.zero_points, packed})
+  for (const Tensor& part : {quantized.quants, quantized.scales, *quantized.zero_points})
     bytes += part.SmallBytes().value();
   return StrCat(bytes, std::bit_cast<uint64_t>(error().value()));
 }

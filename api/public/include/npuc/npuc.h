@@ -22,7 +22,7 @@ class Value {
   std::string name() const;
   // Nothing for a graph input or an initializer.
   std::optional<Node> producer() const;
-  // Being a graph output counts as one.
+  // The number of uses. Being a graph output counts as a use.
   int reader_count() const;
   // The value of a float constant with one element.
   std::optional<float> scalar() const;
@@ -50,19 +50,21 @@ class Node {
   void* node_ = nullptr;
 };
 
-// What a pass works on: the decoder graph, after npuc's prepare passes and before its fusions.
+// The graph that a pass edits: the decoder graph, after npuc's prepare passes and before its
+// fusions.
 class Graph {
  public:
-  // Visits the nodes in order, but for those that are replaced on the way.
+  // Visits the nodes in order, and skips any node that an earlier visit has replaced.
   void ForEachNode(const std::function<void(Node)>& visit);
-  // A node with one output, right behind `anchor`, before which its inputs must be computed.
+  // Adds a node with a single output right behind `anchor`. The inputs must be computed before that
+  // point.
   Node AddNode(Node anchor, const std::string& op_type, const std::string& domain,
                const std::vector<Value>& inputs);
-  // `fresh` takes over the readers of `old`, and what only `old` needed is erased. Counts a
-  // rewrite.
+  // `fresh` takes over the readers of `old`, and nodes that only `old` needed are erased. Counts as
+  // a rewrite.
   void Replace(Value old, Value fresh);
 
-  // These go into the report, as those of npuc's own passes do.
+  // Rewrites and notes appear in the report, just as for npuc's own passes.
   void CountRewrite();
   void Miss(Node node, const std::string& reason);
   void Warn(const std::string& text);
@@ -78,16 +80,16 @@ struct Pass {
 };
 
 struct Result {
-  // As the command line's: 0 done, 1 a check failed, 2 bad input, 3 the system failed.
+  // The command line's exit code: 0 done, 1 a check failed, 2 bad input, 3 the system failed.
   int exit_code = 0;
   std::string message;
-  // The report or the validation, if it came to one.
+  // The report or the validation as JSON. Empty if the command failed before producing it.
   std::string json;
 
   explicit operator bool() const { return exit_code == 0; }
 };
 
-// These are the flags of `npuc compile` and `npuc validate`.
+// The fields mirror the flags of `npuc compile` and `npuc validate`.
 struct CompileOptions {
   std::string input;
   std::string output;

@@ -1,1 +1,0 @@
-npuc_library(backends npuc_frontends npuc_manifests)

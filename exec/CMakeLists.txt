@@ -1,0 +1,1 @@
+npuc_library(exec npuc_passes PRIVATE npuc_onnxruntime)

@@ -1,0 +1,161 @@
+#include "exec/generation.h"
+
+#include <absl/strings/str_replace.h>
+
+#include <algorithm>
+#include <numeric>
+#include <random>
+
+#include "ir/ops.h"
+
+namespace npuc {
+namespace {
+
+// The graph's structure does not tell the role of each input, so inputs are known by the names that
+// every exporter and runtime uses.
+constexpr std::string_view kTokens = "input_ids";
+constexpr std::string_view kMask = "attention_mask";
+constexpr std::string_view kPositions = "position_ids";
+
+struct CacheLink {
+  std::string present;
+  // 0 if only the input's own shape can say.
+  int64_t kv_heads = 0;
+  int64_t head_size = 0;
+};
+
+// Maps each KV cache input to the output that feeds it in the next step.
+std::map<std::string, CacheLink> FindCaches(const Graph& graph) {
+  std::map<std::string, CacheLink> caches;
+  for (const Value* input : graph.inputs()) {
+    const std::string present =
+        absl::StrReplaceAll(input->name(), {{"past_key_values.", "present."}});
+    if (present != input->name() &&
+        std::ranges::count(graph.outputs(), present, &Value::name) > 0) {
+      caches[input->name()].present = present;
+    }
+  }
+  for (const Node* node : graph.nodes()) {
+    if (!AppendsToCache(*node)) continue;
+    for (const int half : {0, 1}) {
+      const Value* past = InputBehindCasts(node->input(op::Gqa::kPastKey + half));
+      const Value* present = OutputBehindCasts(PresentOf(*node, half));
+      if (!past || !present) continue;
+      CacheLink& link = caches.try_emplace(past->name(), present->name()).first->second;
+      link.kv_heads = op::Gqa(*node).kv_num_heads();
+      link.head_size = op::Gqa(*node).head_size();
+    }
+  }
+  return caches;
+}
+
+StatusOr<Array> EmptyCache(const Value& input, const CacheLink& link) {
+  const Type type =
+      input.type.FilledFrom({DType::kUnknown, Shape{{}, link.kv_heads, {}, link.head_size}});
+  if (type.rank() != 4 || type.dim(1).size() <= 0 || type.dim(3).size() <= 0) {
+    return BadInput("cannot make an empty cache '", input.name(), "' of ", ToString(input.type));
+  }
+  return Array{type.dtype, {1, type.dim(1).size(), 0, type.dim(3).size()}};
+}
+
+// Seeded values for an input. They depend on the input's name and the step, and not on its element
+// type.
+StatusOr<Array> MadeUp(const Value& input, int64_t length, uint64_t seed) {
+  Tensor::Dims dims;
+  for (int axis = 0; axis < input.type.rank(); ++axis) {
+    const Dim dim = input.type.dim(axis);
+    dims.push_back(dim.is_static() ? dim.size() : axis == 1 ? length : 1);
+  }
+  const std::optional<uint64_t> count = Tensor::ByteSize(DType::kUint8, dims);
+  if (!input.type.shape || BitWidth(input.type.dtype) < 8 || !count || *count > 256 * kMiB) {
+    return BadInput("cannot make up the input '", input.name(), "' of ", ToString(input.type));
+  }
+  if (!IsActivationType(input.type.dtype)) {
+    return Array::OfInts(input.type.dtype, dims, std::vector<int64_t>(*count));
+  }
+  std::seed_seq name(input.name().begin(), input.name().end());
+  std::mt19937_64 random(std::mt19937_64(name)() + seed);
+  std::vector<float> values(*count);
+  for (float& value : values) value = static_cast<float>(random() % 255) / 128 - 1;
+  return Array::OfFloats(input.type.dtype, dims, values);
+}
+
+struct Step {
+  std::span<const int64_t> tokens;
+  // The tokens that the cache holds.
+  int64_t past;
+  uint64_t seed;
+};
+
+StatusOr<Array> Feed(const Value& input, const Step& step) {
+  const DType dtype = input.type.dtype;
+  const int64_t length = std::ssize(step.tokens);
+  if (input.name() == kTokens) return Array::OfInts(dtype, {1, length}, step.tokens);
+  if (input.name() == kMask) {
+    const int64_t total = step.past + length;
+    if (IsActivationType(dtype)) {
+      return Array::OfFloats(dtype, {1, total}, std::vector<float>(total, 1));
+    }
+    return Array::OfInts(dtype, {1, total}, std::vector<int64_t>(total, 1));
+  }
+  if (input.name() != kPositions) return MadeUp(input, length, step.seed);
+  std::vector<int64_t> positions(length);
+  std::iota(positions.begin(), positions.end(), step.past);
+  return Array::OfInts(dtype, {1, length}, positions);
+}
+
+}  // namespace
+
+int64_t VocabularySize(const Graph& graph) {
+  for (const Node* node : graph.nodes()) {
+    const Value* ids = node->input(1);
+    while (ids && As<op::Reshape>(ids->producer())) ids = ids->producer()->input(0);
+    ids = InputBehindCasts(ids);
+    if (node->op_type.starts_with("Gather") && node->input(0) && ids && ids->name() == kTokens) {
+      return std::max<int64_t>(node->input(0)->type.dim(0).size(), 0);
+    }
+  }
+  return 0;
+}
+
+std::vector<std::string> ResultNames(const Graph& graph) {
+  std::vector<std::string> names;
+  for (const Value* output : graph.outputs()) names.push_back(output->name());
+  for (const auto& [past, link] : FindCaches(graph)) std::erase(names, link.present);
+  return names;
+}
+
+StatusOr<Trace> Generate(const Session& session, const Graph& graph, const Prompt& prompt) {
+  const std::map<std::string, CacheLink> caches = FindCaches(graph);
+  Trace trace;
+  const size_t chunk = prompt.chunk > 0 && !caches.empty() ? prompt.chunk : prompt.prefill;
+  for (size_t start = 0, end = 0; start < prompt.tokens.size(); start = end) {
+    end = start < prompt.prefill ? std::min(start + chunk, prompt.prefill) : start + 1;
+    const Step step{.tokens = std::span(prompt.tokens).subspan(start, end - start),
+                    .past = caches.empty() ? 0 : static_cast<int64_t>(start),
+                    .seed = prompt.seed + start};
+    Arrays arrays;
+    for (const Value* input : graph.inputs()) {
+      if (input->initializer()) continue;
+      Array& array = arrays[input->name()];
+      if (const auto cache = caches.find(input->name()); cache == caches.end()) {
+        ABSL_ASSIGN_OR_RETURN(array, Feed(*input, step));
+      } else if (trace.empty()) {
+        ABSL_ASSIGN_OR_RETURN(array, EmptyCache(*input, cache->second));
+      } else {
+        array = trace.back()[cache->second.present];
+      }
+    }
+    ABSL_ASSIGN_OR_RETURN(Arrays outputs, session.Run(arrays));
+    arrays.merge(outputs);
+    trace.push_back(std::move(arrays));
+  }
+  return trace;
+}
+
+StatusOr<Trace> Run(const Model& model, const Prompt& prompt, int threads) {
+  ABSL_ASSIGN_OR_RETURN(const Session session, Session::Open(model, {.threads = threads}));
+  return Generate(session, *model.graph, prompt);
+}
+
+}  // namespace npuc

@@ -1,0 +1,33 @@
+// Drives a decoder through a prefill and cached decode steps, on tokens that are fixed beforehand.
+#pragma once
+
+#include "exec/session.h"
+
+namespace npuc {
+
+struct Prompt {
+  std::vector<int64_t> tokens;
+  // How many leading tokens run together as the prefill. The remaining tokens run one at a time.
+  size_t prefill = 0;
+  // Seeds the inputs that are neither tokens nor lengths, such as embeddings.
+  uint64_t seed = 0;
+  // The most tokens in one step of the prefill; 0 for no limit.
+  size_t chunk = 0;
+};
+
+// The inputs and outputs of each step.
+using Trace = std::vector<Arrays>;
+
+// How many rows the table has that the token ids look up. 0 if there is none.
+int64_t VocabularySize(const Graph& graph);
+
+// The graph's outputs that are not its KV cache.
+std::vector<std::string> ResultNames(const Graph& graph);
+
+// `graph` is that of the session's model.
+StatusOr<Trace> Generate(const Session& session, const Graph& graph, const Prompt& prompt);
+
+// The same for a model of stock operators, in a session of its own.
+StatusOr<Trace> Run(const Model& model, const Prompt& prompt, int threads);
+
+}  // namespace npuc

@@ -1,0 +1,37 @@
+// Looks up a family's settings in config.json or in the metadata of a GGUF file.
+#pragma once
+
+#include "frontends/decoder/decoder.h"
+#include "frontends/keys.h"
+
+namespace npuc {
+
+// Errors are recorded in the status of the keys.
+class SettingReader {
+ public:
+  static SettingReader OfConfig(const Keys& config) { return {config, false}; }
+  static SettingReader OfGguf(const Keys& metadata) { return {metadata, true}; }
+
+  bool Read(const Setting<bool>& setting) const;
+  int64_t Read(const Setting<int64_t>& setting) const;
+  double Read(const Setting<double>& setting) const;
+  Activation Read(const Setting<Activation>& setting) const;
+  // A soft cap. Null turns it off and gives 0, while a missing key gives the fallback.
+  double ReadCap(const Setting<double>& setting) const;
+
+  // Sets the decoder's multipliers and its logit cap. Its family and sizes must be set.
+  void ReadScales(Decoder& decoder) const;
+
+ private:
+  SettingReader(const Keys& keys, bool is_gguf) : keys_(keys), is_gguf_(is_gguf) {}
+
+  template <typename T>
+  std::string_view KeyOf(const Setting<T>& setting) const {
+    return is_gguf_ ? setting.gguf_key : setting.key;
+  }
+
+  const Keys& keys_;
+  bool is_gguf_;
+};
+
+}  // namespace npuc

@@ -1,1 +1,0 @@
-npuc_library(runtime npuc_backends PRIVATE npuc_onnxruntime)

@@ -1,0 +1,57 @@
+// The options that every target takes, and the build that it returns.
+#pragma once
+
+#include "ir/file_layout.h"
+#include "manifests/manifest.h"
+#include "manifests/report.h"
+#include "passes/strategy.h"
+#include "targets/option.h"
+
+namespace npuc {
+
+// The options that decide a bundle's content.
+struct BuildOptions {
+  // Empty for the default target.
+  std::string target;
+  StrategyChoice strategy;
+  // `quantize`: convert float weights to int4. `requantize`: also convert the quantized formats
+  // that an NPU lacks.
+  bool quantize = true;
+  bool requantize = false;
+  // 0 lets the target choose.
+  int64_t block_size = 0;
+  std::string model_name = "model";
+  std::string data_extension = "onnx.data";
+  // Larger constants go to the data file.
+  uint64_t data_threshold = kKiB;
+  std::optional<int64_t> max_seq_len;
+  // The options that the targets declare.
+  OptionValues values = {};
+};
+
+// A bundle that is planned to the last byte, though no weight has been read.
+struct Build {
+  // A file that a library writes, so that its bytes are not known beforehand.
+  struct Archive {
+    std::string path;
+    std::function<Status(const fs::path&)> write;
+  };
+
+  // Counts one of the bundle's graphs in the report. A target calls this for each graph that its
+  // runtime loads.
+  void CountGraph(const Graph& graph) {
+    for (const Node* node : graph.nodes()) ++report.after[node->op_type];
+  }
+
+  Report report;
+  // Complete but for the files' checksums.
+  Manifest manifest;
+  std::vector<FileLayout> files;
+  std::vector<Archive> archives;
+  // Lines for the user that the report has no place for, such as how to repeat a choice.
+  std::vector<std::string> advice;
+  // A failed check. The report explains it, and there are no files.
+  Status verdict;
+};
+
+}  // namespace npuc

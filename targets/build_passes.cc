@@ -1,0 +1,95 @@
+#include "targets/build_passes.h"
+
+#include <algorithm>
+
+#include "ir/verifier.h"
+
+namespace npuc {
+namespace {
+
+// Verifies and describes the graph at the moment when the prepare passes are done with it.
+class DecoderGraphHook final : public PassHook {
+ public:
+  DecoderGraphHook(const Compilation& compilation, Report& report)
+      : compilation_(compilation), report_(report) {}
+
+  Status BeforePass(const Pass& pass, Position /*position*/) override {
+    return pass.stage == Stage::kPrepare ? OkStatus() : Visit();
+  }
+
+  Status Visit() {
+    if (std::exchange(is_done_, true)) return OkStatus();
+    const Graph& graph = *compilation_.model.graph;
+    ABSL_RETURN_IF_ERROR(
+        Within(VerifyDecoderGraph(compilation_.model), "the decoder graph is not valid"));
+    report_.decoder_graph = SketchOf(graph);
+    report_.architecture =
+        SizesOf(graph, compilation_.device.layers(), compilation_.preparation.positions);
+    return OkStatus();
+  }
+
+ private:
+  const Compilation& compilation_;
+  Report& report_;
+  bool is_done_ = false;
+};
+
+Build StartBuild(const Graph& graph, const BuildOptions& options, const Strategy& strategy) {
+  // A target with no strategy files of its own reports a strategy only if the user named one.
+  return {.report = {.before = TakeCensus(graph)},
+          .manifest = {.strategy = options.strategy.name.empty() ? "" : strategy.name,
+                       .options = {.model_name = options.model_name,
+                                   .attributes = RecordedSwitches(strategy.attributes),
+                                   .data_extension = options.data_extension}}};
+}
+
+}  // namespace
+
+StatusOr<Preparation> PreparationFor(const Source& source, const BuildOptions& options) {
+  if (source.context_length && options.max_seq_len > source.context_length) {
+    return BadInput("--max-seq-len ", *options.max_seq_len, " is beyond the model's context of ",
+                    *source.context_length);
+  }
+  if (options.block_size != 0 &&
+      std::ranges::count(kQuantizerBlockSizes, options.block_size) == 0) {
+    return BadInput("--block-size must be 32, 64 or 128, not ", options.block_size);
+  }
+  Preparation preparation{.quantize = options.quantize,
+                          .requantize = options.requantize,
+                          .block_size = options.block_size};
+  preparation.positions =
+      source.context_length.value_or(options.max_seq_len.value_or(preparation.positions));
+  return preparation;
+}
+
+StatusOr<Build> RunStrategy(const Strategy& strategy, const BuildOptions& options,
+                            Compilation& compilation, std::span<PassHook* const> hooks) {
+  Build build = StartBuild(*compilation.model.graph, options, strategy);
+  compilation.device.set_layers(AssignLayers(*compilation.model.graph));
+  Manifest::Options& recorded = build.manifest.options;
+  Report& report = build.report;
+  DecoderGraphHook decoder_graph(compilation, report);
+  std::vector<PassHook*> all_hooks = {&decoder_graph};
+  all_hooks.insert(all_hooks.end(), hooks.begin(), hooks.end());
+  ABSL_ASSIGN_OR_RETURN(report.passes, RunPasses(strategy.steps, compilation, all_hooks));
+  ABSL_RETURN_IF_ERROR(Within(Verify(compilation.model),
+                              "the passes left a broken graph; --verify-each names which"));
+  ABSL_RETURN_IF_ERROR(decoder_graph.Visit());
+  for (size_t i = 0; i < report.passes.size(); ++i) {
+    if (strategy.steps[i].pass->stage == Stage::kPrepare && report.passes[i].replaced > 0) {
+      recorded.prepared_by.push_back(report.passes[i].name);
+    }
+  }
+  const Preparation& preparation = compilation.preparation;
+  recorded.positions = preparation.positions;
+  recorded.quantize = preparation.quantize ? "int4" : "none";
+  recorded.requantize = preparation.requantize;
+  recorded.block_size = report.block_size =
+      compilation.quantized.empty() ? 0 : preparation.block_size;
+  report.quantized = compilation.quantized;
+  report.final_graph = SketchOf(*compilation.model.graph);
+  report.warnings = compilation.warnings;
+  return build;
+}
+
+}  // namespace npuc

@@ -1,0 +1,244 @@
+#include "targets/coreml/checks/compare.h"
+
+#include <absl/strings/str_format.h>
+
+#include <cmath>
+
+#include "exec/accuracy.h"
+#include "ir/builder.h"
+#include "ir/extract.h"
+#include "ir/ops.h"
+#include "support/text.h"
+#include "targets/coreml/checks/decoding.h"
+#include "targets/coreml/mil/decode_step.h"
+#include "targets/coreml/mil/ops.h"
+#include "targets/coreml/passes/scope.h"
+#include "validate/check_logits.h"
+#include "validate/check_prepared.h"
+#include "validate/decoder_graph.h"
+#include "weights/cast.h"
+#include "weights/matrix_views.h"
+
+namespace npuc::coreml {
+namespace {
+
+// Normal weights lose about 0.006, 0.025 and 0.1 to palettes of 8, 6 and 4 bits, and 0.0002 to
+// fp16. Outliers can raise that several times. A wrong layout loses 1.4.
+double LargestMatrixError(int bits) {
+  return bits == 0 ? 0.002 : bits >= 8 ? 0.04 : bits >= 6 ? 0.15 : 0.5;
+}
+
+// A layer has about 30 operators in a row. Each rounds by up to 2^-11, and the errors add up like a
+// random walk.
+double Tolerance(size_t layers) {
+  return 0.01 * std::sqrt(std::max(static_cast<double>(layers) / 8, 1.0));
+}
+
+// The decoder graph with the packages' matrices in place of its own, and with the checked values as
+// outputs.
+struct Twin {
+  Model model;
+  std::vector<ChangedMatrix> matrices;
+  std::string logits;
+  std::string hidden_states;
+};
+
+// One source matmul may have become several operators, each for some of its columns.
+struct Parts {
+  const Manifest::FusedNode* first;
+  std::vector<Tensor> rows;
+};
+
+StatusOr<std::vector<Parts>> MatricesOf(const Packages& packages, const Manifest& manifest) {
+  std::vector<Parts> matrices;
+  auto listed = manifest.nodes.begin();
+  for (const Model& program : packages.programs) {
+    for (const Node* node : program.graph->nodes()) {
+      if (!node->Is(mil::kLinear)) continue;
+      const std::optional<Tensor> rows = ElementsOf(*node->input(1));
+      if (!rows || listed == manifest.nodes.end() || listed->name != node->name ||
+          listed->source_outputs.size() != 1)
+        return CheckFailed(kManifestFile, " does not say where ", Describe(*node), " comes from");
+      if (matrices.empty() || matrices.back().first->source_outputs != listed->source_outputs)
+        matrices.push_back({&*listed});
+      matrices.back().rows.push_back(*rows);
+      ++listed;
+    }
+  }
+  return matrices;
+}
+
+Status PutMatrix(const Parts& parts, std::map<std::string, Value*>& values, Twin& twin) {
+  const std::string& name = parts.first->source_outputs[0];
+  Value* result = values[name];
+  const Node* matmul = result ? result->producer() : nullptr;
+  const int64_t k = parts.rows[0].dims()[1];
+  int64_t n = 0;
+  for (const Tensor& rows : parts.rows) n += rows.dims()[0];
+  if (!matmul || MatMulWeightCount(*matmul) != k * n || result->type.dim(-1) != Dim(n) ||
+      !std::ranges::all_of(parts.rows, [&](const Tensor& rows) { return rows.dims()[1] == k; })) {
+    return CheckFailed("the bundle was not made from this source, which has no product '", name,
+                       "' of ", k, " x ", n);
+  }
+  GraphBuilder builder(twin.model, matmul->next(), matmul->name);
+  const Tensor matrix = Transposed(CastFinite(Tensor::Concat({n, k}, parts.rows), DType::kFloat32));
+  Value* product = builder.Add("MatMul", {matmul->input(0), builder.Constant("stored", matrix)});
+  if (Value* bias = matmul->input(op::MatMulNBits::kBias))
+    product = builder.Add("Add", {product, bias});
+  twin.hidden_states = matmul->input(0)->name();
+  twin.matrices.push_back({twin.hidden_states,
+                           name,
+                           k,
+                           {"", parts.first->name, parts.first->layer, parts.first->pass}});
+  Graph::Supersede(*result, *product);
+  twin.model.graph->EraseUnread({result->producer()});
+  values[name] = product;
+  return OkStatus();
+}
+
+StatusOr<Twin> MakeTwin(const Model& exact, const Packages& packages, const Manifest& manifest) {
+  Twin twin{Clone(exact)};
+  Graph& graph = *twin.model.graph;
+  std::map<std::string, Value*> values = ValuesByName(graph);
+  ABSL_ASSIGN_OR_RETURN(const std::vector<Parts> matrices, MatricesOf(packages, manifest));
+  for (const Parts& parts : matrices) ABSL_RETURN_IF_ERROR(PutMatrix(parts, values, twin));
+  graph.RemoveUnusedConstants();
+  ABSL_ASSIGN_OR_RETURN(const Value* logits, FindLogits(graph));
+  twin.logits = logits->name();
+  for (const Node* node : graph.nodes()) {
+    for (Value* output : node->outputs()) {
+      if (!output) continue;
+      const bool is_cache = As<op::Gqa>(node) && output->index() > 0;
+      if ((is_cache || output->name() == twin.hidden_states) && !output->IsGraphOutput())
+        graph.AddOutput(*output);
+    }
+  }
+  return twin;
+}
+
+// The tokens' embeddings from the bundle's table, or the source's embedding inputs if there is no
+// table.
+StatusOr<std::vector<Array>> EmbeddingsOf(const Packages& packages, const Prompt& prompt,
+                                          const Graph& source, const Trace& expected) {
+  std::vector<Array> rows;
+  const std::optional<Tensor>& table = packages.embeddings;
+  const auto given =
+      std::ranges::find(source.inputs(), 3, [](const Value* input) { return input->type.rank(); });
+  for (size_t step = 0; step < prompt.tokens.size(); ++step) {
+    Array row;
+    if (table && prompt.tokens[step] < table->dims()[0]) {
+      row = {DType::kFloat16, {}, Rows(*table, prompt.tokens[step], 1).SmallBytes().value_or("")};
+    } else if (given != source.inputs().end()) {
+      row = expected[step].at((*given)->name());
+    }
+    if (std::ssize(row.Floats()) != packages.width())
+      return CheckFailed("the bundle has no embedding for the token ", prompt.tokens[step]);
+    rows.push_back(Array::OfFloats(DType::kFloat32, {1, packages.width(), 1, 1}, row.Floats()));
+  }
+  return rows;
+}
+
+CheckResult CheckRange(const Decoding& decoding) {
+  const std::string place = decoding.peak_node ? decoding.peak_node->name : "";
+  CheckResult result{"range", absl::StrFormat("the largest value is %.5g, in %s; fp16 holds %g",
+                                              decoding.peak, place, kLargestFp16)};
+  if (decoding.overflowed())
+    result.failures.push_back(
+        {absl::StrFormat("it gives %.5g, which overflows fp16", decoding.peak), place});
+  return result;
+}
+
+// From [1, heads, positions, size] to [heads * size, positions].
+std::vector<float> ByChannel(const Array& cache) {
+  const std::vector<float> given = cache.Floats();
+  const int64_t positions = cache.dims[2];
+  const int64_t size = cache.dims[3];
+  std::vector<float> moved(given.size());
+  for (int64_t i = 0; i < std::ssize(given); ++i)
+    moved[(i / size / positions * size + i % size) * positions + i / size % positions] = given[i];
+  return moved;
+}
+
+// A layer's keys and values follow from all layers before it, so the first that are wrong tell
+// where the fault is.
+CheckResult CheckCaches(std::span<const Node* const> attentions, const Arrays& expected,
+                        const Decoding& decoding, double tolerance) {
+  CheckResult result{"cache"};
+  double worst = 0;
+  size_t start = 0;
+  for (int layer = 0; layer < std::ssize(attentions) && result.failures.empty(); ++layer) {
+    std::vector<float> wanted;
+    for (const int half : {0, 1}) {
+      wanted = ByChannel(expected.at(attentions[layer]->output(1 + half)->name()));
+      const std::span<const float> cache = decoding.caches[half];
+      const double error = InBounds(start, wanted.size(), cache.size())
+                               ? RelativeL2(wanted, cache.subspan(start, wanted.size()))
+                               : HUGE_VAL;
+      worst = std::max(worst, error);
+      if (error <= tolerance) continue;
+      result.failures.push_back(
+          {absl::StrFormat("the %s of layer %d are the first to be off, by %.2g",
+                           half == 0 ? "keys" : "values", layer, error),
+           "", layer});
+    }
+    start += wanted.size();
+  }
+  result.summary = absl::StrFormat("%s, off by at most %.2g (limit %.2g)",
+                                   Plural(attentions.size(), "layer"), worst, tolerance);
+  return result;
+}
+
+Status CheckDecoding(const Packages& packages, const Twin& twin, const Trace& expected,
+                     const Prompt& prompt, const CompareOptions& options, Validation& validation) {
+  const Graph& graph = *twin.model.graph;
+  ABSL_ASSIGN_OR_RETURN(const std::vector<Array> rows,
+                        EmbeddingsOf(packages, prompt, graph, expected));
+  ABSL_ASSIGN_OR_RETURN(
+      Decoding decoding,
+      Within(Decode(packages, rows, options.threads, options.progress), "the bundle does not run"));
+  validation.checks.push_back(CheckRange(decoding));
+  std::vector<const Node*> attentions;
+  for (const Node* node : graph.nodes()) {
+    if (As<op::Gqa>(node) && node->output(1) && node->output(2)) attentions.push_back(node);
+  }
+  const double tolerance = options.max_error.value_or(Tolerance(attentions.size()));
+  validation.checks.push_back(CheckCaches(attentions, expected.back(), decoding, tolerance));
+  for (Arrays& step : decoding.steps) {
+    Array hidden = step[mil::kHiddenStates];
+    hidden.dims = {1, 1, hidden.dims[1]};
+    step = {{twin.logits, step[mil::kLogits]}, {twin.hidden_states, hidden}};
+  }
+  LogitErrors& errors = validation.logits.emplace(LogitErrors{.tolerance = tolerance});
+  validation.checks.push_back(
+      CheckLogits(expected, decoding.steps, std::array{twin.logits, twin.hidden_states}, errors));
+  return OkStatus();
+}
+
+}  // namespace
+
+Status CompareWithSource(const Packages& packages, const Manifest& manifest, const Source& source,
+                         const CompareOptions& options, Validation& validation) {
+  ABSL_ASSIGN_OR_RETURN(Prompt prompt, MakePrompt(options, source, validation));
+  // The packages decode a token at a time. A longer prefill would differ where rotary tables depend
+  // on the length.
+  prompt.prefill = 1;
+  if (std::ssize(prompt.tokens) > packages.cache_length()) {
+    prompt.tokens.resize(packages.cache_length());
+    validation.notes.push_back(
+        StrCat("the cache holds only the first ", Plural(prompt.tokens.size(), "token")));
+  }
+  ABSL_ASSIGN_OR_RETURN(const Model decoder, ExactDecoderGraph(source.model, manifest));
+  const Model exact = CopyInFp32(decoder);
+  const StatusOr<Twin> twin = MakeTwin(exact, packages, manifest);
+  if (!twin.ok()) return validation.RecordUnfinished("source", twin.status());
+  const int bits = packages.palette_bits;
+  const WeightChange change{"weights", bits == 0 ? "fp16 explains" : StrCat(bits, " bits explain"),
+                            LargestMatrixError(bits), twin->matrices};
+  ABSL_ASSIGN_OR_RETURN(const Trace expected,
+                        CheckChangedWeights(exact, twin->model, change,
+                                            {source.model, prompt, options.threads}, validation));
+  const Status decoded = CheckDecoding(packages, *twin, expected, prompt, options, validation);
+  return decoded.ok() ? decoded : validation.RecordUnfinished("logits", decoded);
+}
+
+}  // namespace npuc::coreml

@@ -1,0 +1,223 @@
+#include "targets/coreml/mil/reader.h"
+
+#include <absl/container/flat_hash_map.h>
+
+#include "targets/coreml/mil/blob_file.h"
+#include "targets/coreml/mil/format.h"
+#include "targets/coreml/mil/ops.h"
+#include "targets/coreml/mil/program.pb.h"
+
+namespace npuc::mil {
+namespace {
+
+// The entry with this key, or null.
+template <typename Entries>
+auto* Lookup(const Entries& entries, std::string_view key) {
+  const auto found = std::ranges::find(entries, key, [](const auto& entry) { return entry.key(); });
+  return found == entries.end() ? nullptr : &found->value();
+}
+
+StatusOr<Type> Decode(const wire::ValueType& encoded) {
+  const wire::ValueType::Tensor& tensor = encoded.tensor();
+  const DType dtype = CodesWith(&TypeCodes::in_program, tensor.data_type()).dtype;
+  Ints dims;
+  for (const auto& dimension : tensor.dimensions())
+    dims.push_back(static_cast<int64_t>(dimension.constant().size()));
+  if (dtype == DType::kUnknown || tensor.rank() != std::ssize(dims) ||
+      Tensor::ByteSize(DType::kUint8, dims).value_or(0) == 0) {
+    return BadInput("it has a type that is unknown, or a shape that is not static");
+  }
+  return TypeOf(dtype, dims);
+}
+
+template <typename T>
+std::string BytesOf(const google::protobuf::RepeatedField<T>& values) {
+  return {reinterpret_cast<const char*>(values.data()), values.size() * sizeof(T)};
+}
+
+StatusOr<Attribute::Content> ContentOf(const Parameter& parameter, const wire::Literal& literal) {
+  using Kind = Parameter::Kind;
+  const wire::Literal::Elements& given = literal.immediate().tensor();
+  const auto& ints = given.ints().values();
+  if (parameter.kind == Kind::kInts && !ints.empty()) return Ints(ints.begin(), ints.end());
+  if (parameter.kind == Kind::kInt && ints.size() == 1) return int64_t{ints[0]};
+  if (parameter.kind == Kind::kBool && given.bools().values_size() == 1)
+    return int64_t{given.bools().values(0)};
+  if (parameter.kind == Kind::kFloat && given.floats().values_size() == 1)
+    return given.floats().values(0);
+  if (parameter.kind == Kind::kString && given.strings().values_size() == 1)
+    return std::string(given.strings().values(0));
+  return BadInput("its parameter ", parameter.name, " is of another kind");
+}
+
+class FunctionReader {
+ public:
+  FunctionReader(Graph& graph, std::shared_ptr<const File> blobs)
+      : graph_(graph), blobs_(std::move(blobs)) {}
+
+  Status Read(const wire::Function& function, const wire::Block& block) {
+    for (const wire::Variable& input : function.inputs()) {
+      ABSL_ASSIGN_OR_RETURN(Type type, Within(Decode(input.type()), "input '", input.name(), "'"));
+      ABSL_RETURN_IF_ERROR(Define(input.name(), {graph_.AddInput(input.name(), std::move(type))}));
+    }
+    for (const wire::Operation& operation : block.operations()) {
+      if (operation.outputs().empty()) return BadInput("a ", operation.type(), " has no outputs");
+      ABSL_RETURN_IF_ERROR(
+          Within(operation.type() == "const" ? ReadConstant(operation) : ReadNode(operation),
+                 operation.type(), " '", operation.outputs(0).name(), "'"));
+    }
+    for (const std::string& name : block.outputs()) {
+      ABSL_ASSIGN_OR_RETURN(Value * output, ValueNamed(name));
+      graph_.AddOutput(*output);
+    }
+    return OkStatus();
+  }
+
+ private:
+  // A constant becomes a value only once it is an operand.
+  struct Definition {
+    Value* value = nullptr;
+    const wire::Literal* literal = nullptr;
+  };
+
+  Status Define(const std::string& name, Definition definition) {
+    if (!name.empty() && definitions_.emplace(name, definition).second) return OkStatus();
+    return BadInput("the name '", name, "' is empty, or defined twice");
+  }
+
+  StatusOr<Value*> ValueNamed(const std::string& name) {
+    const auto found = definitions_.find(name);
+    if (found == definitions_.end()) return BadInput("'", name, "' is not defined");
+    if (!found->second.value) {
+      ABSL_ASSIGN_OR_RETURN(Tensor tensor,
+                            Within(TensorOf(*found->second.literal), "'", name, "'"));
+      found->second.value = graph_.AddConstant(name, std::move(tensor));
+    }
+    return found->second.value;
+  }
+
+  StatusOr<Tensor> TensorOf(const wire::Literal& literal) const {
+    ABSL_ASSIGN_OR_RETURN(const Type type, Decode(literal.type()));
+    const Ints dims = *type.static_dims();
+    if (literal.has_blob()) {
+      if (literal.blob().file_name() == kBlobFileName)
+        return OpenBlob(blobs_, literal.blob().offset(), type.dtype, dims);
+      return BadInput("it refers to the file '", literal.blob().file_name(), "'");
+    }
+    const wire::Literal::Elements& given = literal.immediate().tensor();
+    std::string bytes = type.dtype == DType::kInt32 ? BytesOf(given.ints().values())
+                                                    : std::string(given.packed().values());
+    if (!bytes.empty() && bytes.size() == Tensor::ByteSize(type.dtype, dims))
+      return Tensor::FromBytes(type.dtype, dims, std::move(bytes));
+    return BadInput("it does not have the elements of ", ToString(type));
+  }
+
+  Status ReadConstant(const wire::Operation& operation) {
+    const wire::Literal* literal = Lookup(operation.attributes(), "val");
+    if (!literal) return BadInput("it has no value");
+    ABSL_ASSIGN_OR_RETURN(const Type declared, Decode(operation.outputs(0).type()));
+    ABSL_ASSIGN_OR_RETURN(const Type actual, Decode(literal->type()));
+    if (declared != actual) return BadInput("its value is not of its type");
+    return Define(operation.outputs(0).name(), {.literal = literal});
+  }
+
+  StatusOr<std::vector<Value*>> ReadOperands(const wire::Operation& operation,
+                                             const Signature& signature) {
+    std::vector<Value*> operands;
+    for (const std::string_view key : signature.operands) {
+      const wire::Operation::Argument* argument = Lookup(operation.inputs(), key);
+      if (!argument || (argument->bindings_size() != 1 && !signature.is_variadic))
+        return BadInput("it needs one operand ", key);
+      for (const wire::Operation::Binding& binding : argument->bindings()) {
+        if (!binding.has_literal()) {
+          ABSL_ASSIGN_OR_RETURN(operands.emplace_back(), ValueNamed(binding.name()));
+          continue;
+        }
+        ABSL_ASSIGN_OR_RETURN(Tensor tensor, Within(TensorOf(binding.literal()), key));
+        operands.push_back(graph_.AddConstant(
+            graph_.UniqueValueName(StrCat(operation.outputs(0).name(), ".", key)),
+            std::move(tensor)));
+      }
+    }
+    return operands;
+  }
+
+  Status ReadParameter(const wire::Operation& operation, const Parameter& parameter, Node& node) {
+    const wire::Operation::Argument* argument = Lookup(operation.inputs(), parameter.name);
+    const auto found = argument && argument->bindings_size() == 1
+                           ? definitions_.find(argument->bindings(0).name())
+                           : definitions_.end();
+    if (found == definitions_.end() || !found->second.literal)
+      return BadInput("it needs a constant for ", parameter.name);
+    ABSL_ASSIGN_OR_RETURN(Attribute::Content content, ContentOf(parameter, *found->second.literal));
+    node.attributes.Set(parameter.name, std::move(content));
+    return OkStatus();
+  }
+
+  Status ReadNode(const wire::Operation& operation) {
+    const Signature* signature = FindSignature(operation.type());
+    if (!signature) return BadInput("npuc does not know this operator");
+    if (std::cmp_not_equal(operation.inputs_size(),
+                           signature->operands.size() + signature->parameters.size())) {
+      return BadInput("it has ", operation.inputs_size(), " inputs");
+    }
+    ABSL_ASSIGN_OR_RETURN(const std::vector<Value*> operands, ReadOperands(operation, *signature));
+    Node& node = *graph_.Insert(graph_.return_node(), {kDomain, signature->type}, "", operands);
+    if (const wire::Literal* name = Lookup(operation.attributes(), "name")) {
+      for (const std::string& text : name->immediate().tensor().strings().values())
+        node.name = text;
+    }
+    for (const Parameter& parameter : signature->parameters)
+      ABSL_RETURN_IF_ERROR(ReadParameter(operation, parameter, node));
+    if (IsConstexpr(node) && !std::ranges::all_of(operands, &Value::initializer))
+      return BadInput("its operands are not constant");
+
+    ABSL_ASSIGN_OR_RETURN(const std::vector<Type> types, InferTypes(node));
+    if (std::ssize(types) != operation.outputs_size())
+      return BadInput("it declares ", operation.outputs_size(), " outputs, not ", types.size());
+    for (int slot = 0; slot < std::ssize(types); ++slot) {
+      const wire::Variable& output = operation.outputs(slot);
+      ABSL_ASSIGN_OR_RETURN(const Type declared, Decode(output.type()));
+      if (declared != types[slot])
+        return BadInput("it declares ", ToString(declared), ", but gives ", ToString(types[slot]));
+      ABSL_RETURN_IF_ERROR(Define(output.name(), {node.AddOutput(output.name(), declared)}));
+    }
+    return OkStatus();
+  }
+
+  Graph& graph_;
+  std::shared_ptr<const File> blobs_;
+  absl::flat_hash_map<std::string, Definition> definitions_;
+};
+
+bool Describes(const google::protobuf::RepeatedPtrField<wire::Feature>& features,
+               const std::vector<Value*>& values) {
+  return std::ranges::equal(features, values, [](const wire::Feature& feature, const Value* value) {
+    const wire::Feature::Array& array = feature.type().array();
+    return feature.name() == value->name() && std::ranges::equal(array.shape(), DimsOf(value)) &&
+           array.data_type() == CodesOf(value->type.dtype).in_interface;
+  });
+}
+
+}  // namespace
+
+StatusOr<Model> Parse(std::string_view bytes, const std::shared_ptr<const File>& blobs) {
+  wire::Model parsed;
+  if (!parsed.ParseFromString(bytes)) return BadInput("it is no Core ML model");
+  const wire::Function* function = Lookup(parsed.program().functions(), kFunctionName);
+  const wire::Block* block = function ? Lookup(function->blocks(), kOpsetName) : nullptr;
+  if (!block || function->opset() != kOpsetName ||
+      parsed.specification_version() != kSpecificationVersion) {
+    return BadInput("it is no ML program of the opset ", kOpsetName);
+  }
+  Model model;
+  model.SetOpset(kDomain, kOpset);
+  ABSL_RETURN_IF_ERROR(FunctionReader(*model.graph, blobs).Read(*function, *block));
+  if (!Describes(parsed.description().inputs(), model.graph->inputs()) ||
+      !Describes(parsed.description().outputs(), model.graph->outputs())) {
+    return BadInput("its description does not have its program's inputs and outputs");
+  }
+  return model;
+}
+
+}  // namespace npuc::mil

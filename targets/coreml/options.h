@@ -1,0 +1,33 @@
+// The command-line options of this target. docs/coreml.md describes them.
+#pragma once
+
+#include "targets/option.h"
+
+namespace npuc::coreml {
+
+inline constexpr Option kPalettize{
+    .flag = "--palettize",
+    .kind = Option::Kind::kText,
+    .help = "Bits for each weight, by default 8; none keeps fp16 or 4-bit blocks",
+    .choices = "8 6 4 none"};
+
+inline constexpr Option kPaletteGroup{
+    .flag = "--palette-group",
+    .kind = Option::Kind::kInteger,
+    .help = "Output channels that share a palette; by default a whole matrix does",
+    .placeholder = "N",
+    .least = 1,
+    .manifest_key = "palette_group"};
+
+inline constexpr Option kChunks{.flag = "--chunks",
+                                .kind = Option::Kind::kInteger,
+                                .help = "Split the layers across so many packages",
+                                .placeholder = "N",
+                                .by_default = "1",
+                                .least = 1,
+                                .most = 1 << 20};
+
+// The key in the manifest's `options` for the bits of a palette index. 0 stands for no palettes.
+inline constexpr std::string_view kPaletteBitsKey = "palette_bits";
+
+}  // namespace npuc::coreml

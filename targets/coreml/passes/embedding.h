@@ -1,0 +1,18 @@
+#pragma once
+
+#include "ir/graph.h"
+
+namespace npuc::coreml {
+
+// The embedding lookup. The package's caller does the lookup, and the program starts behind it.
+struct Embedding {
+  Value* rows;
+  // Both are absent if the graph takes the rows themselves.
+  const Value* tokens = nullptr;
+  std::optional<Tensor> table = {};
+};
+
+// The table is in fp16.
+StatusOr<Embedding> FindEmbedding(const Graph& graph);
+
+}  // namespace npuc::coreml

@@ -1,0 +1,53 @@
+// linear(x, w, b)  ->  linear(x, constexpr_lut_to_dense(indices, palettes), b)
+#include "targets/coreml/mil/builder.h"
+#include "targets/coreml/passes/passes.h"
+#include "targets/coreml/weights/palettes.h"
+#include "weights/stored_format.h"
+
+namespace npuc::coreml {
+namespace {
+
+// Groups must all have the same size, so the result may be larger than `wanted`.
+int64_t GroupRows(int64_t rows, int64_t wanted) {
+  if (wanted == 0 || wanted > rows) return rows;
+  while (rows % wanted != 0) ++wanted;
+  return wanted;
+}
+
+bool PalettizeWeights(Node& linear, PassContext& context, int bits, int64_t wanted) {
+  Value& weights = *linear.input(1);
+  if (!weights.initializer()) return false;
+  const Tensor matrix = *weights.initializer();
+  const int64_t rows = matrix.dims()[0];
+  const int64_t group = GroupRows(rows, wanted);
+  if (wanted > 0 && group != wanted)
+    context.Warn(
+        StrCat("a matrix of ", rows, " channels has a palette for each ", group, ", not ", wanted));
+
+  const auto [palettes, error] = Palettize(matrix, bits, group);
+  context.RecordQuantized(
+      {weights.name(), linear.name, StoredFormat(matrix), matrix.dims()[1], rows, error});
+  mil::Builder builder(&linear);
+  builder.SetPlace(weights.name(),
+                   {linear.origin.layer, context.pass_name(), linear.origin.source_nodes});
+  Graph::ReplaceUses(
+      weights, *builder.Add(mil::kLutToDense.type, {builder.Constant("indices", palettes.indices),
+                                                    builder.Constant("lut", palettes.entries)}));
+  context.Warn(
+      StrCat("palettes of ", bits, " bits are lossy; report.json gives each matrix's error"));
+  return true;
+}
+
+}  // namespace
+
+Pass PalettizeMatrices(int bits, int64_t group_rows) {
+  const auto edit = [=](Node& linear, PassContext& context) {
+    return PalettizeWeights(linear, context, bits, group_rows);
+  };
+  return {.name = "palettize",
+          .summary = "For coreml: turns each matrix into indices and k-means palettes",
+          .subpasses = {ForEach("", mil::kLinear, edit)},
+          .is_lossy = true};
+}
+
+}  // namespace npuc::coreml

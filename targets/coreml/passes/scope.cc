@@ -1,0 +1,69 @@
+#include "targets/coreml/passes/scope.h"
+
+#include <algorithm>
+
+#include "targets/coreml/mil/decode_step.h"
+
+namespace npuc::coreml {
+namespace {
+
+using op::Gqa;
+
+bool IsPresent(const Value* value) {
+  while (value && value->producer() && IsCast(*value->producer()))
+    value = value->producer()->input(0);
+  return value && As<Gqa>(value->producer()) && value->index() > 0;
+}
+
+Status CheckCache(const Gqa& gqa) {
+  if (gqa.borrows_cache()) return BadInput("it reads another layer's KV cache");
+  for (const int half : {0, 1}) {
+    const Value* past = gqa.input(Gqa::kPastKey + half);
+    const Value* present = gqa.node().output(Gqa::kPresentKey + half);
+    if (!past || !present) return BadInput("it has no KV cache");
+    if (!InputBehindCasts(past))
+      return BadInput("its cache '", past->name(), "' is computed, and no input of the graph");
+    if (!OutputBehindCasts(present))
+      return BadInput("its cache '", present->name(), "' does not leave the graph unchanged");
+  }
+  return OkStatus();
+}
+
+}  // namespace
+
+StatusOr<Value*> FindLogits(const Graph& graph) {
+  std::vector<Value*> results = graph.outputs();
+  std::erase_if(results, IsPresent);
+  const auto named = std::ranges::find(results, mil::kLogits, &Value::name);
+  if (named != results.end()) return *named;
+  if (results.size() == 1) return results[0];
+  return BadInput("none of its outputs is named '", mil::kLogits, "', and ", results.size(),
+                  " are no KV cache");
+}
+
+bool KeepOnly(Value& logits, Graph& graph) {
+  std::vector<Value*> kept = graph.outputs();
+  const size_t dropped = std::erase_if(
+      kept, [&](const Value* output) { return output != &logits && !IsPresent(output); });
+  graph.SetOutputs(kept);
+  graph.EraseUnread(graph.nodes());
+  return dropped > 0;
+}
+
+Status CheckAttention(const Gqa& gqa) {
+  for (int slot = Gqa::kAttentionBias; slot < std::ssize(Gqa::kInfo.inputs); ++slot) {
+    if (gqa.input(slot)) return BadInput("it has a ", Gqa::kInfo.inputs[slot]);
+  }
+  for (const Attribute& attribute : gqa.node().attributes) {
+    const bool is_off =
+        attribute.name == "smooth_softmax" && gqa.node().attributes.Int(attribute.name) <= 0;
+    if (!is_off && std::ranges::count(Gqa::kInfo.attributes, attribute.name) == 0)
+      return BadInput("it has the attribute ", attribute.name);
+  }
+  if (!gqa.has_agreed_meaning())
+    return BadInput("its window, softcap or rotation has a value with no agreed meaning");
+  ABSL_RETURN_IF_ERROR(CheckCache(gqa));
+  return gqa.head_size() > 0 ? OkStatus() : BadInput("its head size is not known");
+}
+
+}  // namespace npuc::coreml

@@ -1,0 +1,1 @@
+npuc_library(target_onnx npuc_targets)

@@ -1,0 +1,141 @@
+// A target's options. One declaration gives the flag, its help, the check of its value, its entry
+// in the manifest and its Python keyword:
+//
+//   constexpr Option kChunks{.flag = "--chunks", .kind = Option::Kind::kInteger,
+//                            .help = "Split the layers", .by_default = "1", .least = 1};
+//   ... options.values.Integer(kChunks) ...
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "support/status.h"
+
+namespace npuc {
+
+struct Option {
+  enum class Kind : uint8_t {
+    kFlag,
+    kText,
+    kInteger,
+    kPercent,  // From 0 to 100, with or without "%".
+    kSize,     // A number of bytes, such as "4GiB".
+    kTexts,    // Repeatable.
+    kPaths,    // Repeatable. These are inputs, so the output folder must not hold them.
+  };
+  // The commands that take an option, as bits.
+  enum Command : uint8_t { kCompile = 1, kInspect = 2, kValidate = 4 };
+
+  std::string_view flag;
+  Kind kind;
+  std::string_view help;
+  // How the help shows the value, such as "PATH".
+  std::string_view placeholder = {};
+  // The allowed values, separated by spaces. Empty allows any.
+  std::string_view choices = {};
+  std::string_view by_default = {};
+  // The range of an integer.
+  int64_t least = 0;
+  int64_t most = int64_t{1} << 30;
+  int commands = kCompile;
+  // The key in the manifest's `options` under which the value is recorded, if it is.
+  std::string_view manifest_key = {};
+  // Whether a build for another target accepts the option. Otherwise only its default is accepted.
+  bool is_harmless_elsewhere = false;
+
+  bool is_repeatable() const { return kind == Kind::kTexts || kind == Kind::kPaths; }
+  std::vector<std::string> allowed() const;
+};
+
+// The options that the user gave, as text. The getters expect values that have passed Check(), and
+// give the default for an option that was not given.
+class OptionValues {
+ public:
+  void Add(std::string_view flag, std::string value);
+
+  bool Has(const Option& option) const { return given_.contains(option.flag); }
+  // Whether the option was given with another value than its default.
+  bool Changes(const Option& option) const;
+  Status Check(const Option& option) const;
+
+  std::string Text(const Option& option) const;
+  // The getters return nullopt for an option that was not given and has no default.
+  std::optional<int64_t> Integer(const Option& option) const;
+  std::optional<double> Percent(const Option& option) const;
+  std::optional<uint64_t> Size(const Option& option) const;
+  std::vector<std::string> Texts(const Option& option) const;
+  std::vector<std::filesystem::path> Paths(const Option& option) const;
+
+ private:
+  std::map<std::string, std::vector<std::string>, std::less<>> given_;
+};
+
+// The command lines of a vendor's own tools, which npuc accepts so that scripts keep working.
+struct VendorSpellings {
+  // A flag of `npuc compile` that stands for --strategy. Of two that are given, the later in this
+  // list counts.
+  struct StrategyFlag {
+    std::string_view flag;
+    std::string_view strategy;
+    // An earlier flag that contradicts this one, if any.
+    std::string_view excludes = {};
+  };
+  // A flag that tunes only the workings of the vendor's tool.
+  struct Ignored {
+    std::string_view flag;
+    bool takes_value = false;
+    std::string_view help = "Accepted; has no effect";
+  };
+  // Flags, separated by commas, that ask for a feature that npuc lacks.
+  struct Refused {
+    std::string_view flags;
+    std::string_view feature;
+  };
+  // `npuc NAME MODEL FOLDER STRATEGY`, which compiles.
+  struct Command {
+    std::string_view tool;
+    std::string_view name;
+    std::string_view help;
+    std::string_view example;
+    std::string_view strategy_help;
+    std::string_view model_name;
+    // Before the command's name, and behind it.
+    std::vector<Ignored> ignored_before;
+    std::vector<Ignored> ignored;
+    // The tool's other commands, which npuc refuses by name.
+    std::vector<std::string_view> siblings;
+  };
+
+  // The heading of these flags in the help of `npuc compile`.
+  std::string_view heading;
+  std::vector<StrategyFlag> strategy_flags;
+  std::vector<Ignored> ignored;
+  std::vector<Refused> refused;
+  Command command;
+};
+
+// All that the command line needs to know of a target.
+struct TargetInfo {
+  // The name in --target and in the manifest.
+  std::string_view name;
+  // The heading of the target's options in the help.
+  std::string_view heading = {};
+  std::vector<Option> options = {};
+  // The strategy that runs unless the user names another, and the help of --strategy. Both are
+  // empty for a target that has no strategy files.
+  std::string_view default_strategy = {};
+  std::string_view strategy_help = {};
+  std::optional<VendorSpellings> vendor = {};
+  // The check of `npuc validate` that fails if a bundle cannot be opened.
+  std::string_view opening_check = "contract";
+  // Whether onnxruntime-genai runs the bundles, so that device_check.py can replay a recording.
+  bool runs_on_genai = true;
+};
+
+// The registry's targets. The first is the default.
+std::vector<const TargetInfo*> AllTargetInfos();
+
+}  // namespace npuc

@@ -1,0 +1,27 @@
+#pragma once
+
+#include "targets/target.h"
+
+namespace npuc {
+
+// In the order of registry.def.
+std::span<const Target* const> AllTargets();
+
+// An empty name stands for the default target. The error lists the known names.
+StatusOr<const Target*> FindTarget(std::string_view name);
+
+// Reads a bundle back through the target that its manifest names.
+StatusOr<std::unique_ptr<Artifact>> OpenArtifact(const fs::path& folder, const Manifest& manifest);
+
+// Checks each given value of the options that `command` takes. A build also refuses an option of
+// another target than `chosen`.
+Status CheckOptionValues(const OptionValues& values, Option::Command command,
+                         const Target* chosen = nullptr);
+
+// The paths among the values, which a build reads.
+std::vector<fs::path> InputPathsOf(const OptionValues& values);
+
+// The entries that the options' declarations ask for in the manifest.
+Json ManifestEntriesOf(const OptionValues& values, const Target& chosen);
+
+}  // namespace npuc

@@ -1,0 +1,111 @@
+#include "targets/ryzenai/bins/selection.h"
+
+#include <absl/strings/str_join.h>
+
+#include <algorithm>
+
+#include "targets/ryzenai/ops.h"
+#include "targets/ryzenai/options.h"
+
+namespace npuc::ryzenai {
+namespace {
+
+// With groups that could not be checked, the runtime gets the whole library to look in.
+void PlanArchive(const Kernels& kernels, const std::set<std::string>& to_copy, Build& build) {
+  const std::shared_ptr<const TxnLibrary>& library = kernels.library;
+  std::vector<std::string>& warnings = build.report.warnings;
+  const std::vector<std::string>& unchecked = build.report.unchecked_kernels;
+  const bool is_whole = !unchecked.empty();
+  if (is_whole) {
+    warnings.push_back(
+        StrCat("these kernels could not be checked, since no bin of their kinds has "
+               "a name that npuc knows, so the bundle needs AMD's whole archive: ",
+               absl::StrJoin(unchecked, ", ")));
+  }
+  const auto is_only_listed = [&](const std::string& key) { return !library->bins().at(key).read; };
+  if (const auto listed = std::ranges::count_if(to_copy, is_only_listed);
+      listed > 0 || (is_whole && !library->has_files())) {
+    warnings.push_back(StrCat(listed, " of the ", to_copy.size(),
+                              " bins to copy are only listed, so there is no ", kTxnArchive,
+                              "; add a --txn-library that holds them"));
+  } else if (is_whole || !to_copy.empty()) {
+    const std::vector keys(to_copy.begin(), to_copy.end());
+    build.archives.push_back({std::string(kTxnArchive), [=](const fs::path& path) {
+                                return is_whole ? library->WriteWholeArchive(path, keys)
+                                                : library->WriteArchive(path, keys);
+                              }});
+  }
+}
+
+// The generation that --kernels or the attribute mladf_version names. Null if neither is given.
+StatusOr<const Generation*> AskedFor(const BuildOptions& options, const Strategy& strategy) {
+  std::set<std::string> names = {options.values.Text(kKernels)};
+  for (const Strategy::Step& step : strategy.steps) {
+    if (const auto given = step.attributes.find(kVersion); given != step.attributes.end())
+      names.insert(given->second);
+  }
+  names.erase("");
+  if (names.empty()) return nullptr;
+  if (names.size() > 1) {
+    return BadInput("--kernels and the attribute mladf_version must agree, but they ask for ",
+                    absl::StrJoin(names, " and "));
+  }
+  return FindGeneration(*names.begin());
+}
+
+}  // namespace
+
+StatusOr<Kernels> OpenKernels(const BuildOptions& options, const Strategy& strategy) {
+  ABSL_ASSIGN_OR_RETURN(const Generation* wanted, AskedFor(options, strategy));
+  if (!options.values.Has(kTxnLibrary)) return Kernels{wanted ? wanted : &kV1, !wanted};
+  ABSL_ASSIGN_OR_RETURN(TxnLibrary library, TxnLibrary::Open(options.values.Paths(kTxnLibrary)));
+  ABSL_ASSIGN_OR_RETURN(KernelCatalog catalog, library.Catalog(wanted));
+  return Kernels{.generation = &catalog.generation(),
+                 .library = std::make_shared<TxnLibrary>(std::move(library)),
+                 .catalog = std::move(catalog)};
+}
+
+void SelectBins(const Graph& graph, const Npu& npu, const Kernels& kernels, ManifestKeys& keys,
+                Build& build) {
+  std::set<std::string> to_copy;
+  for (const KernelGroup& group : NeededKernelGroups(graph)) {
+    TxnGroup entry{.label = group.Label()};
+    if (const auto& catalog = kernels.catalog) {
+      entry.unchecked = !catalog->CanCheck(group);
+      entry.keys = catalog->KeysFor(group, std::min(build.report.max_seq_len, kLongestPass));
+    }
+    if (entry.unchecked) build.report.unchecked_kernels.push_back(entry.label);
+    for (const std::string& key : entry.keys) {
+      if (kernels.library->bins().at(key).built_in) {
+        entry.core.push_back(key);
+      } else {
+        to_copy.insert(key);
+      }
+    }
+    const int count = static_cast<int>(entry.keys.size());
+    build.report.kernels.push_back({.label = entry.label,
+                                    .requested = count,
+                                    .matched = count,
+                                    .core = static_cast<int>(entry.core.size())});
+    keys.txn_groups.push_back(std::move(entry));
+  }
+  // Only the library knows how many bins a group has, so a missing group counts as one bin.
+  for (const KernelGroup& group : npu.MissingKernels()) {
+    build.report.kernels.push_back({.label = group.Label(), .requested = 1, .missing = 1});
+  }
+
+  if (!kernels.library) {
+    if (build.manifest.nodes.empty()) return;
+    build.report.warnings.emplace_back(
+        kernels.is_default
+            ? "this bundle is for the v1 kernels, and will not load on Ryzen AI 1.8 or later; pass "
+              "--txn-library with AMD's installation folder, or --kernels v2 to build without it"
+            : "weights are padded to whole tiles only; AMD's runtime needs a build with "
+              "--txn-library, which pads them to its kernels' shapes");
+    return;
+  }
+  keys.txn_library = kernels.library->Fingerprint();
+  PlanArchive(kernels, to_copy, build);
+}
+
+}  // namespace npuc::ryzenai

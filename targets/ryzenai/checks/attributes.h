@@ -1,0 +1,11 @@
+#pragma once
+
+#include "ir/graph.h"
+
+namespace npuc::ryzenai {
+
+// Compares the attributes that a short run cannot test, such as epsilon or a long window, between a
+// fused operator and the part of the source that it stands for.
+Status CheckAttributes(const Node& fused, const Graph& source_part);
+
+}  // namespace npuc::ryzenai

@@ -1,0 +1,97 @@
+#include "targets/ryzenai/checks/compare.h"
+
+#include <absl/strings/str_format.h>
+
+#include "targets/ryzenai/checks/genai_config.h"
+#include "targets/ryzenai/checks/operators.h"
+#include "targets/ryzenai/checks/stored_weights.h"
+#include "validate/check_logits.h"
+#include "validate/check_quantized.h"
+
+namespace npuc::ryzenai {
+namespace {
+
+constexpr double kSensitivityMargin = 2;
+
+StatusOr<Trace> RunBundle(const Bundle& bundle, const Prompt& prompt, int threads) {
+  const fs::path file = bundle.folder / bundle.manifest.options.model_file();
+  ABSL_ASSIGN_OR_RETURN(const Session session, Session::Open(file, bundle.SetupForCpu(threads)));
+  return Generate(session, *bundle.model.graph, prompt);
+}
+
+struct Comparison {
+  const Manifest& manifest;
+  const Model& source;
+  const Prompt& prompt;
+  const CompareOptions& options;
+};
+
+void JudgeLogits(const Reference& reference, const Trace& trace, const Comparison& comparison,
+                 Validation& validation) {
+  const auto& [manifest, source, prompt, options] = comparison;
+  const std::vector<std::string> names = ResultNames(*source.graph);
+  const auto is_moe = [](const Node* node) { return node->op_type.ends_with("MoE"); };
+  LogitErrors limit{
+      .is_median = std::ranges::any_of(source.graph->nodes(), is_moe),
+      .tolerance = options.max_error.value_or(DefaultLogitTolerance(manifest.nodes.size()))};
+  LogitErrors& errors = validation.logits.emplace(limit);
+  CheckResult& check =
+      validation.checks.emplace_back(CheckLogits(reference.results, trace, names, errors));
+  if (errors.relative_l2 <= limit.tolerance || options.max_error) return;
+
+  // A trained model can amplify rounding far more than usual, so measure the amplification.
+  StatusOr<Trace> rounded = RunRounded(reference, manifest, prompt, options.threads);
+  if (!rounded.ok()) return;
+  // Against the same graph unrounded, or a faulty prepare pass would pass for sensitivity.
+  const double inherent =
+      ErrorAtSamePositions(reference.inner, *std::move(rounded), trace, names, limit.is_median);
+  if (kSensitivityMargin * inherent <= limit.tolerance) return;
+  limit.tolerance = kSensitivityMargin * inherent;
+  check = CheckLogits(reference.results, trace, names, errors = limit);
+  validation.notes.push_back(
+      absl::StrFormat("rounding the source itself to bf16 moves its logits by %.2g on these "
+                      "tokens, so the limit is %g times that",
+                      inherent, kSensitivityMargin));
+}
+
+}  // namespace
+
+Status CompareWithSource(const Bundle& bundle, const Source& source, const CompareOptions& options,
+                         Validation& validation) {
+  uint64_t done = 0;
+  const auto step = [&] {
+    if (options.progress) options.progress(done++, bundle.manifest.nodes.size() + 2);
+  };
+  ABSL_ASSIGN_OR_RETURN(Prompt prompt, MakePrompt(options, source, validation));
+  prompt.chunk = PrefillChunkOf(bundle);
+  step();
+  const Trial trial{source.model, prompt, options.threads};
+  const auto find_weights = [&](const Graph& decoder) {
+    return ReadStoredWeights(bundle, decoder);
+  };
+  ABSL_ASSIGN_OR_RETURN(std::optional<Model> decoder,
+                        ReferenceGraph(bundle.manifest, find_weights, trial, validation));
+  if (!decoder) return OkStatus();
+  const StatusOr<Reference> reference = RunReference(*std::move(decoder), bundle.manifest, trial);
+  if (absl::IsFailedPrecondition(reference.status())) {
+    return validation.RecordUnfinished("source", reference.status());
+  }
+  ABSL_RETURN_IF_ERROR(reference.status());
+  if (!reference->fallback_reason.empty()) {
+    validation.notes.push_back(SourceNotRun(reference->fallback_reason));
+  }
+  step();
+  ABSL_ASSIGN_OR_RETURN(validation.checks.emplace_back(),
+                        CheckOperators(bundle, *reference, options.threads, step));
+
+  const StatusOr<Trace> trace = RunBundle(bundle, prompt, options.threads);
+  step();
+  if (!trace.ok()) {
+    return validation.RecordUnfinished("logits", Within(trace.status(), "the bundle does not run"));
+  }
+  validation.replay = ReplayOf(prompt, reference->results, *trace);
+  JudgeLogits(*reference, *trace, {bundle.manifest, source.model, prompt, options}, validation);
+  return OkStatus();
+}
+
+}  // namespace npuc::ryzenai

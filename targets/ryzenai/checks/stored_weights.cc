@@ -1,0 +1,132 @@
+#include "targets/ryzenai/checks/stored_weights.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "support/half.h"
+#include "targets/ryzenai/checks/tile_reader.h"
+#include "targets/ryzenai/ops.h"
+#include "weights/rows.h"
+
+namespace npuc::ryzenai {
+namespace {
+
+using Names = std::vector<std::string>;
+
+Names NamesInSlot(const Names& names, std::span<const int> slots, int slot) {
+  Names found;
+  for (size_t i = 0; i < names.size(); ++i) {
+    if (slots[i] == slot) found.push_back(names[i]);
+  }
+  return found;
+}
+
+// A hybrid bundle stores each scale twice, as two roundings of the same number. Returns a number
+// that rounds to both. If the two contradict each other, returns the NPU's scale, and the check of
+// the operators reports the fault.
+float CommonScale(float npu, float gpu) {
+  for (const float scale : {npu, gpu, std::nextafter(gpu, npu), std::nextafter(npu, gpu)}) {
+    if (Bf16ToFloat(FloatToBf16(scale)) == npu && Fp16ToFloat(FloatToFp16(scale)) == gpu)
+      return scale;
+  }
+  return npu;
+}
+
+StatusOr<QuantizedMatrix> ReadMatrix(const Bundle& bundle, const Node& node, size_t index) {
+  const Projection w = Projections(node)[index];
+  ABSL_ASSIGN_OR_RETURN(QuantizedMatrix matrix,
+                        ReadTiles({&bundle.generation->layout,
+                                   *bundle.Stored(node, PackedSlot(node, index)),
+                                   {w.attribute("real_K"), w.attribute("real_N")},
+                                   w.k(),
+                                   w.n(),
+                                   w.block_size()}));
+  if (node.input(0)->type.dtype != DType::kFloat16) return matrix;
+  const int64_t count = matrix.scales.element_count();
+  ABSL_ASSIGN_OR_RETURN(auto scales, ReadElements<float>(matrix.scales, 0, count));
+  ABSL_ASSIGN_OR_RETURN(
+      const auto for_gpu,
+      ReadElements<uint16_t>(*bundle.Stored(node, w.layout.weights + 1), 0, count));
+  for (int64_t i = 0; i < count; ++i) scales[i] = CommonScale(scales[i], Fp16ToFloat(for_gpu[i]));
+  matrix.scales = Tensor::FromFloats(DType::kFloat32, matrix.scales.dims(), scales);
+  return matrix;
+}
+
+// The matmuls with weights that lie between the named tensors and `result`, in the graph's order.
+std::vector<const Node*> MatMulsBetween(const Names& inputs, const Value& result) {
+  std::vector<const Node*> matmuls;
+  std::set<const Node*> seen;
+  for (std::vector pending = {&result}; !pending.empty();) {
+    const Value* value = pending.back();
+    pending.pop_back();
+    const Node* node = value ? value->producer() : nullptr;
+    if (!node || std::ranges::count(inputs, value->name()) > 0 || !seen.insert(node).second)
+      continue;
+    if (MatMulWeightCount(*node) > 0) matmuls.push_back(node);
+    pending.insert(pending.end(), node->inputs().begin(), node->inputs().end());
+  }
+  std::ranges::sort(matmuls, [](const Node* a, const Node* b) { return a->IsBefore(*b); });
+  return matmuls;
+}
+
+// The matmul's result behind the constant factors that follow it.
+std::string ProductName(const Node& matmul) {
+  Value* value = matmul.output();
+  while (value->uses().size() == 1 && As<op::Mul>(value->uses()[0].node)) {
+    Value* scaled = value->uses()[0].node->output();
+    if (!ProductBehind(scaled)) break;
+    value = scaled;
+  }
+  return value->name();
+}
+
+// The products of the gate, up and down projections. Gate and up are told apart by structure: up's
+// result is multiplied without an activation.
+std::vector<Names> ProductsOfMlp(const Manifest::FusedNode& entry, const ValueMap& values) {
+  const auto result =
+      entry.source_outputs.empty() ? values.end() : values.find(entry.source_outputs[0]);
+  if (result == values.end()) return {};
+  std::vector<const Node*> matmuls = MatMulsBetween(entry.source_inputs, *result->second);
+  const Node* gated = matmuls.size() == 3 ? matmuls[2]->input(0)->producer() : nullptr;
+  if (!gated) return {};
+  for (Value* operand : gated->inputs()) {
+    const std::optional<Product> up = operand ? ProductBehind(operand) : std::nullopt;
+    if (up && up->matmul == matmuls[0]) std::swap(matmuls[0], matmuls[1]);
+    if (up) break;
+  }
+  return {{ProductName(*matmuls[0])}, {ProductName(*matmuls[1])}, {ProductName(*matmuls[2])}};
+}
+
+// The products of each of the operator's matrices. Experts need none, since the quantizer leaves
+// them alone.
+std::vector<Names> ProductsOf(const Node& node, const Manifest::FusedNode& entry,
+                              const ValueMap& values) {
+  if (node.Is(kSsmlp) || node.Is(kSsgmlp)) return ProductsOfMlp(entry, values);
+  if (!node.Is(kGqo) && !node.Is(kMatMul) && !node.Is(kMatMulBf)) return {};
+  return {NamesInSlot(entry.source_outputs, entry.source_output_slots,
+                      node.Is(kGqo) ? int{kProjected} : 0)};
+}
+
+}  // namespace
+
+StoredWeights ReadStoredWeights(const Bundle& bundle, const Graph& decoder) {
+  const std::vector<Manifest::FusedNode>& entries = bundle.manifest.nodes;
+  StoredWeights weights = ReadStockWeights(*bundle.model.graph, decoder, [&](const Node& reader) {
+    const auto entry = std::ranges::find(entries, reader.name, &Manifest::FusedNode::name);
+    return entry == entries.end() ? Names()
+                                  : NamesInSlot(entry->source_inputs, entry->source_input_slots, 0);
+  });
+  const ValueMap values = ValuesByName(decoder);
+  for (const Manifest::FusedNode& entry : entries) {
+    const Node& node = *bundle.nodes.at(entry.name);
+    std::vector<Names> products = ProductsOf(node, entry, values);
+    for (size_t i = 0; i < products.size(); ++i) {
+      weights.matrices.push_back({std::move(products[i]),
+                                  [&bundle, &node, i] { return ReadMatrix(bundle, node, i); },
+                                  bundle.FailureAt(entry.name, "")});
+    }
+  }
+  return weights;
+}
+
+}  // namespace npuc::ryzenai

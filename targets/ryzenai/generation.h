@@ -1,0 +1,89 @@
+// A generation of AMD's NPU kernels, and every difference between the generations' runtimes.
+#pragma once
+
+#include <algorithm>
+
+#include "targets/ryzenai/layout/tile_layout.h"
+
+namespace npuc::ryzenai {
+
+// No attention kernel takes more tokens at once, so a longer prompt goes in chunks.
+inline constexpr int64_t kLongestPass = 4096;
+
+struct Generation {
+  // The name in --kernels, in the operators' mladf_version, and in the names of the bins.
+  std::string_view name;
+  std::string_view releases;
+  TileLayout layout;
+
+  // The part of a matmul bin's name that gives its element types.
+  std::string_view matmul_types;
+  // If true, a matrix takes a kernel of exactly its shape, or else a larger kernel of its group
+  // size. If false, it takes the first shape that holds it, of any group size.
+  bool selects_within_group = false;
+  // Whether only a lone matmul can be padded. The runtime chooses the other operators' kernels
+  // again, also among built-in bins that no library lists.
+  bool fuses_only_exact_shapes = false;
+  // Whether the names of the bins other than matmuls are only a guess.
+  bool guesses_bin_names = false;
+
+  // Whether an operator must say 32 or 128, so that other block sizes are restated.
+  bool takes_only_tile_sized_blocks = false;
+  // Whether the place of a bias is known in tiles of 32 rows.
+  bool has_bias_at_32 = true;
+
+  // Whether GQO needs rotary tables and one buffer for past and present, and its prefill ignores
+  // the scale, the softcap and, unless it is chunked, the head sinks.
+  bool has_plain_attention = false;
+  bool has_sslrn = true;
+  bool has_hybrid_experts = true;
+  // Whether QMoEBf needs every slot of its two layers, be it empty.
+  bool needs_all_expert_slots = false;
+  // Whether CastAvx has an mladf_version too.
+  bool versions_casts = true;
+  // Whether the generation's runtime also exists for Linux, where it runs no hybrid bundle.
+  bool is_also_for_linux = false;
+
+  bool TakesBlockSize(int64_t block_size) const {
+    return block_size % 32 == 0 &&
+           (takes_only_tile_sized_blocks || block_size < 128 || block_size % 128 == 0);
+  }
+  // The block size that a fused operator states for such a matrix.
+  int64_t StatedBlockSize(int64_t block_size) const {
+    return takes_only_tile_sized_blocks ? TileRows(block_size) : block_size;
+  }
+  bool PacksBias(int64_t block_size) const { return has_bias_at_32 || TileRows(block_size) != 32; }
+};
+
+// From the oldest to the newest.
+inline constexpr Generation kGenerations[] = {
+    {.name = "v1",
+     .releases = "Ryzen AI up to 1.7",
+     .layout = kV1Int4,
+     .matmul_types = "a16fw3acc16f"},
+    {.name = "v2",
+     .releases = "Ryzen AI 1.8 and later",
+     .layout = kV2Uint4,
+     .matmul_types = "abfp16wbfp16acc16f",
+     .selects_within_group = true,
+     .fuses_only_exact_shapes = true,
+     .guesses_bin_names = true,
+     .takes_only_tile_sized_blocks = true,
+     .has_bias_at_32 = false,
+     .has_plain_attention = true,
+     .has_sslrn = false,
+     .has_hybrid_experts = false,
+     .needs_all_expert_slots = true,
+     .versions_casts = false,
+     .is_also_for_linux = true},
+};
+inline constexpr const Generation& kV1 = kGenerations[0];
+inline constexpr const Generation& kV2 = kGenerations[1];
+
+// Null for an unknown name.
+inline const Generation* FindGeneration(std::string_view name) {
+  const auto* found = std::ranges::find(kGenerations, name, &Generation::name);
+  return found == std::end(kGenerations) ? nullptr : found;
+}
+
+}  // namespace npuc::ryzenai

@@ -1,0 +1,82 @@
+// The seam between npuc and a device. The commands see a target only through these two classes.
+#pragma once
+
+#include "frontends/inventory.h"
+#include "frontends/source.h"
+#include "passes/pass_manager.h"
+#include "targets/build.h"
+#include "validate/prompt.h"
+#include "validate/result.h"
+
+namespace npuc {
+
+using NamedTensors = std::vector<std::pair<std::string, Tensor>>;
+
+// The constants that the graph's nodes read, each once. `stored` gives the data of an operand.
+NamedTensors ConstantsReadIn(
+    const Graph& graph, absl::FunctionRef<std::optional<Tensor>(const Node&, int slot)> stored);
+
+// A bundle, read back from its files. Its parts are parsed, but may contradict each other.
+class Artifact {
+ public:
+  virtual ~Artifact() = default;
+
+  // Adds the checks that need neither the source nor a run, and says whether the bundle is well
+  // formed enough to be run. A failed check is a result; an error is the user's or the system's.
+  virtual StatusOr<bool> CheckStructure(const OptionValues& options,
+                                        Validation& validation) const = 0;
+
+  // Runs the bundle on the CPU, and adds the checks that compare it with its source. The caller
+  // has had a yes from CheckStructure().
+  virtual Status Compare(const Source& source, const CompareOptions& options,
+                         Validation& validation) const = 0;
+
+  // The tensors that the bundle holds, for `npuc inspect`.
+  virtual Inventory Describe(const Report& report) const = 0;
+
+  // Every constant with its name, wherever the bundle keeps it, for `npuc diff`.
+  virtual NamedTensors Constants() const = 0;
+
+  // The target's own keys of the file that `npuc validate --record` writes.
+  virtual StatusOr<Json> RecordingKeys() const { return Json::object(); }
+};
+
+// A target's part of the report for people.
+struct TargetSummary {
+  // A heading and its rows, or nothing.
+  std::vector<std::string> table;
+  // The lines that end the report.
+  std::vector<std::string> headline;
+};
+
+class Target {
+ public:
+  virtual ~Target() = default;
+
+  virtual const TargetInfo& info() const = 0;
+
+  // Refuses options that are wrong whatever the model, such as a missing file. Each value has
+  // passed its own declaration's check. Plan() refuses these options too.
+  virtual Status CheckOptions(const BuildOptions& options) const = 0;
+
+  // Brings the source's graph to the decoder graph, lowers that in place to one or more graphs of
+  // the device, and plans their files. Reads no weights, and writes nothing.
+  virtual StatusOr<Build> Plan(Source& source, const BuildOptions& options,
+                               std::span<PassHook* const> hooks) const = 0;
+
+  // A last look at a bundle that is written but not yet published, for a target whose passes the
+  // user can arrange wrongly. Must be quick.
+  virtual Status CheckWritten(const fs::path& /*folder*/, const Manifest& /*manifest*/) const {
+    return OkStatus();
+  }
+
+  virtual TargetSummary Summarize(const Report& report) const = 0;
+
+  // The files that such a manifest must list.
+  virtual std::vector<std::string> RequiredFiles(const Manifest& manifest) const = 0;
+
+  virtual StatusOr<std::unique_ptr<Artifact>> Open(const fs::path& folder,
+                                                   const Manifest& manifest) const = 0;
+};
+
+}  // namespace npuc

@@ -1,0 +1,1 @@
+npuc_library(validate npuc_exec npuc_manifests)

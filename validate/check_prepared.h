@@ -1,0 +1,49 @@
+// The checks of the decoder graph itself, all on stock ONNX Runtime and in fp32.
+#pragma once
+
+#include "exec/generation.h"
+#include "validate/result.h"
+
+namespace npuc {
+
+struct Trial {
+  const Model& source;
+  const Prompt& prompt;
+  int threads;
+};
+
+// A matmul whose matrix has been changed, by the names of its input and its result.
+struct ChangedMatrix {
+  std::string x;
+  std::string y;
+  int64_t k;
+  // With no message.
+  Failure place;
+};
+
+struct WeightChange {
+  std::string check;
+  // Completes "more than ...".
+  std::string cause;
+  double largest_error;
+  std::vector<ChangedMatrix> matrices;
+};
+
+// Separates the error of changing the weights from every other error. Adds the check "prepare",
+// that the `exact` decoder graph gives the source's logits, and the change's own check, that each
+// matrix is near its original. The effect on the logits is measured, but not judged. Returns the
+// changed graph's run.
+StatusOr<Trace> CheckChangedWeights(const Model& exact, const Model& changed,
+                                    const WeightChange& change, const Trial& trial,
+                                    Validation& validation);
+
+// The largest relative L2 error between the logits of two graphs that compute the same in fp32.
+double Fp32Tolerance(const Graph& source);
+
+// The source's run in fp32. If ONNX Runtime refuses the source, gives nothing and adds a note.
+StatusOr<std::optional<Trace>> RunSource(const Trial& trial, Validation& validation);
+
+// The note for a source that ONNX Runtime refuses to run, for `reason`.
+std::string SourceNotRun(std::string_view reason);
+
+}  // namespace npuc

@@ -1,0 +1,207 @@
+#include "validate/check_quantized.h"
+
+#include "exec/accuracy.h"
+#include "ir/builder.h"
+#include "ir/ops.h"
+#include "passes/matrices.h"
+#include "validate/check_rounding.h"
+#include "weights/cast.h"
+
+namespace npuc {
+namespace {
+
+// 4-bit blocks lose about 0.08 of normal weights, and 0.2 of the worst. A wrong layout loses 1.4.
+constexpr double kLargestMatrixError = 0.3;
+
+QuantizedMatrix ColumnsOf(const QuantizedMatrix& matrix, int64_t first, int64_t count) {
+  const auto part = [&](const Tensor& all, Tensor::Dims dims) {
+    const int64_t width = all.element_count() / matrix.n;
+    return all.Slice(first * width, count * width).Reshaped(std::move(dims));
+  };
+  const int64_t blocks = matrix.blocks();
+  QuantizedMatrix columns{matrix.k, count, matrix.block_size,
+                          part(matrix.quants, {count, blocks, matrix.block_size / 2}),
+                          part(matrix.scales, {count, blocks})};
+  if (matrix.zero_points)
+    columns.zero_points = part(*matrix.zero_points, {count, CeilDiv(blocks, 2)});
+  return columns;
+}
+
+// The product of the constant factors, for each of `n` columns.
+StatusOr<std::vector<float>> ColumnFactors(const Product& product, int64_t n) {
+  std::vector<float> factors(n, 1);
+  for (const Tensor& factor : product.factors) {
+    const std::vector<float> values = factor.SmallFloats().value_or(std::vector<float>());
+    if (values.size() != 1 && std::ssize(values) != n)
+      return CheckFailed("the source has a factor there that no matrix can hold");
+    for (int64_t column = 0; column < n; ++column)
+      factors[column] *= values[column % values.size()];
+  }
+  return factors;
+}
+
+// Compares each of the bundle's weights with the source's, and puts it into a copy of the graph.
+class Restorer {
+ public:
+  Restorer(const Model& exact, const Manifest& manifest, int threads)
+      : exact_(exact),
+        exact_values_(ValuesByName(*exact.graph)),
+        restored_(CopyInFp32(exact)),
+        values_(ValuesByName(*restored_.graph)),
+        rule_{manifest.options.block_size, IsRescaled(manifest)},
+        requantizes_(manifest.options.requantize),
+        threads_(threads) {}
+
+  // Only a system failure is an error.
+  Status Restore(const StoredWeights& weights) {
+    for (const StoredMatrix& stored : weights.matrices) {
+      Failure place = stored.place;
+      const Status status = RestoreMatrix(stored, place);
+      if (absl::IsUnavailable(status)) return status;
+      place.message = StrCat("its weights are not the source's: ", status.message());
+      if (!status.ok()) failures_.push_back(std::move(place));
+    }
+    RestoreTables(weights.tables);
+    restored_.graph->RemoveUnusedConstants();
+    return OkStatus();
+  }
+
+  Model& restored() { return restored_; }
+  const std::vector<ChangedMatrix>& matrices() const { return matrices_; }
+  const std::vector<Failure>& failures() const { return failures_; }
+
+ private:
+  struct Part {
+    Product product;
+    ConstantMatrix source;
+  };
+
+  // Weights that came in 4 bits stay the source's, against which the bundle must be exact.
+  bool WasQuantized(const Part& part) const {
+    return !part.source.is_quantized ||
+           (requantizes_ && !HasUsualInt4Weights(*part.product.matmul));
+  }
+
+  // Empty unless every product comes from a matmul. If it is empty, the reference keeps the
+  // source's weights, and a bundle that is quantized there fails the comparison.
+  std::vector<Part> PartsOf(const StoredMatrix& stored) const {
+    std::vector<Part> parts;
+    for (const std::string& name : stored.products) {
+      const auto value = exact_values_.find(name);
+      const auto product =
+          value == exact_values_.end() ? std::nullopt : ProductBehind(value->second);
+      const auto source = product ? MatrixOf(*product->matmul) : std::nullopt;
+      if (!source) return {};
+      parts.push_back({*product, *source});
+    }
+    return parts;
+  }
+
+  Status RestoreMatrix(const StoredMatrix& stored, Failure& place) {
+    const std::vector<Part> parts = PartsOf(stored);
+    if (std::ranges::none_of(parts, [&](const Part& part) { return WasQuantized(part); }))
+      return OkStatus();
+    if (!place.layer) {
+      place.layer = parts[0].product.matmul->origin.layer;
+      place.pass = "quantize";
+    }
+    ABSL_ASSIGN_OR_RETURN(const QuantizedMatrix matrix, stored.read());
+    int64_t first = 0;
+    for (const Part& part : parts) {
+      const int64_t k = part.source.floats.dims()[0];
+      const int64_t n = part.source.floats.dims()[1];
+      if (k != matrix.k || first + n > matrix.n) {
+        return CheckFailed("it holds ", matrix.k, " x ", matrix.n, ", but '", part.source.name,
+                           "' is ", k, " x ", n);
+      }
+      const QuantizedMatrix columns = ColumnsOf(matrix, std::exchange(first, first + n), n);
+      if (!WasQuantized(part)) continue;
+      ABSL_ASSIGN_OR_RETURN(const std::vector<float> factors, ColumnFactors(part.product, n));
+      ABSL_RETURN_IF_ERROR(
+          Within(CheckRounding(columns, part.source.floats, factors, rule_, threads_), "'",
+                 part.source.name, "'"));
+      Put(columns, part.product, place);
+    }
+    return OkStatus();
+  }
+
+  void Put(const QuantizedMatrix& matrix, const Product& product, const Failure& place) {
+    const std::string& name = product.result->name();
+    Value*& result = values_.at(name);
+    const Node& old = *ProductBehind(result)->matmul;
+    GraphBuilder builder(restored_, result->producer()->next(), old.name);
+    std::vector inputs = {old.input(0), builder.Constant("quants", matrix.quants),
+                          builder.Constant("scales", CastFinite(matrix.scales, DType::kFloat32))};
+    if (matrix.zero_points) inputs.push_back(builder.Constant("zero_points", *matrix.zero_points));
+    if (Value* bias = old.input(op::MatMulNBits::kBias)) {
+      inputs.resize(op::MatMulNBits::kBias);
+      inputs.push_back(bias);
+    }
+    Value* fresh = builder.Add(
+        op::MatMulNBits::kInfo.name, inputs,
+        {{"K", matrix.k}, {"N", matrix.n}, {"bits", 4}, {"block_size", matrix.block_size}});
+    matrices_.push_back({old.input(0)->name(), name, matrix.k, place});
+    fresh->type = result->type.FilledFrom(fresh->type);
+    Graph::Supersede(*result, *fresh);
+    restored_.graph->EraseUnread({std::exchange(result, fresh)->producer()});
+  }
+
+  // The quantizer narrows a table that was quantized in the source's file to fp16.
+  void RestoreTables(std::vector<Tensor> stored) {
+    for (const Node* lookup : exact_.graph->nodes()) {
+      const std::optional<Tensor> source = TableOf(*lookup);
+      const auto found =
+          source ? std::ranges::find(stored, source->dims(), &Tensor::dims) : stored.end();
+      if (found == stored.end()) continue;
+      const Tensor table = std::move(*found);
+      stored.erase(found);
+      if (source->dtype() != DType::kFloat32 || table.dtype() != DType::kFloat16) continue;
+      if (!HaveSameBytes(table, CastFinite(*source, DType::kFloat16))) {
+        failures_.push_back({StrCat("the table '", lookup->input(0)->name(),
+                                    "' is not the source's, rounded to f16")});
+        continue;
+      }
+      Graph& graph = *restored_.graph;
+      values_.at(lookup->output()->name())
+          ->producer()
+          ->SetInput(0, graph.AddConstant(graph.UniqueValueName("table"),
+                                          CastFinite(table, DType::kFloat32)));
+    }
+  }
+
+  const Model& exact_;
+  ValueMap exact_values_;
+  Model restored_;
+  ValueMap values_;
+  RoundingRule rule_;
+  bool requantizes_;
+  int threads_;
+  std::vector<ChangedMatrix> matrices_;
+  std::vector<Failure> failures_;
+};
+
+}  // namespace
+
+StatusOr<std::optional<Model>> ReferenceGraph(const Manifest& manifest, const WeightFinder& find,
+                                              const Trial& trial, Validation& validation) {
+  ABSL_ASSIGN_OR_RETURN(const Model exact, ExactDecoderGraph(trial.source, manifest));
+  if (!IsQuantized(manifest)) return CopyInFp32(exact);
+  if (manifest.options.block_size <= 0)
+    return BadInput("the manifest's block_size of ", manifest.options.block_size, " is not valid");
+
+  Restorer restorer(exact, manifest, trial.threads);
+  ABSL_RETURN_IF_ERROR(restorer.Restore(find(*exact.graph)));
+  if (!restorer.failures().empty()) {
+    validation.checks.push_back(
+        {"quantize", "the weights are no rounding of the source's", restorer.failures()});
+    validation.notes.emplace_back("the bundle was not run, since its weights are not the source's");
+    return std::nullopt;
+  }
+  const WeightChange change{"quantize", "4 bits explain", kLargestMatrixError, restorer.matrices()};
+  ABSL_RETURN_IF_ERROR(
+      CheckChangedWeights(CopyInFp32(exact), restorer.restored(), change, trial, validation)
+          .status());
+  return std::move(restorer.restored());
+}
+
+}  // namespace npuc

@@ -1,0 +1,41 @@
+#include "validate/prompt.h"
+
+#include <random>
+
+namespace npuc {
+
+StatusOr<Prompt> MakePrompt(const CompareOptions& options, const Source& source,
+                            Validation& validation) {
+  const int64_t vocabulary = VocabularySize(*source.model.graph);
+  Prompt prompt{.tokens = options.tokens, .seed = options.seed};
+  if (prompt.tokens.empty()) {
+    std::mt19937_64 random(options.seed);
+    prompt.tokens.resize(options.prefill + options.decode);
+    for (int64_t& token : prompt.tokens) {
+      token = static_cast<int64_t>(random() % std::max<int64_t>(vocabulary, 2));
+    }
+  }
+  // A prompt of one token would take the GPU's path, and leave the packed weights unchecked.
+  if (std::ssize(prompt.tokens) < options.decode + 2) {
+    return BadInput("give at least ", options.decode + 2, " tokens: 2 for the prompt, and ",
+                    options.decode, " to decode; or lower --decode");
+  }
+  if (std::ssize(prompt.tokens) > source.context_length.value_or(INT64_MAX)) {
+    return BadInput(prompt.tokens.size(), " tokens are beyond the model's context of ",
+                    *source.context_length);
+  }
+  for (const int64_t token : prompt.tokens) {
+    if (token < 0 || (vocabulary > 0 && token >= vocabulary)) {
+      return BadInput("the token ", token, " is not in the model's vocabulary of ", vocabulary);
+    }
+  }
+  prompt.prefill = prompt.tokens.size() - options.decode;
+  if (source.is_own_graph) {
+    validation.notes.emplace_back(
+        "ONNX Runtime cannot run a checkpoint or a GGUF file, so the reference is the graph that "
+        "npuc reads from it");
+  }
+  return prompt;
+}
+
+}  // namespace npuc

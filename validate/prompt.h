@@ -1,0 +1,30 @@
+// The tokens on which a bundle and its source are compared.
+#pragma once
+
+#include "exec/generation.h"
+#include "frontends/source.h"
+#include "validate/result.h"
+#include "weights/file_writer.h"
+
+namespace npuc {
+
+struct CompareOptions {
+  // The prompt's tokens, of which the last `decode` run one at a time. If empty, tokens are drawn
+  // from `seed`.
+  std::vector<int64_t> tokens;
+  int prefill = 7;
+  int decode = 8;
+  uint64_t seed = 0;
+  // The limit on the logits' relative L2 error. By default, it is the error that bf16 rounding may
+  // cause in this model.
+  std::optional<double> max_error;
+
+  int threads = 0;
+  Progress progress;
+};
+
+// Also notes how the source was adapted, if ONNX Runtime cannot run it unchanged.
+StatusOr<Prompt> MakePrompt(const CompareOptions& options, const Source& source,
+                            Validation& validation);
+
+}  // namespace npuc

@@ -1,0 +1,70 @@
+#include "validate/result.h"
+
+#include "support/json.h"
+
+namespace npuc {
+namespace {
+
+Json Encode(const Failure& failure) {
+  Json json = {{"message", failure.message}};
+  if (!failure.node.empty()) json["node"] = failure.node;
+  if (failure.layer) json.update({{"layer", *failure.layer}, {"pass", failure.pass}});
+  return json;
+}
+
+Json Encode(const LogitErrors& errors) {
+  return {{"positions", errors.positions},
+          {"relative_l2", errors.relative_l2},
+          {"tolerance", errors.tolerance},
+          {"kl_divergence", errors.kl_divergence},
+          {"top1_agreement", errors.top1_agreed / std::max<double>(errors.positions, 1)}};
+}
+
+}  // namespace
+
+Status Validation::RecordUnfinished(std::string check, const Status& status) {
+  if (absl::IsUnavailable(status)) return status;
+  checks.push_back({std::move(check), "", {{std::string(status.message())}}});
+  return OkStatus();
+}
+
+const Failure* Validation::first_failure() const {
+  const Failure* first = nullptr;
+  for (const CheckResult& check : checks) {
+    for (const Failure& failure : check.failures) {
+      if (check.name == "operators") return &failure;
+      if (!first) first = &failure;
+    }
+  }
+  return first;
+}
+
+std::string ToString(const Failure& failure) {
+  if (failure.node.empty()) return failure.message;
+  const std::string origin =
+      failure.layer ? StrCat(" (layer ", *failure.layer, ", made by ", failure.pass, ")") : "";
+  return StrCat(failure.node, origin, ": ", failure.message);
+}
+
+std::string ToJson(const Validation& validation) {
+  const Failure* first = validation.first_failure();
+  Json json = {{"format_version", 1},
+               {"ok", first == nullptr},
+               {"first_failure", first ? Encode(*first) : Json()},
+               {"checks", Json::array()}};
+  for (const CheckResult& check : validation.checks) {
+    Json failures = Json::array();
+    for (const Failure& failure : check.failures) failures.push_back(Encode(failure));
+    json["checks"].push_back({{"name", check.name},
+                              {"ok", check.failures.empty()},
+                              {"summary", check.summary},
+                              {"failures", failures}});
+  }
+  if (validation.logits) json["logits"] = Encode(*validation.logits);
+  if (validation.quantization)
+    (json["quantization"] = Encode(*validation.quantization)).erase("tolerance");
+  json["notes"] = validation.notes;
+  return DumpJson(json);
+}
+
+}  // namespace npuc

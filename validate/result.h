@@ -1,0 +1,69 @@
+// The results of a validation. docs/validation.md describes the keys of their JSON form.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "support/status.h"
+
+namespace npuc {
+
+struct Failure {
+  std::string message;
+  // The fused operator at fault, if there is one.
+  std::string node = {};
+  std::optional<int> layer = {};
+  std::string pass = {};
+};
+
+struct CheckResult {
+  std::string name;
+  // A sentence on the check's subject and its measurements.
+  std::string summary = {};
+  std::vector<Failure> failures = {};
+};
+
+// The bundle's logits against the reference's, over all positions that the bundle gives.
+struct LogitErrors {
+  int positions = 0;
+  // Where a near tie may send a token to another expert, the median position counts, not the worst.
+  bool is_median = false;
+  double relative_l2 = 0;
+  double tolerance = 0;
+  // The mean, in nats.
+  double kl_divergence = 0;
+  int top1_agreed = 0;
+};
+
+// A run that a device can repeat: the prefill, and then one token at a time.
+struct Replay {
+  std::vector<int64_t> tokens;
+  size_t prefill = 0;
+  // For each step, the reference's logits of its last position.
+  std::vector<std::vector<float>> logits;
+  // For each step, the relative L2 error of the bundle's logits on the CPU.
+  std::vector<double> errors;
+};
+
+struct Validation {
+  std::vector<CheckResult> checks;
+  std::optional<LogitErrors> logits;
+  // The logit errors of the quantized source against the source. They have no tolerance.
+  std::optional<LogitErrors> quantization;
+  std::vector<std::string> notes;
+  // Absent unless both ran, from input_ids to logits.
+  std::optional<Replay> replay;
+
+  // Makes the error of a check that could not finish its failure. A system failure is passed on.
+  Status RecordUnfinished(std::string check, const Status& status);
+
+  // The first operator that computes wrongly, or else the first of all. Null if every check held.
+  const Failure* first_failure() const;
+};
+
+// "layers.3.gqo (layer 3, made by hybrid_llm_gqo): MESSAGE".
+std::string ToString(const Failure& failure);
+std::string ToJson(const Validation& validation);
+
+}  // namespace npuc

@@ -1,0 +1,100 @@
+#include "validate/stored_weights.h"
+
+#include "partitioner/device.h"
+
+namespace npuc {
+namespace {
+
+// For an Add or a Mul with exactly one constant operand, the slot of the variable operand.
+std::optional<int> VariableSlot(const Node& node) {
+  const bool is_first_constant = node.input(0)->constant().has_value();
+  if (is_first_constant == node.input(1)->constant().has_value()) return std::nullopt;
+  return is_first_constant ? 1 : 0;
+}
+
+std::optional<QuantizedMatrix> Int4MatrixOf(const Node& node) {
+  const auto matmul = As<op::MatMulNBits>(&node);
+  // The bundle's graph has not been checked when it is read.
+  if (!matmul || !op::MatMulNBits::Infer(node).ok() || RefuseUnlessInt4(*matmul))
+    return std::nullopt;
+  const Projection w = matmul->projection();
+  const auto quants = w.weights()->constant();
+  const auto scales = w.scales()->constant();
+  const auto zero_points = w.zero_points() ? w.zero_points()->constant() : std::nullopt;
+  if (!quants || quants->dtype() != DType::kUint8 || !scales ||
+      !IsActivationType(scales->dtype()) || (w.zero_points() && !zero_points)) {
+    return std::nullopt;
+  }
+  return QuantizedMatrix{w.k(), w.n(), w.block_size(), *quants, *scales, zero_points};
+}
+
+// Merging Q, K and V makes a tensor that the decoder graph lacks, but its reader tells the parts.
+std::vector<std::string> PartsOfMerged(const Value& merged,
+                                       const std::map<std::string, const Node*>& attentions,
+                                       const SourcesOfInput& sources_of_input) {
+  const Value* operand = &merged;
+  while (operand->uses().size() == 1 && IsCast(*operand->uses()[0].node))
+    operand = operand->uses()[0].node->output();
+  if (!operand || operand->uses().size() != 1) return {};
+  const Node& reader = *operand->uses()[0].node;
+  const auto original = attentions.find(reader.name);
+  if (original == attentions.end())
+    return sources_of_input ? sources_of_input(reader) : std::vector<std::string>();
+  std::vector<std::string> parts;
+  for (const int slot : {op::Gqa::kQuery, op::Gqa::kKey, op::Gqa::kValue}) {
+    if (const Value* part = original->second->input(slot)) parts.push_back(part->name());
+  }
+  return parts;
+}
+
+}  // namespace
+
+StoredWeights ReadStockWeights(const Graph& bundle, const Graph& decoder,
+                               const SourcesOfInput& sources_of_input) {
+  const ValueMap values = ValuesByName(decoder);
+  std::map<std::string, const Node*> attentions;
+  for (const Node* node : decoder.nodes()) {
+    if (As<op::Gqa>(node)) attentions[node->name] = node;
+  }
+  StoredWeights weights;
+  for (const Node* node : bundle.nodes()) {
+    if (const auto table = TableOf(*node)) weights.tables.push_back(*table);
+    const std::optional<QuantizedMatrix> matrix = Int4MatrixOf(*node);
+    if (!matrix) continue;
+    const Value& product = *node->output();
+    weights.matrices.push_back({values.contains(product.name())
+                                    ? std::vector{product.name()}
+                                    : PartsOfMerged(product, attentions, sources_of_input),
+                                [matrix] { return *matrix; },
+                                {.node = node->name}});
+  }
+  return weights;
+}
+
+std::optional<Tensor> TableOf(const Node& node) {
+  auto table = node.IsAnyOf({"Gather"}) && node.input(0) ? node.input(0)->constant() : std::nullopt;
+  if (table && table->dims().size() == 2 && IsActivationType(table->dtype())) return table;
+  return std::nullopt;
+}
+
+std::optional<Product> ProductBehind(Value* value) {
+  Product product{nullptr, value};
+  while (Node* node = value->producer()) {
+    if (MatMulWeightCount(*node) > 0) {
+      product.matmul = node;
+      return product;
+    }
+    const bool is_arithmetic = As<op::Add>(node) || As<op::Mul>(node);
+    const std::optional<int> slot = is_arithmetic ? VariableSlot(*node) : 0;
+    if (!slot || !(is_arithmetic || IsCast(*node) || As<op::Rotary>(node))) break;
+    value = node->input(*slot);
+    if (As<op::Mul>(node)) {
+      product.factors.push_back(*node->input(1 - *slot)->constant());
+    } else {
+      product = {nullptr, value};
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace npuc

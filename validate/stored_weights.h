@@ -1,0 +1,48 @@
+// The quantized weights that a bundle holds, and where they belong in the source's decoder graph.
+#pragma once
+
+#include "validate/decoder_graph.h"
+#include "validate/result.h"
+#include "weights/quantized_matrix.h"
+
+namespace npuc {
+
+struct StoredMatrix {
+  // The tensors of the decoder graph that the matrix's columns give, side by side. A bias or a
+  // constant factor may lie between a matmul and its tensor.
+  std::vector<std::string> products;
+  // Decodes the matrix from the bundle's files, with code that is not the packer's.
+  std::function<StatusOr<QuantizedMatrix>()> read;
+  // The bundle's operator that holds the matrix, with no message.
+  Failure place;
+};
+
+struct StoredWeights {
+  std::vector<StoredMatrix> matrices;
+  // The float tables that the bundle looks rows up in, in the graph's order.
+  std::vector<Tensor> tables;
+};
+
+// For a node of a bundle's graph, the decoder graph's tensors that its first input stands for, if
+// the manifest says so.
+using SourcesOfInput = std::function<std::vector<std::string>(const Node&)>;
+
+// The weights of the stock operators in a bundle's graph.
+StoredWeights ReadStockWeights(const Graph& bundle, const Graph& decoder,
+                               const SourcesOfInput& sources_of_input = {});
+
+// The table that the node looks rows up in, if it is a Gather from a constant matrix of floats.
+std::optional<Tensor> TableOf(const Node& node);
+
+// A matmul of the decoder graph, with the constant factors that follow it.
+struct Product {
+  Node* matmul;
+  // The result of the last constant factor behind the matmul, or the matmul's own result.
+  Value* result;
+  std::vector<Tensor> factors;
+};
+
+// The matmul that `value` comes from by way of constant factors, a bias, casts and rotation.
+std::optional<Product> ProductBehind(Value* value);
+
+}  // namespace npuc
