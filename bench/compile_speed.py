@@ -82,7 +82,7 @@ def run_generations(setup: Setup) -> bool:
     """Also plans against an archive of the size of AMD's."""
     scratch = setup.scratch
     export = int4_export(LLAMA_8B, scratch / "export")
-    pairs = [with_copy(strategy, export, scratch) for strategy in ("basic", "npu", "hybrid")]
+    pairs = [with_copy(strategy, export, scratch) for strategy in ("basic", "npu")]
     pairs.append(with_copy("npu", export, scratch, "v1"))
     planning = ("--dry-run", "--txn-library", full_size_archive(scratch / "dyn_bins.zip"))
     dry = compiling("npuc --dry-run, with dyn_bins.zip", export, scratch / "none", *planning)
