@@ -146,6 +146,18 @@ class Restorer {
     restored_.graph->EraseUnread({std::exchange(result, fresh)->producer()});
   }
 
+  // The bundle's fp16 rows are a tensor of their own, which the manifest may name.
+  void PutTable(const Tensor& table, const std::string& name) {
+    Value*& rows = values_.at(name);
+    Node& old = *rows->producer();
+    GraphBuilder builder(restored_, old.next(), old.name);
+    Value* stored = builder.Constant("table", CastFinite(table, DType::kFloat32));
+    Value* fresh =
+        builder.Add("Identity", {builder.Add("Gather", {stored, old.input(1)}, old.attributes)});
+    Graph::Supersede(*std::exchange(rows, fresh), *fresh);
+    restored_.graph->EraseUnread({&old});
+  }
+
   // The quantizer narrows a table that was quantized in the source's file to fp16.
   void RestoreTables(std::vector<Tensor> stored) {
     for (const Node* lookup : exact_.graph->nodes()) {
@@ -161,11 +173,7 @@ class Restorer {
                                     "' is not the source's, rounded to f16")});
         continue;
       }
-      Graph& graph = *restored_.graph;
-      values_.at(lookup->output()->name())
-          ->producer()
-          ->SetInput(0, graph.AddConstant(graph.UniqueValueName("table"),
-                                          CastFinite(table, DType::kFloat32)));
+      PutTable(table, lookup->output()->name());
     }
   }
 

@@ -11,7 +11,11 @@ pytestmark = pytest.mark.download
 
 TWO_KINDS = dict(layer_types=["sliding_attention", "full_attention"], sliding_window=4)
 LONGROPE = dict(
-    rope_type="longrope", rope_theta=1e4, short_factor=[1.5] * 16, long_factor=[4.0] * 16
+    rope_type="longrope",
+    type="longrope",
+    rope_theta=1e4,
+    short_factor=[1.5] * 16,
+    long_factor=[4.0] * 16,
 )
 # This builder fails on Gemma 3 with transformers 5, and takes gpt-oss only as MXFP4.
 CASES = [
