@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <set>
 
+#include "api/output_folder.h"
 #include "passes/hooks.h"
 #include "support/json.h"
 #include "support/paths.h"
 #include "support/staged_folder.h"
 #include "targets/registry.h"
-#include "weights/checksum.h"
 
 namespace npuc {
 namespace {
@@ -17,28 +17,6 @@ Status CheckFileName(std::string_view what, const std::string& name) {
   if (name.empty() || name.starts_with('.') || name.find_first_of("/\\:") != std::string::npos) {
     return BadInput("the ", what, " '", name, "' must be a plain file name");
   }
-  return OkStatus();
-}
-
-Status CheckOutput(const CompileOptions& options) {
-  const fs::path& output = options.output;
-  std::vector<fs::path> inputs = InputPathsOf(options.build.values);
-  inputs.push_back(options.input);
-  for (const fs::path& input : inputs) {
-    if (!IsInside(input, output)) continue;
-    return BadInput("the output folder ", PathText(output), " holds the input ", PathText(input),
-                    "; choose another");
-  }
-  std::error_code error;
-  if (!fs::exists(output, error)) return OkStatus();
-  if (!fs::is_directory(output, error)) return BadInput(PathText(output), " is not a folder");
-  if (fs::is_empty(output, error)) return OkStatus();
-  if (error) return PathError(error, "list", output);
-  if (!IsBundle(output)) {
-    return BadInput(PathText(output),
-                    " holds files that are no npuc bundle; choose another folder");
-  }
-  if (!options.force) return BadInput(PathText(output), " holds a bundle; --force replaces it");
   return OkStatus();
 }
 
@@ -52,6 +30,14 @@ Status CheckFileNames(const Build& build) {
   return OkStatus();
 }
 
+// The source's obstacle explains a failure better than the pass that met it does.
+Status Explained(const Status& status, const Source& source) {
+  const bool is_models_fault =
+      absl::IsInvalidArgument(status) || absl::IsFailedPrecondition(status);
+  if (!is_models_fault || source.obstacle.empty()) return status;
+  return {status.code(), StrCat(status.message(), "; ", source.obstacle)};
+}
+
 StatusOr<Build> Plan(const Target& target, const CompileOptions& options,
                      std::vector<double>& pass_seconds) {
   TimingHook timing;
@@ -63,20 +49,22 @@ StatusOr<Build> Plan(const Target& target, const CompileOptions& options,
   if (!options.dump_folder.empty()) hooks.push_back(&dump);
   if (options.verify_each) hooks.push_back(&verify);
 
-  ABSL_ASSIGN_OR_RETURN(Source source, OpenSource(options.input));
-  ABSL_ASSIGN_OR_RETURN(Build build, target.Plan(source, options.build, hooks));
+  ABSL_ASSIGN_OR_RETURN(Source source, OpenSource(options.input, options.adapter));
+  BuildOptions build_options = options.build;
+  build_options.is_dry_run = options.dry_run;
+  StatusOr<Build> planned = target.Plan(source, build_options, hooks);
+  ABSL_RETURN_IF_ERROR(Explained(planned.status(), source));
+  Build& build = *planned;
+  build.verdict = Explained(build.verdict, source);
+  if (!source.obstacle.empty()) source.warnings.push_back(source.obstacle);
+  WarnOfForeignOptions(options.build.values, target, source.warnings);
   build.report.target = build.manifest.target = target.info().name;
   build.manifest.options.of_target.update(ManifestEntriesOf(options.build.values, target));
   ABSL_RETURN_IF_ERROR(CheckFileNames(build));
   std::vector<std::string>& warnings = build.report.warnings;
   warnings.insert(warnings.begin(), source.warnings.begin(), source.warnings.end());
   pass_seconds = timing.seconds();
-  return build;
-}
-
-StatusOr<std::string> ChecksumOf(const fs::path& path, int threads = 1) {
-  ABSL_ASSIGN_OR_RETURN(const auto file, File::Open(path));
-  return Checksum(*file, threads);
+  return planned;
 }
 
 StatusOr<WrittenFile> WriteArchive(const Build::Archive& archive, const fs::path& folder,
@@ -88,38 +76,13 @@ StatusOr<WrittenFile> WriteArchive(const Build::Archive& archive, const fs::path
   return WrittenFile{archive.path, fs::file_size(path), std::move(checksum)};
 }
 
-// Only the earlier bundle's files are replaced. Files that the user has put beside them stay.
-Status KeepOtherFiles(const fs::path& earlier, const fs::path& staged) {
-  if (!fs::exists(earlier / kManifestFile)) return OkStatus();
-  // Without a readable manifest, the bundle's files cannot be told from the user's.
-  const StatusOr<Manifest> manifest = LoadManifest(earlier);
-  std::set<fs::path> listed = {kManifestFile};
-  if (manifest.ok()) {
-    for (const WrittenFile& file : manifest->files) listed.insert(file.path);
-  }
-  for (const auto& entry : fs::recursive_directory_iterator(earlier)) {
-    const fs::path relative = entry.path().lexically_relative(earlier);
-    if ((entry.is_directory() && !entry.is_symlink()) || listed.contains(relative)) continue;
-    if (fs::exists(staged / relative)) {
-      if (!manifest.ok() || ChecksumOf(entry.path()) == ChecksumOf(staged / relative)) continue;
-      return BadInput("the new bundle would replace ", PathText(entry.path()),
-                      ", which is no part of the earlier one; move it away");
-    }
-    std::error_code error;
-    fs::create_directories((staged / relative).parent_path(), error);
-    fs::create_hard_link(entry.path(), staged / relative, error);
-    if (error) fs::copy(entry.path(), staged / relative, fs::copy_options::copy_symlinks, error);
-    if (error) return PathError(error, "keep", entry.path());
-  }
-  return OkStatus();
-}
-
 FileLayout ReportFile(const Build& build) {
   return FileLayout::OfBytes(std::string(kReportFile), ToJson(build.report));
 }
 
 Status Write(const Target& target, Build& build, const CompileOptions& options) {
-  ABSL_ASSIGN_OR_RETURN(const StagedFolder staged, StagedFolder::Begin(options.output));
+  ABSL_ASSIGN_OR_RETURN(const StagedFolder staged,
+                        StagedFolder::Begin(options.output, kManifestFile));
   // Another build may have written the folder while this build was planning.
   ABSL_RETURN_IF_ERROR(CheckOutput(options));
   // Archives come first, so that a damaged member fails the build before the weights are written.
@@ -143,8 +106,8 @@ Status Write(const Target& target, Build& build, const CompileOptions& options) 
     ABSL_RETURN_IF_ERROR(Within(target.CheckWritten(staged.path(), build.manifest),
                                 "the passes did not give a bundle that the runtime can run"));
   }
-  ABSL_RETURN_IF_ERROR(KeepOtherFiles(options.output, staged.path()));
-  return staged.Publish(options.sync);
+  ABSL_ASSIGN_OR_RETURN(const auto obsolete, FindObsoleteFiles(options.output, staged.path()));
+  return staged.Publish(obsolete, options.sync);
 }
 
 }  // namespace

@@ -6,6 +6,8 @@ namespace npuc {
 
 struct CompileOptions {
   fs::path input;
+  // The folder of a LoRA adapter to merge, if any.
+  fs::path adapter = {};
   fs::path output;
   BuildOptions build;
 

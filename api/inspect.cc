@@ -87,6 +87,13 @@ StatusOr<Inspection> Inspect(const InspectOptions& options) {
                                     : std::min(sizes->context, kLongestByDefault));
     inspection.cache_bytes = 4 * static_cast<double>(sizes->layers * sizes->kv_heads) *
                              static_cast<double>(sizes->head_size * inspection.cache_tokens);
+    if (const auto& report = inspection.report; inspection.kind == "bundle" &&
+                                                report->memory.kv_cache_bytes > 0 &&
+                                                report->max_seq_len > 0) {
+      inspection.cache_bytes = static_cast<double>(report->memory.kv_cache_bytes) /
+                               static_cast<double>(report->max_seq_len) *
+                               static_cast<double>(inspection.cache_tokens);
+    }
   }
   return inspection;
 }

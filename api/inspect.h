@@ -28,7 +28,8 @@ struct Inspection {
   Inventory inventory;
   Totals totals = {};
   std::map<std::string, Totals> by_type = {};
-  // The KV cache's length and size, for a single sequence in 16-bit floats.
+  // The KV cache's length and size, for a single sequence: in a bundle's own type, or else in
+  // 16-bit floats.
   int64_t cache_tokens = 0;
   double cache_bytes = 0;
   // The bundle's, or that of a dry run. Only the latter has times.

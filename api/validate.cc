@@ -1,9 +1,11 @@
 #include "api/validate.h"
 
+#include "passes/strategy.h"
 #include "support/json.h"
 #include "support/paths.h"
 #include "support/staged_folder.h"
 #include "targets/registry.h"
+#include "validate/check_chat.h"
 #include "validate/check_files.h"
 #include "validate/expectations.h"
 #include "validate/recording.h"
@@ -16,6 +18,17 @@ struct Opened {
   Manifest manifest;
   std::unique_ptr<Artifact> artifact;
 };
+
+// A program's own pass may move values between constants and still keep the model's function.
+void ExcuseOwnPasses(const fs::path& bundle, Validation& validation) {
+  const auto constants = std::ranges::find(validation.checks, "constants", &CheckResult::name);
+  if (constants == validation.checks.end() || constants->failures.empty()) return;
+  const auto is_own = [](const PassResult& pass) { return !FindPass(pass.name).ok(); };
+  if (std::ranges::none_of(LoadReport(bundle).value_or(Report()).passes, is_own)) return;
+  validation.notes.push_back(StrCat("a program's own pass ran, so only the run judges this: ",
+                                    ToString(constants->failures[0])));
+  validation.checks.erase(constants);
+}
 
 Status RunChecks(const ValidateOptions& options, const Source* source, Opened& opened,
                  Validation& validation) {
@@ -47,9 +60,14 @@ Status RunChecks(const ValidateOptions& options, const Source* source, Opened& o
   ABSL_ASSIGN_OR_RETURN(const bool can_run,
                         opened.artifact->CheckStructure(options.values, validation));
   if (!source) return OkStatus();
-  if (can_run) return opened.artifact->Compare(*source, options.compare, validation);
-  validation.notes.emplace_back("the bundle was not run, since it is not well formed");
-  return OkStatus();
+  if (!can_run) {
+    validation.notes.emplace_back("the bundle was not run, since it is not well formed");
+    return OkStatus();
+  }
+  ABSL_RETURN_IF_ERROR(opened.artifact->Compare(*source, options.compare, validation));
+  // Other targets make passes of their own, which the registry does not know either.
+  if (info.runs_on_genai) ExcuseOwnPasses(options.bundle, validation);
+  return CheckChat(options.bundle, opened.manifest, source->chat, validation);
 }
 
 StatusOr<std::optional<Expectations>> LoadExpectations(const ValidateOptions& options) {
@@ -106,7 +124,7 @@ StatusOr<Validation> Validate(const ValidateOptions& options) {
   ABSL_ASSIGN_OR_RETURN(const std::optional<Expectations> expectations, LoadExpectations(options));
   std::optional<Source> source;
   if (!options.against.empty()) {
-    ABSL_ASSIGN_OR_RETURN(source, OpenSource(options.against));
+    ABSL_ASSIGN_OR_RETURN(source, OpenSource(options.against, options.adapter));
   }
   ABSL_RETURN_IF_ERROR(CheckOptionValues(options.values, Option::kValidate));
   Opened opened;

@@ -9,6 +9,8 @@ struct ValidateOptions {
   fs::path bundle;
   // The source to compare with. If it is empty, nothing is run.
   fs::path against;
+  // The folder of the source's LoRA adapter, if any.
+  fs::path adapter = {};
   // The options that the targets declare for validation.
   OptionValues values;
   CompareOptions compare;

@@ -184,6 +184,9 @@ CLI::App* AddCompile(CLI::App& app, CompileArguments& arguments) {
   command->add_option("source", arguments.input,
                       "An .onnx or .gguf file, or the folder of an export or a checkpoint");
   command->add_option("-o,--output", arguments.output, "The bundle's folder")->type_name("DIR");
+  command->add_option("--adapter", arguments.adapter, "Merge this LoRA adapter into the checkpoint")
+      ->type_name("DIR")
+      ->check(NotEmpty);
   const std::vector<const TargetInfo*> targets = AllTargetInfos();
   std::vector<std::string> names;
   names.reserve(targets.size());
@@ -214,6 +217,10 @@ CLI::App* AddValidate(CLI::App& app, ValidateArguments& arguments) {
                                           "Also run it, and compare it with this source")
                              ->type_name("INPUT")
                              ->check(NotEmpty);
+  command->add_option("--adapter", arguments.adapter, "The LoRA adapter of that source")
+      ->type_name("DIR")
+      ->check(NotEmpty)
+      ->needs(against);
   AddTargetOptions(Option::kValidate, *command, arguments.values);
   CLI::Option* tokens =
       command->add_option("--tokens", arguments.tokens, "Token ids to run, in place of seeded ones")

@@ -14,6 +14,7 @@ namespace npuc::cli {
 
 struct CompileArguments {
   std::string input;
+  std::string adapter;
   std::string output;
   std::string target;
   std::string quantize = "int4";
@@ -43,6 +44,7 @@ struct CompileArguments {
 struct ValidateArguments {
   std::string bundle;
   std::string against;
+  std::string adapter;
   OptionValues values;
   std::vector<int64_t> tokens;
   int prefill = 7;

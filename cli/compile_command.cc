@@ -33,6 +33,7 @@ StatusOr<CompileOptions> ToOptions(const CompileArguments& arguments) {
                          .threads = arguments.threads,
                          .verify_each = arguments.verify_each,
                          .dump_folder = PathFromText(arguments.dump_folder)};
+  options.adapter = PathFromText(arguments.adapter);
   for (const std::string& setting : arguments.attributes) {
     const size_t equals = setting.find('=');
     if (equals == std::string::npos) {
@@ -62,7 +63,7 @@ Status Run(const CompileArguments& arguments) {
   if (!arguments.time_passes) result.pass_seconds.clear();
   if (arguments.json) {
     std::ranges::for_each(result.advice, Log);
-    ABSL_RETURN_IF_ERROR(PrintResult(ToJson(result.report)));
+    ABSL_RETURN_IF_ERROR(PrintJson(ToJson(result.report)));
     return result.verdict;
   }
   Page page;

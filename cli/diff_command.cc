@@ -31,7 +31,7 @@ Page Format(std::span<const Difference> differences) {
 Status Run(const DiffArguments& arguments) {
   ABSL_ASSIGN_OR_RETURN(const std::vector<Difference> differences,
                         Diff(PathFromText(arguments.first), PathFromText(arguments.second)));
-  ABSL_RETURN_IF_ERROR(arguments.json ? PrintResult(ToJson(differences))
+  ABSL_RETURN_IF_ERROR(arguments.json ? PrintJson(ToJson(differences))
                                       : PrintResult(Format(differences)));
   return differences.empty()
              ? OkStatus()

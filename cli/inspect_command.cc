@@ -108,7 +108,7 @@ Status Run(const InspectArguments& arguments) {
   ABSL_RETURN_IF_ERROR(CheckDocumentPath("--html", html, {path}));
   ABSL_ASSIGN_OR_RETURN(const Inspection inspection, Inspect({path, build}));
   if (!html.empty()) ABSL_RETURN_IF_ERROR(ReplaceFile(html, ToHtml(inspection, TitleOf(path))));
-  return arguments.json ? PrintResult(ToJson(inspection)) : Print(inspection);
+  return arguments.json ? PrintJson(ToJson(inspection)) : Print(inspection);
 }
 
 }  // namespace npuc::cli

@@ -19,16 +19,16 @@ Status Run(const PassesArguments& /*arguments*/) {
   for (const auto& [key, pass] : RegisteredPasses()) {
     if (std::ranges::count(passes, &pass) == 0) passes.push_back(&pass);
   }
-  std::string out;
+  Page page;
   for (const Pass* pass : passes) {
-    absl::StrAppendFormat(&out, "%-38s %s", pass->name, pass->summary);
+    std::string out = absl::StrFormat("%-38s %s", pass->name, pass->summary);
     const auto add_name = [](std::string* text, const Subpass& subpass) { *text += subpass.name; };
     if (pass->subpasses.size() > 1) {
       absl::StrAppend(&out, " (", absl::StrJoin(pass->subpasses, ", ", add_name), ")");
     }
-    out += "\n";
+    page.Add(std::move(out));
   }
-  return PrintResult(out);
+  return PrintResult(page);
 }
 
 }  // namespace npuc::cli

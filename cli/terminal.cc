@@ -1,6 +1,7 @@
 #include "cli/terminal.h"
 
 #include <absl/strings/str_format.h>
+#include <absl/strings/str_replace.h>
 
 #include <cstdio>
 #include <utility>
@@ -47,7 +48,13 @@ Status PrintResult(const Page& page) {
   return WriteOut(shown);
 }
 
-Status PrintResult(std::string_view text) { return WriteOut(Printable(text)); }
+Status PrintJson(std::string_view json) {
+  // JSON may hold DEL and the C1 controls as they are, but a terminal would obey them.
+  std::map<std::string, std::string> escapes = {{"\x7f", "\\u007f"}};
+  for (int code = 0x80; code < 0xA0; ++code)
+    escapes[{'\xC2', static_cast<char>(code)}] = absl::StrFormat("\\u%04x", code);
+  return WriteOut(absl::StrReplaceAll(json, escapes));
+}
 
 void Log(std::string_view line) { absl::FPrintF(stderr, "%s\n", Printable(line)); }
 

@@ -38,7 +38,7 @@ class Page {
 // Both escape control characters, since the text holds names from the model. A page gets colours on
 // a terminal, unless NO_COLOR is set.
 Status PrintResult(const Page& page);
-Status PrintResult(std::string_view text);
+Status PrintJson(std::string_view json);
 void Log(std::string_view line);
 
 // Shows progress on standard error if that is a terminal, and clears the line at the end.

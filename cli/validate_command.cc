@@ -20,6 +20,7 @@ StatusOr<Validation> ValidateWithProgress(const ValidateArguments& arguments) {
   return Validate(
       {.bundle = PathFromText(arguments.bundle),
        .against = PathFromText(arguments.against),
+       .adapter = PathFromText(arguments.adapter),
        .values = arguments.values,
        .compare = {.tokens = arguments.tokens,
                    .prefill = arguments.prefill,
@@ -70,7 +71,7 @@ std::string Verdict(const Validation& validation) {
       std::ranges::count(validation.checks, "operators", &CheckResult::name) > 0;
   return StrCat("the bundle computes what its ", validation.quantization ? "quantized " : "",
                 "source does, on ",
-                has_operators ? "the CPU operator library" : "stock ONNX Runtime", "\n");
+                has_operators ? "the CPU operator library" : "stock ONNX Runtime");
 }
 
 }  // namespace
@@ -84,16 +85,17 @@ Status Run(const ValidateArguments& arguments) {
   if (!arguments.markdown.empty())
     ABSL_RETURN_IF_ERROR(
         ReplaceFile(PathFromText(arguments.markdown), ToMarkdown(validation, title)));
-  ABSL_RETURN_IF_ERROR(arguments.json ? PrintResult(ToJson(validation))
+  ABSL_RETURN_IF_ERROR(arguments.json ? PrintJson(ToJson(validation))
                                       : PrintResult(Format(validation)));
   if (const Failure* failure = validation.first_failure()) {
     return CheckFailed("validation failed: ", ToString(*failure));
   }
   if (arguments.json) return OkStatus();
-  return PrintResult(
-      arguments.against.empty()
-          ? "the bundle is well formed; --against INPUT also checks what it computes\n"
-          : Verdict(validation));
+  Page verdict;
+  verdict.Add(arguments.against.empty()
+                  ? "the bundle is well formed; --against INPUT also checks what it computes"
+                  : Verdict(validation));
+  return PrintResult(verdict);
 }
 
 }  // namespace npuc::cli

@@ -24,12 +24,13 @@ struct CacheLink {
   int64_t head_size = 0;
 };
 
-// Maps each KV cache input to the output that feeds it in the next step.
+// Maps each KV cache or other state input, such as past.0.conv, to the output that feeds it in the
+// next step.
 std::map<std::string, CacheLink> FindCaches(const Graph& graph) {
   std::map<std::string, CacheLink> caches;
   for (const Value* input : graph.inputs()) {
     const std::string present =
-        absl::StrReplaceAll(input->name(), {{"past_key_values.", "present."}});
+        absl::StrReplaceAll(input->name(), {{"past_key_values", "present"}, {"past", "present"}});
     if (present != input->name() &&
         std::ranges::count(graph.outputs(), present, &Value::name) > 0) {
       caches[input->name()].present = present;
@@ -50,6 +51,12 @@ std::map<std::string, CacheLink> FindCaches(const Graph& graph) {
 }
 
 StatusOr<Array> EmptyCache(const Value& input, const CacheLink& link) {
+  // A state that does not grow, as a convolution's or a recurrence's, starts as zeros.
+  if (input.type.rank() > 1 && link.kv_heads == 0) {
+    const Ints dims = input.type.WithDim(0, 1).static_dims().value_or(Ints{-1});
+    if (const auto size = Tensor::ByteSize(input.type.dtype, dims); size && *size <= 256 * kMiB)
+      return Array{input.type.dtype, dims, std::string(*size, '\0')};
+  }
   const Type type =
       input.type.FilledFrom({DType::kUnknown, Shape{{}, link.kv_heads, {}, link.head_size}});
   if (type.rank() != 4 || type.dim(1).size() <= 0 || type.dim(3).size() <= 0) {
@@ -122,6 +129,20 @@ std::vector<std::string> ResultNames(const Graph& graph) {
   std::vector<std::string> names;
   for (const Value* output : graph.outputs()) names.push_back(output->name());
   for (const auto& [past, link] : FindCaches(graph)) std::erase(names, link.present);
+  return names;
+}
+
+std::vector<std::string> UnknownInputs(const Graph& graph) {
+  const std::map<std::string, CacheLink> caches = FindCaches(graph);
+  constexpr std::string_view kKnown[] = {kTokens, kMask, kPositions, "inputs_embeds",
+                                         "num_logits_to_keep"};
+  std::vector<std::string> names;
+  for (const Value* input : graph.inputs()) {
+    if (!input->initializer() && !input->uses().empty() && !caches.contains(input->name()) &&
+        std::ranges::count(kKnown, input->name()) == 0) {
+      names.push_back(input->name());
+    }
+  }
   return names;
 }
 

@@ -24,6 +24,9 @@ int64_t VocabularySize(const Graph& graph);
 // The graph's outputs that are not its KV cache.
 std::vector<std::string> ResultNames(const Graph& graph);
 
+// The inputs that are neither tokens, lengths, embeddings nor states, and so get seeded values.
+std::vector<std::string> UnknownInputs(const Graph& graph);
+
 // `graph` is that of the session's model.
 StatusOr<Trace> Generate(const Session& session, const Graph& graph, const Prompt& prompt);
 

@@ -1,6 +1,10 @@
 #include "exec/session.h"
 
+#include <absl/strings/match.h>
+#include <absl/strings/str_replace.h>
 #include <onnxruntime_cxx_api.h>
+
+#include <thread>
 
 #include "ir/onnx/writer.h"
 #include "support/paths.h"
@@ -8,6 +12,18 @@
 
 namespace npuc {
 namespace {
+
+// ONNX Runtime hangs if it cannot start one of its threads. So the failure is only recorded, in the
+// Status that `failure` points to, and the pool is then never used.
+OrtCustomThreadHandle StartThread(void* failure, OrtThreadWorkerFn work, void* argument) {
+  try {
+    std::thread(work, argument).detach();
+  } catch (const std::exception& error) {
+    *static_cast<Status*>(failure) =
+        SystemFailure("cannot start a thread (", error.what(), "); try fewer --threads");
+  }
+  return static_cast<OrtCustomThreadHandle>(failure);
+}
 
 StatusOr<const Ort::Env*> StartRuntime(int threads) {
   const char* chosen = std::getenv("NPUC_ONNXRUNTIME");
@@ -22,11 +38,25 @@ StatusOr<const Ort::Env*> StartRuntime(int threads) {
   pool.SetGlobalIntraOpNumThreads(threads > 0 ? threads : UsableCores());
   pool.SetGlobalInterOpNumThreads(1);
   pool.SetGlobalSpinControl(0);
-  return new Ort::Env(pool, ORT_LOGGING_LEVEL_FATAL, "npuc");
+  Status failure;
+  pool.SetGlobalCustomCreateThreadFn(StartThread);
+  pool.SetGlobalCustomThreadCreationOptions(&failure);
+  // The environment lives as long as the process does, so its threads are never joined.
+  pool.SetGlobalCustomJoinThreadFn([](OrtCustomThreadHandle /*thread*/) {});
+  try {
+    static const Ort::Env* const environment = new Ort::Env(pool, ORT_LOGGING_LEVEL_FATAL, "npuc");
+    ABSL_RETURN_IF_ERROR(failure);
+    return environment;
+  } catch (const Ort::Exception& error) {
+    return SystemFailure("cannot start ONNX Runtime: ", error.what());
+  }
 }
 
 Status Refused(const Ort::Exception& error) {
-  return BadInput("ONNX Runtime says: ", error.what());
+  const std::string message = absl::StrReplaceAll(error.what(), {{"\n", " "}});
+  if (absl::StrContains(message, "bad_alloc") || absl::StrContains(message, "Failed to allocate"))
+    return SystemFailure("out of memory; ONNX Runtime says: ", message);
+  return BadInput("ONNX Runtime says: ", message);
 }
 
 }  // namespace

@@ -1,1 +1,2 @@
-npuc_library(frontends npuc_weights)
+npuc_library(frontends npuc_weights PRIVATE protobuf::libprotobuf)
+npuc_messages(frontends frontends/chat/sentencepiece.proto)

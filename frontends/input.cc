@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "frontends/checkpoint/adapter.h"
 #include "frontends/checkpoint/safetensors.h"
 #include "frontends/gguf/container.h"
 #include "support/paths.h"
@@ -17,6 +18,8 @@ bool IsPickle(const std::string& name) {
   return (name.starts_with("pytorch_model") && name.ends_with(".bin")) || name.ends_with(".pt") ||
          name.ends_with(".pth") || name.ends_with(".ckpt");
 }
+
+bool IsAdapterFile(const std::string& name) { return name.starts_with("adapter_model."); }
 
 Status RefusePickle(const fs::path& path) {
   return BadInput(PathText(path),
@@ -38,7 +41,8 @@ StatusOr<Input> FindInFolder(const fs::path& folder) {
   const auto ending_in = [&](std::string_view extension) {
     std::vector<std::string> some = names;
     std::erase_if(some, [&](const std::string& name) {
-      return !name.ends_with(extension) || NameOfPart(name, 0).value_or(name) != name;
+      return !name.ends_with(extension) || IsAdapterFile(name) ||
+             NameOfPart(name, 0).value_or(name) != name;
     });
     return some;
   };
@@ -55,8 +59,15 @@ StatusOr<Input> FindInFolder(const fs::path& folder) {
                     kind == Kind::kGguf ? "name the one to use"
                                         : StrCat("shards need their ", kShardIndexFile));
   }
+  if (std::error_code ignored; fs::is_directory(folder / "onnx", ignored)) {
+    // Beside model.onnx, such a folder has its quantized variants.
+    if (fs::exists(folder / "onnx/model.onnx", ignored))
+      return Input{Kind::kExport, folder / "onnx", "model.onnx"};
+    return FindInFolder(folder / "onnx");
+  }
   if (const auto pickle = std::ranges::find_if(names, IsPickle); pickle != names.end())
     return RefusePickle(folder / *pickle);
+  if (has(kAdapterConfigFile)) return RefuseLoneAdapter(folder);
   if (has("manifest.json") && has("report.json"))
     return BadInput(PathText(folder), " is already compiled; give the model that it was made from");
   return BadInput(PathText(folder), " holds no .onnx file, and neither safetensors nor GGUF");
@@ -84,6 +95,7 @@ StatusOr<Input> Input::Find(const fs::path& path) {
 
   const fs::path folder = path.has_parent_path() ? path.parent_path() : ".";
   const std::string name = PathText(path.filename());
+  if (IsAdapterFile(name)) return RefuseLoneAdapter(folder);
   if (IsPickle(name)) return RefusePickle(path);
   if (name.ends_with(".gguf") || StartsAsGguf(path)) return Input{Kind::kGguf, folder, name};
   if (!name.ends_with(".safetensors")) return Input{Kind::kExport, folder, name};

@@ -1,7 +1,10 @@
 #include "frontends/keys.h"
 
+#include <absl/strings/str_join.h>
+
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "support/json.h"
 #include "support/paths.h"
@@ -24,6 +27,8 @@ struct Keys::Shared {
   Json root;
   std::string name;
   Status status = {};
+  // The members that readers have asked for.
+  std::set<const Json*> read = {};
 };
 
 Keys::Keys(Json object, std::string name)
@@ -41,6 +46,7 @@ const Status& Keys::status() const { return shared_->status; }
 
 const Json* Keys::Find(std::string_view key) const {
   const Json* found = FindMember(*object_, {StrCat(prefix_, key)});
+  shared_->read.insert(found);
   return found && !found->is_null() ? found : nullptr;
 }
 
@@ -86,6 +92,22 @@ std::vector<std::string> Keys::names() const {
     if (item.key().starts_with(prefix_)) names.push_back(item.key().substr(prefix_.size()));
   }
   return names;
+}
+
+std::vector<std::string> Keys::Unread() const {
+  std::vector<std::string> names;
+  for (const auto& [key, value] : object_->items()) {
+    if (key.starts_with(prefix_) && !value.is_null() && !shared_->read.contains(&value))
+      names.push_back(key.substr(prefix_.size()));
+  }
+  return names;
+}
+
+void WarnOfUnknownKeys(std::string_view file, const std::vector<std::string>& keys,
+                       std::vector<std::string>& warnings) {
+  if (keys.empty()) return;
+  warnings.push_back(StrCat(file, " has keys that npuc does not know and ignores; the bundle is ",
+                            "wrong if they change the model: ", absl::StrJoin(keys, ", ")));
 }
 
 bool Keys::IsNull(std::string_view key) const {

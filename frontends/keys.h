@@ -25,6 +25,8 @@ class Keys {
   Keys Prefixed(std::string_view prefix) const;
   const nlohmann::ordered_json& json() const { return *object_; }
   std::vector<std::string> names() const;
+  // The names whose values are not null, and that no reader has asked for.
+  std::vector<std::string> Unread() const;
   // The key's value as one short line, for messages.
   std::string Shown(std::string_view key) const;
 
@@ -63,5 +65,9 @@ class Keys {
   std::string path_;
   std::string prefix_;
 };
+
+// Adds one warning that names the keys, if there are any.
+void WarnOfUnknownKeys(std::string_view file, const std::vector<std::string>& keys,
+                       std::vector<std::string>& warnings);
 
 }  // namespace npuc

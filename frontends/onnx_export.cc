@@ -4,7 +4,9 @@
 
 #include <algorithm>
 
-#include "frontends/companions.h"
+#include "frontends/chat/folder.h"
+#include "frontends/obstacles.h"
+#include "ir/attribute_defaults.h"
 #include "ir/onnx/reader.h"
 #include "ir/onnx/schemas.h"
 #include "ir/op_info.h"
@@ -14,11 +16,9 @@
 namespace npuc {
 namespace {
 
-// Gives the name of the decoder's file, or "".
-StatusOr<std::string> ReadGenaiConfig(const fs::path& path, Source& source) {
+StatusOr<Json> ReadGenaiConfig(const fs::path& path, Source& source) {
   ABSL_ASSIGN_OR_RETURN(source.genai_config, ReadFile(path, kLargestJsonFile));
-  ABSL_ASSIGN_OR_RETURN(const Json config,
-                        Within(ParseJsonObject(*source.genai_config), PathText(path)));
+  ABSL_ASSIGN_OR_RETURN(Json config, Within(ParseJsonObject(*source.genai_config), PathText(path)));
   const Json* decoder = FindMember(config, {"model", "decoder"});
   if (!decoder || !decoder->is_object()) return BadInput(PathText(path), " has no model.decoder");
   if (const Json* length = FindMember(config, {"model", "context_length"})) {
@@ -28,13 +28,50 @@ StatusOr<std::string> ReadGenaiConfig(const fs::path& path, Source& source) {
     }
     source.context_length = length->get<int64_t>();
   }
-  const Json* name = FindMember(*decoder, {"filename"});
-  return name && name->is_string() ? name->get<std::string>() : "";
+  return config;
+}
+
+// Takes the context length and LongRoPE's switch from config.json, for an export that has no
+// genai_config.json.
+void ReadLengths(const Json& whole, Source& source) {
+  const auto number = [](const Json* value) -> std::optional<int64_t> {
+    if (!value || !value->is_number_integer() || *value <= 0 || *value > INT32_MAX) return {};
+    return value->get<int64_t>();
+  };
+  for (const Json& config : {whole, whole.value("text_config", Json())}) {
+    for (const char* key : {"n_positions", "max_position_embeddings"}) {
+      if (const auto length = number(FindMember(config, {key}))) source.context_length = length;
+    }
+    for (const char* key : {"rope_scaling", "rope_parameters"}) {
+      constexpr std::string_view kOriginal = "original_max_position_embeddings";
+      if (!FindMember(config, {key, "long_factor"})) continue;
+      source.rope_switch = number(FindMember(config, {kOriginal}));
+      if (!source.rope_switch) source.rope_switch = number(FindMember(config, {key, kOriginal}));
+    }
+  }
+}
+
+Status ReadChat(const fs::path& folder, const Json& genai_config, Source& source) {
+  FileSet files;
+  // Hub repositories keep their exports in onnx/, with the tokenizer and config.json above that.
+  std::error_code ignored;
+  const fs::path own = fs::canonical(folder, ignored);
+  if (own.filename() == "onnx" && fs::exists(own.parent_path() / "config.json", ignored))
+    ABSL_RETURN_IF_ERROR(AddChatFiles(own.parent_path(), files));
+  ABSL_RETURN_IF_ERROR(AddChatFiles(folder, files));
+  ABSL_RETURN_IF_ERROR(AddOtherModels(folder, genai_config, files));
+  if (!source.genai_config)
+    ReadLengths(files.Object("config.json").value_or(Json::object()), source);
+  ABSL_ASSIGN_OR_RETURN(source.chat,
+                        ReadChatSetup(std::move(files), genai_config, source.warnings));
+  return OkStatus();
 }
 
 StatusOr<fs::path> FindModelFile(const fs::path& folder, std::vector<std::string> names,
-                                 const std::string& configured) {
-  if (!configured.empty()) return ResolveInside(folder, configured);
+                                 const Json& genai_config) {
+  const Json* configured = FindMember(genai_config, {"model", "decoder", "filename"});
+  if (configured && configured->is_string() && !configured->get<std::string>().empty())
+    return ResolveInside(folder, configured->get<std::string>());
   std::erase_if(names, [](const std::string& name) { return !name.ends_with(".onnx"); });
   if (names.size() == 1) return folder / names[0];
   if (names.empty()) return BadInput(PathText(folder), " holds no .onnx file");
@@ -65,11 +102,11 @@ Status CheckOperators(const Model& model) {
 StatusOr<Source> OpenExport(const Input& input) {
   Source source;
   ABSL_ASSIGN_OR_RETURN(const auto names, ListFiles(input.folder));
-  std::string configured;
+  Json configured = Json::object();
   if (std::ranges::count(names, "genai_config.json") > 0) {
     ABSL_ASSIGN_OR_RETURN(configured, ReadGenaiConfig(input.folder / "genai_config.json", source));
   }
-  ABSL_RETURN_IF_ERROR(FindCompanions(input.folder, source));
+  ABSL_RETURN_IF_ERROR(ReadChat(input.folder, configured, source));
   source.model_file = input.folder / input.file;
   if (input.file.empty()) {
     ABSL_ASSIGN_OR_RETURN(source.model_file, FindModelFile(input.folder, names, configured));
@@ -84,6 +121,9 @@ StatusOr<Source> OpenExport(const Input& input) {
   }
   ABSL_ASSIGN_OR_RETURN(source.model, LoadOnnx(source.model_file));
   ABSL_RETURN_IF_ERROR(Within(CheckOperators(source.model), PathText(source.model_file)));
+  ForEachNodeDeep(*source.model.graph, DropSpelledOutDefaults);
+  ABSL_RETURN_IF_ERROR(Within(RefusePrepacked(*source.model.graph), PathText(source.model_file)));
+  source.obstacle = FindObstacle(*source.model.graph);
   return source;
 }
 

@@ -4,12 +4,13 @@
 
 #include <algorithm>
 
+#include "frontends/chat/folder.h"
+#include "frontends/checkpoint/adapter.h"
 #include "frontends/checkpoint/checkpoint.h"
-#include "frontends/companions.h"
 #include "frontends/contradictions.h"
 #include "frontends/decoder/graph.h"
+#include "frontends/gguf/chat.h"
 #include "frontends/gguf/model.h"
-#include "frontends/gguf/tokenizer.h"
 #include "frontends/onnx_export.h"
 #include "ir/infer_types.h"
 #include "support/paths.h"
@@ -28,6 +29,8 @@ void Adopt(const Decoder& decoder, Source& source) {
   source.model = BuildDecoderGraph(decoder);
   source.context_length = decoder.sizes.context;
   source.is_own_graph = true;
+  if (const Rope& rope = decoder.ropes[0]; !rope.long_frequencies.empty())
+    source.rope_switch = rope.longest_short;
   const auto is_reordered = [](const Linear* matrix) { return matrix->input_order.has_value(); };
   if (std::ranges::any_of(decoder.layers[0].matrices(), is_reordered)) {
     source.warnings.emplace_back(
@@ -36,12 +39,38 @@ void Adopt(const Decoder& decoder, Source& source) {
   }
 }
 
-StatusOr<Source> OpenCheckpoint(const Input& input) {
+bool HoldsAdapter(const fs::path& folder) {
+  std::error_code ignored;
+  return fs::exists(folder / kAdapterConfigFile, ignored);
+}
+
+// A fine-tune saves its own tokenizer and template with its adapter.
+StatusOr<FileSet> ChatFilesOf(const fs::path& base, const fs::path& adapter) {
+  FileSet files;
+  ABSL_RETURN_IF_ERROR(AddChatFiles(base, files));
+  if (adapter.empty()) return files;
+  FileSet own;
+  ABSL_RETURN_IF_ERROR(AddChatFiles(adapter, own));
+  own.Remove("config.json");
+  if (own.Object(kTokenizerConfigFile).value_or(Json::object()).contains("chat_template"))
+    files.Remove(kTemplateFile);
+  for (const auto& [name, bytes] : own.all()) files.Put(name, bytes);
+  return files;
+}
+
+StatusOr<Source> OpenCheckpoint(const Input& input, fs::path adapter) {
   Source source{.model_file = input.folder};
+  if (HoldsAdapter(input.folder)) {
+    if (adapter.empty()) adapter = input.folder;
+    if (!IsInside(input.folder, adapter))
+      source.warnings.emplace_back("--adapter takes the place of the adapter beside the model");
+  }
   ABSL_ASSIGN_OR_RETURN(Checkpoint checkpoint, Checkpoint::Open(input.folder, input.file));
   ABSL_ASSIGN_OR_RETURN(const Decoder decoder,
-                        About(input.folder, checkpoint.ReadDecoder(source.warnings)));
-  ABSL_RETURN_IF_ERROR(FindCompanions(input.folder, source));
+                        About(input.folder, checkpoint.ReadDecoder(adapter, source.warnings)));
+  ABSL_ASSIGN_OR_RETURN(FileSet files, ChatFilesOf(input.folder, adapter));
+  ABSL_ASSIGN_OR_RETURN(source.chat,
+                        ReadChatSetup(std::move(files), Json::object(), source.warnings));
   Adopt(decoder, source);
   return source;
 }
@@ -51,13 +80,46 @@ StatusOr<Source> OpenGguf(const Input& input) {
   ABSL_ASSIGN_OR_RETURN(GgufFile file, GgufFile::Open(source.model_file));
   ABSL_ASSIGN_OR_RETURN(const Decoder decoder,
                         About(source.model_file, ReadDecoder(file, source.warnings)));
-  ABSL_ASSIGN_OR_RETURN(Tokenizer tokenizer, ReadTokenizer(file));
-  if (tokenizer.files.empty())
-    source.warnings.emplace_back("the file has no vocabulary, so the bundle has no tokenizer");
-  source.made_files = std::move(tokenizer.files);
-  source.tokens = std::move(tokenizer.special);
+  ABSL_ASSIGN_OR_RETURN(source.chat,
+                        ReadChatSetup(file, decoder.sizes.vocabulary, source.warnings));
   Adopt(decoder, source);
   return source;
+}
+
+StatusOr<Source> Open(const Input& input, const fs::path& adapter) {
+  if (input.kind == Input::Kind::kCheckpoint) return OpenCheckpoint(input, adapter);
+  if (!adapter.empty()) {
+    return BadInput(
+        "--adapter merges only into a checkpoint of safetensors, not into an export or a GGUF "
+        "file");
+  }
+  ABSL_ASSIGN_OR_RETURN(Source source,
+                        input.kind == Input::Kind::kGguf ? OpenGguf(input) : OpenExport(input));
+  if (HoldsAdapter(input.folder)) {
+    source.warnings.emplace_back(
+        "the LoRA adapter in the model's folder is not applied; npuc merges one only into a "
+        "checkpoint");
+  }
+  return source;
+}
+
+// Settles the parts of the chat setup that depend on the graph.
+void FitChatToGraph(Source& source) {
+  for (const Value* output : source.model.graph->outputs()) {
+    if (output->name() == "logits" && output->type.dim(-1).is_static())
+      source.chat.FitToVocabulary(output->type.dim(-1).size(), source.warnings);
+  }
+  if (!source.rope_switch || source.context_length <= source.rope_switch) return;
+  // When LongRoPE switches, the cached keys must be rotated anew. onnxruntime-genai does that only
+  // for Phi-3, and only at Phi-3's position.
+  constexpr int64_t kPhi3Switch = 4096;
+  if (source.rope_switch != kPhi3Switch) {
+    source.warnings.push_back(StrCat(
+        "LongRoPE switches at position ", *source.rope_switch,
+        ", where onnxruntime-genai keeps the old keys; an answer that crosses it goes wrong"));
+  } else if (!source.genai_config) {
+    source.chat.runtime_type = "phi3";
+  }
 }
 
 // Gives every node a unique name, and records the names that the manifest traces fused nodes back
@@ -78,14 +140,12 @@ void MarkAsSource(Graph& graph) {
 
 }  // namespace
 
-StatusOr<Source> OpenSource(const fs::path& path) {
+StatusOr<Source> OpenSource(const fs::path& path, const fs::path& adapter) {
   ABSL_ASSIGN_OR_RETURN(const Input input, Input::Find(path));
-  const auto open = input.kind == Input::Kind::kExport ? OpenExport
-                    : input.kind == Input::Kind::kGguf ? OpenGguf
-                                                       : OpenCheckpoint;
-  ABSL_ASSIGN_OR_RETURN(Source source, open(input));
+  ABSL_ASSIGN_OR_RETURN(Source source, Open(input, adapter));
   ABSL_RETURN_IF_ERROR(Within(InferTypes(source.model), PathText(source.model_file)));
   WarnOfContradictions(source);
+  FitChatToGraph(source);
   MarkAsSource(*source.model.graph);
   return source;
 }

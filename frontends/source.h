@@ -1,8 +1,6 @@
 #pragma once
 
-#include <map>
-
-#include "frontends/model_config.h"
+#include "frontends/chat/setup.h"
 #include "ir/graph.h"
 #include "support/system.h"
 
@@ -18,17 +16,18 @@ struct Source {
   std::optional<std::string> genai_config;
   // The longest sequence that the model takes, if its files state it.
   std::optional<int64_t> context_length;
-  // From config.json or a GGUF file. Not set for an export that has a genai_config.json.
-  SpecialTokens tokens;
-  // Tokenizer and configuration files to copy into the bundle.
-  std::vector<fs::path> companions;
-  // Tokenizer files that npuc generated from a GGUF file. Maps file names to contents.
-  std::map<std::string, std::string> made_files;
+  // The position at which LongRoPE changes its frequencies, if the model's settings state one.
+  std::optional<int64_t> rope_switch;
+  ChatSetup chat;
+  // What kind of export this is, and what to do, if no NPU can take that kind. Otherwise empty.
+  std::string obstacle;
   std::vector<std::string> warnings;
 };
 
 // `path` is an export, a checkpoint or a GGUF file. Every node of the result has a unique
 // name, and the `source_nodes` of each node and the `source` of each value hold its own name.
-StatusOr<Source> OpenSource(const fs::path& path);
+// `adapter` is the folder of a LoRA adapter for a checkpoint; by default, any beside the
+// checkpoint.
+StatusOr<Source> OpenSource(const fs::path& path, const fs::path& adapter = {});
 
 }  // namespace npuc

@@ -9,6 +9,15 @@ Status StoredTensors::Add(StoredTensor tensor) {
   return OkStatus();
 }
 
+void StoredTensors::Put(StoredTensor tensor) {
+  const auto [entry, is_new] = index_of_.try_emplace(tensor.name, all_.size());
+  if (is_new) {
+    all_.push_back(std::move(tensor));
+  } else {
+    all_[entry->second] = std::move(tensor);
+  }
+}
+
 const StoredTensor* StoredTensors::Find(const std::string& name) const {
   const auto found = index_of_.find(name);
   return found == index_of_.end() ? nullptr : &all_[found->second];

@@ -23,6 +23,8 @@ struct StoredTensor {
 class StoredTensors {
  public:
   Status Add(StoredTensor tensor);
+  // Adds the tensor, in place of any with its name.
+  void Put(StoredTensor tensor);
   const std::vector<StoredTensor>& all() const { return all_; }
 
   // Null if there is no such tensor. Does not mark the tensor as used.

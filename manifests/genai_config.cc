@@ -33,7 +33,19 @@ const Value* Named(const std::vector<Value*>& values, std::string_view name) {
   return found == values.end() ? nullptr : *found;
 }
 
-// The runtime finds its inputs by these names.
+void DescribeChat(const ChatSetup& chat, Json& config) {
+  Json& model = config["model"];
+  if (!chat.runtime_type.empty()) model["type"] = chat.runtime_type;
+  chat.tokens.WriteTo(model);
+  for (const auto& [key, value] : chat.sampling.items()) config["search"][key] = value;
+  // The other models of a multimodal folder run on the CPU.
+  for (Json& part : model) {
+    if (FindMember(part, {"session_options", "provider_options"}))
+      part["session_options"]["provider_options"] = Json::array();
+  }
+}
+
+// The runtime finds its inputs by these names, and feeds num_logits_to_keep with no entry.
 Status DescribeInterface(const Graph& graph, Json& decoder) {
   int layers = 0;
   for (const Value* input : graph.inputs()) {
@@ -42,7 +54,7 @@ Status DescribeInterface(const Graph& graph, Json& decoder) {
       decoder["inputs"][name] = name;
     } else if (name.starts_with("past_key_values.")) {
       layers += name.ends_with(".key") ? 1 : 0;
-    } else if (!input->initializer()) {
+    } else if (!input->initializer() && name != "num_logits_to_keep") {
       return BadInput("it cannot feed the input '", name, "'");
     }
   }
@@ -75,8 +87,7 @@ void DescribeWidths(const Graph& graph, Json& decoder) {
 
 }  // namespace
 
-StatusOr<std::string> MakeGenaiConfig(const Graph& graph, int64_t context_length,
-                                      const SpecialTokens& tokens) {
+StatusOr<std::string> MakeGenaiConfig(const Graph& graph, int64_t context_length) {
   const Value* logits = Named(graph.outputs(), "logits");
   if (!logits || !logits->type.dim(-1).is_static() || !Named(graph.inputs(), "input_ids")) {
     return BadInput("the graph does not go from input_ids to logits");
@@ -84,15 +95,10 @@ StatusOr<std::string> MakeGenaiConfig(const Graph& graph, int64_t context_length
   Json decoder = {{"session_options", {{"log_id", "onnxruntime-genai"}}}};
   ABSL_RETURN_IF_ERROR(DescribeInterface(graph, decoder));
   DescribeWidths(graph, decoder);
-  Json model = {{"type", "decoder"},
-                {"context_length", context_length},
-                {"vocab_size", logits->type.dim(-1).size()},
-                {"decoder", decoder}};
-  if (tokens.begin) model["bos_token_id"] = *tokens.begin;
-  if (!tokens.ends.empty())
-    model["eos_token_id"] = tokens.ends.size() == 1 ? Json(tokens.ends[0]) : Json(tokens.ends);
-  if (tokens.padding || !tokens.ends.empty())
-    model["pad_token_id"] = tokens.padding ? *tokens.padding : tokens.ends[0];
+  const Json model = {{"type", "decoder"},
+                      {"context_length", context_length},
+                      {"vocab_size", logits->type.dim(-1).size()},
+                      {"decoder", decoder}};
   const bool shares_buffer = CanShareCacheBuffers(graph);
   return DumpJson(
       {{"model", model},
@@ -100,9 +106,11 @@ StatusOr<std::string> MakeGenaiConfig(const Graph& graph, int64_t context_length
 }
 
 StatusOr<std::string> RewriteGenaiConfig(std::string_view source_config, const Graph& graph,
-                                         const RuntimeSetup& setup) {
+                                         const ChatSetup& chat, const RuntimeSetup& setup) {
   ABSL_ASSIGN_OR_RETURN(Json config, ParseJsonObject(source_config));
   try {
+    DescribeChat(chat, config);
+    if (setup.rotary_rows > 0) config["model"]["context_length"] = setup.rotary_rows;
     Json& decoder = config["model"]["decoder"];
     decoder["filename"] = setup.model_file;
     decoder["session_options"]["provider_options"] = Json::array();

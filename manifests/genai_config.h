@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "frontends/model_config.h"
+#include "frontends/chat/setup.h"
 #include "ir/graph.h"
 #include "support/json.h"
 
@@ -14,15 +14,17 @@ struct RuntimeSetup {
   // Adds the target's provider and options to the whole config, which comes with no provider. Null
   // for a graph that runs on stock ONNX Runtime.
   std::function<void(Json& config)> add_provider = {};
+  // The rows that the rotary tables were cut to, or 0.
+  int64_t rotary_rows = 0;
 };
 
 // A genai_config.json for an export that has none. The error says why the graph is no decoder that
 // onnxruntime-genai could drive.
-StatusOr<std::string> MakeGenaiConfig(const Graph& graph, int64_t context_length,
-                                      const SpecialTokens& tokens);
+StatusOr<std::string> MakeGenaiConfig(const Graph& graph, int64_t context_length);
 
-// The export's genai_config.json, set up to run the lowered graph. The source's providers go.
+// A genai_config.json, set up to run the lowered graph and to talk as `chat` says. The source's
+// providers go.
 StatusOr<std::string> RewriteGenaiConfig(std::string_view source_config, const Graph& graph,
-                                         const RuntimeSetup& setup);
+                                         const ChatSetup& chat, const RuntimeSetup& setup);
 
 }  // namespace npuc

@@ -10,7 +10,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(WrittenFile, path, size, checksum)
 // Earlier releases wrote fewer of these.
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Manifest::Options, model_name, max_seq_len,
                                                 attributes, prepared_by, data_extension, positions,
-                                                quantize, requantize, block_size)
+                                                quantize, requantize, block_size, rotary_rows,
+                                                completes_chat)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Manifest::FusedNode, name, op_type, layer, pass,
                                                 source_nodes, source_inputs, source_input_slots,
                                                 source_outputs, source_output_slots, bias_outside)

@@ -28,6 +28,11 @@ struct Manifest {
     std::string quantize = "none";
     bool requantize = false;
     int64_t block_size = 0;
+    // The rows that the rotary tables were cut to. 0 if they have the source's length.
+    int64_t rotary_rows = 0;
+    // False in bundles of the first releases, which only copied the source's tokenizer and
+    // settings.
+    bool completes_chat = false;
     // The target's own options, by key.
     Json of_target = Json::object();
 

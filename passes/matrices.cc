@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "ir/attribute_defaults.h"
 #include "ir/ops.h"
 #include "partitioner/device.h"
 #include "weights/dequantize.h"
@@ -54,7 +55,8 @@ std::optional<ConstantMatrix> FindDequantized(const Node& node) {
   if (!As<op::MatMul>(&node)) return std::nullopt;
   const auto transpose = As<op::Transpose>(node.input(1)->producer());
   const auto dq = As<op::Dequantize>((transpose ? transpose->x() : node.input(1))->producer());
-  if (!dq || !AreConstant(dq->node().inputs())) return std::nullopt;
+  if (!dq || !AreConstant(dq->node().inputs()) || FindUnknownAttribute(dq->node()))
+    return std::nullopt;
   const Tensor values = *dq->x()->constant();
   const Tensor scales = *dq->input(1)->constant();
   std::optional<Tensor> zeros = DataOf(dq->input(2));
@@ -87,6 +89,7 @@ bool HasUsualInt4Weights(const Node& node) {
 }
 
 std::optional<ConstantMatrix> MatrixOf(const Node& node) {
+  if (FindUnknownAttribute(node)) return std::nullopt;
   for (const auto find : {FindFloat, FindBlockQuantized, FindDequantized}) {
     if (std::optional<ConstantMatrix> matrix = find(node)) return matrix;
   }

@@ -53,18 +53,28 @@ Refusal Transaction::FindOutsideReader() const {
 }
 
 Refusal Transaction::FindDroppedInput() const {
-  const auto is_kept = [&](const Value* value) {
-    const auto reads = [&](const Node* node) {
-      return std::ranges::count(node->inputs(), value) > 0;
-    };
-    return IsDoomed(value->producer()) || std::ranges::any_of(draft_.nodes_, reads) ||
+  const auto reads_in = [](const auto& nodes, const Value* value) {
+    ptrdiff_t reads = 0;
+    for (const Node* node : nodes) reads += std::ranges::count(node->inputs(), value);
+    return reads;
+  };
+  const auto is_kept = [&](const Node& node, size_t slot, bool is_bias) {
+    const Value* value = node.inputs()[slot];
+    // A constant in a second role, such as a bias that is also a gain, needs a second read.
+    const bool has_second_role =
+        value->constant() &&
+        (is_bias || std::ranges::count(std::span(node.inputs()).first(slot), value) > 0);
+    const ptrdiff_t needed =
+        has_second_role ? reads_in(std::views::transform(doomed_, &Doomed::node), value) : 1;
+    return IsDoomed(value->producer()) || reads_in(draft_.nodes_, value) >= needed ||
            std::ranges::count(draft_.absorbed_, value) > 0;
   };
   for (const auto [node, role] : doomed_) {
     for (size_t slot = 0; slot < node->inputs().size(); ++slot) {
-      if (!node->inputs()[slot] || is_kept(node->inputs()[slot])) continue;
       const auto& names = role->info->inputs;
       const bool is_named = slot < names.size() && !names[slot].empty();
+      if (!node->inputs()[slot] || is_kept(*node, slot, is_named && names[slot] == "bias"))
+        continue;
       return StrCat("the ", is_named ? std::string(names[slot]) : StrCat("input ", slot), " of ",
                     role->label, " would be lost");
     }

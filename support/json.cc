@@ -11,6 +11,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "support/json_scan.h"
 #include "support/text.h"
 
 namespace npuc {
@@ -27,6 +28,16 @@ constexpr unsigned kParseFlags = rapidjson::kParseValidateEncodingFlag |
                                  rapidjson::kParseNanAndInfFlag |
                                  rapidjson::kParseNumbersAsStringsFlag;
 
+// Nullopt for a number that is too large for a double.
+std::optional<Json> NumberOf(std::string_view text) {
+  if (uint64_t value = 0; absl::SimpleAtoi(text, &value)) return value;
+  if (int64_t value = 0; absl::SimpleAtoi(text, &value)) return value;
+  double value = 0;
+  if (absl::SimpleAtod(text, &value) && (std::isfinite(value) || absl::ascii_isalpha(text.back())))
+    return value;
+  return std::nullopt;
+}
+
 // Builds a Json from RapidJSON's events. Json::parse refuses Infinity and NaN, and takes time
 // quadratic in the number of keys of an object.
 class JsonBuilder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, JsonBuilder> {
@@ -37,15 +48,8 @@ class JsonBuilder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, JsonB
   bool String(const char* text, size_t size, bool /*copy*/) { return Add(std::string(text, size)); }
 
   bool RawNumber(const char* digits, size_t size, bool /*copy*/) {
-    const std::string_view text(digits, size);
-    if (uint64_t value = 0; absl::SimpleAtoi(text, &value)) return Add(value);
-    if (int64_t value = 0; absl::SimpleAtoi(text, &value)) return Add(value);
-    double value = 0;
-    if (absl::SimpleAtod(text, &value) &&
-        (std::isfinite(value) || absl::ascii_isalpha(text.back()))) {
-      return Add(value);
-    }
-    return Refuse("a number is too large for a double");
+    std::optional<Json> number = NumberOf({digits, size});
+    return number ? Add(*std::move(number)) : Refuse("a number is too large for a double");
   }
 
   bool StartArray() { return Open(/*is_object=*/false); }
@@ -119,12 +123,66 @@ class JsonBuilder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, JsonB
   std::string refusal_;
 };
 
+class JsonScanner : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, JsonScanner> {
+ public:
+  explicit JsonScanner(absl::FunctionRef<bool(JsonPath, const Json&)> visit) : visit_(visit) {}
+
+  // NOLINTBEGIN(bugprone-derived-method-shadowing-base-method): RapidJSON dispatches statically.
+  bool Null() { return Visit(nullptr); }
+  bool Bool(bool value) { return Visit(value); }
+  bool String(const char* text, size_t size, bool /*copy*/) {
+    return Visit(std::string(text, size));
+  }
+  bool RawNumber(const char* digits, size_t size, bool /*copy*/) {
+    return Visit(NumberOf({digits, size}).value_or(Json(HUGE_VAL)));
+  }
+  bool StartArray() { return Open({.index = 0}); }
+  bool EndArray(size_t /*count*/) { return Close(); }
+  bool StartObject() { return Open({}); }
+  bool Key(const char* text, size_t size, bool /*copy*/) {
+    path_.back().key.assign(text, size);
+    return true;
+  }
+  bool EndObject(size_t /*count*/) { return Close(); }
+  // NOLINTEND(bugprone-derived-method-shadowing-base-method)
+
+  bool was_stopped() const { return was_stopped_; }
+  bool is_too_deep() const { return path_.size() > kDeepest; }
+
+ private:
+  bool Visit(const Json& value) {
+    was_stopped_ = !visit_(path_, value);
+    return !was_stopped_ && Advance();
+  }
+  bool Open(JsonStep step) {
+    path_.push_back(std::move(step));
+    return !is_too_deep();
+  }
+  bool Close() {
+    path_.pop_back();
+    return Advance();
+  }
+  bool Advance() {
+    if (!path_.empty() && path_.back().index >= 0) ++path_.back().index;
+    return true;
+  }
+
+  absl::FunctionRef<bool(JsonPath, const Json&)> visit_;
+  std::vector<JsonStep> path_;
+  bool was_stopped_ = false;
+};
+
 // "line 3, column 7" for a byte offset.
 std::string Position(std::string_view text, size_t offset) {
   const std::string_view before = text.substr(0, offset);
   const size_t line_start = before.rfind('\n') + 1;
   return StrCat("line ", std::ranges::count(before, '\n') + 1, ", column ",
                 offset - line_start + 1);
+}
+
+Status SyntaxError(std::string_view text, const rapidjson::ParseResult& result) {
+  return BadInput("it is not valid JSON: ", Position(text, result.Offset()), ": ",
+                  absl::StripSuffix(rapidjson::GetParseError_En(result.Code()), "."));
 }
 
 }  // namespace
@@ -135,14 +193,21 @@ StatusOr<Json> ParseJsonObject(std::string_view text) {
   JsonBuilder builder;
   const rapidjson::ParseResult result = rapidjson::Reader().Parse<kParseFlags>(stream, builder);
   if (result.IsError()) {
-    const std::string position = Position(text, result.Offset());
-    if (!builder.refusal().empty()) return BadInput(builder.refusal(), ", at ", position);
-    return BadInput("it is not valid JSON: ", position, ": ",
-                    absl::StripSuffix(rapidjson::GetParseError_En(result.Code()), "."));
+    if (builder.refusal().empty()) return SyntaxError(text, result);
+    return BadInput(builder.refusal(), ", at ", Position(text, result.Offset()));
   }
   Json json = builder.TakeRoot();
   if (!json.is_object()) return BadInput("it is not a JSON object");
   return json;
+}
+
+Status ScanJson(std::string_view text, absl::FunctionRef<bool(JsonPath, const Json&)> visit) {
+  text = WithoutBom(text);
+  rapidjson::MemoryStream stream(text.data(), text.size());
+  JsonScanner scanner(visit);
+  const rapidjson::ParseResult result = rapidjson::Reader().Parse<kParseFlags>(stream, scanner);
+  if (scanner.is_too_deep()) return BadInput("it is nested more than ", kDeepest, " levels deep");
+  return result.IsError() && !scanner.was_stopped() ? SyntaxError(text, result) : OkStatus();
 }
 
 std::string DumpJson(const Json& json) {

@@ -36,7 +36,10 @@ Status ParallelFor(size_t count, int threads, absl::FunctionRef<Status(size_t)> 
 
   const size_t workers = std::min<size_t>(count, threads > 0 ? threads : UsableCores());
   std::vector<std::jthread> helpers;
-  for (size_t i = 1; i < workers; ++i) helpers.emplace_back(work);
+  try {
+    for (size_t i = 1; i < workers; ++i) helpers.emplace_back(work);
+  } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): fewer threads do the jobs.
+  }
   work();
   helpers.clear();
   return result;

@@ -21,11 +21,16 @@ fs::path Portable(std::string_view path) {
   return PathFromText(slashed).lexically_normal();
 }
 
-// Whether `folder` is in a Hugging Face cache and `path` resolves to a blob of the same repository.
-// The cache stores REPO/snapshots/REVISION/FILE as a symbolic link to REPO/blobs/HASH.
+// Whether `folder` is in a Hugging Face cache and `path` resolves to one of its blobs. The cache
+// stores HUB/REPO/snapshots/REVISION/FILE as a symbolic link to HUB/REPO/blobs/HASH, which may link
+// on to a store in HUB/blobs that all repositories share.
 bool IsCacheBlob(const fs::path& path, const fs::path& folder) {
   for (fs::path above = Resolved(folder); above.has_filename(); above = above.parent_path()) {
-    if (above.filename() == "snapshots" && IsInside(path, above.parent_path() / "blobs")) {
+    if (above.filename() != "snapshots") continue;
+    const fs::path repository = above.parent_path();
+    if (IsInside(path, repository / "blobs")) return true;
+    if (PathText(repository.filename()).starts_with("models--") &&
+        IsInside(path, repository.parent_path() / "blobs")) {
       return true;
     }
   }

@@ -1,5 +1,6 @@
 #include "support/staged_folder.h"
 
+#include <algorithm>
 #include <fstream>
 
 #include "support/paths.h"
@@ -9,8 +10,9 @@ namespace {
 
 Status Rename(const fs::path& from, const fs::path& to) {
   std::error_code error;
-  fs::rename(from, to, error);
-  return error ? PathError(error, "move a folder to", to) : OkStatus();
+  fs::create_directories(to.parent_path(), error);
+  if (!error) fs::rename(from, to, error);
+  return error ? PathError(error, "move a file to", to) : OkStatus();
 }
 
 // The path ".NAME<suffix>" in the same folder as `path`, so that a rename between them is atomic.
@@ -18,56 +20,125 @@ fs::path HiddenSibling(const fs::path& path, std::string_view suffix) {
   return path.parent_path() / PathFromText(StrCat(".", PathText(path.filename()), suffix));
 }
 
+Status Busy(const fs::path& destination) {
+  return BadInput("another build is writing ", PathText(destination), "; wait for it");
+}
+
 Status SyncTree(const fs::path& folder) {
   for (const auto& entry : fs::recursive_directory_iterator(folder)) {
-    ABSL_RETURN_IF_ERROR(SyncToDisk(entry.path()));
+    if (!entry.is_symlink() && !entry.is_other()) ABSL_RETURN_IF_ERROR(SyncToDisk(entry.path()));
   }
   return SyncToDisk(folder);
 }
 
 }  // namespace
 
-StatusOr<StagedFolder> StagedFolder::Begin(const fs::path& destination) {
+bool StagedFolder::WasInterrupted(const fs::path& destination) {
+  std::error_code ignored;
+  const fs::path target = fs::canonical(destination, ignored);
+  return std::ranges::any_of(
+      std::array{target / kName, HiddenSibling(target, kName)}, [&](const fs::path& staging) {
+        return fs::exists(staging / "old", ignored) || fs::exists(staging / "ready", ignored);
+      });
+}
+
+StatusOr<StagedFolder> StagedFolder::Begin(const fs::path& destination, fs::path index) {
   StagedFolder folder;
+  folder.index_ = std::move(index);
   std::error_code error;
   fs::path& target = folder.destination_;
   target = fs::weakly_canonical(fs::absolute(destination), error);
   if (error) return PathError(error, "resolve", destination);
   if (!target.has_filename()) target = target.parent_path();
 
-  folder.staging_ = HiddenSibling(target, ".npuc-staging");
-  fs::create_directories(folder.staging_, error);
-  if (error) return PathError(error, "create a folder in", target.parent_path());
-  ABSL_ASSIGN_OR_RETURN(auto lock, FolderLock::TryAcquire(folder.staging_));
-  if (!lock) return BadInput("another build is writing ", PathText(destination), "; wait for it");
+  const fs::path beside = HiddenSibling(target, kName);
+  if (!fs::exists(target) || fs::exists(beside, error)) ABSL_RETURN_IF_ERROR(folder.Claim(beside));
+  if (fs::exists(target)) {
+    if (folder.lock_) fs::remove_all(beside, error);
+    ABSL_RETURN_IF_ERROR(folder.Claim(target / kName));
+  }
+  fs::create_directory(folder.path(), error);
+  if (error) return PathError(error, "create a folder in", folder.staging_);
+  if (folder.staging_ == beside) return folder;
 
-  // A build that died between the two renames of Publish() has left the earlier output here.
-  const fs::path displaced = folder.staging_ / "old";
-  if (fs::exists(displaced) && !fs::exists(target)) ABSL_RETURN_IF_ERROR(Rename(displaced, target));
-  folder.lock_ = std::move(lock);
-  fs::remove_all(displaced, error);
-  if (!error) fs::remove_all(folder.path(), error);
-  if (!error) fs::create_directory(folder.path(), error);
-  if (error) return PathError(error, "clear", folder.staging_);
+  // Made inside, the staging folder has inherited the destination's group and access rules. If it
+  // can move out, then its files can move in, and a killed build leaves nothing in the destination.
+  fs::rename(folder.staging_, beside, error);
+  if (!error) {
+    folder.staging_ = beside;
+  } else if (fs::exists(beside, error)) {
+    return Busy(target);
+  }
   return folder;
+}
+
+Status StagedFolder::Claim(fs::path staging) {
+  lock_.reset();
+  staging_ = std::move(staging);
+  std::error_code error;
+  fs::create_directories(staging_, error);
+  if (error) return PathError(error, "create a folder in", staging_.parent_path());
+  ABSL_ASSIGN_OR_RETURN(lock_, FolderLock::TryAcquire(staging_));
+  if (!lock_) return Busy(destination_);
+  return Recover();
+}
+
+// While "old" fills, the earlier files can go back. Once "new" is renamed to "ready", the new files
+// must go in.
+Status StagedFolder::Recover() const {
+  const fs::path ready = staging_ / "ready";
+  const fs::path old = staging_ / "old";
+  if (fs::exists(ready) || fs::exists(old))
+    ABSL_RETURN_IF_ERROR(MoveIn(fs::exists(ready) ? ready : old));
+  for (const fs::path& part : {old, ready, path()}) {
+    std::error_code error;
+    fs::remove_all(part, error);
+    if (error) return PathError(error, "clear", part);
+  }
+  return OkStatus();
 }
 
 StagedFolder::~StagedFolder() {
   std::error_code ignored;
-  if (lock_) fs::remove_all(staging_, ignored);
+  // Files that could not be moved back stay for the next build.
+  if (!lock_ || fs::exists(staging_ / "old", ignored) || fs::exists(staging_ / "ready", ignored))
+    return;
+  fs::remove_all(staging_, ignored);
 }
 
-Status StagedFolder::Publish(bool sync) const {
-  if (sync) ABSL_RETURN_IF_ERROR(SyncTree(path()));
-  Status status = fs::exists(destination_) ? ExchangeFolders(path(), destination_)
-                                           : Rename(path(), destination_);
-  if (absl::IsUnimplemented(status)) {
-    ABSL_RETURN_IF_ERROR(Rename(destination_, staging_ / "old"));
-    status = Rename(path(), destination_);
-    if (!status.ok()) status.Update(Rename(staging_ / "old", destination_));
+Status StagedFolder::MoveIn(const fs::path& from) const {
+  std::vector<fs::path> files;
+  for (const auto& entry : fs::recursive_directory_iterator(from)) {
+    if (entry.is_symlink() || !entry.is_directory())
+      files.push_back(entry.path().lexically_relative(from));
   }
+  std::ranges::partition(files, [&](const fs::path& file) { return file != index_; });
+  for (const fs::path& file : files) ABSL_RETURN_IF_ERROR(Rename(from / file, destination_ / file));
+  return OkStatus();
+}
+
+Status StagedFolder::Exchange(const std::vector<fs::path>& obsolete) const {
+  std::vector<fs::path> leaving = obsolete;
+  std::ranges::partition(leaving, [&](const fs::path& file) { return file == index_; });
+  for (const fs::path& file : leaving) {
+    ABSL_RETURN_IF_ERROR(Rename(destination_ / file, staging_ / "old" / file));
+    std::error_code not_empty;
+    for (fs::path above = file.parent_path(); !above.empty(); above = above.parent_path())
+      fs::remove(destination_ / above, not_empty);
+  }
+  return Rename(path(), staging_ / "ready");
+}
+
+Status StagedFolder::Publish(const std::vector<fs::path>& obsolete, bool sync) const {
+  if (sync) ABSL_RETURN_IF_ERROR(SyncTree(path()));
+  if (!fs::exists(destination_)) {
+    ABSL_RETURN_IF_ERROR(Rename(path(), destination_));
+    return sync ? SyncToDisk(destination_.parent_path()) : OkStatus();
+  }
+  Status status = Exchange(obsolete);
+  status.Update(Recover());
   ABSL_RETURN_IF_ERROR(status);
-  return sync ? SyncToDisk(destination_.parent_path()) : OkStatus();
+  return sync ? SyncTree(destination_) : OkStatus();
 }
 
 Status ReplaceFile(const fs::path& path, std::string_view content) {

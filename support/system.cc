@@ -133,12 +133,6 @@ StatusOr<std::unique_ptr<FolderLock>> FolderLock::TryAcquire(const fs::path& fol
 
 FolderLock::~FolderLock() { close(descriptor_); }
 
-Status ExchangeFolders(const fs::path& a, const fs::path& b) {
-  if (renameat2(AT_FDCWD, a.c_str(), AT_FDCWD, b.c_str(), RENAME_EXCHANGE) == 0) return OkStatus();
-  if (errno == EINVAL || errno == ENOSYS) return absl::UnimplementedError("no atomic exchange");
-  return LastError("replace", b);
-}
-
 Status SyncToDisk(const fs::path& path) {
   const int descriptor = OpenDescriptor(path, O_RDONLY);
   if (descriptor < 0) return LastError("open", path);

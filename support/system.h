@@ -1,5 +1,5 @@
 // The operating system services that the standard library lacks. A port to another system only
-// has to replace system.cc.
+// has to replace system.cc and supervisor.cc.
 #pragma once
 
 #include <filesystem>
@@ -59,9 +59,6 @@ class FolderLock {
 
   int descriptor_;
 };
-
-// Swaps two folders atomically. Returns an Unimplemented error if the file system cannot.
-Status ExchangeFolders(const fs::path& a, const fs::path& b);
 
 // Waits until a file, or a folder's list of entries, is on the disk.
 Status SyncToDisk(const fs::path& path);

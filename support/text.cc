@@ -46,7 +46,10 @@ size_t PrintableLength(std::string_view text) {
   const utf8proc_ssize_t length = utf8proc_iterate(
       reinterpret_cast<const utf8proc_uint8_t*>(text.data()), std::ssize(text), &code);
   if (length < 0) return 0;
-  return code == '\n' || utf8proc_category(code) != UTF8PROC_CATEGORY_CC ? length : 0;
+  const utf8proc_category_t category = utf8proc_category(code);
+  const bool controls = category == UTF8PROC_CATEGORY_CC || category == UTF8PROC_CATEGORY_ZL ||
+                        category == UTF8PROC_CATEGORY_ZP;
+  return controls ? 0 : length;
 }
 
 }  // namespace

@@ -19,8 +19,8 @@ std::optional<uint64_t> ParseBytes(std::string_view text);
 // A count with its noun, such as "1 layer" or "2 layers".
 std::string Plural(uint64_t count, std::string_view noun);
 
-// Escapes invalid UTF-8 and every control character but newline as \xNN, so that a name from a
-// model cannot send commands to the terminal.
+// Escapes invalid UTF-8, and every character that controls a terminal or breaks a line, as \xNN. So
+// a name from a model can neither send commands nor forge a line.
 std::string Printable(std::string_view text);
 
 // "; did you mean 'x'?" for the candidate that is closest to `word`, or "" if none is close.

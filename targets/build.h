@@ -25,6 +25,8 @@ struct BuildOptions {
   // Larger constants go to the data file.
   uint64_t data_threshold = kKiB;
   std::optional<int64_t> max_seq_len;
+  // Set for a plan that will not be written, and that must read no weights even to compare them.
+  bool is_dry_run = false;
   // The options that the targets declare.
   OptionValues values = {};
 };

@@ -1,8 +1,11 @@
 #include "targets/build_passes.h"
 
 #include <algorithm>
+#include <bit>
 
 #include "ir/verifier.h"
+#include "passes/cache_lengths.h"
+#include "passes/rotary_rows.h"
 
 namespace npuc {
 namespace {
@@ -10,8 +13,11 @@ namespace {
 // Verifies and describes the graph at the moment when the prepare passes are done with it.
 class DecoderGraphHook final : public PassHook {
  public:
-  DecoderGraphHook(const Compilation& compilation, Report& report)
-      : compilation_(compilation), report_(report) {}
+  DecoderGraphHook(Compilation& compilation, std::optional<int64_t> max_seq_len, Build& build)
+      : compilation_(compilation),
+        max_seq_len_(max_seq_len),
+        report_(build.report),
+        recorded_(build.manifest.options) {}
 
   Status BeforePass(const Pass& pass, Position /*position*/) override {
     return pass.stage == Stage::kPrepare ? OkStatus() : Visit();
@@ -22,6 +28,8 @@ class DecoderGraphHook final : public PassHook {
     const Graph& graph = *compilation_.model.graph;
     ABSL_RETURN_IF_ERROR(
         Within(VerifyDecoderGraph(compilation_.model), "the decoder graph is not valid"));
+    ABSL_RETURN_IF_ERROR(CheckCacheLengths(compilation_.model));
+    if (max_seq_len_) FitRotaryTables();
     report_.decoder_graph = SketchOf(graph);
     report_.architecture =
         SizesOf(graph, compilation_.device.layers(), compilation_.preparation.positions);
@@ -29,8 +37,21 @@ class DecoderGraphHook final : public PassHook {
   }
 
  private:
-  const Compilation& compilation_;
+  // A runtime may pad a prompt to a power of two, and short tables would save next to nothing.
+  void FitRotaryTables() {
+    constexpr int64_t kFewestRows = 512;
+    const auto rows =
+        static_cast<int64_t>(std::bit_ceil<uint64_t>(std::max(*max_seq_len_, kFewestRows)));
+    if (!ShortenRotaryTables(*compilation_.model.graph, rows)) return;
+    recorded_.rotary_rows = rows;
+    compilation_.warnings.push_back(
+        StrCat("for this --max-seq-len, the rotary tables are cut to ", rows, " positions"));
+  }
+
+  Compilation& compilation_;
+  std::optional<int64_t> max_seq_len_;
   Report& report_;
+  Manifest::Options& recorded_;
   bool is_done_ = false;
 };
 
@@ -62,13 +83,21 @@ StatusOr<Preparation> PreparationFor(const Source& source, const BuildOptions& o
   return preparation;
 }
 
+StatusOr<Strategy> PreparePipelineFor(const BuildOptions& options, Source& source) {
+  if (!options.strategy.name.empty())
+    source.warnings.emplace_back("this target runs only the prepare passes of a --strategy");
+  if (!options.strategy.attributes.empty())
+    source.warnings.emplace_back("--attributes has no effect on this target");
+  return LoadPreparePipeline(options.strategy);
+}
+
 StatusOr<Build> RunStrategy(const Strategy& strategy, const BuildOptions& options,
                             Compilation& compilation, std::span<PassHook* const> hooks) {
   Build build = StartBuild(*compilation.model.graph, options, strategy);
   compilation.device.set_layers(AssignLayers(*compilation.model.graph));
   Manifest::Options& recorded = build.manifest.options;
   Report& report = build.report;
-  DecoderGraphHook decoder_graph(compilation, report);
+  DecoderGraphHook decoder_graph(compilation, options.max_seq_len, build);
   std::vector<PassHook*> all_hooks = {&decoder_graph};
   all_hooks.insert(all_hooks.end(), hooks.begin(), hooks.end());
   ABSL_ASSIGN_OR_RETURN(report.passes, RunPasses(strategy.steps, compilation, all_hooks));
@@ -81,6 +110,7 @@ StatusOr<Build> RunStrategy(const Strategy& strategy, const BuildOptions& option
     }
   }
   const Preparation& preparation = compilation.preparation;
+  recorded.completes_chat = true;
   recorded.positions = preparation.positions;
   recorded.quantize = preparation.quantize ? "int4" : "none";
   recorded.requantize = preparation.requantize;

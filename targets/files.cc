@@ -20,29 +20,38 @@ Status AddModel(const Model& model, const std::string& name, FileLayout& data, u
   return OkStatus();
 }
 
-Status AddCompanions(const Source& source, Build& build) {
-  for (const auto& [name, text] : source.made_files)
-    build.files.push_back(FileLayout::OfBytes(name, text));
-  for (const fs::path& companion : source.companions)
-    ABSL_RETURN_IF_ERROR(AddCopy(companion, build));
-  return OkStatus();
+void AddChatFiles(const FileSet& files, Build& build) {
+  for (const auto& [name, bytes] : files.all()) build.files.emplace_back(name).Append(name, bytes);
 }
 
-Status AddGenaiFiles(const Source& source, const RuntimeSetup& setup, Build& build) {
+void AddChatSetup(const ChatSetup& chat, Build& build) {
+  FileSet files = chat.files;
+  const Json stated = files.Object(kGenerationConfigFile).value_or(Json::object());
+  Json config = stated;
+  chat.tokens.WriteTo(config);
+  config.update(chat.sampling);
+  if (config != stated) files.Put(kGenerationConfigFile, DumpJson(config));
+  AddChatFiles(files, build);
+}
+
+Status AddGenaiFiles(const Source& source, RuntimeSetup setup, Build& build) {
   const Graph& graph = *source.model.graph;
   const StatusOr<std::string> given =
       source.genai_config ? *source.genai_config
-                          : MakeGenaiConfig(graph, build.manifest.options.positions, source.tokens);
-  if (given.ok()) {
-    ABSL_ASSIGN_OR_RETURN(std::string config, RewriteGenaiConfig(*given, graph, setup));
-    build.files.push_back(FileLayout::OfBytes(std::string(kGenaiConfigFile), std::move(config)));
-  } else {
+                          : MakeGenaiConfig(graph, build.manifest.options.positions);
+  if (!given.ok()) {
     build.report.warnings.push_back(
         StrCat("the export has no genai_config.json, and onnxruntime-genai could not open the "
                "bundle with one: ",
                given.status().message()));
+    AddChatSetup(source.chat, build);
+    return OkStatus();
   }
-  return AddCompanions(source, build);
+  setup.rotary_rows = build.manifest.options.rotary_rows;
+  ABSL_ASSIGN_OR_RETURN(std::string config, RewriteGenaiConfig(*given, graph, source.chat, setup));
+  build.files.push_back(FileLayout::OfBytes(std::string(kGenaiConfigFile), std::move(config)));
+  AddChatFiles(source.chat.files, build);
+  return OkStatus();
 }
 
 }  // namespace npuc

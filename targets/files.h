@@ -14,9 +14,13 @@ Status AddModel(const Model& model, const std::string& name, FileLayout& data, u
                 Build& build);
 
 // The tokenizer's files, and the like.
-Status AddCompanions(const Source& source, Build& build);
+void AddChatFiles(const FileSet& files, Build& build);
 
-// genai_config.json for the source's graph as it now is, and the companions.
-Status AddGenaiFiles(const Source& source, const RuntimeSetup& setup, Build& build);
+// The same, with the tokens and the sampling settings in generation_config.json, for a runtime that
+// has no config of its own.
+void AddChatSetup(const ChatSetup& chat, Build& build);
+
+// genai_config.json for the source's graph as it now is, and the chat files.
+Status AddGenaiFiles(const Source& source, RuntimeSetup setup, Build& build);
 
 }  // namespace npuc

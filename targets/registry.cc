@@ -65,6 +65,19 @@ Status CheckOptionValues(const OptionValues& values, Option::Command command,
   return OkStatus();
 }
 
+void WarnOfForeignOptions(const OptionValues& values, const Target& chosen,
+                          std::vector<std::string>& warnings) {
+  for (const Target* target : AllTargets()) {
+    for (const Option& option : target->info().options) {
+      if (values.Has(option) && values.Changes(option) &&
+          std::ranges::count(chosen.info().options, option.flag, &Option::flag) == 0) {
+        warnings.push_back(
+            StrCat(option.flag, " has no effect with --target ", chosen.info().name));
+      }
+    }
+  }
+}
+
 std::vector<fs::path> InputPathsOf(const OptionValues& values) {
   std::vector<fs::path> paths;
   for (const TargetInfo* info : AllTargetInfos()) {

@@ -24,4 +24,8 @@ std::vector<fs::path> InputPathsOf(const OptionValues& values);
 // The entries that the options' declarations ask for in the manifest.
 Json ManifestEntriesOf(const OptionValues& values, const Target& chosen);
 
+// Warns of each option that CheckOptionValues() accepts, though only another target acts on it.
+void WarnOfForeignOptions(const OptionValues& values, const Target& chosen,
+                          std::vector<std::string>& warnings);
+
 }  // namespace npuc

@@ -23,6 +23,11 @@ add_executable(npuc_fuzz EXCLUDE_FROM_ALL fuzz/entry.cc)
 target_link_libraries(npuc_fuzz PRIVATE npuc_fuzz_targets npuc_registered)
 target_link_options(npuc_fuzz PRIVATE -fsanitize=fuzzer)
 
+add_executable(npuc_mutate fuzz/mutate.cc fuzz/mutations.cc testing/leaks.cc)
+target_link_libraries(npuc_mutate PRIVATE npuc_api npuc_registered ONNX::onnx protobuf::libprotobuf)
+target_compile_options(npuc_mutate PRIVATE -O0)
+add_dependencies(npuc_mutate npuc_companions)
+
 add_executable(npuc_tests ${sources})
 target_link_libraries(npuc_tests PRIVATE npuc_fuzz_targets npuc_registered
   Catch2::Catch2WithMain OpenSSL::Crypto ONNX::onnx protobuf::libprotobuf hwy::hwy)

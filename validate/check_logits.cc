@@ -75,7 +75,8 @@ double RelativeL2(Row expected, Row actual) {
 }
 
 double DefaultLogitTolerance(size_t fused_operators) {
-  return 0x1p-8 * 3 * std::sqrt(static_cast<double>(std::max<size_t>(fused_operators, 4)));
+  return std::min(0x1p-8 * 3 * std::sqrt(static_cast<double>(std::max<size_t>(fused_operators, 4))),
+                  kWidestLogitTolerance);
 }
 
 CheckResult CheckLogits(const Trace& expected, const Trace& actual,
@@ -100,6 +101,8 @@ CheckResult CheckLogits(const Trace& expected, const Trace& actual,
   if (!relative.empty()) {
     errors.relative_l2 = errors.is_median ? relative[relative.size() / 2] : relative.back();
   }
+  if (relative.empty() && result.failures.empty())
+    result.failures.push_back({"nothing can be concluded: the run gave no floats to compare"});
   if (errors.relative_l2 > errors.tolerance) {
     result.failures.push_back(
         {absl::StrFormat("the relative L2 error %.3g is above the limit of %.3g",

@@ -4,7 +4,10 @@
 #include "ir/builder.h"
 #include "ir/ops.h"
 #include "passes/matrices.h"
+#include "support/text.h"
+#include "validate/check_constants.h"
 #include "validate/check_rounding.h"
+#include "validate/same_values.h"
 #include "weights/cast.h"
 
 namespace npuc {
@@ -12,20 +15,6 @@ namespace {
 
 // 4-bit blocks lose about 0.08 of normal weights, and 0.2 of the worst. A wrong layout loses 1.4.
 constexpr double kLargestMatrixError = 0.3;
-
-QuantizedMatrix ColumnsOf(const QuantizedMatrix& matrix, int64_t first, int64_t count) {
-  const auto part = [&](const Tensor& all, Tensor::Dims dims) {
-    const int64_t width = all.element_count() / matrix.n;
-    return all.Slice(first * width, count * width).Reshaped(std::move(dims));
-  };
-  const int64_t blocks = matrix.blocks();
-  QuantizedMatrix columns{matrix.k, count, matrix.block_size,
-                          part(matrix.quants, {count, blocks, matrix.block_size / 2}),
-                          part(matrix.scales, {count, blocks})};
-  if (matrix.zero_points)
-    columns.zero_points = part(*matrix.zero_points, {count, CeilDiv(blocks, 2)});
-  return columns;
-}
 
 // The product of the constant factors, for each of `n` columns.
 StatusOr<std::vector<float>> ColumnFactors(const Product& product, int64_t n) {
@@ -49,6 +38,7 @@ class Restorer {
         restored_(CopyInFp32(exact)),
         values_(ValuesByName(*restored_.graph)),
         rule_{manifest.options.block_size, IsRescaled(manifest)},
+        quantizes_(IsQuantized(manifest)),
         requantizes_(manifest.options.requantize),
         threads_(threads) {}
 
@@ -59,16 +49,22 @@ class Restorer {
       const Status status = RestoreMatrix(stored, place);
       if (absl::IsUnavailable(status)) return status;
       place.message = StrCat("its weights are not the source's: ", status.message());
-      if (!status.ok()) failures_.push_back(std::move(place));
+      if (status.ok()) continue;
+      const std::vector<Part> parts = PartsOf(stored);
+      const auto was_quantized = [&](const Part& part) { return WasQuantized(part); };
+      (std::ranges::any_of(parts, was_quantized) ? failures_ : changed_)
+          .push_back(std::move(place));
     }
-    RestoreTables(weights.tables);
+    if (quantizes_) RestoreTables(weights.tables);
     restored_.graph->RemoveUnusedConstants();
     return OkStatus();
   }
 
   Model& restored() { return restored_; }
   const std::vector<ChangedMatrix>& matrices() const { return matrices_; }
+  // The faults in weights that npuc quantized, and in those that it should have left as they were.
   const std::vector<Failure>& failures() const { return failures_; }
+  const std::vector<Failure>& changed() const { return changed_; }
 
  private:
   struct Part {
@@ -78,8 +74,8 @@ class Restorer {
 
   // Weights that came in 4 bits stay the source's, against which the bundle must be exact.
   bool WasQuantized(const Part& part) const {
-    return !part.source.is_quantized ||
-           (requantizes_ && !HasUsualInt4Weights(*part.product.matmul));
+    return quantizes_ && (!part.source.is_quantized ||
+                          (requantizes_ && !HasUsualInt4Weights(*part.product.matmul)));
   }
 
   // Empty unless every product comes from a matmul. If it is empty, the reference keeps the
@@ -99,9 +95,8 @@ class Restorer {
 
   Status RestoreMatrix(const StoredMatrix& stored, Failure& place) {
     const std::vector<Part> parts = PartsOf(stored);
-    if (std::ranges::none_of(parts, [&](const Part& part) { return WasQuantized(part); }))
-      return OkStatus();
-    if (!place.layer) {
+    if (parts.empty()) return OkStatus();
+    if (!place.layer && WasQuantized(parts[0])) {
       place.layer = parts[0].product.matmul->origin.layer;
       place.pass = "quantize";
     }
@@ -115,7 +110,10 @@ class Restorer {
                            "' is ", k, " x ", n);
       }
       const QuantizedMatrix columns = ColumnsOf(matrix, std::exchange(first, first + n), n);
-      if (!WasQuantized(part)) continue;
+      if (!WasQuantized(part)) {
+        ABSL_RETURN_IF_ERROR(Within(CheckKept(columns, part), "'", part.source.name, "'"));
+        continue;
+      }
       ABSL_ASSIGN_OR_RETURN(const std::vector<float> factors, ColumnFactors(part.product, n));
       ABSL_RETURN_IF_ERROR(
           Within(CheckRounding(columns, part.source.floats, factors, rule_, threads_), "'",
@@ -123,6 +121,12 @@ class Restorer {
       Put(columns, part.product, place);
     }
     return OkStatus();
+  }
+
+  // A factor behind a matmul that came in 4 bits stays a node of its own.
+  static Status CheckKept(const QuantizedMatrix& stored, const Part& part) {
+    const std::optional<QuantizedMatrix> source = Int4MatrixOf(*part.product.matmul);
+    return source ? CheckSameMatrix(stored, *source) : CheckFailed("it is not in 4-bit blocks");
   }
 
   void Put(const QuantizedMatrix& matrix, const Product& product, const Failure& place) {
@@ -182,23 +186,32 @@ class Restorer {
   Model restored_;
   ValueMap values_;
   RoundingRule rule_;
+  bool quantizes_;
   bool requantizes_;
   int threads_;
   std::vector<ChangedMatrix> matrices_;
   std::vector<Failure> failures_;
+  std::vector<Failure> changed_;
 };
 
 }  // namespace
 
-StatusOr<std::optional<Model>> ReferenceGraph(const Manifest& manifest, const WeightFinder& find,
-                                              const Trial& trial, Validation& validation) {
+StatusOr<std::optional<Model>> ReferenceGraph(const Model& bundle, const Manifest& manifest,
+                                              const WeightFinder& find, const Trial& trial,
+                                              Validation& validation) {
   ABSL_ASSIGN_OR_RETURN(const Model exact, ExactDecoderGraph(trial.source, manifest));
-  if (!IsQuantized(manifest)) return CopyInFp32(exact);
-  if (manifest.options.block_size <= 0)
+  if (IsQuantized(manifest) && manifest.options.block_size <= 0)
     return BadInput("the manifest's block_size of ", manifest.options.block_size, " is not valid");
 
+  const StoredWeights weights = find(*exact.graph);
   Restorer restorer(exact, manifest, trial.threads);
-  ABSL_RETURN_IF_ERROR(restorer.Restore(find(*exact.graph)));
+  ABSL_RETURN_IF_ERROR(restorer.Restore(weights));
+  ABSL_ASSIGN_OR_RETURN(CheckResult constants, CheckStockNodes(bundle, exact, manifest));
+  for (const std::vector<Failure>* more : {&restorer.changed(), &weights.failures})
+    constants.failures.insert(constants.failures.end(), more->begin(), more->end());
+  absl::StrAppend(&constants.summary, ", ", Plural(weights.matrices.size(), "4-bit matmul"));
+  validation.checks.push_back(std::move(constants));
+  if (!IsQuantized(manifest)) return std::move(restorer.restored());
   if (!restorer.failures().empty()) {
     validation.checks.push_back(
         {"quantize", "the weights are no rounding of the source's", restorer.failures()});

@@ -11,9 +11,11 @@ namespace npuc {
 using WeightFinder = std::function<StoredWeights(const Graph& decoder)>;
 
 // Gives the graph that the bundle must compute: the source's decoder graph in fp32, with the
-// bundle's weights wherever npuc has quantized. For a quantized bundle, adds the checks "prepare"
-// and "quantize". Gives nothing if the bundle's weights are no rounding of the source's.
-StatusOr<std::optional<Model>> ReferenceGraph(const Manifest& manifest, const WeightFinder& find,
-                                              const Trial& trial, Validation& validation);
+// bundle's weights wherever npuc has quantized. Adds the check "constants", and for a quantized
+// bundle the checks "prepare" and "quantize". Gives nothing if the bundle's weights are no rounding
+// of the source's.
+StatusOr<std::optional<Model>> ReferenceGraph(const Model& bundle, const Manifest& manifest,
+                                              const WeightFinder& find, const Trial& trial,
+                                              Validation& validation);
 
 }  // namespace npuc

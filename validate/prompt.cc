@@ -1,11 +1,13 @@
 #include "validate/prompt.h"
 
+#include <absl/strings/str_join.h>
+
 #include <random>
 
 namespace npuc {
 
 StatusOr<Prompt> MakePrompt(const CompareOptions& options, const Source& source,
-                            Validation& validation) {
+                            const Manifest& manifest, Validation& validation) {
   const int64_t vocabulary = VocabularySize(*source.model.graph);
   Prompt prompt{.tokens = options.tokens, .seed = options.seed};
   if (prompt.tokens.empty()) {
@@ -24,12 +26,19 @@ StatusOr<Prompt> MakePrompt(const CompareOptions& options, const Source& source,
     return BadInput(prompt.tokens.size(), " tokens are beyond the model's context of ",
                     *source.context_length);
   }
+  if (const int64_t rows = manifest.options.rotary_rows;
+      rows > 0 && std::ssize(prompt.tokens) > rows)
+    return BadInput(prompt.tokens.size(), " tokens are beyond the bundle's context of ", rows);
   for (const int64_t token : prompt.tokens) {
     if (token < 0 || (vocabulary > 0 && token >= vocabulary)) {
       return BadInput("the token ", token, " is not in the model's vocabulary of ", vocabulary);
     }
   }
   prompt.prefill = prompt.tokens.size() - options.decode;
+  if (const auto unknown = UnknownInputs(*source.model.graph); !unknown.empty()) {
+    validation.notes.push_back(StrCat("the source and the bundle get the same made-up values for ",
+                                      absl::StrJoin(unknown, ", ")));
+  }
   if (source.is_own_graph) {
     validation.notes.emplace_back(
         "ONNX Runtime cannot run a checkpoint or a GGUF file, so the reference is the graph that "

@@ -3,6 +3,7 @@
 
 #include "exec/generation.h"
 #include "frontends/source.h"
+#include "manifests/manifest.h"
 #include "validate/result.h"
 #include "weights/file_writer.h"
 
@@ -25,6 +26,6 @@ struct CompareOptions {
 
 // Also notes how the source was adapted, if ONNX Runtime cannot run it unchanged.
 StatusOr<Prompt> MakePrompt(const CompareOptions& options, const Source& source,
-                            Validation& validation);
+                            const Manifest& manifest, Validation& validation);
 
 }  // namespace npuc

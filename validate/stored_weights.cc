@@ -12,22 +12,6 @@ std::optional<int> VariableSlot(const Node& node) {
   return is_first_constant ? 1 : 0;
 }
 
-std::optional<QuantizedMatrix> Int4MatrixOf(const Node& node) {
-  const auto matmul = As<op::MatMulNBits>(&node);
-  // The bundle's graph has not been checked when it is read.
-  if (!matmul || !op::MatMulNBits::Infer(node).ok() || RefuseUnlessInt4(*matmul))
-    return std::nullopt;
-  const Projection w = matmul->projection();
-  const auto quants = w.weights()->constant();
-  const auto scales = w.scales()->constant();
-  const auto zero_points = w.zero_points() ? w.zero_points()->constant() : std::nullopt;
-  if (!quants || quants->dtype() != DType::kUint8 || !scales ||
-      !IsActivationType(scales->dtype()) || (w.zero_points() && !zero_points)) {
-    return std::nullopt;
-  }
-  return QuantizedMatrix{w.k(), w.n(), w.block_size(), *quants, *scales, zero_points};
-}
-
 // Merging Q, K and V makes a tensor that the decoder graph lacks, but its reader tells the parts.
 std::vector<std::string> PartsOfMerged(const Value& merged,
                                        const std::map<std::string, const Node*>& attentions,
@@ -48,6 +32,22 @@ std::vector<std::string> PartsOfMerged(const Value& merged,
 }
 
 }  // namespace
+
+std::optional<QuantizedMatrix> Int4MatrixOf(const Node& node) {
+  const auto matmul = As<op::MatMulNBits>(&node);
+  // The bundle's graph has not been checked when it is read.
+  if (!matmul || !op::MatMulNBits::Infer(node).ok() || RefuseUnlessInt4(*matmul))
+    return std::nullopt;
+  const Projection w = matmul->projection();
+  const auto quants = w.weights()->constant();
+  const auto scales = w.scales()->constant();
+  const auto zero_points = w.zero_points() ? w.zero_points()->constant() : std::nullopt;
+  if (!quants || quants->dtype() != DType::kUint8 || !scales || w.block_size() % 2 != 0 ||
+      !IsActivationType(scales->dtype()) || (w.zero_points() && !zero_points)) {
+    return std::nullopt;
+  }
+  return QuantizedMatrix{w.k(), w.n(), w.block_size(), *quants, *scales, zero_points};
+}
 
 StoredWeights ReadStockWeights(const Graph& bundle, const Graph& decoder,
                                const SourcesOfInput& sources_of_input) {

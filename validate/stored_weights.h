@@ -21,6 +21,8 @@ struct StoredWeights {
   std::vector<StoredMatrix> matrices;
   // The float tables that the bundle looks rows up in, in the graph's order.
   std::vector<Tensor> tables;
+  // The differences that the target has found in weights that only it can place, such as experts.
+  std::vector<Failure> failures = {};
 };
 
 // For a node of a bundle's graph, the decoder graph's tensors that its first input stands for, if
@@ -30,6 +32,9 @@ using SourcesOfInput = std::function<std::vector<std::string>(const Node&)>;
 // The weights of the stock operators in a bundle's graph.
 StoredWeights ReadStockWeights(const Graph& bundle, const Graph& decoder,
                                const SourcesOfInput& sources_of_input = {});
+
+// The matrix of a MatMulNBits with constant 4-bit weights and integer zero points.
+std::optional<QuantizedMatrix> Int4MatrixOf(const Node& node);
 
 // The table that the node looks rows up in, if it is a Gather from a constant matrix of floats.
 std::optional<Tensor> TableOf(const Node& node);

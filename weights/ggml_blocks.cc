@@ -80,6 +80,57 @@ void DecodeSixBits(const uint8_t* __restrict block, float* __restrict out) {
   }
 }
 
+// Weight i of a block of Q2_K or Q3_K: each byte holds two bits of four weights that are 32 apart.
+int TwoBits(const uint8_t* quants, int i) {
+  return quants[i / 128 * 32 + i % 32] >> i / 32 % 4 * 2 & 3;
+}
+
+// Q2_K: sixteen parts of 16 weights, each with a 4-bit scale and a 4-bit minimum.
+void DecodeTwoBits(const uint8_t* __restrict block, float* __restrict out) {
+  for (int part = 0; part < 16; ++part) {
+    const float scale = Half(block + 80) * static_cast<float>(block[part] & 15);
+    const float offset = Half(block + 82) * static_cast<float>(block[part] >> 4);
+    for (int i = 16 * part; i < 16 * part + 16; ++i)
+      out[i] = scale * static_cast<float>(TwoBits(block + 16, i)) - offset;
+  }
+}
+
+// Q3_K: sixteen parts of 16 weights, each with a 6-bit scale. The third bits come first.
+void DecodeThreeBits(const uint8_t* __restrict block, float* __restrict out) {
+  const uint8_t* packed = block + 96;
+  for (int part = 0; part < 16; ++part) {
+    const int step =
+        (packed[part % 8] >> part / 8 * 4 & 15) | (packed[8 + part % 4] >> part / 4 * 2 & 3) << 4;
+    const float scale = Half(block + 108) * static_cast<float>(step - 32);
+    for (int i = 16 * part; i < 16 * part + 16; ++i) {
+      const int value = TwoBits(block + 32, i) | (block[i % 32] >> i / 32 & 1) << 2;
+      out[i] = scale * static_cast<float>(value - 4);
+    }
+  }
+}
+
+// 32 weights of an IQ4 type, whose nibbles pick from levels that lie closer together near 0.
+void DecodeLevels(float scale, const uint8_t* __restrict quants, float* __restrict out) {
+  constexpr float kLevels[] = {-127, -104, -83, -65, -49, -35, -22, -10,
+                               1,    13,   25,  38,  53,  69,  89,  113};
+  for (int j = 0; j < 16; ++j) {
+    out[j] = scale * kLevels[quants[j] & 15];
+    out[j + 16] = scale * kLevels[quants[j] >> 4];
+  }
+}
+
+void DecodeIq4Nl(const uint8_t* block, float* out) { DecodeLevels(Half(block), block + 2, out); }
+
+// IQ4_XS: eight parts of 32 weights, each with a 6-bit scale.
+void DecodeIq4Xs(const uint8_t* block, float* out) {
+  const auto high = Load<uint16_t>(block + 2);
+  for (int part = 0; part < 8; ++part) {
+    const int step = (block[4 + part / 2] >> part % 2 * 4 & 15) | (high >> 2 * part & 3) << 4;
+    DecodeLevels(Half(block) * static_cast<float>(step - 32), &block[8 + 16 * part],
+                 &out[32 * part]);
+  }
+}
+
 constexpr DType kBlocks = DType::kUnknown;
 constexpr uint32_t kExactId = 2;
 
@@ -95,16 +146,16 @@ constexpr BlockType kTypes[] = {
     {12, "Q4_K", 256, 144, kBlocks, DecodeParts<false>},
     {13, "Q5_K", 256, 176, kBlocks, DecodeParts<true>},
     {14, "Q6_K", 256, 210, kBlocks, DecodeSixBits},
-    {10, "Q2_K", 256, 84},
-    {11, "Q3_K", 256, 110},
+    {10, "Q2_K", 256, 84, kBlocks, DecodeTwoBits},
+    {11, "Q3_K", 256, 110, kBlocks, DecodeThreeBits},
+    {20, "IQ4_NL", 32, 18, kBlocks, DecodeIq4Nl},
+    {23, "IQ4_XS", 256, 136, kBlocks, DecodeIq4Xs},
     {16, "IQ2_XXS", 256, 66},
     {17, "IQ2_XS", 256, 74},
     {18, "IQ3_XXS", 256, 98},
     {19, "IQ1_S", 256, 50},
-    {20, "IQ4_NL", 32, 18},
     {21, "IQ3_S", 256, 110},
     {22, "IQ2_S", 256, 82},
-    {23, "IQ4_XS", 256, 136},
     {24, "I8", 1, 1},
     {25, "I16", 1, 2},
     {26, "I32", 1, 4},

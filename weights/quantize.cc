@@ -182,6 +182,10 @@ class QuantizedPart final : public Recipe {
 
 }  // namespace
 
+bool IsYetToBeQuantized(const Tensor& tensor) {
+  return dynamic_cast<const QuantizedPart*>(&tensor.recipe()) != nullptr;
+}
+
 Quantization Quantize(const Tensor& matrix, int64_t block_size, DType scale_dtype) {
   const auto quantizer = std::make_shared<Quantizer>(matrix, block_size);
   const auto part = [&](Part which, DType dtype, Tensor::Dims dims) {

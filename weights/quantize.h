@@ -17,6 +17,9 @@ struct Quantization {
   QuantizationError error;
 };
 
+// Whether reading the tensor would run the quantizer, and so read a whole matrix of floats.
+bool IsYetToBeQuantized(const Tensor& tensor);
+
 // A K x N matrix of floats, lazily as 4-bit blocks with zero points. Each block gets the range with
 // the least squared error among several, and a scale that bf16 and fp16 both hold exactly.
 Quantization Quantize(const Tensor& matrix, int64_t block_size, DType scale_dtype);

@@ -2,11 +2,15 @@
 
 #include <algorithm>
 
+#include "frontends/checkpoint/adapter.h"
 #include "frontends/checkpoint/config.h"
+#include "frontends/checkpoint/names.h"
 #include "frontends/checkpoint/packings.h"
 #include "frontends/checkpoint/safetensors.h"
+#include "frontends/checkpoint/unknown_keys.h"
 #include "frontends/decoder/settings.h"
 #include "support/paths.h"
+#include "support/text.h"
 #include "weights/cast.h"
 
 namespace npuc {
@@ -17,6 +21,20 @@ std::string_view ModuleName(Role role, const Family& family) {
   return renamed == family.renamed_modules.end() ? NamesOf(role).module : renamed->module;
 }
 
+bool TiesEmbeddings(const Keys& whole, const Family& family) {
+  constexpr std::string_view kKey = "tie_word_embeddings";
+  return whole.Flag(kKey, TextConfig(whole).Flag(kKey, family.defaults.ties_embeddings));
+}
+
+StatusOr<StoredTensors> WithPlainNames(const StoredTensors& tensors) {
+  StoredTensors renamed;
+  for (StoredTensor tensor : tensors.all()) {
+    tensor.name = PlainName(tensor.name);
+    ABSL_RETURN_IF_ERROR(renamed.Add(std::move(tensor)));
+  }
+  return renamed;
+}
+
 class CheckpointReader final : public RoleReader {
  public:
   CheckpointReader(Checkpoint& checkpoint, const Family& family)
@@ -24,12 +42,7 @@ class CheckpointReader final : public RoleReader {
         config_(TextConfig(whole_)),
         tensors_(checkpoint.tensors),
         family_(family),
-        packing_(Packing::Of(whole_)) {
-    // A multimodal checkpoint keeps its language model's tensors under a longer prefix.
-    for (const char* body : {"language_model.model.", "model.language_model."}) {
-      if (tensors_.Find(StrCat(body, "norm.weight"))) body_ = body;
-    }
-  }
+        packing_(Packing::Of(whole_)) {}
 
   StatusOr<Linear> ReadMatrix(Role role, int64_t layer, int64_t rows, int64_t columns) override {
     const std::string module = TiedModule(role, layer);
@@ -59,9 +72,8 @@ class CheckpointReader final : public RoleReader {
  private:
   std::string Module(Role role, int64_t layer) const {
     const std::string_view name = ModuleName(role, family_);
-    if (IsInLayer(role)) return StrCat(body_, "layers.", layer, ".", name);
-    if (role != Role::kHead) return StrCat(body_, name);
-    return StrCat(body_.starts_with("language_model.") ? "language_model." : "", name);
+    if (IsInLayer(role)) return StrCat("model.layers.", layer, ".", name);
+    return StrCat(role == Role::kHead ? "" : "model.", name);
   }
 
   // The module that stores the role's matrix. With tied embeddings, a checkpoint may store only the
@@ -70,9 +82,7 @@ class CheckpointReader final : public RoleReader {
     std::string own = Module(role, layer);
     const bool is_stored = tensors_.Find(own + ".weight") ||
                            (packing_ && tensors_.Find(StrCat(own, packing_->weights)));
-    const bool is_tied =
-        whole_.Flag("tie_word_embeddings",
-                    config_.Flag("tie_word_embeddings", family_.defaults.ties_embeddings));
+    const bool is_tied = TiesEmbeddings(whole_, family_);
     if (is_stored || !is_tied || (role != Role::kHead && role != Role::kEmbedding)) return own;
     const std::string other = Module(role == Role::kHead ? Role::kEmbedding : Role::kHead, 0);
     return tensors_.Find(other + ".weight") ? other : own;
@@ -110,8 +120,6 @@ class CheckpointReader final : public RoleReader {
   StoredTensors& tensors_;
   const Family& family_;
   std::optional<Packing> packing_;
-  // The prefix of every module but the head.
-  std::string body_ = "model.";
 };
 
 // Whether an unused tensor is harmless. Old releases of transformers saved the RoPE frequencies,
@@ -135,8 +143,15 @@ StatusOr<Checkpoint> Checkpoint::Open(const fs::path& folder, const std::string&
   return Checkpoint{std::move(config), std::move(tensors)};
 }
 
-StatusOr<Decoder> Checkpoint::ReadDecoder(std::vector<std::string>& warnings) {
+StatusOr<Decoder> Checkpoint::ReadDecoder(const fs::path& adapter,
+                                          std::vector<std::string>& warnings) {
   ABSL_ASSIGN_OR_RETURN(Decoder decoder, ReadSettings(config));
+  ABSL_ASSIGN_OR_RETURN(tensors, WithPlainNames(tensors));
+  if (!adapter.empty()) {
+    ABSL_ASSIGN_OR_RETURN(const int count,
+                          MergeAdapter(adapter, TiesEmbeddings(config, *decoder.family), tensors));
+    warnings.push_back(StrCat("a LoRA adapter is merged into ", Plural(count, "tensor")));
+  }
   CheckpointReader reader(*this, *decoder.family);
   ABSL_RETURN_IF_ERROR(config.status());
   const Status read = ReadTensors(reader, decoder);
@@ -149,6 +164,7 @@ StatusOr<Decoder> Checkpoint::ReadDecoder(std::vector<std::string>& warnings) {
     warnings.emplace_back("only the language model is compiled, and not the part that sees images");
   }
   ABSL_RETURN_IF_ERROR(RefuseUnused(unused, decoder.family->name));
+  WarnOfUnknownKeys("config.json", UnknownKeys(config), warnings);
   return decoder;
 }
 

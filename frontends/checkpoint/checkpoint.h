@@ -11,9 +11,9 @@ struct Checkpoint {
   // `single` names the safetensors file. If it is empty, the shard index lists the files.
   static StatusOr<Checkpoint> Open(const fs::path& folder, const std::string& single);
 
-  // Fails if a tensor is missing, or if the model that config.json describes would not use a
-  // tensor.
-  StatusOr<Decoder> ReadDecoder(std::vector<std::string>& warnings);
+  // Merges the LoRA adapter in the folder `adapter`, unless that path is empty. Fails if a tensor
+  // is missing, or if the model that config.json describes would not use a tensor.
+  StatusOr<Decoder> ReadDecoder(const fs::path& adapter, std::vector<std::string>& warnings);
 
   Keys config;
   StoredTensors tensors;

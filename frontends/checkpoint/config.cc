@@ -67,7 +67,8 @@ class RopeReader {
   Rope Read(double default_base) const {
     const double base = own_.Positive("rope_theta", default_base);
     Rope rope = Rope::Plain(base, RotatedElements());
-    const std::string_view key = own_.Has("rope_type") ? "rope_type" : "type";
+    const bool has_older_key = own_.Has("type");
+    const std::string_view key = own_.Has("rope_type") || !has_older_key ? "rope_type" : "type";
     const std::string type = own_.Text(key, "default");
     if (type == "linear") {
       rope.Divide(own_.Positive("factor"));
@@ -78,8 +79,11 @@ class RopeReader {
       ReadLongRope(rope);
     } else if (type == "yarn") {
       ReadYarn(rope, base);
+    } else if (type == "dynamic") {
+      // Its factor acts only beyond max_position_embeddings, where a bundle ends.
+      own_.Positive("factor");
     } else if (type != "default") {
-      own_.Refuse(key, "npuc has only default, linear, llama3, yarn and longrope");
+      own_.Refuse(key, "npuc has only default, linear, dynamic, llama3, yarn and longrope");
     }
     return rope;
   }
@@ -171,6 +175,11 @@ void CheckPurpose(const Keys& config) {
   const Keys text = TextConfig(config);
   if (text.IsSet("use_bidirectional_attention"))
     text.Refuse("use_bidirectional_attention", "npuc has only causal attention");
+  if (config.IsSet("quantization")) {
+    config.Refuse("quantization",
+                  "that is MLX's format, which npuc does not read; give the original model, or "
+                  "convert this one with mlx_lm.convert --dequantize");
+  }
   if (!text.Flag("is_causal", true)) text.Refuse("is_causal", "npuc has only causal attention");
 }
 

@@ -31,7 +31,8 @@ Activation SettingReader::Read(const Setting<Activation>& setting) const {
 
 double SettingReader::ReadCap(const Setting<double>& setting) const {
   const std::string_view key = KeyOf(setting);
-  return !key.empty() && keys_.IsNull(key) ? 0 : Read(setting);
+  const bool is_off = !key.empty() && (keys_.IsNull(key) || keys_.Shown(key) == "0.0");
+  return is_off ? 0 : Read(setting);
 }
 
 void SettingReader::ReadScales(Decoder& decoder) const {

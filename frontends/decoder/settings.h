@@ -16,7 +16,7 @@ class SettingReader {
   int64_t Read(const Setting<int64_t>& setting) const;
   double Read(const Setting<double>& setting) const;
   Activation Read(const Setting<Activation>& setting) const;
-  // A soft cap. Null turns it off and gives 0, while a missing key gives the fallback.
+  // A soft cap. Null or 0.0 turns it off and gives 0, while a missing key gives the fallback.
   double ReadCap(const Setting<double>& setting) const;
 
   // Sets the decoder's multipliers and its logit cap. Its family and sizes must be set.

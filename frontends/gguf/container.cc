@@ -172,6 +172,7 @@ Json ReadList(Cursor& cursor, const std::string& key, Header& header) {
     if (count <= kLongestListShown) shown.push_back(item);
     if (item.is_string()) strings.push_back(std::move(item.get_ref<std::string&>()));
     if (item.is_number()) numbers.push_back(item.get<double>());
+    if (item.is_boolean()) numbers.push_back(item.get<bool>() ? 1 : 0);
   }
   return count <= kLongestListShown
              ? shown

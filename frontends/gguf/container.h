@@ -11,7 +11,7 @@ struct GgufFile {
 
   // A long list appears here only as a summary, such as "32000 strings".
   Keys metadata;
-  // The items of every list, by key.
+  // The items of every list, by key. False and true are 0 and 1.
   std::map<std::string, std::vector<std::string>> string_lists;
   std::map<std::string, std::vector<double>> number_lists;
   // Each tensor's data is its raw bytes, as uint8.

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "frontends/decoder/settings.h"
+#include "frontends/gguf/dialects.h"
 #include "weights/cast.h"
 #include "weights/ggml_blocks.h"
 #include "weights/matrix_views.h"
@@ -16,6 +17,40 @@ constexpr std::string_view kArchitecture = "general.architecture";
 Keys SettingsOf(const GgufFile& file) {
   return file.metadata.Prefixed(file.metadata.Text(kArchitecture) + ".");
 }
+
+// The key's numbers, if it holds a list with an entry for each layer. Otherwise empty.
+std::span<const double> PerLayer(const GgufFile& file, std::string_view key) {
+  const auto found = file.number_lists.find(StrCat(file.metadata.Text(kArchitecture), ".", key));
+  if (found == file.number_lists.end() || !SettingsOf(file).Has(key)) return {};
+  if (std::ssize(found->second) == SettingsOf(file).Size("block_count")) return found->second;
+  SettingsOf(file).Refuse(key, "it must be one number, or have one for each layer");
+  return {};
+}
+
+// A size that the file states once, or alike for each layer.
+int64_t SizeOfLayers(const GgufFile& file, std::string_view key,
+                     std::optional<int64_t> fallback = {}) {
+  const std::span<const double> sizes = PerLayer(file, key);
+  if (sizes.empty()) return SettingsOf(file).Size(key, fallback);
+  if (sizes[0] >= 1 && sizes[0] <= 0x1p24 && std::ranges::count(sizes, sizes[0]) == ssize(sizes))
+    return static_cast<int64_t>(sizes[0]);
+  SettingsOf(file).Refuse(key, "npuc needs the same positive size in every layer");
+  return 1;
+}
+
+// Ollama's files of Gemma 3 have errors that Ollama corrects by the number of layers: the 1B model
+// states a cap on its logits that it does not have, and the larger models lack their RoPE's factor.
+struct OllamaCorrections {
+  static OllamaCorrections Of(const GgufFile& file, const DecoderSizes& sizes) {
+    if (!IsOllamasGemma(file)) return {};
+    const bool is_large = sizes.layers == 34 || sizes.layers == 48 || sizes.layers == 62;
+    return {.base = 1e6, .factor = is_large ? 8.0 : 1.0, .has_no_logit_cap = sizes.layers == 26};
+  }
+
+  double base = 1e4;
+  double factor = 1;
+  bool has_no_logit_cap = false;
+};
 
 std::string NameOf(Role role, int64_t layer) {
   return StrCat(IsInLayer(role) ? StrCat("blk.", layer, ".") : "", NamesOf(role).gguf);
@@ -73,7 +108,7 @@ class GgufReader final : public RoleReader {
     const ggml::BlockType* type = ggml::FindBlockType(stored->type);
     if (!type->is_readable()) {
       return BadInput("the tensor '", name, "' is ", type->name,
-                      ", which npuc does not read; take a file of Q4_0, Q8_0, Q4_K or better");
+                      ", which npuc does not read; take a file of Q4_0, Q8_0, IQ4_XS or a K type");
     }
     const int64_t rows = dims.size() == 1 ? 1 : dims[0];
     return Blocks{stored->data.Reshaped({rows, stored->data.element_count() / rows}), type};
@@ -101,31 +136,37 @@ class GgufReader final : public RoleReader {
   const Decoder& decoder_;
 };
 
-void ReadRopes(const Keys& keys, Decoder& decoder) {
+void ReadRopes(const Keys& keys, const OllamaCorrections& usual, Decoder& decoder) {
   const int64_t head_size = decoder.sizes.head_size;
   const int64_t rotated = keys.Size("rope.dimension_count", head_size);
   if (rotated > head_size || rotated % 2 != 0)
     return keys.Refuse("rope.dimension_count", "it must be whole pairs of a head");
-  const double base = keys.Positive("rope.freq_base", 1e4);
+  const double base =
+      keys.Positive("rope.freq_base", keys.Positive("rope.global.freq_base", usual.base));
   Rope rope = Rope::Plain(base, rotated);
   const Keys scaling = keys.Prefixed("rope.scaling.");
   const std::string type = scaling.Text("type", "linear");
-  const double factor = scaling.Positive("factor", keys.Positive("rope.scale_linear", 1));
+  const double factor =
+      scaling.Positive("factor", keys.Positive("rope.scale_linear", usual.factor));
   rope.scale = scaling.Positive("attn_factor", 1);
   if (type == "linear") {
     rope.Divide(factor);
   } else if (type == "yarn") {
     const auto original =
         static_cast<double>(scaling.Size("original_context_length", decoder.sizes.context));
-    rope.StretchAsYarn({factor, base, original, scaling.Positive("yarn_beta_fast", 32),
-                        scaling.Positive("yarn_beta_slow", 1)});
+    rope.StretchAsYarn({factor, base, original,
+                        scaling.Positive("yarn_beta_fast", scaling.Positive("beta_fast", 32)),
+                        scaling.Positive("yarn_beta_slow", scaling.Positive("beta_slow", 1))});
     rope.scale *= Rope::YarnScale(factor);
   } else if (type != "none" && type != "longrope") {
     scaling.Refuse("type", "npuc has only linear, yarn and longrope");
   }
   decoder.ropes = {std::move(rope)};
-  if (const std::optional<double> local_base = decoder.family->rope.default_local_base)
-    decoder.ropes.push_back(Rope::Plain(keys.Positive("rope.freq_base_swa", local_base), rotated));
+  if (const std::optional<double> local = decoder.family->rope.default_local_base) {
+    decoder.ropes.push_back(Rope::Plain(
+        keys.Positive("rope.freq_base_swa", keys.Positive("rope.local.freq_base", local)),
+        rotated));
+  }
 }
 
 // GGUF files store Llama 3's and LongRoPE's scaling as tensors of divisors.
@@ -169,14 +210,18 @@ SelfAttention ReadAttention(const Keys& keys, const Family& family, const Decode
 }
 
 // Gives each layer its parts, without their tensors.
-void ReadLayers(const Keys& keys, Decoder& decoder, std::vector<std::string>& warnings) {
+void ReadLayers(const GgufFile& file, Decoder& decoder, std::vector<std::string>& warnings) {
+  const Keys keys = SettingsOf(file);
   const Family& family = *decoder.family;
   const auto settings = SettingReader::OfGguf(keys);
   const GatedMlp mlp{.activation = settings.Read(family.mlp.activation)};
   SelfAttention attention = ReadAttention(keys, family, decoder.sizes);
   const int64_t window = ReadWindow(keys, decoder, warnings);
+  const std::span<const double> flags = PerLayer(file, "attention.sliding_window_pattern");
   for (int64_t index = 0; index < decoder.sizes.layers; ++index) {
-    const bool slides = window > 0 && (index + 1) % settings.Read(family.windows.period) != 0;
+    const bool slides =
+        window > 0 && (flags.empty() ? (index + 1) % settings.Read(family.windows.period) != 0
+                                     : flags[index] != 0);
     attention.window = slides ? window : 0;
     attention.rope = slides && family.rope.default_local_base ? 1 : 0;
     decoder.layers.push_back({.mixer = {attention}, .feed_forward = {mlp}});
@@ -204,10 +249,10 @@ DecoderSizes ReadSizes(const GgufFile& file) {
   const Keys keys = SettingsOf(file);
   DecoderSizes sizes{.layers = keys.Size("block_count"),
                      .hidden = keys.Size("embedding_length"),
-                     .intermediate = keys.Size("feed_forward_length"),
-                     .heads = keys.Size("attention.head_count"),
+                     .intermediate = SizeOfLayers(file, "feed_forward_length"),
+                     .heads = SizeOfLayers(file, "attention.head_count"),
                      .context = keys.Size("context_length")};
-  sizes.kv_heads = keys.Size("attention.head_count_kv", sizes.heads);
+  sizes.kv_heads = SizeOfLayers(file, "attention.head_count_kv", sizes.heads);
   sizes.head_size = keys.Size("attention.key_length", sizes.hidden / sizes.heads);
   const StoredTensor* embedding = file.tensors.Find(NameOf(Role::kEmbedding, 0) + ".weight");
   sizes.vocabulary =
@@ -216,6 +261,12 @@ DecoderSizes ReadSizes(const GgufFile& file) {
 }
 
 StatusOr<Decoder> ReadDecoder(GgufFile& file, std::vector<std::string>& warnings) {
+  if (file.metadata.Text("general.type", "") == "adapter") {
+    return BadInput(
+        "it is a LoRA adapter, and no model; merge it into its base with llama-export-lora");
+  }
+  if (file.metadata.Text(kArchitecture) == "clip")
+    return BadInput("it is only an image encoder (mmproj); give the language model's file");
   const Family* family = FindFamily(file.metadata.Text(kArchitecture), &Family::gguf_name);
   if (!family) {
     file.metadata.Refuse(kArchitecture,
@@ -227,16 +278,24 @@ StatusOr<Decoder> ReadDecoder(GgufFile& file, std::vector<std::string>& warnings
   RefuseUnhandled(keys, decoder.sizes);
   ABSL_RETURN_IF_ERROR(keys.status());
   ABSL_RETURN_IF_ERROR(CheckSizes(decoder.sizes));
-  decoder.epsilon = keys.Positive("attention.layer_norm_rms_epsilon");
+  const auto corrections = OllamaCorrections::Of(file, decoder.sizes);
+  decoder.epsilon = keys.Positive(
+      "attention.layer_norm_rms_epsilon",
+      family->gguf_name == "gemma3" ? std::optional(family->norms.default_epsilon) : std::nullopt);
   SettingReader::OfGguf(keys).ReadScales(decoder);
-  ReadLayers(keys, decoder, warnings);
-  ReadRopes(keys, decoder);
+  if (corrections.has_no_logit_cap) decoder.logit_cap = 0;
+  ReadLayers(file, decoder, warnings);
+  ReadRopes(keys, corrections, decoder);
   ABSL_RETURN_IF_ERROR(keys.status());
 
   GgufReader reader(file.tensors, decoder);
   ABSL_RETURN_IF_ERROR(ApplyDivisors(reader, keys, decoder.ropes[0]));
   ABSL_RETURN_IF_ERROR(ReadTensors(reader, decoder));
-  ABSL_RETURN_IF_ERROR(RefuseUnused(file.tensors.Unused(), family->gguf_name));
+  ABSL_RETURN_IF_ERROR(CheckUnreadKeys(file, warnings));
+  std::vector<const StoredTensor*> unused = file.tensors.Unused();
+  if (std::erase_if(unused, IsForOtherMedia) > 0)
+    warnings.emplace_back("only the language model is compiled, and not the part that sees images");
+  ABSL_RETURN_IF_ERROR(RefuseUnused(unused, family->gguf_name));
   return decoder;
 }
 

@@ -77,6 +77,8 @@ class Reader {
  public:
   explicit Reader(TensorReader tensors) : tensors_(std::move(tensors)) {}
 
+  const TensorReader& tensors() const { return tensors_; }
+
   StatusOr<Model> ReadModel(onnx::ModelProto& proto) {
     Model model;
     model.ir_version = proto.ir_version();
@@ -280,7 +282,7 @@ class Reader {
   TensorReader tensors_;
 };
 
-StatusOr<Model> Load(const std::shared_ptr<const File>& file) {
+StatusOr<Model> Load(const std::shared_ptr<const File>& file, std::vector<std::string>& locations) {
   if (file->size() == 0) return BadInput("the file is empty, so it is not an ONNX model");
   ABSL_ASSIGN_OR_RETURN(Skeleton skeleton, ReadSkeleton(*file));
   onnx::ModelProto proto;
@@ -288,14 +290,25 @@ StatusOr<Model> Load(const std::shared_ptr<const File>& file) {
     return BadInput("it is not an ONNX model, or it is damaged");
   }
   if (!proto.has_graph()) return BadInput("it has no graph: it is truncated, or not an ONNX model");
-  return Reader(TensorReader(file, std::move(skeleton.embedded))).ReadModel(proto);
+  Reader reader(TensorReader(file, std::move(skeleton.embedded)));
+  StatusOr<Model> model = reader.ReadModel(proto);
+  for (const auto& [location, data] : reader.tensors().data_files()) locations.push_back(location);
+  return model;
 }
 
 }  // namespace
 
 StatusOr<Model> LoadOnnx(const fs::path& path) {
   ABSL_ASSIGN_OR_RETURN(const auto file, OpenModelFile(path));
-  return Within(Load(file), PathText(path));
+  std::vector<std::string> locations;
+  return Within(Load(file, locations), PathText(path));
+}
+
+StatusOr<std::vector<std::string>> ListExternalData(const fs::path& path) {
+  ABSL_ASSIGN_OR_RETURN(const auto file, OpenModelFile(path));
+  std::vector<std::string> locations;
+  ABSL_RETURN_IF_ERROR(Within(Load(file, locations).status(), PathText(path)));
+  return locations;
 }
 
 }  // namespace npuc

@@ -9,4 +9,7 @@ namespace npuc {
 // checked to be long enough. Nodes that are out of order get sorted.
 StatusOr<Model> LoadOnnx(const fs::path& path);
 
+// The data files that a model's tensors lie in, as the model names them.
+StatusOr<std::vector<std::string>> ListExternalData(const fs::path& path);
+
 }  // namespace npuc

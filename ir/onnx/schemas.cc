@@ -74,6 +74,21 @@ Status CheckOperands(const Node& node, const onnx::OpSchema& schema) {
   return needs_output && !node.output() ? BadInput("output 0 is missing") : OkStatus();
 }
 
+// Inputs with the same type variable, such as both of a Mul's, must have the same element type.
+Status CheckElementTypes(const Node& node, const onnx::OpSchema& schema) {
+  std::map<std::string_view, const Value*> first_of;
+  for (size_t slot = 0; slot < node.inputs().size() && !schema.inputs().empty(); ++slot) {
+    const auto& formal = schema.inputs()[std::min(slot, schema.inputs().size() - 1)];
+    const Value* input = node.inputs()[slot];
+    if (!input || input->type.dtype == DType::kUnknown || !formal.GetIsHomogeneous()) continue;
+    const Value* first = first_of.try_emplace(formal.GetTypeStr(), input).first->second;
+    if (first->type.dtype == input->type.dtype) continue;
+    return BadInput("'", first->name(), "' is ", Name(first->type.dtype), ", but '", input->name(),
+                    "' is ", Name(input->type.dtype));
+  }
+  return OkStatus();
+}
+
 // onnx's inference allocates a dimension for each element of a shape operand, however long that
 // operand claims to be.
 bool HasAbsurdRank(const Node& node) {
@@ -90,6 +105,18 @@ int64_t NewestKnownOpset() {
   return onnx::OpSchemaRegistry::DomainToVersionRange::Instance().Map().at("").second;
 }
 
+std::optional<Attribute::Content> StandardDefault(const Node& node, std::string_view name,
+                                                  int64_t opset) {
+  const onnx::OpSchema* schema =
+      onnx::OpSchemaRegistry::Schema(node.op_type, static_cast<int>(opset), node.domain);
+  if (!schema || !schema->attributes().contains(std::string(name))) return std::nullopt;
+  const onnx::AttributeProto& value = schema->attributes().at(std::string(name)).default_value;
+  if (value.has_i()) return value.i();
+  if (value.has_f()) return value.f();
+  if (value.has_s()) return value.s();
+  return std::nullopt;
+}
+
 StatusOr<std::vector<Type>> InferStandardTypes(const Node& node, int64_t opset) {
   const onnx::OpSchema* schema =
       onnx::OpSchemaRegistry::Schema(node.op_type, static_cast<int>(opset), node.domain);
@@ -104,6 +131,10 @@ StatusOr<std::vector<Type>> InferStandardTypes(const Node& node, int64_t opset) 
       !node.bodies().empty() || HasAbsurdRank(node)) {
     return std::vector<Type>{};
   }
+  ABSL_RETURN_IF_ERROR(CheckElementTypes(node, *schema));
+  if (const std::string_view form = node.attributes.String("approximate", "none");
+      form != "none" && form != "tanh")
+    return BadInput("attribute approximate must be none or tanh, but is ", form);
   onnx::NodeProto proto = Sketch(node);
   try {
     schema->Verify(proto);

@@ -16,6 +16,11 @@ class TensorReader {
   // Checks that the data is there, without reading it. Leaves only the extras in `proto`.
   StatusOr<Tensor> Read(onnx::TensorProto& proto);
 
+  // The data files of the tensors that have been read, by location.
+  const std::map<std::string, std::shared_ptr<const File>>& data_files() const {
+    return data_files_;
+  }
+
  private:
   StatusOr<Tensor> Locate(const onnx::TensorProto& proto);
   StatusOr<std::shared_ptr<const File>> DataFile(const std::string& location);

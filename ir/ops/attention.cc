@@ -13,7 +13,10 @@ namespace {
 Status RequireTablesFit(const Value& cos, const Value& sin, int64_t head_size, int64_t rotated) {
   const int64_t half = cos.type.dim(1).size();
   const bool differ = half >= 0 && sin.type.dim(1).is_static() && sin.type.dim(1) != Dim(half);
-  if (!differ && half != 0 && (head_size < 0 || (half <= head_size / 2 && rotated <= head_size)) &&
+  const bool are_matrices =
+      (!cos.type.shape || cos.type.rank() == 2) && (!sin.type.shape || sin.type.rank() == 2);
+  if (are_matrices && !differ && half != 0 &&
+      (head_size < 0 || (half <= head_size / 2 && rotated <= head_size)) &&
       (half < 0 || rotated / 2 <= half)) {
     return OkStatus();
   }

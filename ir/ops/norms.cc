@@ -32,6 +32,14 @@ ResultTypes SkipRmsNorm::Infer(const Node& node) {
   ABSL_RETURN_IF_ERROR(RequireSameDType(*norm.x(), norm.skip()));
   ABSL_RETURN_IF_ERROR(RequireGainFits(*norm.x(), norm.gain()));
   ABSL_RETURN_IF_ERROR(RequireGainFits(*norm.skip(), norm.gain()));
+  const bool has_fixed_rows = norm.skip()->constant() && !norm.x()->type.dim(-2).is_static();
+  if (norm.skip()->type.rank() == 1 || has_fixed_rows)
+    return BadInput("its skip is ", ToString(norm.skip()->type), ", and has no row for each token");
+  for (const Value* vector : std::span(node.inputs()).subspan(2)) {
+    if (vector && vector->type.shape && vector->type.rank() != 1)
+      return BadInput("'", vector->name(), "' is ", ToString(vector->type), ", and no vector");
+    ABSL_RETURN_IF_ERROR(RequireGainFits(*norm.x(), vector));
+  }
   // The skip input may be broadcast over the batch, so it does not tell the batch size.
   const Type& skip = norm.skip()->type;
   const Type type = norm.x()->type.FilledFrom(skip.dim(0) == Dim(1) ? skip.WithDim(0, {}) : skip);

@@ -41,6 +41,8 @@ ResultTypes GatherBlockQuantized::Infer(const Node& node) {
   const Type& indices = node.input(1)->type;
   Type type{node.input(2)->type.dtype, std::nullopt};
   const int64_t bits = node.attributes.Int("bits", 4);
+  if (node.attributes.Has("block_size"))
+    ABSL_RETURN_IF_ERROR(RequirePositive(node, {"block_size"}));
   if (data.shape && indices.shape && data.rank() > 1 && node.attributes.Int("gather_axis") == 0) {
     type.shape = indices.shape;
     type.shape->insert(type.shape->end(), data.shape->begin() + 1, data.shape->end());
@@ -54,6 +56,9 @@ ResultTypes GatherBlockQuantized::Infer(const Node& node) {
 
 ResultTypes QMoE::Infer(const Node& node) {
   ABSL_RETURN_IF_ERROR(RequireOperands(node, QMoE::kInfo, {0, 1, 2, 5}));
+  const int64_t experts = QMoE(node).count();
+  if (const int64_t k = node.attributes.Int("k", 1); k < 1 || (experts >= 0 && k > experts))
+    return BadInput("it picks k=", k, " of its ", experts, " experts");
   return LikeInput(node);
 }
 

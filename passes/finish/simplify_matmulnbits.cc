@@ -1,4 +1,5 @@
 #include "passes/pass.h"
+#include "weights/quantize.h"
 
 namespace npuc {
 namespace {
@@ -9,6 +10,7 @@ bool DropDefaults(Node& node, PassContext& /*context*/) {
   const Projection w = MatMulNBits(node).projection();
   const auto zero_points = w.zero_points() ? w.zero_points()->constant() : std::nullopt;
   const bool drops_zero_points = zero_points && zero_points->dtype() == DType::kUint8 &&
+                                 !IsYetToBeQuantized(*zero_points) &&
                                  zero_points->IsFilledWith(w.default_zero_points());
   const bool drops_bias = w.bias() && !w.HasNonZeroBias();
   if (!drops_zero_points && !drops_bias) return false;

@@ -68,7 +68,7 @@ bool IsGrouped(Cached& cached, Attention::Operand seen, const Attention& attenti
   const std::optional<Heads> repeated = Resolve(seen, attention.key_heads, facts);
   const Heads all{query.batch, past->count, past->length + query.length, query.size};
   return repeated && repeated->count % all.count == 0 && query.count % repeated->count == 0 &&
-         repeated->length == all.length &&
+         *repeated == Heads{all.batch, repeated->count, all.length, all.size} &&
          IsRearrangement(cached.chain.nodes, *cached.present, all, kByHead, seen.order,
                          repeated->count / all.count, facts);
 }

@@ -98,12 +98,30 @@ Node* FindWeightedSum(Value& weights, Region& region, int steps_left = 4) {
   return nullptr;
 }
 
+// Names the operator that keeps a softmax from being an attention's, if half of the form is there.
+std::optional<StatusOr<Attention>> BlameStranger(const Node& softmax, bool has_sum) {
+  if (softmax.output()->type.rank() != 4) return std::nullopt;
+  const Value* value = has_sum ? softmax.input(0) : softmax.output();
+  if (has_sum) {
+    while (const Node* step =
+               ProducerOf(value, {"Add", "Sub", "Mul", "Div", "Cast", "Tanh", "Max"}))
+      value = step->input(0);
+    if (!value->producer()) return std::nullopt;
+    return Decline("its scores pass a ", value->producer()->op_type,
+                   " that is no scale, softcap or mask");
+  }
+  while (SoleReader(*value) && IsCast(*SoleReader(*value))) value = SoleReader(*value)->output();
+  if (value->uses().empty() || value->uses()[0].node->is_return()) return std::nullopt;
+  return Decline("its attention weights pass a ", value->uses()[0].node->op_type,
+                 " on their way to the values");
+}
+
 std::optional<StatusOr<Attention>> ReadSpelledOut(Node& softmax, int64_t default_axis) {
   Attention attention;
   Node* sum = FindWeightedSum(*softmax.output(), attention.region);
-  const std::optional<ScorePath> path =
-      sum ? FindScorePath(*softmax.input(0), kMostScoreSteps) : std::nullopt;
-  if (!path) return std::nullopt;
+  const std::optional<ScorePath> path = FindScorePath(*softmax.input(0), kMostScoreSteps);
+  if (!path && !sum) return std::nullopt;
+  if (!path || !sum) return BlameStranger(softmax, sum != nullptr);
   attention.region.Add(&softmax, "the matrix of attention weights");
   attention.region.Add(sum, "the result");
   attention.value = {sum->input(1), kByHead};

@@ -107,8 +107,8 @@ class RotaryRaiser {
     const std::optional<Heads> heads = Heads::Of(facts_->TypeOf(*rotation.x), order);
     const int64_t pairs = wave.dim(-1).size() / 2;
     const Dim per_head = wave.dim(order == kByToken ? -2 : -3);
-    if (!heads || heads->length != step_.length || pairs <= 0 || 2 * pairs > heads->size ||
-        per_head.size() > 1 || facts_->TypeOf(*rotation.sin) != wave) {
+    if (!heads || heads->batch != step_.batch || heads->length != step_.length || pairs <= 0 ||
+        2 * pairs > heads->size || per_head.size() > 1 || facts_->TypeOf(*rotation.sin) != wave) {
       return Decline("it does not rotate all heads of [batch, heads, sequence, size] alike");
     }
     ABSL_ASSIGN_OR_RETURN(const bool is_interleaved, FindPairing(rotation, *heads, order, pairs));

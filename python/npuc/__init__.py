@@ -37,8 +37,14 @@ def _text(value: Scalar) -> str:
     return str(value).lower() if isinstance(value, bool) else str(value)
 
 
+# The flags that take a value, but that a caller would turn off or on with a bool.
+_BOOLS = {("quantize", False): "none", ("quantize", True): "int4", ("palettize", False): "none"}
+
+
 def _arguments(name: str, value: Flag) -> list[str]:
     flag = "--" + name.replace("_", "-")
+    if isinstance(value, bool):
+        value = _BOOLS.get((name, value), value)
     if value is None or isinstance(value, bool):
         return [flag] if value else []
     if isinstance(value, Mapping):

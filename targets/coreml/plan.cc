@@ -120,10 +120,11 @@ StatusOr<Build> PlanBundle(Source& source, const BuildOptions& options,
   const int64_t length =
       options.max_seq_len.value_or(std::min(preparation.positions, kLongestByDefault));
   std::optional<Tensor> embeddings;
-  std::vector passes = {LowerToMil({length, bits == 0, &embeddings}), ShareConstants()};
+  std::vector passes = {LowerToMil({length, bits == 0, &embeddings}),
+                        ShareConstants(!options.is_dry_run)};
   const int64_t group = options.values.Integer(kPaletteGroup).value_or(0);
   if (bits > 0) passes.push_back(PalettizeMatrices(bits, group));
-  ABSL_ASSIGN_OR_RETURN(Strategy strategy, LoadPreparePipeline(options.strategy));
+  ABSL_ASSIGN_OR_RETURN(Strategy strategy, PreparePipelineFor(options, source));
   std::erase_if(strategy.steps, [](const Strategy::Step& step) { return step.pass->is_lossy; });
   for (const Pass& pass : passes) strategy.steps.push_back({&pass, strategy.attributes});
 
@@ -144,7 +145,7 @@ StatusOr<Build> PlanBundle(Source& source, const BuildOptions& options,
     build.files.push_back(NpyFile(EmbeddingFileName(recorded.model_name), *embeddings));
     report.memory.cpu_weight_bytes = embeddings->byte_size();
   }
-  ABSL_RETURN_IF_ERROR(AddCompanions(source, build));
+  AddChatSetup(source.chat, build);
   return build;
 }
 

@@ -25,7 +25,7 @@ class StockArtifact final : public Artifact {
 
   Status Compare(const Source& source, const CompareOptions& options,
                  Validation& validation) const override {
-    ABSL_ASSIGN_OR_RETURN(const Prompt prompt, MakePrompt(options, source, validation));
+    ABSL_ASSIGN_OR_RETURN(const Prompt prompt, MakePrompt(options, source, manifest_, validation));
     const Trial trial{source.model, prompt, options.threads};
     ABSL_ASSIGN_OR_RETURN(const std::optional<Trace> expected, RunReference(trial, validation));
     if (!expected) return OkStatus();
@@ -57,16 +57,16 @@ class StockArtifact final : public Artifact {
  private:
   // The source's own run where the weights are unchanged. Nothing if a check has failed.
   StatusOr<std::optional<Trace>> RunReference(const Trial& trial, Validation& validation) const {
-    if (!IsQuantized(manifest_)) {
-      ABSL_ASSIGN_OR_RETURN(std::optional<Trace> own, RunSource(trial, validation));
-      if (own) return own;
-    }
     const auto find_weights = [&](const Graph& decoder) {
       return ReadStockWeights(*model_.graph, decoder);
     };
     ABSL_ASSIGN_OR_RETURN(const std::optional<Model> decoder,
-                          ReferenceGraph(manifest_, find_weights, trial, validation));
+                          ReferenceGraph(model_, manifest_, find_weights, trial, validation));
     if (!decoder) return std::nullopt;
+    if (!IsQuantized(manifest_)) {
+      ABSL_ASSIGN_OR_RETURN(std::optional<Trace> own, RunSource(trial, validation));
+      if (own) return own;
+    }
     return Within(Run(*decoder, trial.prompt, trial.threads), "cannot run the source");
   }
 
@@ -89,7 +89,7 @@ class StockOnnx final : public Target {
   StatusOr<Build> Plan(Source& source, const BuildOptions& options,
                        std::span<PassHook* const> hooks) const override {
     ABSL_ASSIGN_OR_RETURN(const Preparation preparation, PreparationFor(source, options));
-    ABSL_ASSIGN_OR_RETURN(const Strategy strategy, LoadPreparePipeline(options.strategy));
+    ABSL_ASSIGN_OR_RETURN(const Strategy strategy, PreparePipelineFor(options, source));
     DeviceSupport device;
     Compilation compilation{source.model, device, preparation};
     ABSL_ASSIGN_OR_RETURN(Build build, RunStrategy(strategy, options, compilation, hooks));

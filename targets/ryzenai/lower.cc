@@ -40,9 +40,9 @@ Status NothingOffloaded(const Graph& graph, const Npu& npu) {
   }
   std::string message = "nothing could be offloaded to the NPU";
   if (reasons.empty()) message += ": the model has no matmul with constant weights";
-  for (const auto& [reason, count] : reasons) {
-    absl::StrAppend(&message, "\n  ", count, " x matmul: ", reason);
-  }
+  std::string_view separator = ": ";
+  for (const auto& [reason, count] : reasons)
+    absl::StrAppend(&message, std::exchange(separator, "; "), count, " x matmul: ", reason);
   return CheckFailed(message);
 }
 
@@ -53,8 +53,8 @@ Status Judge(const Graph& graph, const Npu& npu, const Setup& setup, const Lengt
       options.values.Text(kOnMissing) == "fail" && !missing.empty()) {
     std::string message =
         setup.kernels.catalog ? "the library has no bins for:" : "no kernel can have the shape of:";
-    for (const KernelGroup& group : missing) absl::StrAppend(&message, "\n  ", group.Describe());
-    return CheckFailed(message, "\n--on-missing cpu leaves what needs them on the CPU");
+    for (const KernelGroup& group : missing) absl::StrAppend(&message, " ", group.Describe(), ";");
+    return CheckFailed(message, " --on-missing cpu leaves what needs them on the CPU");
   }
   if (std::min(report.max_seq_len, kLongestPass) > limit.tokens) {
     return CheckFailed("--max-seq-len ", report.max_seq_len,

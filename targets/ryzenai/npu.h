@@ -28,6 +28,7 @@ class Npu final : public DeviceSupport {
   const Generation& generation() const { return setup_.generation; }
   bool has_catalog() const { return setup_.catalog != nullptr; }
   bool decodes() const { return setup_.decodes; }
+  bool takes_only_matmuls() const { return setup_.only_matmuls; }
   DType cache_dtype() const { return decodes() ? DType::kBfloat16 : DType::kFloat16; }
 
   // The file that the runtime streams weights from. The last pass fills it.

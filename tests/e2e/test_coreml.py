@@ -323,10 +323,10 @@ def test_each_kind_of_fault_fails_its_own_check(export, coreml, fresh):
         WEIGHTS,
         lambda data: data.__setitem__(slice(start, start + 4096), data[start : start + 4096][::-1]),
     )
-    assert list(faults) == ["weights"]
+    assert list(faults) == ["constants", "weights"]
     assert faults["weights"]["node"] == blob["node"]
     faults = failed(WEIGHTS, lambda data: data.__setitem__(slice(gain, gain + 16), bytes(16)))
-    assert list(faults) == ["cache", "logits"]
+    assert list(faults) == ["constants", "cache", "logits"]
     assert faults["cache"]["layer"] == 2
     assert (
         "no blob of u8"
@@ -395,7 +395,7 @@ def test_a_cache_far_beyond_the_rotary_tables_is_refused(export):
         ),
         (
             lambda m: m.interpose("seqlens_k:0", "Neg"),
-            "its seqlens_k is not the number of earlier tokens",
+            "its seqlens_k is not the index of each sequence's last token",
         ),
         (
             lambda m: m.put("layers.1/input_norm.gain", np.full(128, np.inf, np.float16)),

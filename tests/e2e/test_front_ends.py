@@ -72,8 +72,8 @@ BAD_CHECKPOINTS = [
     ),
     ({"config": {"hidden_act": "relu2"}}, 'hidden_act is "relu2"'),
     (
-        {"config": {"rope_scaling": {"type": "dynamic", "factor": 2}}},
-        'rope_scaling.type is "dynamic"',
+        {"config": {"rope_scaling": {"type": "novel", "factor": 2}}},
+        'rope_scaling.type is "novel"',
     ),
     ({"config": {"rope_scaling": {"type": "linear"}}}, "rope_scaling.factor is missing"),
     ({"config": {"partial_rotary_factor": 0.5}}, "rotates whole heads"),
@@ -168,7 +168,7 @@ BAD_GGUFS = [
     ({"metadata": {"split.count": 2}}, "one of 2 parts"),
     ({"tensors": {"blk.1.ffn_up.weight": ...}}, "'blk.1.ffn_up.weight' is missing"),
     ({"tensors": {"blk.2.ffn_up.weight": GgufTensor((8,))}}, "no use for the tensor"),
-    ({"tensors": {"blk.1.ffn_down.weight": GgufTensor((128, 256), "Q2_K")}}, "is Q2_K"),
+    ({"tensors": {"blk.1.ffn_down.weight": GgufTensor((128, 256), "IQ2_XS")}}, "is IQ2_XS"),
     ({"tensors": {"blk.1.ffn_up.weight": GgufTensor((256, 128), "Q4_K")}}, "impossible for Q4_K"),
     ({"version": 4}, "version 4"),
 ]

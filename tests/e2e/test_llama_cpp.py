@@ -1,6 +1,7 @@
 """GGUF files, quantized and judged by llama.cpp."""
 
 import json
+import re
 import subprocess
 from pydoc_data.topics import topics
 
@@ -110,7 +111,22 @@ def test_family(build, tmp_path, name):
 
 
 @pytest.mark.parametrize(
-    "kind", ["F16", "BF16", "Q4_1", "Q5_0", "Q5_1", "Q8_0", "Q4_K", "Q5_K", "Q6_K"]
+    "kind",
+    [
+        "F16",
+        "BF16",
+        "Q4_1",
+        "Q5_0",
+        "Q5_1",
+        "Q8_0",
+        "Q2_K",
+        "Q3_K",
+        "Q4_K",
+        "Q5_K",
+        "Q6_K",
+        "IQ4_NL",
+        "IQ4_XS",
+    ],
 )
 def test_type(build, tmp_path, kind):
     source = quantize(write_family(tmp_path / "tiny.gguf", "llama"), kind, "--pure")
@@ -212,27 +228,13 @@ def sentencepiece_tokenizer():
     return {f"tokenizer.ggml.{key}": value for key, value in own.items()}
 
 
-SPLITS = [
-    "gpt-2",
-    "phi-2",
-    "olmo",
-    "mpt",
-    "smollm",
-    "starcoder",
-    "refact",
-    "llama-bpe",
-    "dbrx",
-    "smaug-bpe",
-    "qwen2",
-    "deepseek-r1-qwen",
-    "gpt-4o",
-    "tekken",
-]
+SPLITS = re.sub(r'"\s*"', "", (ROOT / "frontends/chat/word_splits.cc").read_text())
+SPLITS = " ".join(re.findall(r'\.names =\s*"([^"]*)"', SPLITS)).split()
 
 
 @pytest.mark.parametrize("split", SPLITS)
-def test_token_ids(chat_model, build, tmp_path, split):
-    metadata = byte_level_tokenizer(chat_model, split) | {"tokenizer.ggml.scores": ...}
+def test_token_ids(best_chat_model, build, tmp_path, split):
+    metadata = byte_level_tokenizer(best_chat_model, split) | {"tokenizer.ggml.scores": ...}
     assert_same_token_ids(metadata, f"{TEXT}<|im_end|> again", build, tmp_path)
 
 
@@ -259,3 +261,33 @@ def assert_same_token_ids(metadata, text, build, tmp_path):
     )
     stock = genai.Tokenizer(genai.Model(str(folder)))
     assert stock.decode(stock.encode("Héllo 123 🙂")).strip() == "Héllo 123 🙂"
+
+
+def test_ollamas_gemma_3_is_llama_cpps(build, tmp_path):
+    more, window = POST_NORMS | HEAD_NORMS, {"attention.sliding_window": 4}
+    usual = {
+        "rope.freq_base": 1e6,
+        "rope.freq_base_swa": 50.0,
+        "attention.sliding_window_pattern": 2,
+    }
+    ollamas = {
+        "rope.freq_base": 1e6,
+        "rope.global.freq_base": 1e6,
+        "rope.local.freq_base": 50.0,
+        "attention.sliding_window_pattern": [1, 0],
+        "vision.block_count": 1,
+    }
+    sources = [
+        write_family(tmp_path / "a.gguf", "gemma3", window | usual, more),
+        write_family(
+            tmp_path / "b.gguf", "gemma3", window | ollamas, more | {"v.post_ln.weight": (8,)}
+        ),
+    ]
+    first, second = (build(each, *UNQUANTIZED).folder / "model.onnx.data" for each in sources)
+    assert first.read_bytes() == second.read_bytes()
+
+
+def test_phi_3s_markers_swallow_white_space(build, tmp_path):
+    metadata = sentencepiece_tokenizer() | {"general.name": "Phi3"}
+    metadata["tokenizer.ggml.tokens"][-1] = "<|endoftext|>"
+    assert_same_token_ids(metadata, "one</s>\n  two<|endoftext|> three", build, tmp_path)

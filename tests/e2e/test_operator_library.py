@@ -62,7 +62,8 @@ def test_a_batch_with_padding(export, build):
     tokens = np.random.default_rng(2).integers(0, 320, (2, 7))
     mask = np.array([[1] * 6, [1] * 3 + [0] * 3])
     decoded = []
-    for decoding in (Decoding(source), Decoding(build(source).folder)):
+    bundle = build(source, "--attributes", "prune_logits=false")
+    for decoding in (Decoding(source), Decoding(bundle.folder)):
         decoding.reset(batch=2)
         decoding.step(tokens[:, :6], mask)
         decoded.append(decoding.step(tokens[:, 6:]))

@@ -19,6 +19,7 @@ assert report["offload"]["layers"] == 5 and report["memory"]["gpu_weight_bytes"]
 assert npuc.validate("from-python", against="model", tokens=list(range(12)))["logits"]["positions"] == 12
 assert npuc.inspect("from-python")["architecture"]["layers"] == 4
 assert npuc.ops_library_path().is_file()
+assert npuc._arguments("quantize", False) == ["--quantize=none"]
 try:
     npuc.compile("model", dry_run=True, npu_layers=1, min_offload=90)
 except npuc.Error as error:

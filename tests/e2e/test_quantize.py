@@ -170,7 +170,7 @@ def test_validation_keeps_the_two_errors_apart(plain, build):
     bundle = build(source)
     result = validate(bundle, source)
     assert result["quantization"]["relative_l2"] > 3 * result["logits"]["tolerance"]
-    assert [each["name"] for each in result["checks"]][-4:] == [
+    assert [each["name"] for each in result["checks"]][-5:-1] == [
         "prepare",
         "quantize",
         "operators",

@@ -75,7 +75,11 @@ def test_a_look_alike_is_declined_and_keeps_its_results(plain, build, options, n
     assert logit_error(source, raised) < 1e-5
     bundle = build(source)
     assert bundle.report["offload"]["matmul_weight_percent"] == 100
-    validate(bundle, source)
+    if "norm_axis" in options:
+        # The norm of one token alone is the sign of each element, which rounding can flip.
+        assert "nothing can be concluded" in str(validate(bundle, source, exit_code=1)["checks"])
+    else:
+        validate(bundle, source)
 
 
 def test_attention_weights_that_are_an_output_stay(plain, build):
@@ -158,7 +162,8 @@ def test_the_onnx_target_refuses_options_for_the_npu(plain):
 
 def test_a_stock_bundle_that_computes_otherwise_fails_validation(plain, build):
     result = validate(build(plain(), *UNQUANTIZED), plain(mask="window"), exit_code=1)
-    assert "relative L2 error" in result["first_failure"]["message"]
+    (logits,) = (each for each in result["checks"] if each["name"] == "logits")
+    assert "relative L2 error" in logits["failures"][0]["message"]
 
 
 REAL_EXPORTS = [

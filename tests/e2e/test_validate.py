@@ -144,7 +144,9 @@ def test_a_fault_on_the_cpu_shows_in_the_logits(export, build):
         bundle = build(source)
         with tampering(bundle) as files:
             files.put("layers.0/input_norm.gain", np.full(128, gain, np.float16))
-        assert text in validate(bundle, source, exit_code=1)["first_failure"]["message"]
+        checks = {each["name"]: each for each in validate(bundle, source, exit_code=1)["checks"]}
+        assert text in checks["logits"]["failures"][0]["message"]
+        assert "input_norm.gain" in checks["constants"]["failures"][0]["message"]
 
 
 def test_a_model_that_amplifies_rounding_passes_and_a_fault_in_it_does_not(export, build):
@@ -213,7 +215,7 @@ def test_options_and_bad_usage(export, build, tmp_path):
     given = validate(bundle, source, "--tokens", "5,6,7,8,9", "--decode", 2)
     assert given["logits"]["positions"] == 5
     validate(bundle, source, "--max-error", 1e-5, exit_code=1)
-    assert "not made from" in validate(bundle, TINY_LLAMA, exit_code=1)["first_failure"]["message"]
+    assert "not made from" in str(validate(bundle, TINY_LLAMA, exit_code=1)["checks"])
 
     against = ["validate", bundle.folder, "--against", source]
     assert "vocabulary" in npuc(*against, "--tokens", "1,320", "--decode", 0, exit_code=2).stderr

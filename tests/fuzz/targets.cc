@@ -66,7 +66,7 @@ Status Documents(std::string_view input, const fs::path& folder) {
   ABSL_RETURN_IF_ERROR(Put(path, input));
   IsIntactManifest(std::string(input));
   if (const auto manifest = ParseManifest(input); manifest.ok()) ToJson(*manifest);
-  RewriteGenaiConfig(input, Graph(), {"model.onnx", 8}).IgnoreError();
+  RewriteGenaiConfig(input, Graph(), {}, {"model.onnx", 8}).IgnoreError();
   const Report report = LoadReport(path).value_or(Report());
   ToJson(report);
   Diff(path, path).IgnoreError();

@@ -20,7 +20,8 @@ TEST_CASE("sizes are parsed exactly") {
 }
 
 TEST_CASE("control characters and invalid UTF-8 are escaped") {
-  CHECK(Printable("é\u00A0中😀\n") == "é\u00A0中😀\n");
+  CHECK(Printable("é\u00A0中😀") == "é\u00A0中😀");
+  CHECK(Printable("a\nb\u2028") == R"(a\x0ab\xe2\x80\xa8)");
   CHECK(Printable(std::string_view("\0\t\x1B\x7F\xC2\x9B", 6)) == R"(\x00\x09\x1b\x7f\xc2\x9b)");
   // Overlong, a surrogate, beyond U+10FFFF, and cut short.
   CHECK(Printable("\xC0\xAF") == R"(\xc0\xaf)");

@@ -8,7 +8,9 @@
 #include "ir/builder.h"
 #include "ir/extract.h"
 #include "ir/ops.h"
+#include "passes/matrices.h"
 #include "support/text.h"
+#include "targets/coreml/checks/constants.h"
 #include "targets/coreml/checks/decoding.h"
 #include "targets/coreml/mil/decode_step.h"
 #include "targets/coreml/mil/ops.h"
@@ -43,45 +45,23 @@ struct Twin {
   std::string hidden_states;
 };
 
-// One source matmul may have become several operators, each for some of its columns.
-struct Parts {
-  const Manifest::FusedNode* first;
-  std::vector<Tensor> rows;
-};
-
-StatusOr<std::vector<Parts>> MatricesOf(const Packages& packages, const Manifest& manifest) {
-  std::vector<Parts> matrices;
-  auto listed = manifest.nodes.begin();
-  for (const Model& program : packages.programs) {
-    for (const Node* node : program.graph->nodes()) {
-      if (!node->Is(mil::kLinear)) continue;
-      const std::optional<Tensor> rows = ElementsOf(*node->input(1));
-      if (!rows || listed == manifest.nodes.end() || listed->name != node->name ||
-          listed->source_outputs.size() != 1)
-        return CheckFailed(kManifestFile, " does not say where ", Describe(*node), " comes from");
-      if (matrices.empty() || matrices.back().first->source_outputs != listed->source_outputs)
-        matrices.push_back({&*listed});
-      matrices.back().rows.push_back(*rows);
-      ++listed;
-    }
-  }
-  return matrices;
-}
-
-Status PutMatrix(const Parts& parts, std::map<std::string, Value*>& values, Twin& twin) {
+Status PutMatrix(const Linears& parts, std::map<std::string, Value*>& values, Twin& twin) {
+  std::vector<Tensor> stored;
+  for (const Node* linear : parts.nodes) stored.push_back(*ElementsOf(*linear->input(1)));
   const std::string& name = parts.first->source_outputs[0];
   Value* result = values[name];
   const Node* matmul = result ? result->producer() : nullptr;
-  const int64_t k = parts.rows[0].dims()[1];
+  const int64_t k = stored[0].dims()[1];
   int64_t n = 0;
-  for (const Tensor& rows : parts.rows) n += rows.dims()[0];
-  if (!matmul || MatMulWeightCount(*matmul) != k * n || result->type.dim(-1) != Dim(n) ||
-      !std::ranges::all_of(parts.rows, [&](const Tensor& rows) { return rows.dims()[1] == k; })) {
+  for (const Tensor& rows : stored) n += rows.dims()[0];
+  const std::optional<ConstantMatrix> source = matmul ? MatrixOf(*matmul) : std::nullopt;
+  if (!source || source->floats.dims() != Ints{k, n} ||
+      !std::ranges::all_of(stored, [&](const Tensor& rows) { return rows.dims()[1] == k; })) {
     return CheckFailed("the bundle was not made from this source, which has no product '", name,
                        "' of ", k, " x ", n);
   }
   GraphBuilder builder(twin.model, matmul->next(), matmul->name);
-  const Tensor matrix = Transposed(CastFinite(Tensor::Concat({n, k}, parts.rows), DType::kFloat32));
+  const Tensor matrix = Transposed(CastFinite(Tensor::Concat({n, k}, stored), DType::kFloat32));
   Value* product = builder.Add("MatMul", {matmul->input(0), builder.Constant("stored", matrix)});
   if (Value* bias = matmul->input(op::MatMulNBits::kBias))
     product = builder.Add("Add", {product, bias});
@@ -96,12 +76,11 @@ Status PutMatrix(const Parts& parts, std::map<std::string, Value*>& values, Twin
   return OkStatus();
 }
 
-StatusOr<Twin> MakeTwin(const Model& exact, const Packages& packages, const Manifest& manifest) {
+StatusOr<Twin> MakeTwin(const Model& exact, std::span<const Linears> matrices) {
   Twin twin{Clone(exact)};
   Graph& graph = *twin.model.graph;
   std::map<std::string, Value*> values = ValuesByName(graph);
-  ABSL_ASSIGN_OR_RETURN(const std::vector<Parts> matrices, MatricesOf(packages, manifest));
-  for (const Parts& parts : matrices) ABSL_RETURN_IF_ERROR(PutMatrix(parts, values, twin));
+  for (const Linears& parts : matrices) ABSL_RETURN_IF_ERROR(PutMatrix(parts, values, twin));
   graph.RemoveUnusedConstants();
   ABSL_ASSIGN_OR_RETURN(const Value* logits, FindLogits(graph));
   twin.logits = logits->name();
@@ -148,14 +127,16 @@ CheckResult CheckRange(const Decoding& decoding) {
   return result;
 }
 
-// From [1, heads, positions, size] to [heads * size, positions].
-std::vector<float> ByChannel(const Array& cache) {
+// From [1, heads, capacity, size] to [heads * size, positions], for the first `positions`.
+std::vector<float> ByChannel(const Array& cache, int64_t positions) {
   const std::vector<float> given = cache.Floats();
-  const int64_t positions = cache.dims[2];
+  const int64_t capacity = cache.dims[2];
   const int64_t size = cache.dims[3];
-  std::vector<float> moved(given.size());
-  for (int64_t i = 0; i < std::ssize(given); ++i)
-    moved[(i / size / positions * size + i % size) * positions + i / size % positions] = given[i];
+  std::vector<float> moved(cache.dims[1] * size * positions);
+  for (int64_t i = 0; i < std::ssize(given); ++i) {
+    if (const int64_t position = i / size % capacity; position < positions)
+      moved[(i / size / capacity * size + i % size) * positions + position] = given[i];
+  }
   return moved;
 }
 
@@ -169,7 +150,8 @@ CheckResult CheckCaches(std::span<const Node* const> attentions, const Arrays& e
   for (int layer = 0; layer < std::ssize(attentions) && result.failures.empty(); ++layer) {
     std::vector<float> wanted;
     for (const int half : {0, 1}) {
-      wanted = ByChannel(expected.at(attentions[layer]->output(1 + half)->name()));
+      wanted = ByChannel(expected.at(attentions[layer]->output(1 + half)->name()),
+                         std::ssize(decoding.steps));
       const std::span<const float> cache = decoding.caches[half];
       const double error = InBounds(start, wanted.size(), cache.size())
                                ? RelativeL2(wanted, cache.subspan(start, wanted.size()))
@@ -218,7 +200,7 @@ Status CheckDecoding(const Packages& packages, const Twin& twin, const Trace& ex
 
 Status CompareWithSource(const Packages& packages, const Manifest& manifest, const Source& source,
                          const CompareOptions& options, Validation& validation) {
-  ABSL_ASSIGN_OR_RETURN(Prompt prompt, MakePrompt(options, source, validation));
+  ABSL_ASSIGN_OR_RETURN(Prompt prompt, MakePrompt(options, source, manifest, validation));
   // The packages decode a token at a time. A longer prefill would differ where rotary tables depend
   // on the length.
   prompt.prefill = 1;
@@ -229,8 +211,10 @@ Status CompareWithSource(const Packages& packages, const Manifest& manifest, con
   }
   ABSL_ASSIGN_OR_RETURN(const Model decoder, ExactDecoderGraph(source.model, manifest));
   const Model exact = CopyInFp32(decoder);
-  const StatusOr<Twin> twin = MakeTwin(exact, packages, manifest);
+  const StatusOr<std::vector<Linears>> matrices = FindLinears(packages, manifest);
+  const StatusOr<Twin> twin = matrices.ok() ? MakeTwin(exact, *matrices) : matrices.status();
   if (!twin.ok()) return validation.RecordUnfinished("source", twin.status());
+  validation.checks.push_back(CheckConstants(packages, *matrices, decoder));
   const int bits = packages.palette_bits;
   const WeightChange change{"weights", bits == 0 ? "fp16 explains" : StrCat(bits, " bits explain"),
                             LargestMatrixError(bits), twin->matrices};

@@ -32,9 +32,14 @@ std::optional<Tensor> DequantizedTable(const Node& lookup, const Tensor& data) {
   const std::optional<Tensor> scales = DataOf(lookup.input(2));
   std::optional<Tensor> zeros = DataOf(lookup.input(3));
   const bool is_bytes = data.dtype() == DType::kUint8;
-  if (given.Int("gather_axis") != 0 || std::abs(given.Int("quantize_axis", 1)) != 1 ||
-      (bits != 4 && bits != 8) || block_size < 2 || block_size % 2 != 0 || !scales ||
-      !IsActivationType(scales->dtype()) || (!is_bytes && BitWidth(data.dtype()) != 4) ||
+  const auto is_known = [](const Attribute& each) {
+    return each.name == "bits" || each.name == "block_size" || each.name == "gather_axis" ||
+           each.name == "quantize_axis";
+  };
+  if (!std::ranges::all_of(given, is_known) || given.Int("gather_axis") != 0 ||
+      std::abs(given.Int("quantize_axis", 1)) != 1 || (bits != 4 && bits != 8) || block_size < 2 ||
+      block_size % 2 != 0 || !scales || !IsActivationType(scales->dtype()) ||
+      (!is_bytes && BitWidth(data.dtype()) != 4) ||
       (lookup.input(3) && (!zeros || zeros->dtype() != data.dtype()))) {
     return std::nullopt;
   }

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <set>
 
+#include "ir/attribute_defaults.h"
 #include "passes/edits.h"
 #include "targets/coreml/mil/decode_step.h"
 #include "targets/coreml/passes/embedding.h"
@@ -65,6 +66,8 @@ class Lowering {
     }
     ABSL_RETURN_IF_ERROR(AddOutputs(&logits));
     graph().EraseUnread(graph().nodes());
+    if (2 * std::ranges::count(graph().nodes(), "softmax", &Node::op_type) != ssize(new_caches_))
+      return BadInput("one of its attentions has no effect on the logits");
     return std::move(program_);
   }
 
@@ -107,6 +110,8 @@ class Lowering {
   }
 
   Status Lower(const Node& node) {
+    if (const Attribute* unknown = FindUnknownAttribute(node))
+      return BadInput("it has the attribute ", unknown->name);
     if (const auto gqa = As<Gqa>(&node)) return LowerAttention(*gqa);
     if (const auto rotary = As<op::Rotary>(&node)) return LowerRotary(*rotary);
     if (As<op::RmsNorm>(&node) || As<op::SkipRmsNorm>(&node)) return LowerNorm(node);
@@ -274,6 +279,9 @@ class Lowering {
   Status LowerRotary(const op::Rotary& rotary) {
     ABSL_ASSIGN_OR_RETURN(Value * x, Operand(rotary.node(), 0));
     if (rotary.interleaved() != 0) return BadInput("its rotation is interleaved");
+    const Attributes& given = rotary.node().attributes;
+    if (given.Float("scale", 1) != 1 || given.Int("is_packed_batching") != 0)
+      return BadInput("its rotation is scaled or packed");
     if (x->type.rank() != 3) return BadInput("its input is not [batch, sequence, width]");
     // With no count, the tables are as wide as half a head.
     const int64_t width = x->type.dim(2).size();

@@ -22,7 +22,8 @@ enum LoweredOutput : uint8_t { kLogits, kHiddenStates, kFirstNewCache };
 // Replaces the decoder graph by MIL operators that decode one token.
 Pass LowerToMil(const LoweringOptions& options);
 
-Pass ShareConstants();
+// Without `reads_matrices`, as in a dry run, equal matrices are not found.
+Pass ShareConstants(bool reads_matrices = true);
 
 // A `group_rows` of 0 gives each matrix a single palette.
 Pass PalettizeMatrices(int bits, int64_t group_rows);

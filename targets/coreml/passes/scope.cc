@@ -54,12 +54,6 @@ Status CheckAttention(const Gqa& gqa) {
   for (int slot = Gqa::kAttentionBias; slot < std::ssize(Gqa::kInfo.inputs); ++slot) {
     if (gqa.input(slot)) return BadInput("it has a ", Gqa::kInfo.inputs[slot]);
   }
-  for (const Attribute& attribute : gqa.node().attributes) {
-    const bool is_off =
-        attribute.name == "smooth_softmax" && gqa.node().attributes.Int(attribute.name) <= 0;
-    if (!is_off && std::ranges::count(Gqa::kInfo.attributes, attribute.name) == 0)
-      return BadInput("it has the attribute ", attribute.name);
-  }
   if (!gqa.has_agreed_meaning())
     return BadInput("its window, softcap or rotation has a value with no agreed meaning");
   ABSL_RETURN_IF_ERROR(CheckCache(gqa));

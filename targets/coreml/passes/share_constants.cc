@@ -23,10 +23,11 @@ struct Original {
   }
 };
 
-Status Share(PassContext& context) {
+Status Share(PassContext& context, bool reads_matrices) {
   std::map<std::string, std::vector<Original>> by_start;
   for (Value* value : context.graph().initializers()) {
     const Tensor& data = *value->initializer();
+    if (!reads_matrices && data.dims().size() > 1 && data.byte_size() > kProbeBytes) continue;
     Original candidate{value, IsTransposed(data) ? Transposed(data) : data};
     std::string start(std::min(kProbeBytes, data.byte_size()), '\0');
     if (!candidate.stored.Read(0, WritableBytes(start)).ok()) continue;
@@ -48,8 +49,9 @@ Status Share(PassContext& context) {
 
 }  // namespace
 
-Pass ShareConstants() {
-  return {"share_constants", "For coreml: keeps one of each set of equal constants", {{"", Share}}};
+Pass ShareConstants(bool reads_matrices) {
+  const auto run = [=](PassContext& context) { return Share(context, reads_matrices); };
+  return {"share_constants", "For coreml: keeps one of each set of equal constants", {{"", run}}};
 }
 
 }  // namespace npuc::coreml

@@ -4,25 +4,32 @@
 #include <cmath>
 
 #include "targets/ryzenai/ops.h"
-#include "weights/cast.h"
+#include "validate/check_constants.h"
+#include "validate/same_values.h"
 
 namespace npuc::ryzenai {
 namespace {
 
 class Comparison {
  public:
-  Comparison(const Node& fused, const Node& source)
-      : node_(fused), fused_(fused.attributes), source_(source) {}
+  Comparison(const Node& fused, const Node& source, int64_t rotary_rows)
+      : node_(fused), fused_(fused.attributes), source_(source), rotary_rows_(rotary_rows) {}
 
   Status Run() && {
-    if (const auto norm = As<op::RmsNorm>(&source_)) Float("epsilon", norm->epsilon());
-    if (const auto norm = As<op::SkipRmsNorm>(&source_)) Float("epsilon", norm->epsilon());
+    if (const auto norm = As<op::RmsNorm>(&source_)) Norm(norm->epsilon(), norm->gain());
+    if (const auto norm = As<op::SkipRmsNorm>(&source_)) Norm(norm->epsilon(), norm->gain());
     if (const auto rotary = As<op::Rotary>(&source_)) {
       Rotation(rotary->interleaved(), 2 * rotary->cos()->type.dim(1).size());
       Tables(*rotary->cos(), *rotary->sin());
     }
     if (const auto gqa = As<op::Gqa>(&source_)) Attention(*gqa);
     if (As<op::QMoE>(&source_)) {
+      for (const std::string_view name : op::QMoE::kInfo.attributes) {
+        // The blocks may be cut finer, and are compared with the weights.
+        if (name.empty() || name == "block_size") continue;
+        if (fused_.Has(name) && source_.attributes.Has(name))
+          status_.Update(CheckSameAttribute(node_, source_, name, 1));
+      }
       Same("k", fused_.Int("k", 1), source_.attributes.Int("k", 1));
       Same("swiglu_limit", fused_.Float("swiglu_limit", HUGE_VALF),
            source_.attributes.Float("swiglu_limit", HUGE_VALF));
@@ -31,7 +38,24 @@ class Comparison {
   }
 
  private:
+  void Norm(float epsilon, const Value* gain) {
+    Float("epsilon", epsilon);
+    Vector(gain);
+  }
+
+  // Some operand must hold the vector. The run shows whether it is the right operand.
+  void Vector(const Value* vector) {
+    const std::optional<Tensor> expected = vector ? vector->constant() : std::nullopt;
+    const auto holds = [&](const Value* operand) {
+      return operand && operand->constant() &&
+             CheckSameValues(*operand->constant(), *expected).ok();
+    };
+    if (expected && std::ranges::none_of(node_.inputs(), holds))
+      status_.Update(CheckFailed("none of its operands is the source's '", vector->name(), "'"));
+  }
+
   void Attention(const op::Gqa& gqa) {
+    Vector(gqa.input(op::Gqa::kHeadSink));
     const Attributes& given = source_.attributes;
     Int("num_heads", gqa.num_heads());
     Int("kv_num_heads", gqa.kv_num_heads());
@@ -60,9 +84,7 @@ class Comparison {
          {std::pair{op::Gqa::kCos, &cos}, std::pair{op::Gqa::kSin, &sin}}) {
       const auto expected = table->constant();
       const auto actual = node_.input(slot) ? node_.input(slot)->constant() : std::nullopt;
-      if (!expected || (actual && HaveSameBytes(*actual, CastFinite(*expected, DType::kFloat16)))) {
-        continue;
-      }
+      if (!expected || (actual && CheckSameTable(*actual, *expected, rotary_rows_).ok())) continue;
       status_.Update(CheckFailed("its rotary table is not the source's '", table->name(), "'"));
     }
   }
@@ -80,13 +102,15 @@ class Comparison {
   const Node& node_;
   const Attributes& fused_;
   const Node& source_;
+  int64_t rotary_rows_;
   Status status_;
 };
 
 }  // namespace
 
-Status CheckAttributes(const Node& fused, const Graph& source_part) {
-  for (const Node* node : source_part.nodes()) ABSL_RETURN_IF_ERROR(Comparison(fused, *node).Run());
+Status CheckAttributes(const Node& fused, const Graph& source_part, int64_t rotary_rows) {
+  for (const Node* node : source_part.nodes())
+    ABSL_RETURN_IF_ERROR(Comparison(fused, *node, rotary_rows).Run());
   return OkStatus();
 }
 

@@ -46,12 +46,18 @@ void JudgeLogits(const Reference& reference, const Trace& trace, const Compariso
   const double inherent =
       ErrorAtSamePositions(reference.inner, *std::move(rounded), trace, names, limit.is_median);
   if (kSensitivityMargin * inherent <= limit.tolerance) return;
-  limit.tolerance = kSensitivityMargin * inherent;
+  const bool is_capped = !(kSensitivityMargin * inherent <= kWidestLogitTolerance);
+  limit.tolerance = is_capped ? kWidestLogitTolerance : kSensitivityMargin * inherent;
   check = CheckLogits(reference.results, trace, names, errors = limit);
-  validation.notes.push_back(
-      absl::StrFormat("rounding the source itself to bf16 moves its logits by %.2g on these "
-                      "tokens, so the limit is %g times that",
-                      inherent, kSensitivityMargin));
+  validation.notes.push_back(absl::StrFormat(
+      "rounding the source itself to bf16 moves its logits by %.2g on these tokens, so the limit "
+      "is %g times that, and at most %g",
+      inherent, kSensitivityMargin, kWidestLogitTolerance));
+  if (is_capped && errors.relative_l2 > limit.tolerance) {
+    check.failures.push_back(
+        {"nothing can be concluded, since rounding alone moves the source's logits too far on "
+         "this input; try --tokens of a real text"});
+  }
 }
 
 }  // namespace
@@ -62,15 +68,16 @@ Status CompareWithSource(const Bundle& bundle, const Source& source, const Compa
   const auto step = [&] {
     if (options.progress) options.progress(done++, bundle.manifest.nodes.size() + 2);
   };
-  ABSL_ASSIGN_OR_RETURN(Prompt prompt, MakePrompt(options, source, validation));
+  ABSL_ASSIGN_OR_RETURN(Prompt prompt, MakePrompt(options, source, bundle.manifest, validation));
   prompt.chunk = PrefillChunkOf(bundle);
   step();
   const Trial trial{source.model, prompt, options.threads};
   const auto find_weights = [&](const Graph& decoder) {
     return ReadStoredWeights(bundle, decoder);
   };
-  ABSL_ASSIGN_OR_RETURN(std::optional<Model> decoder,
-                        ReferenceGraph(bundle.manifest, find_weights, trial, validation));
+  ABSL_ASSIGN_OR_RETURN(
+      std::optional<Model> decoder,
+      ReferenceGraph(bundle.model, bundle.manifest, find_weights, trial, validation));
   if (!decoder) return OkStatus();
   const StatusOr<Reference> reference = RunReference(*std::move(decoder), bundle.manifest, trial);
   if (absl::IsFailedPrecondition(reference.status())) {

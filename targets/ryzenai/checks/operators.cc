@@ -59,7 +59,8 @@ class OperatorCheck {
   // Gives the largest error.
   StatusOr<double> Run() {
     ABSL_RETURN_IF_ERROR(CheckSlots());
-    ABSL_RETURN_IF_ERROR(CheckAttributes(node_, *SourcePart().graph));
+    ABSL_RETURN_IF_ERROR(
+        CheckAttributes(node_, *SourcePart().graph, bundle_.manifest.options.rotary_rows));
     ABSL_RETURN_IF_ERROR(CheckRange());
     std::vector<Value*> fed;
     for (const auto& [slot, names] : inputs_) fed.push_back(node_.input(slot));

@@ -5,13 +5,31 @@
 
 namespace npuc::ryzenai {
 
+namespace {
+
+// The sizes within a strip of 64 columns.
+struct Strip {
+  int64_t rows;
+  int64_t tile_bytes;
+  // The slots before the first weights.
+  int64_t leading;
+  int64_t tiles_in_slot;
+  int64_t bytes = 0;
+};
+
+Strip StripOf(const TiledMatrix& tiled) {
+  const int64_t rows = tiled.block_size % 128 == 0 ? 128 : 32;
+  Strip strip{rows, 16 * rows + 128, rows == 32 ? tiled.layout->leading_slots_at_32 : 1,
+              tiled.kernel.n == 32 ? 1 : 2};
+  strip.bytes = (tiled.kernel.k / rows + strip.leading) * strip.tiles_in_slot * strip.tile_bytes;
+  return strip;
+}
+
+}  // namespace
+
 StatusOr<QuantizedMatrix> ReadTiles(const TiledMatrix& tiled) {
   const auto& [layout, blob, kernel, k, n, block_size] = tiled;
-  const int64_t rows = block_size % 128 == 0 ? 128 : 32;
-  const int64_t tile_bytes = 16 * rows + 128;
-  const int64_t leading = rows == 32 ? layout->leading_slots_at_32 : 1;
-  const int64_t tiles_in_slot = kernel.n == 32 ? 1 : 2;
-  const int64_t strip_bytes = (kernel.k / rows + leading) * tiles_in_slot * tile_bytes;
+  const auto [rows, tile_bytes, leading, tiles_in_slot, strip_bytes] = StripOf(tiled);
   const int64_t blocks = CeilDiv(k, block_size);
   const int64_t height = std::min(blocks * block_size, kernel.k);
 
@@ -52,6 +70,16 @@ StatusOr<QuantizedMatrix> ReadTiles(const TiledMatrix& tiled) {
       Tensor::FromBytes(DType::kUint8, {n, blocks, block_size / 2}, std::move(quants)),
       Tensor::FromFloats(DType::kFloat32, {n, blocks}, scales),
       Tensor::FromBytes(DType::kUint8, {n, CeilDiv(blocks, 2)}, std::move(zero_points))};
+}
+
+StatusOr<Tensor> ReadTileBias(const TiledMatrix& tiled) {
+  const Strip strip = StripOf(tiled);
+  std::vector<Tensor> parts;
+  for (int64_t column = 0; column < tiled.n; column += 32) {
+    const int64_t start = column / 64 * strip.bytes + column / 32 % 2 * strip.tile_bytes;
+    parts.push_back(tiled.blob.Slice(start, 2 * std::min<int64_t>(32, tiled.n - column)));
+  }
+  return Tensor::Concat({2 * tiled.n}, parts).Viewed(DType::kBfloat16, {tiled.n});
 }
 
 }  // namespace npuc::ryzenai

@@ -19,4 +19,7 @@ struct TiledMatrix {
 // kernel, and the kernel must hold the matrix.
 StatusOr<QuantizedMatrix> ReadTiles(const TiledMatrix& tiled);
 
+// The matrix's bias, as bf16.
+StatusOr<Tensor> ReadTileBias(const TiledMatrix& tiled);
+
 }  // namespace npuc::ryzenai

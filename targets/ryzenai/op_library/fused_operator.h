@@ -31,6 +31,7 @@ class FusedOperator : public Operator {
   FusedOperator(const NodeInfo& node, Contract contract);
 
   bool is_last_in_header() const { return is_last_in_header_; }
+  const WeightFile& file() const { return *file_; }
 
   // One run, on the device that the runtime would choose.
   class Run {

@@ -72,6 +72,7 @@ class Gqo final : public FusedOperator {
     const Run run(*this, call);
     auto [query, key, value] = ReadQkv(call, run);
     const Positions positions = PositionsOf(call, run);
+    if (file().is_pruned() && run.length() > 1) RefusePadding(call, run);
     if (rotates_) {
       const Operand cos = call.Input(kCos);
       const Operand sin = call.Input(kSin);
@@ -124,6 +125,16 @@ class Gqo final : public FusedOperator {
     const Operand total = call.Input(kTotalLength);
     Require(total.count == 1, "the total length is not one number");
     return *total.as<int32_t>();
+  }
+
+  // A pruned head would give a shorter prompt the logits of its padding.
+  static void RefusePadding(const Call& call, const Run& run) {
+    const Operand last_indices = call.Input(kKeyLengths);
+    for (const int64_t last : std::span(last_indices.as<int32_t>(), run.batch())) {
+      Require(last + 1 >= static_cast<int64_t>(run.length()),
+              "a prompt of this batch is padded, but the head computes only the last position; "
+              "build with --attributes prune_logits=false");
+    }
   }
 
   // The first prompt has no past, though seqlens_k says less for a sequence with padding.

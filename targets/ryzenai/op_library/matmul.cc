@@ -14,6 +14,7 @@ class MatMul final : public FusedOperator {
     // The runtime does not read the attribute `prune`.
     const Dims declared = node.DeclaredOutputDims(0);
     prunes_ = is_last_in_header() && declared.size() == 3 && declared[1] == 1;
+    if (prunes_ && node.Int("prune", 0) != 0) file().MarkPruned();
   }
 
   void Compute(const Call& call) const override {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <map>
 #include <memory>
 #include <set>
@@ -22,6 +23,10 @@ class WeightFile {
   // The last operator of the last layer.
   const std::string& last_operator() const { return last_operator_; }
 
+  // Whether the model's head computes only the last position. The head says so when it is loaded.
+  bool is_pruned() const { return is_pruned_; }
+  void MarkPruned() const { is_pruned_ = true; }
+
  private:
   struct Range {
     uint64_t offset = 0;
@@ -34,6 +39,7 @@ class WeightFile {
   std::map<std::string, std::vector<Range>> tensors_;
   std::set<std::string> op_types_;
   std::string last_operator_;
+  mutable std::atomic<bool> is_pruned_ = false;
   std::unique_ptr<MappedFile> data_;
 };
 

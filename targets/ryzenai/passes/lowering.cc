@@ -121,6 +121,7 @@ void FusedOp::Emit(OpName op, std::string_view name, std::vector<Value*> results
   }
   if (outside_bias_) {
     fused.origin.bias_outside = true;
+    fresh.back()->source = results.back()->source;
     Node& add =
         draft_.Add(op::Add::kInfo.name, StrCat(name, ".bias"), {fresh.back(), outside_bias_});
     add.origin.declined = outside_reason_;

@@ -2,6 +2,7 @@
 // positions. The runtime prunes them if the last operator declares a sequence length of 1.
 #include <algorithm>
 
+#include "passes/edits.h"
 #include "targets/ryzenai/passes/lowering.h"
 
 namespace npuc::ryzenai {
@@ -35,6 +36,29 @@ Refusal CollectLogits(Value& head_output, std::vector<Value*>& logits) {
   return std::nullopt;
 }
 
+// The last position of a padded prompt is padding. Where no GQO refuses such a batch, the first
+// attention does: it gets its total length from a Gather whose index is 0 only for equal lengths.
+void RefusePaddedBatches(PassContext& context) {
+  const Npu& npu = NpuOf(context);
+  const std::vector<Node*> nodes = context.graph().nodes();
+  const auto first = std::ranges::find(nodes, op::Gqa::kInfo.name, &Node::op);
+  // Expectation files count the nodes of the v1 strategies that have GQO.
+  if (first == nodes.end() || std::ranges::count(nodes, kGqo, &Node::op) > 0 ||
+      (!npu.generation().has_plain_attention && !npu.takes_only_matmuls())) {
+    return;
+  }
+  Node& attention = **first;
+  GraphBuilder builder(context.model(), &attention, "a_padded_batch_needs_prune_logits=false",
+                       {attention.origin.layer, context.pass_name()});
+  const auto reduce = [&](const char* type) {
+    return builder.Add(type, {attention.input(op::Gqa::kKeyLengths)}, {{"keepdims", 0}});
+  };
+  Value* longest = reduce("ReduceMax");
+  Value* spread = builder.Add("Sub", {longest, reduce("ReduceMin")});
+  Value* total = builder.Reshape(attention.input(op::Gqa::kTotalLength), {1});
+  attention.SetInput(op::Gqa::kTotalLength, builder.Add("Gather", {total, spread}));
+}
+
 bool Prune(Node& head, PassContext& context) {
   if (!context.Is(kPruneLogits) || !context.layers().IsHead(head.origin.layer) ||
       head.output()->type.dim(1) == Dim(1)) {
@@ -48,8 +72,11 @@ bool Prune(Node& head, PassContext& context) {
     return false;
   }
   head.attributes.Set("prune", 1);
+  RefusePaddedBatches(context);
   for (Value* value : logits) value->type = value->type.WithDim(1, 1);
-  context.Warn("logits are computed for the last position only; prune_logits=false keeps them all");
+  context.Warn(
+      "logits are computed for the last position only, so a batch of prompts of unequal length "
+      "needs prune_logits=false, which keeps them all");
   return true;
 }
 

@@ -1,4 +1,4 @@
-#include "frontends/gguf/word_splits.h"
+#include "frontends/chat/word_splits.h"
 
 #include <absl/strings/str_join.h>
 #include <absl/strings/str_split.h>
@@ -12,6 +12,8 @@ constexpr std::string_view kThreeDigits =
     R"((?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}{1,3}| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+)";
 constexpr std::string_view kOneDigit =
     R"((?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+)";
+constexpr std::string_view kOneDigitWithMarks =
+    R"((?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?[\p{L}\p{M}]+|\p{N}| ?[^\s\p{L}\p{M}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+)";
 constexpr std::string_view kByCase =
     R"([^\r\n\p{L}\p{N}]?[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]*[\p{Ll}\p{Lm}\p{Lo}\p{M}]+(?i:'s|'t|'re|'ve|'m|'ll|'d)?|)"
     R"([^\r\n\p{L}\p{N}]?[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]+[\p{Ll}\p{Lm}\p{Lo}\p{M}]*(?i:'s|'t|'re|'ve|'m|'ll|'d)?|)"
@@ -22,15 +24,19 @@ constexpr std::string_view kByCaseWithOneDigit =
     R"(\p{N}| ?[^\s\p{L}\p{N}]+[\r\n/]*|\s*[\r\n]+|\s+(?!\S)|\s+)";
 
 constexpr WordSplit kSplits[] = {
-    {.names = "gpt-2 phi-2 olmo mpt"},
-    {.names = "smollm starcoder refact", .isolates_digits = true},
-    {.names = "llama-bpe llama3 llama-v3",
+    {.names = "gpt-2 phi-2 olmo mpt jais trillion granite-docling exaone4 gigachat mellum "
+              "a.x-4.0 modern-bert jina-es jina-de"},
+    {.names = "smollm starcoder refact command-r codeshell exaone minerva-7b",
+     .isolates_digits = true},
+    {.names = "llama-bpe llama3 llama-v3 falcon3 falcon-h1 pixtral midm-2.0 lfm2 jina-v5-nano",
      .pattern = kThreeDigits,
      .ignores_merges = true,
      .adds_bos = true},
-    {.names = "dbrx smaug-bpe", .pattern = kThreeDigits},
-    {.names = "qwen2 deepseek-r1-qwen", .pattern = kOneDigit},
-    {.names = "gpt-4o", .pattern = kByCase},
+    {.names = "dbrx smaug-bpe glm4 chatglm-bpe", .pattern = kThreeDigits},
+    {.names = "qwen2 deepseek-r1-qwen kormo f2llmv2 megrez stablelm2 hunyuan solar-open grok-2",
+     .pattern = kOneDigit},
+    {.names = "qwen35", .pattern = kOneDigitWithMarks},
+    {.names = "gpt-4o llama4 kanana2 minimax-m2", .pattern = kByCase},
     {.names = "tekken", .pattern = kByCaseWithOneDigit, .ignores_merges = true, .adds_bos = true},
 };
 

@@ -1,0 +1,45 @@
+#include "passes/cache_lengths.h"
+
+#include <algorithm>
+
+#include "ir/ops.h"
+#include "passes/raise/probe.h"
+
+namespace npuc {
+namespace {
+
+using op::Gqa;
+
+Status CheckLengths(const Model& model, const Gqa& gqa) {
+  const auto mask = std::ranges::find(model.graph->inputs(), "attention_mask", &Value::name);
+  if (mask == model.graph->inputs().end() || (*mask)->type.dim(1).is_static() ||
+      InputBehindCasts(gqa.input(Gqa::kKeyLengths))) {
+    // Lengths that the caller feeds are the caller's to get right.
+    return OkStatus();
+  }
+  const Step step = FittedTo(*model.graph, kLayoutStep);
+  const std::unique_ptr<Facts> facts = FactsAt(model, step, *mask);
+  const Dense* last = facts->DataOf(*gqa.input(Gqa::kKeyLengths));
+  const std::optional<Ints> dims = facts->TypeOf(*gqa.input(Gqa::kKeyLengths)).static_dims();
+  if ((dims && ElementCount(*dims) != step.batch) ||
+      (last && last->integers() != Ints(step.batch, step.total() - 1)))
+    return BadInput("its seqlens_k is not the index of each sequence's last token");
+  const Dense* total = facts->DataOf(*gqa.input(Gqa::kTotalLength));
+  if (total && (total->values.size() != 1 || total->integers()[0] < step.total()))
+    return BadInput("its total length is less than the number of tokens");
+  return OkStatus();
+}
+
+}  // namespace
+
+Status CheckCacheLengths(const Model& model) {
+  std::set<std::pair<const Value*, const Value*>> checked;
+  for (const Node* node : model.graph->nodes()) {
+    const auto gqa = As<Gqa>(node);
+    if (gqa && checked.emplace(gqa->input(Gqa::kKeyLengths), gqa->input(Gqa::kTotalLength)).second)
+      ABSL_RETURN_IF_ERROR(Within(CheckLengths(model, *gqa), Describe(*node)));
+  }
+  return OkStatus();
+}
+
+}  // namespace npuc

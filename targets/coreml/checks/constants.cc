@@ -1,0 +1,257 @@
+#include "targets/coreml/checks/constants.h"
+
+#include <algorithm>
+
+#include "ir/extract.h"
+#include "ir/ops.h"
+#include "passes/edits.h"
+#include "passes/matrices.h"
+#include "support/text.h"
+#include "targets/coreml/checks/weights.h"
+#include "targets/coreml/mil/decode_step.h"
+#include "targets/coreml/mil/ops.h"
+#include "targets/coreml/passes/embedding.h"
+#include "targets/coreml/passes/scope.h"
+#include "targets/coreml/passes/stepper.h"
+#include "validate/decoder_graph.h"
+#include "validate/same_values.h"
+#include "weights/cast.h"
+
+namespace npuc::coreml {
+namespace {
+
+using op::Gqa;
+
+// The producer of a node's operand, if it has this type.
+const Node* Before(const Node* node, int slot, std::string_view type) {
+  const Node* producer = node && node->input(slot) ? node->input(slot)->producer() : nullptr;
+  return producer && producer->op_type == type ? producer : nullptr;
+}
+
+// The only reader of a node's result, if it has this type.
+const Node* Behind(const Node* node, std::string_view type) {
+  const Node* reader = node ? SoleReader(*node->output()) : nullptr;
+  return reader && reader->op_type == type ? reader : nullptr;
+}
+
+std::optional<Tensor> DataOf(const Node* node, int slot) {
+  return node && node->input(slot) ? node->input(slot)->constant() : std::nullopt;
+}
+
+Tensor Scalar(float value) { return Tensor::FromFloats(DType::kFloat32, {}, {&value, 1}); }
+
+Status Same(std::string_view what, const std::optional<Tensor>& stored, const Tensor& source) {
+  return Within(stored ? CheckSameValues(*stored, source) : CheckFailed("the program has none"),
+                what);
+}
+
+// Walks the source's nodes. The programs have its attentions and its norms in the same order.
+class Comparison {
+ public:
+  Comparison(const Packages& packages, const Model& exact) : packages_(packages), exact_(exact) {
+    for (const Model& program : packages.programs) {
+      for (const Node* node : program.graph->nodes()) {
+        if (node->op_type == "softmax") softmaxes_.push_back(node);
+        if (node->op_type == "rsqrt") roots_.push_back(node);
+        if (node->op_type == "gather" && DataOf(node, 0)) tables_.push_back(*DataOf(node, 0));
+        for (int slot = 0; slot < std::ssize(node->inputs()); ++slot) {
+          const std::optional<Tensor> data = DataOf(node, slot);
+          if (!data || data->dtype() != DType::kFloat16 || node->Is(mil::kLinear) ||
+              mil::IsConstexpr(*node) || node->op_type == "gather") {
+            continue;
+          }
+          ++unclaimed_[data->SmallBytes().value_or("")];
+        }
+      }
+    }
+  }
+
+  // The Adds in `biases` have been compared with their matmuls.
+  void Run(const std::set<const Node*>& biases, CheckResult& result) {
+    const StatusOr<Embedding> embedding = FindEmbedding(*exact_.graph);
+    if (!embedding.ok())
+      return result.failures.push_back({std::string(embedding.status().message())});
+    const auto record = [&](const Node* node, const Status& status) {
+      if (!status.ok())
+        result.failures.push_back({std::string(status.message()), node ? node->name : ""});
+    };
+    if (embedding->table)
+      record(embedding->rows->producer(),
+             Same("the embedding table", packages_.embeddings, *embedding->table));
+    tokens_ = embedding->tokens;
+    std::set<const Value*> activations = {embedding->rows};
+    for (const Node* node : exact_.graph->nodes()) {
+      const auto is_activation = [&](const Value* value) {
+        return value && activations.contains(value);
+      };
+      if (ReadsOnlyShape(*node) || std::ranges::none_of(node->inputs(), is_activation)) continue;
+      activations.insert(node->outputs().begin(), node->outputs().end());
+      if (!biases.contains(node)) record(node, Compare(*node));
+    }
+  }
+
+ private:
+  Status Compare(const Node& node) {
+    if (const auto gqa = As<Gqa>(&node)) return CompareAttention(*gqa);
+    if (const auto rotary = As<op::Rotary>(&node)) {
+      if (rotary->interleaved() != 0) return CheckFailed("the source's rotation is interleaved");
+      return CompareTables(*rotary->cos(), *rotary->sin(), rotary->positions());
+    }
+    if (const auto norm = As<op::RmsNorm>(&node))
+      return CompareNorm(norm->epsilon(), *norm->gain());
+    if (const auto norm = As<op::SkipRmsNorm>(&node)) {
+      // If only the sum is read, the program has no norm.
+      const auto reads = [](const Use& use) { return !ReadsOnlyShape(*use.node); };
+      if (std::ranges::any_of(norm->y()->uses(), reads))
+        ABSL_RETURN_IF_ERROR(CompareNorm(norm->epsilon(), *norm->gain()));
+      return Claim(node.input(3));
+    }
+    if (MatMulWeightCount(node) > 0) return OkStatus();
+    for (const Value* operand : node.inputs()) ABSL_RETURN_IF_ERROR(Claim(operand));
+    return OkStatus();
+  }
+
+  // Each use of a constant in the source needs a use of its own in the programs.
+  Status Claim(const Value* operand) {
+    const std::optional<Tensor> data = operand ? operand->constant() : std::nullopt;
+    if (!data || !IsActivationType(data->dtype())) return OkStatus();
+    if (unclaimed_[CastFinite(*data, DType::kFloat16).SmallBytes().value_or("")]-- > 0)
+      return OkStatus();
+    return CheckFailed("the program does not hold '", operand->name(), "'");
+  }
+
+  // The program divides by the larger of the input's peak and sqrt(epsilon); see docs/coreml.md.
+  Status CompareNorm(float epsilon, const Value& gain) {
+    if (next_root_ == roots_.size()) return CheckFailed("the program has no such norm");
+    const Node* root = roots_[next_root_++];
+    const Node* floor = Before(Before(Before(root, 0, "add"), 1, "mul"), 0, "real_div");
+    ABSL_RETURN_IF_ERROR(Same("the root of its epsilon", DataOf(floor, 0),
+                              Scalar(std::max(std::sqrt(epsilon), 0x1p-14F))));
+    if (!gain.constant()) return OkStatus();
+    return Same(StrCat("'", gain.name(), "'"), DataOf(Behind(Behind(root, "mul"), "mul"), 1),
+                *gain.constant());
+  }
+
+  Status CompareAttention(const Gqa& gqa) {
+    if (next_softmax_ == softmaxes_.size()) return CheckFailed("the program has no such attention");
+    const Node* masked = Before(softmaxes_[next_softmax_++], 0, "add");
+    const Attributes& given = gqa.node().attributes;
+    ABSL_RETURN_IF_ERROR(Within(CheckAttention(gqa), "no program can stand for it"));
+
+    const auto expiry = DataOf(Before(Before(masked, 1, "select"), 0, "less_equal"), 0);
+    const int64_t length = packages_.cache_length();
+    const int64_t window = expiry ? expiry->Slice(0, 1).SmallInts().value_or(Ints{0})[0] : length;
+    const int64_t stated = given.Int("local_window_size", -1);
+    if (const int64_t expected = stated > 0 ? std::min(stated, length) : length; window != expected)
+      return CheckFailed("its local_window_size is ", window, ", but the source's is ", expected);
+
+    const Node* cap = Before(Before(Before(masked, 0, "mul"), 0, "tanh"), 0, "real_div");
+    ABSL_RETURN_IF_ERROR(
+        Same("its softcap", cap ? DataOf(cap, 1) : Scalar(0), Scalar(given.Float("softcap"))));
+    const Node* scaled = Before(Before(cap ? cap : masked, 0, "matmul"), 0, "mul");
+    ABSL_RETURN_IF_ERROR(Same("its scale", DataOf(scaled, 1), Scalar(gqa.scale())));
+    if (!gqa.rotates()) return OkStatus();
+    if (given.Int("rotary_interleaved") != 0)
+      return CheckFailed("the source has rotary_interleaved");
+    return CompareTables(*gqa.input(Gqa::kCos), *gqa.input(Gqa::kSin),
+                         gqa.input(Gqa::kPositionIds));
+  }
+
+  // Compares the rows that the source would use at each position of the cache.
+  Status CompareTables(const Value& cos, const Value& sin, const Value* ids) {
+    const std::vector<Node*> nodes = exact_.graph->nodes();
+    const auto attention = std::ranges::find(nodes, Gqa::kInfo.name, &Node::op);
+    if (!rotations_.insert({&cos, &sin, ids}).second || attention == nodes.end()) return OkStatus();
+    ABSL_ASSIGN_OR_RETURN(
+        const RotaryRows rows,
+        Stepper(exact_, tokens_, Gqa(**attention)).RowsOf(cos, sin, ids, packages_.cache_length()));
+    for (const auto& [source, expected] : {std::pair{&cos, rows.cos}, {&sin, rows.sin}}) {
+      const auto is_same = [&](const Tensor& table) {
+        return CheckSameValues(table, expected).ok();
+      };
+      if (std::ranges::none_of(tables_, is_same))
+        return CheckFailed("no rotary table of the program is the source's '", source->name(), "'");
+    }
+    return OkStatus();
+  }
+
+  const Packages& packages_;
+  const Model& exact_;
+  const Value* tokens_ = nullptr;
+  std::vector<const Node*> softmaxes_;
+  std::vector<const Node*> roots_;
+  size_t next_softmax_ = 0;
+  size_t next_root_ = 0;
+  std::vector<Tensor> tables_;
+  std::set<std::array<const Value*, 3>> rotations_;
+  // How often the programs read each small constant, by its bytes.
+  std::map<std::string, int> unclaimed_;
+};
+
+// The source's bias of a matmul is its own operand, or else the Add that follows it.
+Status CompareBias(const Linears& linears, const Node& matmul, std::set<const Node*>& adds) {
+  std::vector<Tensor> parts;
+  for (const Node* node : linears.nodes) {
+    if (!DataOf(node, 2)) return CheckFailed("its bias is not constant");
+    parts.push_back(*DataOf(node, 2));
+  }
+  const int64_t n = MatrixOf(matmul)->floats.dims()[1];
+  const Value* bias = matmul.input(op::MatMulNBits::kBias);
+  if (const auto add = As<op::Add>(SoleReader(*matmul.output())); add && !bias) {
+    const Value* other = add->node().input(add->x() == matmul.output() ? 1 : 0);
+    if (other->constant() && other->constant()->dims() == Ints{n}) {
+      bias = other;
+      adds.insert(&add->node());
+    }
+  }
+  const bool has_bias = bias && bias->constant();
+  return Same(has_bias ? StrCat("'", bias->name(), "'") : "its bias", Tensor::Concat({n}, parts),
+              has_bias ? *bias->constant() : Tensor::Filled(DType::kFloat32, {n}, 0));
+}
+
+}  // namespace
+
+StatusOr<std::vector<Linears>> FindLinears(const Packages& packages, const Manifest& manifest) {
+  std::vector<Linears> matrices;
+  auto listed = manifest.nodes.begin();
+  for (const Model& program : packages.programs) {
+    for (const Node* node : program.graph->nodes()) {
+      if (!node->Is(mil::kLinear)) continue;
+      if (!ElementsOf(*node->input(1)) || listed == manifest.nodes.end() ||
+          listed->name != node->name || listed->source_outputs.size() != 1)
+        return CheckFailed(kManifestFile, " does not say where ", Describe(*node), " comes from");
+      if (matrices.empty() || matrices.back().first->source_outputs != listed->source_outputs)
+        matrices.push_back({&*listed});
+      matrices.back().nodes.push_back(node);
+      ++listed;
+    }
+  }
+  return matrices;
+}
+
+CheckResult CheckConstants(const Packages& packages, std::span<const Linears> matrices,
+                           const Model& exact) {
+  CheckResult result{"constants", StrCat(Plural(matrices.size(), "matmul"),
+                                         ", and the tables, norms and attention's settings")};
+  const Model model = Clone(exact);
+  if (const StatusOr<Value*> logits = FindLogits(*model.graph); logits.ok())
+    KeepOnly(**logits, *model.graph);
+  const ValueMap values = ValuesByName(*model.graph);
+  std::set<const Node*> biases;
+  for (const Linears& linears : matrices) {
+    const auto product = values.find(linears.first->source_outputs[0]);
+    const Node* matmul = product == values.end() ? nullptr : product->second->producer();
+    const std::optional<ConstantMatrix> source = matmul ? MatrixOf(*matmul) : std::nullopt;
+    Status status =
+        source ? Within(CheckWeights(linears.nodes, source->floats), "'", source->name, "'")
+               : CheckFailed("the source has no such matrix");
+    if (source) status.Update(CompareBias(linears, *matmul, biases));
+    if (status.ok()) continue;
+    const Manifest::FusedNode& entry = *linears.first;
+    result.failures.push_back({std::string(status.message()), entry.name, entry.layer, entry.pass});
+  }
+  Comparison(packages, model).Run(biases, result);
+  return result;
+}
+
+}  // namespace npuc::coreml

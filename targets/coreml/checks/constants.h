@@ -1,0 +1,20 @@
+#pragma once
+
+#include "targets/coreml/packages.h"
+
+namespace npuc::coreml {
+
+// The linear operators that hold one matmul of the source, each some of its columns.
+struct Linears {
+  const Manifest::FusedNode* first;
+  std::vector<const Node*> nodes;
+};
+
+StatusOr<std::vector<Linears>> FindLinears(const Packages& packages, const Manifest& manifest);
+
+// The check "constants": the packages hold every weight, gain, table row and setting of `exact`,
+// the source's decoder graph, which must have the products that `matrices` name.
+CheckResult CheckConstants(const Packages& packages, std::span<const Linears> matrices,
+                           const Model& exact);
+
+}  // namespace npuc::coreml

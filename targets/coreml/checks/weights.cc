@@ -1,0 +1,97 @@
+#include "targets/coreml/checks/weights.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "support/half.h"
+#include "targets/coreml/mil/ops.h"
+#include "targets/coreml/packages.h"
+#include "weights/cast.h"
+#include "weights/matrix_views.h"
+#include "weights/rows.h"
+
+namespace npuc::coreml {
+namespace {
+
+constexpr int64_t kBandElements = int64_t{1} << 20;
+
+// The weights that a stored value may stand for.
+struct Range {
+  float low;
+  float high;
+};
+
+// By the bits of an fp16 value. A scale of a block and its product are each rounded once.
+std::vector<Range> RangesOfHalves() {
+  std::vector<Range> ranges(1 << 16);
+  for (size_t bits = 0; bits < ranges.size(); ++bits) {
+    const float value = Fp16ToFloat(static_cast<uint16_t>(bits));
+    const float slack = 0x1.8p-10F * std::abs(value) + 0x1p-17F;
+    ranges[bits] = {value - slack, value + slack};
+  }
+  return ranges;
+}
+
+// Widens each entry's range to the middles between it and its neighbours.
+void WidenToNeighbours(std::vector<uint16_t> palette, std::vector<Range>& ranges) {
+  std::ranges::sort(palette, {}, [](uint16_t bits) {
+    return std::isnan(Fp16ToFloat(bits)) ? HUGE_VALF : Fp16ToFloat(bits);
+  });
+  palette.erase(std::ranges::unique(palette).begin(), palette.end());
+  const auto middle = [&](size_t i) {
+    return (Fp16ToFloat(palette[i - 1]) + Fp16ToFloat(palette[i])) / 2;
+  };
+  const auto slack = [](float value) { return 0x1p-10F * std::abs(value) + 0x1p-24F; };
+  for (size_t i = 0; i < palette.size(); ++i) {
+    ranges[palette[i]] = {
+        i == 0 ? -HUGE_VALF : middle(i) - slack(middle(i)),
+        i + 1 == palette.size() ? HUGE_VALF : middle(i + 1) + slack(middle(i + 1))};
+  }
+}
+
+// `source` is the same rows of floats, and the first of them is the matrix's column `left`.
+Status CheckRows(const Tensor& stored, const Tensor& source, std::span<const Range> ranges,
+                 int64_t left) {
+  const int64_t k = stored.dims()[1];
+  const int64_t step = std::max<int64_t>(kBandElements / k, 1) * k;
+  for (int64_t first = 0; first < stored.element_count(); first += step) {
+    const int64_t count = std::min(step, stored.element_count() - first);
+    ABSL_ASSIGN_OR_RETURN(const auto actual, ReadElements<uint16_t>(stored, first, count));
+    ABSL_ASSIGN_OR_RETURN(const auto expected, ReadElements<float>(source, first, count));
+    for (int64_t i = 0; i < count; ++i) {
+      if (expected[i] >= ranges[actual[i]].low && expected[i] <= ranges[actual[i]].high) continue;
+      return CheckFailed("in column ", left + (first + i) / k, ", row ", (first + i) % k, " is ",
+                         Fp16ToFloat(actual[i]), ", but the source has ", expected[i]);
+    }
+  }
+  return OkStatus();
+}
+
+}  // namespace
+
+Status CheckWeights(std::span<const Node* const> linears, const Tensor& source) {
+  const Tensor columns = CastFinite(Transposed(source), DType::kFloat32);
+  int64_t left = 0;
+  for (const Node* linear : linears) {
+    const Tensor stored = *ElementsOf(*linear->input(1));
+    const Node* decoder = linear->input(1)->producer();
+    const std::optional<Tensor> palettes =
+        decoder && decoder->Is(mil::kLutToDense) ? decoder->input(1)->constant() : std::nullopt;
+    const int64_t groups = palettes ? palettes->dims()[0] : 1;
+    const int64_t rows = stored.dims()[0] / groups;
+    std::vector<Range> ranges = RangesOfHalves();
+    for (int64_t group = 0; group < groups; ++group, left += rows) {
+      if (palettes) {
+        const int64_t entries = palettes->element_count() / groups;
+        ABSL_ASSIGN_OR_RETURN(auto palette,
+                              ReadElements<uint16_t>(*palettes, group * entries, entries));
+        WidenToNeighbours(std::move(palette), ranges);
+      }
+      ABSL_RETURN_IF_ERROR(
+          CheckRows(Rows(stored, group * rows, rows), Rows(columns, left, rows), ranges, left));
+    }
+  }
+  return OkStatus();
+}
+
+}  // namespace npuc::coreml
