@@ -1,5 +1,4 @@
 // ONNX Runtime's processor detection keeps two allocations, which LeakSanitizer must not report.
 
-// NOLINTNEXTLINE(clang-diagnostic-reserved-identifier,clang-diagnostic-reserved-identifier):
-// LeakSanitizer looks for this name.
-extern "C" const char* __lsan_default_suppressions() { return "leak:cpuinfo_x86_linux_init\n"; }
+const char* LeakSuppressions() __asm__("__lsan_default_suppressions");
+const char* LeakSuppressions() { return "leak:cpuinfo_x86_linux_init\n"; }
