@@ -26,6 +26,7 @@ dependencies:
   - pcre2=10.47
   - libutf8proc=2.11
   - rapidjson=1.1.0.post20250205
+  - mimalloc=3.4
   # Tests
   - catch2=3.16
   - openssl=3.6

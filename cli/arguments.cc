@@ -241,6 +241,10 @@ CLI::App* AddValidate(CLI::App& app, ValidateArguments& arguments) {
   command->add_option("--max-error", arguments.max_error, "The logits' largest relative L2 error")
       ->check(CLI::PositiveNumber)
       ->needs(against);
+  command
+      ->add_flag("--whole", arguments.whole,
+                 "Run the bundle in one session, as a runtime does, with all of it in memory")
+      ->needs(against);
   command->add_option("--threads", arguments.threads, "By default one for each core")
       ->check(CLI::Range(1, 1024));
   CLI::Option* expect = command

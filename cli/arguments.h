@@ -51,6 +51,7 @@ struct ValidateArguments {
   int decode = 8;
   uint64_t seed = 0;
   std::optional<double> max_error;
+  bool whole = false;
   int threads = 0;
   bool json = false;
   std::string expect;

@@ -59,7 +59,7 @@ Status PrintJson(std::string_view json) {
 void Log(std::string_view line) { absl::FPrintF(stderr, "%s\n", Printable(line)); }
 
 ProgressBar::ProgressBar(std::string label, Unit unit)
-    : label_(std::move(label)), unit_(unit), enabled_(IsTerminal(Stream::kError)) {}
+    : label_(std::move(label)), unit_(unit), is_terminal_(IsTerminal(Stream::kError)) {}
 
 ProgressBar::~ProgressBar() {
   if (drawn_) absl::FPrintF(stderr, "\r\033[K");
@@ -68,10 +68,12 @@ ProgressBar::~ProgressBar() {
 void ProgressBar::Update(uint64_t done, uint64_t total) {
   constexpr uint64_t kWidth = 24;
   const Clock::time_point now = Clock::now();
-  const bool is_due = now - last_drawn_ >= std::chrono::milliseconds(80) || done == total;
-  if (!enabled_ || !is_due || total == 0) return;
+  const bool is_due = is_terminal_
+                          ? now - last_drawn_ >= std::chrono::milliseconds(80) || done == total
+                          : now - last_drawn_ >= std::chrono::seconds(30);
+  if (!is_due || total == 0) return;
   last_drawn_ = now;
-  drawn_ = true;
+  drawn_ = is_terminal_;
   const uint64_t filled = kWidth * done / total;
   const double seconds = std::max(std::chrono::duration<double>(now - start_).count(), 1e-6);
   const auto speed = static_cast<uint64_t>(static_cast<double>(done) / seconds);
@@ -79,6 +81,7 @@ void ProgressBar::Update(uint64_t done, uint64_t total) {
       unit_ == Unit::kSteps
           ? StrCat(done, " / ", total)
           : StrCat(FormatBytes(done), " / ", FormatBytes(total), "  ", FormatBytes(speed), "/s");
+  if (!is_terminal_) return Log(StrCat(label_, ": ", amount));
   absl::FPrintF(stderr, "\r%s [%s%s] %s\033[K", label_, std::string(filled, '#'),
                 std::string(kWidth - filled, ' '), amount);
 }

@@ -41,7 +41,8 @@ Status PrintResult(const Page& page);
 Status PrintJson(std::string_view json);
 void Log(std::string_view line);
 
-// Shows progress on standard error if that is a terminal, and clears the line at the end.
+// Shows progress on standard error: on a terminal as a bar, which is cleared at the end, and in a
+// log as a line every half minute.
 class ProgressBar {
  public:
   enum class Unit : uint8_t { kBytes, kSteps };
@@ -51,6 +52,7 @@ class ProgressBar {
   ProgressBar& operator=(const ProgressBar&) = delete;
   ~ProgressBar();
 
+  void SetLabel(std::string_view label) { label_ = label; }
   void Update(uint64_t done, uint64_t total);
 
  private:
@@ -58,10 +60,10 @@ class ProgressBar {
 
   std::string label_;
   Unit unit_;
-  bool enabled_;
+  bool is_terminal_;
   bool drawn_ = false;
   Clock::time_point start_ = Clock::now();
-  Clock::time_point last_drawn_;
+  Clock::time_point last_drawn_ = is_terminal_ ? Clock::time_point() : start_;
 };
 
 }  // namespace npuc::cli

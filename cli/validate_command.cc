@@ -17,21 +17,25 @@ constexpr size_t kMostFailuresShown = 5;
 
 StatusOr<Validation> ValidateWithProgress(const ValidateArguments& arguments) {
   ProgressBar bar("validating", ProgressBar::Unit::kSteps);
-  return Validate(
-      {.bundle = PathFromText(arguments.bundle),
-       .against = PathFromText(arguments.against),
-       .adapter = PathFromText(arguments.adapter),
-       .values = arguments.values,
-       .compare = {.tokens = arguments.tokens,
-                   .prefill = arguments.prefill,
-                   .decode = arguments.decode,
-                   .seed = arguments.seed,
-                   .max_error = arguments.max_error,
-                   .threads = arguments.threads,
-                   .progress = [&](uint64_t done, uint64_t total) { bar.Update(done, total); }},
-       .expect = PathFromText(arguments.expect),
-       .update = arguments.update,
-       .record = PathFromText(arguments.record)});
+  return Validate({.bundle = PathFromText(arguments.bundle),
+                   .against = PathFromText(arguments.against),
+                   .adapter = PathFromText(arguments.adapter),
+                   .values = arguments.values,
+                   .compare = {.tokens = arguments.tokens,
+                               .prefill = arguments.prefill,
+                               .decode = arguments.decode,
+                               .seed = arguments.seed,
+                               .max_error = arguments.max_error,
+                               .threads = arguments.threads,
+                               .whole = arguments.whole,
+                               .progress =
+                                   [&](std::string_view phase, uint64_t done, uint64_t total) {
+                                     bar.SetLabel(phase);
+                                     bar.Update(done, total);
+                                   }},
+                   .expect = PathFromText(arguments.expect),
+                   .update = arguments.update,
+                   .record = PathFromText(arguments.record)});
 }
 
 Page Format(const Validation& validation) {

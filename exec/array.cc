@@ -1,5 +1,7 @@
 #include "exec/array.h"
 
+#include <absl/strings/resize_and_overwrite.h>
+
 #include <cstring>
 
 #include "support/half.h"
@@ -7,10 +9,7 @@
 namespace npuc {
 
 Array Array::OfFloats(DType dtype, Tensor::Dims dims, std::span<const float> values) {
-  const Tensor tensor = Tensor::FromFloats(dtype, std::move(dims), values);
-  Array array{dtype, tensor.dims(), std::string(tensor.byte_size(), '\0')};
-  tensor.Read(0, WritableBytes(array.bytes)).IgnoreError();  // It is in memory.
-  return array;
+  return *Read(Tensor::FromFloats(dtype, std::move(dims), values));
 }
 
 Array Array::OfInts(DType dtype, Tensor::Dims dims, std::span<const int64_t> values) {
@@ -18,6 +17,14 @@ Array Array::OfInts(DType dtype, Tensor::Dims dims, std::span<const int64_t> val
   for (const int64_t& value : values) {
     array.bytes.append(reinterpret_cast<const char*>(&value), std::min(BitWidth(dtype) / 8, 8));
   }
+  return array;
+}
+
+StatusOr<Array> Array::Read(const Tensor& tensor) {
+  Array array{tensor.dtype(), tensor.dims()};
+  absl::StringResizeAndOverwrite(array.bytes, tensor.byte_size(),
+                                 [](char* /*bytes*/, size_t size) { return size; });
+  ABSL_RETURN_IF_ERROR(tensor.Read(0, WritableBytes(array.bytes)));
   return array;
 }
 
@@ -34,6 +41,16 @@ std::vector<float> Array::Floats() const {
     values[i] = dtype == DType::kFloat16 ? Fp16ToFloat(bits) : Bf16ToFloat(bits);
   }
   return values;
+}
+
+std::vector<int64_t> Array::Ints() const {
+  const auto widened = [&]<typename T>(T /*type*/) {
+    std::vector<T> values(bytes.size() / sizeof(T));
+    std::ranges::copy(bytes, WritableBytes(values).begin());
+    return std::vector<int64_t>(values.begin(), values.end());
+  };
+  if (dtype == DType::kInt32) return widened(int32_t{});
+  return dtype == DType::kInt64 ? widened(int64_t{}) : std::vector<int64_t>();
 }
 
 Array Array::RoundedTo(DType other) const {

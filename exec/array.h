@@ -13,7 +13,12 @@ struct Array {
   // `dtype` is an integer type, or bool.
   static Array OfInts(DType dtype, Tensor::Dims dims, std::span<const int64_t> values);
 
+  static StatusOr<Array> Read(const Tensor& tensor);
+
+  bool operator==(const Array&) const = default;
+  // Each is empty for an array of another type.
   std::vector<float> Floats() const;
+  std::vector<int64_t> Ints() const;
   // Unchanged unless it is of floats.
   Array RoundedTo(DType other) const;
   size_t width() const { return dims.empty() ? 1 : dims.back(); }

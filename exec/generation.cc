@@ -6,7 +6,9 @@
 #include <numeric>
 #include <random>
 
+#include "ir/extract.h"
 #include "ir/ops.h"
+#include "passes/rotary_rows.h"
 
 namespace npuc {
 namespace {
@@ -50,19 +52,19 @@ std::map<std::string, CacheLink> FindCaches(const Graph& graph) {
   return caches;
 }
 
-StatusOr<Array> EmptyCache(const Value& input, const CacheLink& link) {
+StatusOr<Tensor> EmptyCache(const Value& input, const CacheLink& link) {
   // A state that does not grow, as a convolution's or a recurrence's, starts as zeros.
   if (input.type.rank() > 1 && link.kv_heads == 0) {
     const Ints dims = input.type.WithDim(0, 1).static_dims().value_or(Ints{-1});
     if (const auto size = Tensor::ByteSize(input.type.dtype, dims); size && *size <= 256 * kMiB)
-      return Array{input.type.dtype, dims, std::string(*size, '\0')};
+      return Tensor::Filled(input.type.dtype, dims, 0);
   }
   const Type type =
       input.type.FilledFrom({DType::kUnknown, Shape{{}, link.kv_heads, {}, link.head_size}});
   if (type.rank() != 4 || type.dim(1).size() <= 0 || type.dim(3).size() <= 0) {
     return BadInput("cannot make an empty cache '", input.name(), "' of ", ToString(input.type));
   }
-  return Array{type.dtype, {1, type.dim(1).size(), 0, type.dim(3).size()}};
+  return Tensor::Filled(type.dtype, {1, type.dim(1).size(), 0, type.dim(3).size()}, 0);
 }
 
 // Seeded values for an input. They depend on the input's name and the step, and not on its element
@@ -146,37 +148,44 @@ std::vector<std::string> UnknownInputs(const Graph& graph) {
   return names;
 }
 
-StatusOr<Trace> Generate(const Session& session, const Graph& graph, const Prompt& prompt) {
+StatusOr<Steps> StepsOf(const Graph& graph, const Prompt& prompt) {
   const std::map<std::string, CacheLink> caches = FindCaches(graph);
-  Trace trace;
+  Steps steps;
+  std::vector<const Value*> fed;
+  for (const Value* input : graph.inputs()) {
+    if (input->initializer()) continue;
+    if (const auto cache = caches.find(input->name()); cache == caches.end()) {
+      fed.push_back(input);
+    } else {
+      ABSL_ASSIGN_OR_RETURN(Tensor empty, EmptyCache(*input, cache->second));
+      steps.states.push_back({input->name(), cache->second.present, std::move(empty)});
+    }
+  }
   const size_t chunk = prompt.chunk > 0 && !caches.empty() ? prompt.chunk : prompt.prefill;
   for (size_t start = 0, end = 0; start < prompt.tokens.size(); start = end) {
     end = start < prompt.prefill ? std::min(start + chunk, prompt.prefill) : start + 1;
     const Step step{.tokens = std::span(prompt.tokens).subspan(start, end - start),
                     .past = caches.empty() ? 0 : static_cast<int64_t>(start),
                     .seed = prompt.seed + start};
-    Arrays arrays;
-    for (const Value* input : graph.inputs()) {
-      if (input->initializer()) continue;
-      Array& array = arrays[input->name()];
-      if (const auto cache = caches.find(input->name()); cache == caches.end()) {
-        ABSL_ASSIGN_OR_RETURN(array, Feed(*input, step));
-      } else if (trace.empty()) {
-        ABSL_ASSIGN_OR_RETURN(array, EmptyCache(*input, cache->second));
-      } else {
-        array = trace.back()[cache->second.present];
-      }
+    Arrays& feeds = steps.feeds.emplace_back();
+    for (const Value* input : fed) {
+      ABSL_ASSIGN_OR_RETURN(feeds[input->name()], Feed(*input, step));
     }
-    ABSL_ASSIGN_OR_RETURN(Arrays outputs, session.Run(arrays));
-    arrays.merge(outputs);
-    trace.push_back(std::move(arrays));
   }
-  return trace;
+  return steps;
 }
 
-StatusOr<Trace> Run(const Model& model, const Prompt& prompt, int threads) {
-  ABSL_ASSIGN_OR_RETURN(const Session session, Session::Open(model, {.threads = threads}));
-  return Generate(session, *model.graph, prompt);
+void FitRotaryTables(Graph& graph, const Prompt& prompt) {
+  // Some models count their positions from an offset.
+  constexpr int64_t kSpareRows = 1024;
+  ShortenRotaryTables(graph, std::ssize(prompt.tokens) + kSpareRows);
+}
+
+StatusOr<Trace> Run(const Model& model, const Prompt& prompt, const RunOptions& options) {
+  ABSL_ASSIGN_OR_RETURN(const Steps steps, StepsOf(*model.graph, prompt));
+  const Model fitted = Clone(model);
+  FitRotaryTables(*fitted.graph, prompt);
+  return RunSteps(fitted, steps, options);
 }
 
 }  // namespace npuc

@@ -1,7 +1,7 @@
 // Drives a decoder through a prefill and cached decode steps, on tokens that are fixed beforehand.
 #pragma once
 
-#include "exec/session.h"
+#include "exec/steps.h"
 
 namespace npuc {
 
@@ -15,9 +15,6 @@ struct Prompt {
   size_t chunk = 0;
 };
 
-// The inputs and outputs of each step.
-using Trace = std::vector<Arrays>;
-
 // How many rows the table has that the token ids look up. 0 if there is none.
 int64_t VocabularySize(const Graph& graph);
 
@@ -27,10 +24,13 @@ std::vector<std::string> ResultNames(const Graph& graph);
 // The inputs that are neither tokens, lengths, embeddings nor states, and so get seeded values.
 std::vector<std::string> UnknownInputs(const Graph& graph);
 
-// `graph` is that of the session's model.
-StatusOr<Trace> Generate(const Session& session, const Graph& graph, const Prompt& prompt);
+// What the graph is fed in each step of the prompt.
+StatusOr<Steps> StepsOf(const Graph& graph, const Prompt& prompt);
 
-// The same for a model of stock operators, in a session of its own.
-StatusOr<Trace> Run(const Model& model, const Prompt& prompt, int threads);
+// Cuts long rotary tables down to what the prompt can reach, so that no run reads them whole.
+void FitRotaryTables(Graph& graph, const Prompt& prompt);
+
+// Takes the prompt through the model, a segment at a time.
+StatusOr<Trace> Run(const Model& model, const Prompt& prompt, const RunOptions& options);
 
 }  // namespace npuc

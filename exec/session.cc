@@ -7,8 +7,8 @@
 #include <thread>
 
 #include "ir/onnx/writer.h"
+#include "ir/ops.h"
 #include "support/paths.h"
-#include "weights/file_writer.h"
 
 namespace npuc {
 namespace {
@@ -59,10 +59,37 @@ Status Refused(const Ort::Exception& error) {
   return BadInput("ONNX Runtime says: ", message);
 }
 
+// A constant in a serialized model is copied three times on its way in, and an input never. So
+// large constants become inputs. Only MatMulNBits is much faster on constants, which it repacks.
+StatusOr<Arrays> TakeLargeConstants(Graph& graph) {
+  constexpr uint64_t kLarge = 64 * kKiB;
+  uint64_t room_to_repack = 1024 * kMiB;
+  Arrays taken;
+  for (Value* constant : std::vector(graph.initializers())) {
+    const Tensor& data = *constant->initializer();
+    if (constant->kind() != Value::Kind::kConstant || data.byte_size() < kLarge) continue;
+    const auto repacks = [](const Use& use) { return use.node->Is(op::MatMulNBits::kInfo.name); };
+    if (std::ranges::any_of(constant->uses(), repacks) && data.byte_size() <= room_to_repack) {
+      room_to_repack -= data.byte_size();
+      continue;
+    }
+    ABSL_ASSIGN_OR_RETURN(taken[constant->name()],
+                          Within(Array::Read(data), "tensor '", constant->name(), "'"));
+    Graph::Supersede(*constant, *graph.AddInput(graph.UniqueValueName("taken"), data.type()));
+  }
+  graph.RemoveUnusedConstants();
+  return taken;
+}
+
+StatusOr<const Ort::Env*> Runtime(int threads) {
+  static const StatusOr<const Ort::Env*> runtime = StartRuntime(threads);
+  return runtime;
+}
+
 }  // namespace
 
 struct Session::State {
-  std::unique_ptr<TempFolder> folder;
+  Arrays constants;
   Ort::Session session{nullptr};
 };
 
@@ -71,49 +98,64 @@ Session::Session(Session&&) noexcept = default;
 Session& Session::operator=(Session&&) noexcept = default;
 Session::~Session() = default;
 
-StatusOr<Session> Session::Open(const fs::path& model_file, const SessionSetup& setup) {
-  static const StatusOr<const Ort::Env*> runtime = StartRuntime(setup.threads);
-  ABSL_ASSIGN_OR_RETURN(const Ort::Env* environment, runtime);
+StatusOr<Session> Session::Create(const SessionSetup& setup, auto... model) {
+  ABSL_ASSIGN_OR_RETURN(const Ort::Env* environment, Runtime(setup.threads));
   const fs::path& library = setup.ops_library;
   if (!library.empty() && !fs::exists(library)) {
     return SystemFailure("npuc's installation lacks ", PathText(library));
   }
   try {
     Ort::SessionOptions options;
-    options.DisablePerSessionThreads();
+    if (setup.is_serial) {
+      options.SetIntraOpNumThreads(1);
+    } else {
+      options.DisablePerSessionThreads();
+    }
+    // An arena would keep the most memory that any step needed.
+    options.DisableCpuMemArena();
+    options.DisableMemPattern();
     // ONNX Runtime's graph optimizer loses accuracy, and would blur the comparison.
     options.SetGraphOptimizationLevel(ORT_DISABLE_ALL);
     for (const auto& [key, value] : setup.config)
       options.AddConfigEntry(key.c_str(), value.c_str());
     if (!library.empty()) options.RegisterCustomOpsLibrary(library.c_str());
     auto state = std::make_unique<State>();
-    state->session = Ort::Session(*environment, model_file.c_str(), options);
+    state->session = Ort::Session(*environment, model..., options);
     return Session(std::move(state));
   } catch (const Ort::Exception& error) {
     return Refused(error);
   }
 }
 
-StatusOr<Session> Session::Open(const Model& model, const SessionSetup& setup) {
-  FileLayout data("model.onnx.data");
-  ABSL_ASSIGN_OR_RETURN(std::string bytes, SerializeOnnx(model, data));
-  const std::array files = {FileLayout::OfBytes("model.onnx", std::move(bytes)), std::move(data)};
-  ABSL_ASSIGN_OR_RETURN(auto folder, TempFolder::Create());
-  ABSL_RETURN_IF_ERROR(WriteFiles(folder->path(), files, setup.threads).status());
-  ABSL_ASSIGN_OR_RETURN(Session session, Open(folder->path() / files[0].path(), setup));
-  session.state_->folder = std::move(folder);
+StatusOr<Session> Session::Open(const fs::path& model_file, const SessionSetup& setup) {
+  return Create(setup, model_file.c_str());
+}
+
+StatusOr<Session> Session::Open(Model model, const SessionSetup& setup) {
+  ABSL_ASSIGN_OR_RETURN(Arrays constants, TakeLargeConstants(*model.graph));
+  FileLayout unused("");
+  ABSL_ASSIGN_OR_RETURN(const std::string bytes, SerializeOnnx(model, unused, UINT64_MAX));
+  ABSL_ASSIGN_OR_RETURN(Session session, Create(setup, bytes.data(), bytes.size()));
+  session.state_->constants = std::move(constants);
   return session;
 }
 
-StatusOr<Arrays> Session::Run(const Arrays& feeds) const {
+Status Session::CheckOpens(const fs::path& model_file, SessionSetup setup) {
+  setup.config["session.disable_prepacking"] = "1";
+  return Open(model_file, setup).status();
+}
+
+StatusOr<Arrays> Session::Run(const Feeds& feeds) const {
   Ort::Session& session = state_->session;
   try {
     const auto memory = Ort::MemoryInfo::CreateCpu(OrtDeviceAllocator, OrtMemTypeDefault);
     Ort::IoBinding binding(session);
     for (const std::string& name : session.GetInputNames()) {
-      const auto feed = feeds.find(name);
-      if (feed == feeds.end()) return BadInput("there is no value for the input '", name, "'");
-      const Array& array = feed->second;
+      const auto constant = state_->constants.find(name);
+      const bool is_constant = constant != state_->constants.end();
+      if (!is_constant && !feeds.contains(name))
+        return BadInput("there is no value for the input '", name, "'");
+      const Array& array = is_constant ? constant->second : *feeds.at(name);
       binding.BindInput(name.c_str(), Ort::Value::CreateTensor(
                                           memory, const_cast<char*>(array.bytes.data()),
                                           array.bytes.size(), array.dims.data(), array.dims.size(),

@@ -10,29 +10,37 @@ namespace npuc {
 struct SessionSetup {
   // 0 means one thread for each core.
   int threads = 0;
+  // Whether the session computes on its caller's thread alone, so that many can run side by side.
+  bool is_serial = false;
   // A library of custom operators to load, if any, and the session's config entries for it.
   fs::path ops_library = {};
   std::map<std::string, std::string> config = {};
 };
+
+using Feeds = std::map<std::string, const Array*>;
 
 // A model that ONNX Runtime refuses is bad input. A runtime that cannot be loaded is a system
 // failure.
 class Session {
  public:
   static StatusOr<Session> Open(const fs::path& model_file, const SessionSetup& setup);
-  // Writes the model to a temporary folder first.
-  static StatusOr<Session> Open(const Model& model, const SessionSetup& setup);
+  // Reads all the model's constants into memory.
+  static StatusOr<Session> Open(Model model, const SessionSetup& setup);
+  // Whether ONNX Runtime takes the file. The weights that lie beside it are not read.
+  static Status CheckOpens(const fs::path& model_file, SessionSetup setup);
 
   Session(Session&&) noexcept;
   Session& operator=(Session&&) noexcept;
   ~Session();
 
   // Runs the model and returns all its outputs. Feeds for which the model has no input are ignored.
-  StatusOr<Arrays> Run(const Arrays& feeds) const;
+  StatusOr<Arrays> Run(const Feeds& feeds) const;
 
  private:
   struct State;
   explicit Session(std::unique_ptr<State> state);
+  // `model` is what Ort::Session takes: a path, or bytes and their count.
+  static StatusOr<Session> Create(const SessionSetup& setup, auto... model);
 
   std::unique_ptr<State> state_;
 };

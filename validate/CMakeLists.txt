@@ -1,1 +1,1 @@
-npuc_library(validate npuc_exec npuc_manifests)
+npuc_library(validate npuc_exec npuc_manifests PRIVATE hwy::hwy)

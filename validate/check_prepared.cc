@@ -18,10 +18,10 @@ namespace {
 
 StatusOr<std::vector<float>> Apply(const Model& model, Value* x, Value* y, const Array& input,
                                    int threads) {
-  ABSL_ASSIGN_OR_RETURN(const Session session,
-                        Session::Open(Extract(model, {&x, 1}, {&y, 1}), {.threads = threads}));
-  ABSL_ASSIGN_OR_RETURN(const Arrays outputs, session.Run({{x->name(), input}}));
-  return outputs.at(y->name()).Floats();
+  ABSL_ASSIGN_OR_RETURN(
+      Trace trace, RunSteps(Extract(model, {&x, 1}, {&y, 1}), {.feeds = {{{x->name(), input}}}},
+                            {.setup = {.threads = threads}}));
+  return trace[0][y->name()].Floats();
 }
 
 Array RandomInput(const Type& type, int64_t width) {
@@ -42,7 +42,7 @@ Array RandomInput(const Type& type, int64_t width) {
 }
 
 StatusOr<CheckResult> CheckMatrices(const Model& exact, const Model& changed,
-                                    const WeightChange& change, int threads) {
+                                    const WeightChange& change, const CompareOptions& options) {
   CheckResult result{change.check};
   const std::map<std::string, Value*> before = ValuesByName(*exact.graph);
   const std::map<std::string, Value*> after = ValuesByName(*changed.graph);
@@ -52,16 +52,16 @@ StatusOr<CheckResult> CheckMatrices(const Model& exact, const Model& changed,
     if (!before.contains(x) || !before.contains(y)) continue;
     const Array input = RandomInput(after.at(x)->type, k);
     ABSL_ASSIGN_OR_RETURN(const auto actual,
-                          Apply(changed, after.at(x), after.at(y), input, threads));
+                          Apply(changed, after.at(x), after.at(y), input, options.threads));
     ABSL_ASSIGN_OR_RETURN(const auto expected,
-                          Apply(exact, before.at(x), before.at(y), input, threads));
+                          Apply(exact, before.at(x), before.at(y), input, options.threads));
     const double error = actual.size() == expected.size() ? RelativeL2(expected, actual) : HUGE_VAL;
     if (!(error <= change.largest_error)) {
       result.failures.emplace_back(place).message =
           absl::StrFormat("its product is off by %.2g, more than %s", error, change.cause);
     }
     worst = std::max(worst, error);
-    ++count;
+    options.Report("multiplying by each matrix", ++count, change.matrices.size());
   }
   result.summary = absl::StrFormat("%s, off by at most %.2g (limit %g)", Plural(count, "matmul"),
                                    worst, change.largest_error);
@@ -83,7 +83,7 @@ double Fp32Tolerance(const Graph& source) {
 }
 
 StatusOr<std::optional<Trace>> RunSource(const Trial& trial, Validation& validation) {
-  StatusOr<Trace> trace = Run(CopyInFp32(trial.source), trial.prompt, trial.threads);
+  StatusOr<Trace> trace = trial.Run(CopyInFp32(trial.source), "running the source");
   if (!absl::IsInvalidArgument(trace.status())) return trace;
   validation.notes.push_back(SourceNotRun(trace.status().message()));
   return std::nullopt;
@@ -100,16 +100,17 @@ StatusOr<Trace> CheckChangedWeights(const Model& exact, const Model& changed,
                                     const WeightChange& change, const Trial& trial,
                                     Validation& validation) {
   const std::vector<std::string> names = ResultNames(*trial.source.graph);
-  ABSL_ASSIGN_OR_RETURN(const Trace unquantized,
-                        Within(Run(exact, trial.prompt, trial.threads), "cannot run the source"));
+  ABSL_ASSIGN_OR_RETURN(
+      const Trace unquantized,
+      Within(trial.Run(exact, "running the decoder graph"), "cannot run the source"));
   ABSL_ASSIGN_OR_RETURN(const std::optional<Trace> own, RunSource(trial, validation));
   if (own) {
     LogitErrors errors{.tolerance = Fp32Tolerance(*trial.source.graph)};
     validation.checks.emplace_back(CheckLogits(*own, unquantized, names, errors)).name = "prepare";
   }
 
-  ABSL_ASSIGN_OR_RETURN(CheckResult check, CheckMatrices(exact, changed, change, trial.threads));
-  ABSL_ASSIGN_OR_RETURN(Trace lossy, Run(changed, trial.prompt, trial.threads));
+  ABSL_ASSIGN_OR_RETURN(CheckResult check, CheckMatrices(exact, changed, change, trial.options));
+  ABSL_ASSIGN_OR_RETURN(Trace lossy, trial.Run(changed, "running the rounded source"));
   LogitErrors& loss = validation.quantization.emplace(LogitErrors{.tolerance = HUGE_VAL});
   CheckLogits(unquantized, lossy, names, loss);
   absl::StrAppendFormat(&check.summary, "; it moves the logits by %.2g, KL divergence %.2g",

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "exec/generation.h"
+#include "validate/prompt.h"
 #include "validate/result.h"
 
 namespace npuc {
@@ -9,7 +10,11 @@ namespace npuc {
 struct Trial {
   const Model& source;
   const Prompt& prompt;
-  int threads;
+  const CompareOptions& options;
+
+  StatusOr<Trace> Run(const Model& model, std::string_view phase) const {
+    return npuc::Run(model, prompt, options.ForRun(phase));
+  }
 };
 
 // A matmul whose matrix has been changed, by the names of its input and its result.

@@ -32,7 +32,7 @@ StatusOr<std::vector<float>> ColumnFactors(const Product& product, int64_t n) {
 // Compares each of the bundle's weights with the source's, and puts it into a copy of the graph.
 class Restorer {
  public:
-  Restorer(const Model& exact, const Manifest& manifest, int threads)
+  Restorer(const Model& exact, const Manifest& manifest, const CompareOptions& options)
       : exact_(exact),
         exact_values_(ValuesByName(*exact.graph)),
         restored_(CopyInFp32(exact)),
@@ -40,11 +40,13 @@ class Restorer {
         rule_{manifest.options.block_size, IsRescaled(manifest)},
         quantizes_(IsQuantized(manifest)),
         requantizes_(manifest.options.requantize),
-        threads_(threads) {}
+        options_(options) {}
 
   // Only a system failure is an error.
   Status Restore(const StoredWeights& weights) {
+    uint64_t done = 0;
     for (const StoredMatrix& stored : weights.matrices) {
+      options_.Report("comparing the weights", done++, weights.matrices.size());
       Failure place = stored.place;
       const Status status = RestoreMatrix(stored, place);
       if (absl::IsUnavailable(status)) return status;
@@ -100,7 +102,7 @@ class Restorer {
       place.layer = parts[0].product.matmul->origin.layer;
       place.pass = "quantize";
     }
-    ABSL_ASSIGN_OR_RETURN(const QuantizedMatrix matrix, stored.read());
+    const QuantizedMatrix& matrix = stored.matrix;
     int64_t first = 0;
     for (const Part& part : parts) {
       const int64_t k = part.source.floats.dims()[0];
@@ -116,7 +118,7 @@ class Restorer {
       }
       ABSL_ASSIGN_OR_RETURN(const std::vector<float> factors, ColumnFactors(part.product, n));
       ABSL_RETURN_IF_ERROR(
-          Within(CheckRounding(columns, part.source.floats, factors, rule_, threads_), "'",
+          Within(CheckRounding(columns, part.source.floats, factors, rule_, options_.threads), "'",
                  part.source.name, "'"));
       Put(columns, part.product, place);
     }
@@ -124,9 +126,10 @@ class Restorer {
   }
 
   // A factor behind a matmul that came in 4 bits stays a node of its own.
-  static Status CheckKept(const QuantizedMatrix& stored, const Part& part) {
+  Status CheckKept(const QuantizedMatrix& stored, const Part& part) const {
     const std::optional<QuantizedMatrix> source = Int4MatrixOf(*part.product.matmul);
-    return source ? CheckSameMatrix(stored, *source) : CheckFailed("it is not in 4-bit blocks");
+    return source ? CheckSameMatrix(stored, *source, options_.threads)
+                  : CheckFailed("it is not in 4-bit blocks");
   }
 
   void Put(const QuantizedMatrix& matrix, const Product& product, const Failure& place) {
@@ -188,7 +191,7 @@ class Restorer {
   RoundingRule rule_;
   bool quantizes_;
   bool requantizes_;
-  int threads_;
+  const CompareOptions& options_;
   std::vector<ChangedMatrix> matrices_;
   std::vector<Failure> failures_;
   std::vector<Failure> changed_;
@@ -204,7 +207,7 @@ StatusOr<std::optional<Model>> ReferenceGraph(const Model& bundle, const Manifes
     return BadInput("the manifest's block_size of ", manifest.options.block_size, " is not valid");
 
   const StoredWeights weights = find(*exact.graph);
-  Restorer restorer(exact, manifest, trial.threads);
+  Restorer restorer(exact, manifest, trial.options);
   ABSL_RETURN_IF_ERROR(restorer.Restore(weights));
   ABSL_ASSIGN_OR_RETURN(CheckResult constants, CheckStockNodes(bundle, exact, manifest));
   for (const std::vector<Failure>* more : {&restorer.changed(), &weights.failures})

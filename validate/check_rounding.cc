@@ -2,10 +2,10 @@
 
 #include <absl/strings/str_format.h>
 
-#include <algorithm>
 #include <cmath>
 
 #include "support/parallel.h"
+#include "validate/rounding_kernel.h"
 #include "weights/cast.h"
 #include "weights/matrix_views.h"
 #include "weights/rows.h"
@@ -13,66 +13,27 @@
 namespace npuc {
 namespace {
 
-// The smallest scale that fp16 holds, and so the finest step that a block can have.
-constexpr float kLeastStep = 0x1p-24F;
-constexpr int64_t kBandColumns = 512;
+// Bands of a source that is stored column by column stay in the cache. Others must be wide, since
+// each of their rows takes a read of its own.
+constexpr int64_t kNarrowBand = 64;
+constexpr int64_t kWideBand = 512;
 
-// One column of a stored matrix, and the weights that it should stand for.
-struct Column {
-  std::span<const uint8_t> quants;
-  std::span<const uint8_t> zero_points;
-  std::span<const float> scales;
-  int64_t block_size;
-  std::span<const float> expected;
-};
-
-int NibbleAt(std::span<const uint8_t> pairs, int64_t index) {
-  return pairs[index / 2] >> index % 2 * 4 & 15;
-}
-
-// Rows [first, end) lie in a single stored block. `range` is the range of the quantizer's whole
-// block.
-Status CheckBlock(const Column& column, int64_t first, int64_t end, float range, bool is_rescaled) {
-  const float scale = column.scales[first / column.block_size];
-  const int zero_point = NibbleAt(column.zero_points, first / column.block_size);
-  const float step = std::abs(scale);
-  if (!(step <= range / 4 + 2 * kLeastStep)) {
+Status Explain(const RoundedColumn& column, const RoundingFault& fault) {
+  const float scale = column.scales[fault.row / column.block_size];
+  if (fault.is_too_coarse) {
     return CheckFailed(absl::StrFormat("row %d has the scale %g, but its block spans only %g",
-                                       first, scale, range));
+                                       fault.row, scale, fault.range));
   }
-  // A scale that is rounded to fp16 and then to bf16 moves each value by this share of its size.
-  const float relative_slack = is_rescaled ? 0x1.8p-8F : 0;
-  const float nearest = 0.501F * step + (is_rescaled ? 16 * kLeastStep : 0);
-  for (int64_t row = first; row < end; ++row) {
-    const int quant = NibbleAt(column.quants, row);
-    const float value = static_cast<float>(quant - zero_point) * scale;
-    const float error = column.expected[row] - value;
-    if (std::abs(error) <= nearest + relative_slack * std::abs(value)) continue;
-    const bool is_cut_off = quant == (std::signbit(error) == std::signbit(scale) ? 15 : 0);
-    if (is_cut_off && std::abs(error) <= range / 2 + 8 * kLeastStep) continue;
-    return CheckFailed(absl::StrFormat("row %d is %g, but the source's %g is %.2f steps away", row,
-                                       value, column.expected[row], std::abs(error) / step));
-  }
-  return OkStatus();
-}
-
-Status CheckColumn(const Column& column, RoundingRule rule) {
-  const int64_t k = std::ssize(column.expected);
-  for (int64_t top = 0; top < k; top += rule.block_size) {
-    const int64_t bottom = std::min(top + rule.block_size, k);
-    // The 16 values always include 0.
-    float low = 0;
-    float high = 0;
-    for (const float weight : column.expected.subspan(top, bottom - top)) {
-      low = std::min(low, weight);
-      high = std::max(high, weight);
-    }
-    for (int64_t first = top; first < bottom; first += column.block_size) {
-      const int64_t end = std::min(first + column.block_size, bottom);
-      ABSL_RETURN_IF_ERROR(CheckBlock(column, first, end, high - low, rule.is_rescaled));
-    }
-  }
-  return OkStatus();
+  const auto nibble = [](const uint8_t* pairs, int64_t i) {
+    return pairs[i / 2] >> i % 2 * 4 & 15;
+  };
+  const int steps =
+      nibble(column.quants, fault.row) - nibble(column.zero_points, fault.row / column.block_size);
+  const float value = static_cast<float>(steps) * scale;
+  const float expected = column.source[fault.row] * column.factor;
+  return CheckFailed(absl::StrFormat("row %d is %g, but the source's %g is %.2f steps away",
+                                     fault.row, value, expected,
+                                     std::abs((expected - value) / scale)));
 }
 
 }  // namespace
@@ -88,11 +49,15 @@ Status CheckRounding(const QuantizedMatrix& stored, const Tensor& source,
   const Tensor all_zeros =
       stored.zero_points.value_or(Tensor::Filled(DType::kUint8, {stored.n, zero_width}, 0x88));
   if (rule.block_size % stored.block_size != 0) rule.block_size = stored.block_size;
+  if (stored.block_size % kRoundingLanes != 0)
+    return CheckFailed("it has blocks of ", stored.block_size, ", which no quantizer writes");
 
-  return ParallelFor(CeilDiv(stored.n, kBandColumns), threads, [&](size_t band) -> Status {
-    const auto left = static_cast<int64_t>(band) * kBandColumns;
-    const int64_t count = std::min(kBandColumns, stored.n - left);
-    ABSL_ASSIGN_OR_RETURN(auto weights, ReadElements<float>(columns, left * k, count * k));
+  const int64_t band_columns = IsTransposed(source) ? kNarrowBand : kWideBand;
+  return ParallelFor(CeilDiv(stored.n, band_columns), threads, [&](size_t band) -> Status {
+    const auto left = static_cast<int64_t>(band) * band_columns;
+    const int64_t count = std::min(band_columns, stored.n - left);
+    const Scratch weights(count * k * sizeof(float));
+    ABSL_RETURN_IF_ERROR(columns.Read(left * k * sizeof(float), weights.bytes()));
     ABSL_ASSIGN_OR_RETURN(const auto quants,
                           ReadElements<uint8_t>(stored.quants, left * width, count * width));
     ABSL_ASSIGN_OR_RETURN(const auto scales,
@@ -100,13 +65,14 @@ Status CheckRounding(const QuantizedMatrix& stored, const Tensor& source,
     ABSL_ASSIGN_OR_RETURN(const auto zeros,
                           ReadElements<uint8_t>(all_zeros, left * zero_width, count * zero_width));
     for (int64_t i = 0; i < count; ++i) {
-      const std::span<float> expected = std::span(weights).subspan(i * k, k);
-      for (float& weight : expected) weight *= factors[left + i];
-      const Column column{std::span(quants).subspan(i * width),
-                          std::span(zeros).subspan(i * zero_width),
-                          std::span(scales).subspan(i * blocks), stored.block_size, expected};
-      const Status status = CheckColumn(column, rule);
-      if (!status.ok()) return CheckFailed("in column ", left + i, ", ", status.message());
+      const RoundedColumn column{.quants = &quants[i * width],
+                                 .zero_points = &zeros[i * zero_width],
+                                 .scales = &scales[i * blocks],
+                                 .block_size = stored.block_size,
+                                 .source = ElementsIn<float>(weights.bytes()).subspan(i * k, k),
+                                 .factor = factors[left + i]};
+      if (const std::optional<RoundingFault> fault = FindRoundingFault(column, rule))
+        return CheckFailed("in column ", left + i, ", ", Explain(column, *fault).message());
     }
     return OkStatus();
   });

@@ -6,6 +6,17 @@
 
 namespace npuc {
 
+RunOptions CompareOptions::ForRun(std::string_view phase) const {
+  return {.setup = {.threads = threads},
+          .progress = [this, phase](uint64_t done, uint64_t total) { Report(phase, done, total); }};
+}
+
+RunOptions CompareOptions::ForBundle() const {
+  RunOptions options = ForRun("running the bundle");
+  if (whole) options.sizes = kOneSegment;
+  return options;
+}
+
 StatusOr<Prompt> MakePrompt(const CompareOptions& options, const Source& source,
                             const Manifest& manifest, Validation& validation) {
   const int64_t vocabulary = VocabularySize(*source.model.graph);

@@ -5,7 +5,6 @@
 #include "frontends/source.h"
 #include "manifests/manifest.h"
 #include "validate/result.h"
-#include "weights/file_writer.h"
 
 namespace npuc {
 
@@ -21,7 +20,18 @@ struct CompareOptions {
   std::optional<double> max_error;
 
   int threads = 0;
-  Progress progress;
+  // Whether the bundle runs in one session, as a runtime runs it, and not a segment at a time.
+  bool whole = false;
+  // Is told how far a phase, such as "running the source", has come. It is called from any thread,
+  // but never concurrently.
+  std::function<void(std::string_view phase, uint64_t done, uint64_t total)> progress;
+
+  void Report(std::string_view phase, uint64_t done, uint64_t total) const {
+    if (progress) progress(phase, done, total);
+  }
+  // For a run of stock operators that makes up a phase.
+  RunOptions ForRun(std::string_view phase) const;
+  RunOptions ForBundle() const;
 };
 
 // Also notes how the source was adapted, if ONNX Runtime cannot run it unchanged.

@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "ir/attributes.h"
+#include "support/parallel.h"
 #include "weights/matrix_views.h"
 #include "weights/rows.h"
 
@@ -135,13 +136,14 @@ Status CheckSameTable(const Tensor& stored, const Tensor& source, int64_t rows) 
   return CheckSameValues(stored, is_cut ? Rows(source, 0, rows) : source);
 }
 
-Status CheckSameMatrix(const QuantizedMatrix& stored, const QuantizedMatrix& source) {
+Status CheckSameMatrix(const QuantizedMatrix& stored, const QuantizedMatrix& source, int threads) {
   if (stored.k != source.k || stored.n != source.n ||
       std::gcd(stored.block_size, source.block_size) % 2 != 0)
     return CheckFailed("it holds ", stored.k, " x ", stored.n, ", not ", source.k, " x ", source.n);
   const int64_t most_blocks = std::max(stored.blocks(), source.blocks());
   const int64_t width = std::clamp<int64_t>(kBandElements / most_blocks, 1, kBandColumns);
-  for (int64_t left = 0; left < source.n; left += width) {
+  return ParallelFor(CeilDiv(source.n, width), threads, [&](size_t band) -> Status {
+    const auto left = static_cast<int64_t>(band) * width;
     const int64_t count = std::min(width, source.n - left);
     ABSL_ASSIGN_OR_RETURN(const Band actual, Band::Read(ColumnsOf(stored, left, count)));
     ABSL_ASSIGN_OR_RETURN(const Band expected, Band::Read(ColumnsOf(source, left, count)));
@@ -149,8 +151,8 @@ Status CheckSameMatrix(const QuantizedMatrix& stored, const QuantizedMatrix& sou
       const Status status = CheckColumn(actual, expected, i, source.k);
       if (!status.ok()) return CheckFailed("in column ", left + i, ", ", status.message());
     }
-  }
-  return OkStatus();
+    return OkStatus();
+  });
 }
 
 QuantizedMatrix ColumnsOf(const QuantizedMatrix& matrix, int64_t first, int64_t count) {

@@ -15,7 +15,7 @@ Status CheckSameTable(const Tensor& stored, const Tensor& source, int64_t rows);
 
 // The same for 4-bit matrices, whose scales may be rounded to bf16 and whose blocks may be cut
 // finer.
-Status CheckSameMatrix(const QuantizedMatrix& stored, const QuantizedMatrix& source);
+Status CheckSameMatrix(const QuantizedMatrix& stored, const QuantizedMatrix& source, int threads);
 
 // `count` columns from `first` on, without the bias.
 QuantizedMatrix ColumnsOf(const QuantizedMatrix& matrix, int64_t first, int64_t count);

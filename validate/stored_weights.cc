@@ -65,7 +65,7 @@ StoredWeights ReadStockWeights(const Graph& bundle, const Graph& decoder,
     weights.matrices.push_back({values.contains(product.name())
                                     ? std::vector{product.name()}
                                     : PartsOfMerged(product, attentions, sources_of_input),
-                                [matrix] { return *matrix; },
+                                *matrix,
                                 {.node = node->name}});
   }
   return weights;

@@ -11,8 +11,8 @@ struct StoredMatrix {
   // The tensors of the decoder graph that the matrix's columns give, side by side. A bias or a
   // constant factor may lie between a matmul and its tensor.
   std::vector<std::string> products;
-  // Decodes the matrix from the bundle's files, with code that is not the packer's.
-  std::function<StatusOr<QuantizedMatrix>()> read;
+  // Decoded from the bundle's files as it is read, by code that is not the packer's.
+  QuantizedMatrix matrix;
   // The bundle's operator that holds the matrix, with no message.
   Failure place;
 };

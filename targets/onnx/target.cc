@@ -26,13 +26,13 @@ class StockArtifact final : public Artifact {
   Status Compare(const Source& source, const CompareOptions& options,
                  Validation& validation) const override {
     ABSL_ASSIGN_OR_RETURN(const Prompt prompt, MakePrompt(options, source, manifest_, validation));
-    const Trial trial{source.model, prompt, options.threads};
+    const Trial trial{source.model, prompt, options};
     ABSL_ASSIGN_OR_RETURN(const std::optional<Trace> expected, RunReference(trial, validation));
     if (!expected) return OkStatus();
     // The file must load as it is, but runs in fp32 so that the tolerance can be tight.
-    const Status opens = Session::Open(file_, {.threads = trial.threads}).status();
+    const Status opens = Session::CheckOpens(file_, {.threads = options.threads});
     const StatusOr<Trace> actual =
-        opens.ok() ? Run(CopyInFp32(model_), prompt, trial.threads) : opens;
+        opens.ok() ? Run(CopyInFp32(model_), prompt, options.ForBundle()) : opens;
     if (!actual.ok()) {
       return validation.RecordUnfinished("logits",
                                          Within(actual.status(), "the bundle does not run"));
@@ -67,7 +67,7 @@ class StockArtifact final : public Artifact {
       ABSL_ASSIGN_OR_RETURN(std::optional<Trace> own, RunSource(trial, validation));
       if (own) return own;
     }
-    return Within(Run(*decoder, trial.prompt, trial.threads), "cannot run the source");
+    return Within(trial.Run(*decoder, "running the reference"), "cannot run the source");
   }
 
   fs::path file_;

@@ -43,7 +43,8 @@ bool HasMeaning(const fs::path& file) {
   const StatusOr<Source> source = OpenSource(file);
   const StatusOr<Session> session = Session::Open(file, {.threads = 1});
   if (!source.ok() || !session.ok()) return false;
-  const StatusOr<Trace> trace = Generate(*session, *source->model.graph, {{3, 1, 4, 2, 5}, 3});
+  const StatusOr<Steps> steps = StepsOf(*source->model.graph, {{3, 1, 4, 2, 5}, 3});
+  const StatusOr<Trace> trace = steps.ok() ? RunSteps(*session, *steps) : steps.status();
   if (!trace.ok()) return false;
   for (const Arrays& step : *trace) {
     for (const Array& array : std::views::values(step)) {

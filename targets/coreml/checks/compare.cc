@@ -175,9 +175,8 @@ Status CheckDecoding(const Packages& packages, const Twin& twin, const Trace& ex
   const Graph& graph = *twin.model.graph;
   ABSL_ASSIGN_OR_RETURN(const std::vector<Array> rows,
                         EmbeddingsOf(packages, prompt, graph, expected));
-  ABSL_ASSIGN_OR_RETURN(
-      Decoding decoding,
-      Within(Decode(packages, rows, options.threads, options.progress), "the bundle does not run"));
+  ABSL_ASSIGN_OR_RETURN(Decoding decoding,
+                        Within(Decode(packages, rows, options), "the bundle does not run"));
   validation.checks.push_back(CheckRange(decoding));
   std::vector<const Node*> attentions;
   for (const Node* node : graph.nodes()) {
@@ -214,13 +213,13 @@ Status CompareWithSource(const Packages& packages, const Manifest& manifest, con
   const StatusOr<std::vector<Linears>> matrices = FindLinears(packages, manifest);
   const StatusOr<Twin> twin = matrices.ok() ? MakeTwin(exact, *matrices) : matrices.status();
   if (!twin.ok()) return validation.RecordUnfinished("source", twin.status());
-  validation.checks.push_back(CheckConstants(packages, *matrices, decoder));
+  validation.checks.push_back(CheckConstants(packages, *matrices, decoder, options));
   const int bits = packages.palette_bits;
   const WeightChange change{"weights", bits == 0 ? "fp16 explains" : StrCat(bits, " bits explain"),
                             LargestMatrixError(bits), twin->matrices};
-  ABSL_ASSIGN_OR_RETURN(const Trace expected,
-                        CheckChangedWeights(exact, twin->model, change,
-                                            {source.model, prompt, options.threads}, validation));
+  ABSL_ASSIGN_OR_RETURN(
+      const Trace expected,
+      CheckChangedWeights(exact, twin->model, change, {source.model, prompt, options}, validation));
   const Status decoded = CheckDecoding(packages, *twin, expected, prompt, options, validation);
   return decoded.ok() ? decoded : validation.RecordUnfinished("logits", decoded);
 }

@@ -230,7 +230,7 @@ StatusOr<std::vector<Linears>> FindLinears(const Packages& packages, const Manif
 }
 
 CheckResult CheckConstants(const Packages& packages, std::span<const Linears> matrices,
-                           const Model& exact) {
+                           const Model& exact, const CompareOptions& options) {
   CheckResult result{"constants", StrCat(Plural(matrices.size(), "matmul"),
                                          ", and the tables, norms and attention's settings")};
   const Model model = Clone(exact);
@@ -239,12 +239,13 @@ CheckResult CheckConstants(const Packages& packages, std::span<const Linears> ma
   const ValueMap values = ValuesByName(*model.graph);
   std::set<const Node*> biases;
   for (const Linears& linears : matrices) {
+    options.Report("comparing the weights", &linears - matrices.data(), matrices.size());
     const auto product = values.find(linears.first->source_outputs[0]);
     const Node* matmul = product == values.end() ? nullptr : product->second->producer();
     const std::optional<ConstantMatrix> source = matmul ? MatrixOf(*matmul) : std::nullopt;
-    Status status =
-        source ? Within(CheckWeights(linears.nodes, source->floats), "'", source->name, "'")
-               : CheckFailed("the source has no such matrix");
+    Status status = source ? Within(CheckWeights(linears.nodes, source->floats, options.threads),
+                                    "'", source->name, "'")
+                           : CheckFailed("the source has no such matrix");
     if (source) status.Update(CompareBias(linears, *matmul, biases));
     if (status.ok()) continue;
     const Manifest::FusedNode& entry = *linears.first;

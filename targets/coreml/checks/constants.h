@@ -1,6 +1,7 @@
 #pragma once
 
 #include "targets/coreml/packages.h"
+#include "validate/prompt.h"
 
 namespace npuc::coreml {
 
@@ -15,6 +16,6 @@ StatusOr<std::vector<Linears>> FindLinears(const Packages& packages, const Manif
 // The check "constants": the packages hold every weight, gain, table row and setting of `exact`,
 // the source's decoder graph, which must have the products that `matrices` name.
 CheckResult CheckConstants(const Packages& packages, std::span<const Linears> matrices,
-                           const Model& exact);
+                           const Model& exact, const CompareOptions& options);
 
 }  // namespace npuc::coreml

@@ -2,23 +2,14 @@
 
 #include <algorithm>
 
-#include "exec/session.h"
-#include "ir/analysis/dense.h"
+#include "ir/builder.h"
 #include "targets/coreml/checks/to_onnx.h"
 #include "targets/coreml/mil/decode_step.h"
 #include "targets/coreml/mil/ops.h"
+#include "validate/decoder_graph.h"
 
 namespace npuc::coreml {
 namespace {
-
-Arrays Zeros(const Graph& graph) {
-  Arrays feeds;
-  for (const Value* input : graph.inputs()) {
-    const Ints dims = mil::DimsOf(input);
-    feeds[input->name()] = {input->type.dtype, dims, std::string(4 * ElementCount(dims), '\0')};
-  }
-  return feeds;
-}
 
 void SetPosition(int64_t position, int64_t length, Arrays& feeds) {
   std::vector<float> padding(length, mil::kMasked);
@@ -44,37 +35,60 @@ void NotePeaks(const Emulation& emulation, const std::vector<float>& peaks, Deco
   }
 }
 
+// Takes all tokens through one package.
+Status Run(Emulation emulation, int64_t length, RunOptions options, Decoding& decoding) {
+  const int64_t tokens = std::ssize(decoding.steps);
+  Steps steps;
+  for (int64_t position = 0; position < tokens; ++position) {
+    Arrays& feeds = steps.feeds.emplace_back();
+    feeds[mil::kEmbeddings] = decoding.steps[position][mil::kHiddenStates];
+    SetPosition(position, length, feeds);
+  }
+
+  // Of each cache, only the positions that the tokens fill are kept, as the last step leaves them.
+  Graph& graph = *emulation.model.graph;
+  const ValueMap values = ValuesByName(graph);
+  std::array<std::vector<std::vector<float>>, 2> filled;
+  std::vector<Observer> observers;
+  for (const int half : {0, 1}) {
+    for (const auto& [past, present] : emulation.caches[half]) {
+      steps.states.push_back(
+          {past, present, Tensor::Filled(DType::kFloat32, mil::DimsOf(values.at(past)), 0)});
+      Value* cache = values.at(present);
+      GraphBuilder builder(emulation.model, cache->producer()->next(), present);
+      const std::string& name =
+          builder
+              .Add("Slice", {cache, builder.Integers({0}), builder.Integers({tokens}),
+                             builder.Integers({3})})
+              ->name();
+      observers.push_back({{name}, [&, half, name, part = filled[half].size()](const Trace& seen) {
+                             filled[half][part] = seen.back().at(name).Floats();
+                             return OkStatus();
+                           }});
+      filled[half].emplace_back();
+    }
+  }
+  options.observers = observers;
+  options.keeps_states = false;
+  ABSL_ASSIGN_OR_RETURN(decoding.steps, RunSteps(emulation.model, steps, options));
+
+  for (Arrays& step : decoding.steps) NotePeaks(emulation, step[kPeaks].Floats(), decoding);
+  for (const int half : {0, 1}) {
+    for (const std::vector<float>& part : filled[half])
+      decoding.caches[half].insert(decoding.caches[half].end(), part.begin(), part.end());
+  }
+  return OkStatus();
+}
+
 }  // namespace
 
-// Each package processes all tokens before the next is opened, so a single package is in memory at
-// a time.
-StatusOr<Decoding> Decode(const Packages& packages, std::span<const Array> rows, int threads,
-                          const Progress& progress) {
+StatusOr<Decoding> Decode(const Packages& packages, std::span<const Array> rows,
+                          const CompareOptions& options) {
   Decoding decoding;
   for (const Array& row : rows) decoding.steps.push_back({{mil::kHiddenStates, row}});
-  const int64_t length = packages.cache_length();
-  uint64_t done = 0;
   for (const Model& program : packages.programs) {
-    const Emulation emulation = ToOnnx(program);
-    ABSL_ASSIGN_OR_RETURN(const Session session,
-                          Session::Open(emulation.model, {.threads = threads}));
-    Arrays feeds = Zeros(*emulation.model.graph);
-    for (int64_t position = 0; position < std::ssize(rows); ++position) {
-      Arrays& step = decoding.steps[position];
-      feeds[mil::kEmbeddings].bytes = step[mil::kHiddenStates].bytes;
-      SetPosition(position, length, feeds);
-      ABSL_ASSIGN_OR_RETURN(step, session.Run(feeds));
-      for (const int half : {0, 1})
-        feeds[mil::kCaches[half]] = std::move(step.extract(mil::kNewCaches[half]).mapped());
-      NotePeaks(emulation, step[kPeaks].Floats(), decoding);
-      if (progress) progress(++done, rows.size() * packages.programs.size());
-    }
-    for (const int half : {0, 1}) {
-      const std::vector<float> cache = feeds[mil::kCaches[half]].Floats();
-      for (auto channel = cache.begin(); channel != cache.end(); channel += length)
-        decoding.caches[half].insert(decoding.caches[half].end(), channel,
-                                     channel + std::ssize(rows));
-    }
+    ABSL_RETURN_IF_ERROR(
+        Run(ToOnnx(program), packages.cache_length(), options.ForBundle(), decoding));
   }
   return decoding;
 }

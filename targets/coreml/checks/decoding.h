@@ -4,6 +4,7 @@
 #include "exec/array.h"
 #include "support/half.h"
 #include "targets/coreml/packages.h"
+#include "validate/prompt.h"
 
 namespace npuc::coreml {
 
@@ -20,7 +21,7 @@ struct Decoding {
 };
 
 // `rows` has each token's embedding.
-StatusOr<Decoding> Decode(const Packages& packages, std::span<const Array> rows, int threads,
-                          const Progress& progress);
+StatusOr<Decoding> Decode(const Packages& packages, std::span<const Array> rows,
+                          const CompareOptions& options);
 
 }  // namespace npuc::coreml

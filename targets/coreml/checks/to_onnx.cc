@@ -5,8 +5,10 @@
 #include <map>
 
 #include "ir/builder.h"
+#include "targets/coreml/mil/decode_step.h"
 #include "targets/coreml/mil/ops.h"
 #include "targets/coreml/packages.h"
+#include "weights/cast.h"
 
 namespace npuc::coreml {
 namespace {
@@ -23,16 +25,59 @@ const std::map<std::string_view, const char*> kSameInOnnx = {
 
 DType Widened(DType dtype) { return dtype == DType::kFloat16 ? DType::kFloat32 : dtype; }
 
+using CacheParts = std::vector<std::pair<const Value*, const Value*>>;
+
+// The parts of a cache as they come in and go out. A single one, unless the program does nothing
+// with the whole but split it along its channels, and join the new one from parts of those sizes.
+CacheParts PartsOf(const Value& cache, const Value& updated) {
+  const Node* split = cache.uses().size() == 1 ? cache.uses()[0].node : nullptr;
+  const Node* concat = updated.uses().size() == 1 ? updated.producer() : nullptr;
+  const auto is = [](const Node* node, std::string_view type) {
+    return node && node->op_type == type && node->attributes.Int("axis") == 1;
+  };
+  if (!is(split, "split") || !is(concat, "concat") ||
+      !std::ranges::equal(split->outputs(), concat->inputs(), {}, &Value::type, &Value::type)) {
+    return {{&cache, &updated}};
+  }
+  CacheParts parts;
+  for (const Value* part : split->outputs()) parts.emplace_back(part, concat->input(part->index()));
+  return parts;
+}
+
 class Translator {
  public:
   Emulation Translate(const Graph& program) && {
     result_.model.SetOpset("", kOpset);
-    for (const Value* input : program.inputs())
+    const auto named = [](const std::vector<Value*>& values, std::string_view name) {
+      return *std::ranges::find(values, name, &Value::name);
+    };
+    std::array<CacheParts, 2> caches;
+    std::vector<const Value*> inputs(program.inputs().begin(), program.inputs().end());
+    std::vector<const Value*> outputs(program.outputs().begin(), program.outputs().end());
+    std::set<const Node*> skipped;
+    for (const int half : {0, 1}) {
+      const Value* cache = named(program.inputs(), mil::kCaches[half]);
+      const Value* updated = named(program.outputs(), mil::kNewCaches[half]);
+      std::erase(inputs, cache);
+      std::erase(outputs, updated);
+      caches[half] = PartsOf(*cache, *updated);
+      if (caches[half][0].first != cache)
+        skipped.insert({caches[half][0].first->producer(), updated->producer()});
+      for (const auto& [part, new_part] : caches[half]) inputs.push_back(part);
+    }
+
+    for (const Value* input : inputs)
       values_[input] = graph().AddInput(input->name(), input->type.As(Widened(input->type.dtype)));
     for (const Node* node : program.nodes()) {
-      if (!mil::IsConstexpr(*node)) Translate(*node);
+      if (!mil::IsConstexpr(*node) && !skipped.contains(node)) Translate(*node);
     }
-    for (const Value* output : program.outputs()) Publish(Operand(output), output->name());
+    for (const Value* output : outputs) Publish(Operand(output), output->name());
+    for (const int half : {0, 1}) {
+      for (const auto& [part, new_part] : caches[half]) {
+        result_.caches[half].emplace_back(part->name(), graph().UniqueValueName("new_cache"));
+        Publish(Operand(new_part), result_.caches[half].back().second);
+      }
+    }
     if (!peaks_.empty()) Publish(builder_.Add("Concat", peaks_, {{"axis", 0}}), kPeaks);
     return std::move(result_);
   }
@@ -41,12 +86,13 @@ class Translator {
   Graph& graph() const { return *result_.model.graph; }
 
   void Publish(Value* value, const std::string& name) {
-    Value* copy = builder_.Add("Identity", {value});
+    // Right behind its value, the copy is in the same segment, and so a large cache is not kept.
+    Node* position = value->producer() ? value->producer()->next() : graph().return_node();
+    Value* copy = GraphBuilder(result_.model, position, name).Add("Identity", {value});
     graph().Rename(*copy, name);
     graph().AddOutput(*copy);
   }
 
-  // Matrices stay in fp16 until they are used, which halves the memory.
   Value* Operand(const Value* value) {
     Value*& known = values_[value];
     if (!known) known = builder_.Constant(value->name(), *ElementsOf(*value));
@@ -54,6 +100,11 @@ class Translator {
   }
 
   void Translate(const Node& node) {
+    if (node.Is(mil::kLinear)) {
+      // A matrix is widened as it is read, which is faster than a Cast.
+      if (const std::optional<Tensor> matrix = ElementsOf(*node.input(1)))
+        values_[node.input(1)] = builder_.Constant("matrix", CastFinite(*matrix, DType::kFloat32));
+    }
     std::vector<Value*> x;
     for (const Value* input : node.inputs()) x.push_back(Operand(input));
     const Attributes axis = {{"axis", node.attributes.Int("axis")}};

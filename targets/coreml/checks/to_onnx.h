@@ -12,6 +12,10 @@ struct Emulation {
   Model model;
   // The output kPeaks has the largest size in the result of each of these, before the rounding.
   std::vector<const Node*> watched;
+  // For keys and for values, the names of the caches and of what they become. A cache that the
+  // program splits among its layers and joins again is an input for each layer, so that each layer
+  // can take all tokens before the next begins.
+  std::array<std::vector<std::pair<std::string, std::string>>, 2> caches;
 };
 
 Emulation ToOnnx(const Model& program);

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "support/half.h"
+#include "support/parallel.h"
 #include "targets/coreml/mil/ops.h"
 #include "targets/coreml/packages.h"
 #include "weights/cast.h"
@@ -13,7 +14,7 @@
 namespace npuc::coreml {
 namespace {
 
-constexpr int64_t kBandElements = int64_t{1} << 20;
+constexpr int64_t kBandElements = int64_t{1} << 17;
 
 // The weights that a stored value may stand for.
 struct Range {
@@ -51,10 +52,11 @@ void WidenToNeighbours(std::vector<uint16_t> palette, std::vector<Range>& ranges
 
 // `source` is the same rows of floats, and the first of them is the matrix's column `left`.
 Status CheckRows(const Tensor& stored, const Tensor& source, std::span<const Range> ranges,
-                 int64_t left) {
+                 int64_t left, int64_t band_elements, int threads) {
   const int64_t k = stored.dims()[1];
-  const int64_t step = std::max<int64_t>(kBandElements / k, 1) * k;
-  for (int64_t first = 0; first < stored.element_count(); first += step) {
+  const int64_t step = RoundUp(band_elements, k);
+  return ParallelFor(CeilDiv(stored.element_count(), step), threads, [&](size_t band) -> Status {
+    const auto first = static_cast<int64_t>(band) * step;
     const int64_t count = std::min(step, stored.element_count() - first);
     ABSL_ASSIGN_OR_RETURN(const auto actual, ReadElements<uint16_t>(stored, first, count));
     ABSL_ASSIGN_OR_RETURN(const auto expected, ReadElements<float>(source, first, count));
@@ -63,14 +65,16 @@ Status CheckRows(const Tensor& stored, const Tensor& source, std::span<const Ran
       return CheckFailed("in column ", left + (first + i) / k, ", row ", (first + i) % k, " is ",
                          Fp16ToFloat(actual[i]), ", but the source has ", expected[i]);
     }
-  }
-  return OkStatus();
+    return OkStatus();
+  });
 }
 
 }  // namespace
 
-Status CheckWeights(std::span<const Node* const> linears, const Tensor& source) {
+Status CheckWeights(std::span<const Node* const> linears, const Tensor& source, int threads) {
   const Tensor columns = CastFinite(Transposed(source), DType::kFloat32);
+  // A source that is stored row by row is only cheap to read in wide bands.
+  const int64_t band_elements = IsTransposed(source) ? kBandElements : 16 * kBandElements;
   int64_t left = 0;
   for (const Node* linear : linears) {
     const Tensor stored = *ElementsOf(*linear->input(1));
@@ -87,8 +91,8 @@ Status CheckWeights(std::span<const Node* const> linears, const Tensor& source) 
                               ReadElements<uint16_t>(*palettes, group * entries, entries));
         WidenToNeighbours(std::move(palette), ranges);
       }
-      ABSL_RETURN_IF_ERROR(
-          CheckRows(Rows(stored, group * rows, rows), Rows(columns, left, rows), ranges, left));
+      ABSL_RETURN_IF_ERROR(CheckRows(Rows(stored, group * rows, rows), Rows(columns, left, rows),
+                                     ranges, left, band_elements, threads));
     }
   }
   return OkStatus();

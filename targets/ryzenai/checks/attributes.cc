@@ -12,8 +12,8 @@ namespace {
 
 class Comparison {
  public:
-  Comparison(const Node& fused, const Node& source, int64_t rotary_rows)
-      : node_(fused), fused_(fused.attributes), source_(source), rotary_rows_(rotary_rows) {}
+  Comparison(const Node& fused, const Node& source, TableComparison& tables)
+      : node_(fused), fused_(fused.attributes), source_(source), tables_(tables) {}
 
   Status Run() && {
     if (const auto norm = As<op::RmsNorm>(&source_)) Norm(norm->epsilon(), norm->gain());
@@ -84,7 +84,7 @@ class Comparison {
          {std::pair{op::Gqa::kCos, &cos}, std::pair{op::Gqa::kSin, &sin}}) {
       const auto expected = table->constant();
       const auto actual = node_.input(slot) ? node_.input(slot)->constant() : std::nullopt;
-      if (!expected || (actual && CheckSameTable(*actual, *expected, rotary_rows_).ok())) continue;
+      if (!expected || (actual && tables_.AreSame(*actual, *expected))) continue;
       status_.Update(CheckFailed("its rotary table is not the source's '", table->name(), "'"));
     }
   }
@@ -102,15 +102,22 @@ class Comparison {
   const Node& node_;
   const Attributes& fused_;
   const Node& source_;
-  int64_t rotary_rows_;
+  TableComparison& tables_;
   Status status_;
 };
 
 }  // namespace
 
-Status CheckAttributes(const Node& fused, const Graph& source_part, int64_t rotary_rows) {
+bool TableComparison::AreSame(const Tensor& stored, const Tensor& source) {
+  const std::pair key(&stored.recipe(), &source.recipe());
+  if (!same_.contains(key) && !CheckSameTable(stored, source, rows_).ok()) return false;
+  same_.try_emplace(key, stored, source);
+  return true;
+}
+
+Status CheckAttributes(const Node& fused, const Graph& source_part, TableComparison& tables) {
   for (const Node* node : source_part.nodes())
-    ABSL_RETURN_IF_ERROR(Comparison(fused, *node, rotary_rows).Run());
+    ABSL_RETURN_IF_ERROR(Comparison(fused, *node, tables).Run());
   return OkStatus();
 }
 

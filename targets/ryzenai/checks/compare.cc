@@ -4,6 +4,7 @@
 
 #include "targets/ryzenai/checks/genai_config.h"
 #include "targets/ryzenai/checks/operators.h"
+#include "targets/ryzenai/checks/reference.h"
 #include "targets/ryzenai/checks/stored_weights.h"
 #include "validate/check_logits.h"
 #include "validate/check_quantized.h"
@@ -13,22 +14,28 @@ namespace {
 
 constexpr double kSensitivityMargin = 2;
 
-StatusOr<Trace> RunBundle(const Bundle& bundle, const Prompt& prompt, int threads) {
+StatusOr<Trace> RunBundle(const Bundle& bundle, const Trial& trial) {
   const fs::path file = bundle.folder / bundle.manifest.options.model_file();
-  ABSL_ASSIGN_OR_RETURN(const Session session, Session::Open(file, bundle.SetupForCpu(threads)));
-  return Generate(session, *bundle.model.graph, prompt);
+  RunOptions options = trial.options.ForBundle();
+  options.setup = bundle.SetupForCpu(trial.options.threads);
+  ABSL_ASSIGN_OR_RETURN(const Steps steps, StepsOf(*bundle.model.graph, trial.prompt));
+  if (trial.options.whole) {
+    ABSL_ASSIGN_OR_RETURN(const Session session, Session::Open(file, options.setup));
+    return RunSteps(session, steps);
+  }
+  ABSL_RETURN_IF_ERROR(Session::CheckOpens(file, options.setup));
+  return RunSteps(bundle.model, steps, options);
 }
 
-struct Comparison {
-  const Manifest& manifest;
-  const Model& source;
-  const Prompt& prompt;
-  const CompareOptions& options;
+struct Reference {
+  const Model& decoder;
+  const Trace& decoder_results;
+  const Trace& results;
 };
 
-void JudgeLogits(const Reference& reference, const Trace& trace, const Comparison& comparison,
-                 Validation& validation) {
-  const auto& [manifest, source, prompt, options] = comparison;
+void JudgeLogits(const Reference& reference, const Trace& trace, const Manifest& manifest,
+                 const Trial& trial, Validation& validation) {
+  const auto& [source, prompt, options] = trial;
   const std::vector<std::string> names = ResultNames(*source.graph);
   const auto is_moe = [](const Node* node) { return node->op_type.ends_with("MoE"); };
   LogitErrors limit{
@@ -40,11 +47,11 @@ void JudgeLogits(const Reference& reference, const Trace& trace, const Compariso
   if (errors.relative_l2 <= limit.tolerance || options.max_error) return;
 
   // A trained model can amplify rounding far more than usual, so measure the amplification.
-  StatusOr<Trace> rounded = RunRounded(reference, manifest, prompt, options.threads);
+  StatusOr<Trace> rounded = RunRounded(reference.decoder, manifest, trial);
   if (!rounded.ok()) return;
   // Against the same graph unrounded, or a faulty prepare pass would pass for sensitivity.
-  const double inherent =
-      ErrorAtSamePositions(reference.inner, *std::move(rounded), trace, names, limit.is_median);
+  const double inherent = ErrorAtSamePositions(reference.decoder_results, *std::move(rounded),
+                                               trace, names, limit.is_median);
   if (kSensitivityMargin * inherent <= limit.tolerance) return;
   const bool is_capped = !(kSensitivityMargin * inherent <= kWidestLogitTolerance);
   limit.tolerance = is_capped ? kWidestLogitTolerance : kSensitivityMargin * inherent;
@@ -64,40 +71,27 @@ void JudgeLogits(const Reference& reference, const Trace& trace, const Compariso
 
 Status CompareWithSource(const Bundle& bundle, const Source& source, const CompareOptions& options,
                          Validation& validation) {
-  uint64_t done = 0;
-  const auto step = [&] {
-    if (options.progress) options.progress(done++, bundle.manifest.nodes.size() + 2);
-  };
   ABSL_ASSIGN_OR_RETURN(Prompt prompt, MakePrompt(options, source, bundle.manifest, validation));
   prompt.chunk = PrefillChunkOf(bundle);
-  step();
-  const Trial trial{source.model, prompt, options.threads};
+  const Trial trial{source.model, prompt, options};
   const auto find_weights = [&](const Graph& decoder) {
     return ReadStoredWeights(bundle, decoder);
   };
   ABSL_ASSIGN_OR_RETURN(
-      std::optional<Model> decoder,
+      const std::optional<Model> decoder,
       ReferenceGraph(bundle.model, bundle.manifest, find_weights, trial, validation));
   if (!decoder) return OkStatus();
-  const StatusOr<Reference> reference = RunReference(*std::move(decoder), bundle.manifest, trial);
-  if (absl::IsFailedPrecondition(reference.status())) {
-    return validation.RecordUnfinished("source", reference.status());
-  }
-  ABSL_RETURN_IF_ERROR(reference.status());
-  if (!reference->fallback_reason.empty()) {
-    validation.notes.push_back(SourceNotRun(reference->fallback_reason));
-  }
-  step();
-  ABSL_ASSIGN_OR_RETURN(validation.checks.emplace_back(),
-                        CheckOperators(bundle, *reference, options.threads, step));
-
-  const StatusOr<Trace> trace = RunBundle(bundle, prompt, options.threads);
-  step();
+  if (const Status found = CheckSourceTensors(*decoder->graph, bundle.manifest); !found.ok())
+    return validation.RecordUnfinished("source", found);
+  ABSL_ASSIGN_OR_RETURN(const Trace decoded, CheckOperators(bundle, *decoder, trial, validation));
+  ABSL_ASSIGN_OR_RETURN(const Trace expected,
+                        ExpectedResults(decoded, bundle.manifest, trial, validation));
+  const StatusOr<Trace> trace = RunBundle(bundle, trial);
   if (!trace.ok()) {
     return validation.RecordUnfinished("logits", Within(trace.status(), "the bundle does not run"));
   }
-  validation.replay = ReplayOf(prompt, reference->results, *trace);
-  JudgeLogits(*reference, *trace, {bundle.manifest, source.model, prompt, options}, validation);
+  validation.replay = ReplayOf(prompt, expected, *trace);
+  JudgeLogits({*decoder, decoded, expected}, *trace, bundle.manifest, trial, validation);
   return OkStatus();
 }
 

@@ -31,8 +31,8 @@ std::optional<QuantizedMatrix> BankOf(const op::QMoE& moe, int fc) {
 }
 
 Status CheckExpert(const TiledMatrix& tiled, const QuantizedMatrix& bank, int64_t expert) {
-  ABSL_ASSIGN_OR_RETURN(const QuantizedMatrix stored, ReadTiles(tiled));
-  ABSL_RETURN_IF_ERROR(CheckSameMatrix(stored, ColumnsOf(bank, expert * tiled.n, tiled.n)));
+  ABSL_RETURN_IF_ERROR(
+      CheckSameMatrix(ReadTiles(tiled), ColumnsOf(bank, expert * tiled.n, tiled.n), 1));
   ABSL_ASSIGN_OR_RETURN(const Tensor bias, ReadTileBias(tiled));
   return Within(CheckSameValues(bias, bank.bias ? bank.bias->Slice(expert * tiled.n, tiled.n)
                                                 : Tensor::Filled(DType::kFloat32, {tiled.n}, 0)),

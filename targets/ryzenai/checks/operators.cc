@@ -11,6 +11,7 @@
 #include "targets/ryzenai/checks/attributes.h"
 #include "targets/ryzenai/checks/rounding.h"
 #include "targets/ryzenai/ops.h"
+#include "validate/decoder_graph.h"
 
 namespace npuc::ryzenai {
 namespace {
@@ -43,12 +44,18 @@ void ZeroBiases(Graph& part) {
   }
 }
 
+// A decoder graph, whose values the manifest names.
+struct Reference {
+  explicit Reference(const Model& decoder) : model(decoder), values(ValuesByName(*decoder.graph)) {}
+
+  const Model& model;
+  ValueMap values;
+};
+
 class OperatorCheck {
  public:
-  OperatorCheck(const Bundle& bundle, const Reference& reference, const Manifest::FusedNode& entry,
-                int threads)
+  OperatorCheck(const Bundle& bundle, const Manifest::FusedNode& entry, int threads)
       : bundle_(bundle),
-        reference_(reference),
         node_(*bundle.nodes.at(entry.name)),
         inputs_(BySlot(entry.source_inputs, entry.source_input_slots)),
         outputs_(BySlot(entry.source_outputs, entry.source_output_slots)),
@@ -56,30 +63,41 @@ class OperatorCheck {
         is_bias_outside_(entry.bias_outside),
         threads_(threads) {}
 
-  // Gives the largest error.
-  StatusOr<double> Run() {
+  // Checks what needs no run.
+  Status Prepare(const Reference& reference, TableComparison& tables) {
     ABSL_RETURN_IF_ERROR(CheckSlots());
-    ABSL_RETURN_IF_ERROR(
-        CheckAttributes(node_, *SourcePart().graph, bundle_.manifest.options.rotary_rows));
-    ABSL_RETURN_IF_ERROR(CheckRange());
-    std::vector<Value*> fed;
-    for (const auto& [slot, names] : inputs_) fed.push_back(node_.input(slot));
-    const SessionSetup setup = bundle_.SetupForCpu(threads_);
-    ABSL_ASSIGN_OR_RETURN(const Session fused,
-                          Session::Open(Extract(bundle_.model, fed, node_.outputs()), setup));
+    return CheckAttributes(node_, *SourcePart(reference).graph, tables);
+  }
 
+  // The tensors of the decoder graph that Run() reads.
+  std::vector<std::string> Operands(const Reference& reference) const {
+    std::vector<std::string> names;
+    const Model part = SourcePart(reference);
+    for (const auto* values : {&part.graph->inputs(), &part.graph->outputs()}) {
+      for (const Value* value : *values) names.push_back(value->name());
+    }
+    return names;
+  }
+
+  // Gives the largest error.
+  StatusOr<double> Run(const Reference& reference, const Trace& operands) {
+    ABSL_RETURN_IF_ERROR(CheckRange(operands));
     for (const bool on_npu : {true, false}) {
-      std::optional<Session> source;
-      for (const Arrays& step : reference_.inner) {
+      Steps fused_steps;
+      Steps source_steps;
+      for (const Arrays& step : operands) {
         if (RunsOnNpu(step) != on_npu) continue;
-        if (!source) {
-          Model part = SourcePart();
-          const bool reads_tiles = on_npu || SignatureOf(node_)->is_always_packed;
-          RoundConstants(*part.graph, reads_tiles ? DType::kBfloat16 : DType::kFloat16);
-          ABSL_ASSIGN_OR_RETURN(source, Session::Open(part, {.threads = threads_}));
-        }
-        ABSL_RETURN_IF_ERROR(RunStep(fused, *source, step, on_npu));
+        Feed(on_npu, fused_steps.feeds.emplace_back(), source_steps.feeds.emplace_back(step));
       }
+      Model part = SourcePart(reference);
+      const bool reads_tiles = on_npu || SignatureOf(node_)->is_always_packed;
+      RoundConstants(*part.graph, reads_tiles ? DType::kBfloat16 : DType::kFloat16);
+      ABSL_ASSIGN_OR_RETURN(const Trace actual, RunSteps(FusedPart(), fused_steps,
+                                                         {.setup = bundle_.SetupForCpu(threads_)}));
+      ABSL_ASSIGN_OR_RETURN(const Trace expected,
+                            RunSteps(part, source_steps, {.setup = {.threads = threads_}}));
+      for (size_t step = 0; step < actual.size(); ++step)
+        ABSL_RETURN_IF_ERROR(Compare(expected[step], actual[step], on_npu));
     }
     return worst_;
   }
@@ -102,15 +120,21 @@ class OperatorCheck {
     return OkStatus();
   }
 
-  Model SourcePart() const {
+  Model FusedPart() const {
+    std::vector<Value*> fed;
+    for (const auto& [slot, names] : inputs_) fed.push_back(node_.input(slot));
+    return Extract(bundle_.model, fed, node_.outputs());
+  }
+
+  Model SourcePart(const Reference& reference) const {
     const auto values_of = [&](const SlotSources& sources) {
       std::vector<Value*> values;
       for (const auto& [slot, names] : sources) {
-        for (const std::string& name : names) values.push_back(reference_.values.at(name));
+        for (const std::string& name : names) values.push_back(reference.values.at(name));
       }
       return values;
     };
-    Model part = Extract(reference_.decoder, values_of(inputs_), values_of(outputs_));
+    Model part = Extract(reference.model, values_of(inputs_), values_of(outputs_));
     if (is_bias_outside_) ZeroBiases(*part.graph);
     return part;
   }
@@ -120,19 +144,19 @@ class OperatorCheck {
     return !is_hybrid_ || dims.size() < 2 || dims[1] != 1;
   }
 
-  Status CheckRange() const {
+  Status CheckRange(const Trace& operands) const {
     if (!is_hybrid_) return OkStatus();
     for (const SlotSources* sources : {&inputs_, &outputs_}) {
       for (const auto& [slot, names] : *sources) {
-        for (const std::string& name : names) ABSL_RETURN_IF_ERROR(CheckFitsFp16(name));
+        for (const std::string& name : names) ABSL_RETURN_IF_ERROR(CheckFitsFp16(operands, name));
       }
     }
     return OkStatus();
   }
 
-  Status CheckFitsFp16(const std::string& name) const {
+  static Status CheckFitsFp16(const Trace& operands, const std::string& name) {
     float largest = 0;
-    for (const Arrays& step : reference_.inner) {
+    for (const Arrays& step : operands) {
       for (const float value : step.at(name).Floats()) largest = std::max(largest, std::abs(value));
     }
     if (largest <= kLargestFp16) return OkStatus();
@@ -154,13 +178,9 @@ class OperatorCheck {
             .computed = through_npu ? DType::kBfloat16 : value.type.dtype};
   }
 
-  Status RunStep(const Session& fused, const Session& source, const Arrays& step, bool on_npu) {
-    Arrays fused_feeds;
-    Arrays source_feeds;
-    for (const Value* input : reference_.decoder.graph->inputs()) {
-      const bool is_small = input->type.rank() != 4 && step.contains(input->name());
-      if (is_small) source_feeds[input->name()] = step.at(input->name());
-    }
+  // `source_feeds` come as the decoder graph has them, and are rounded as the operator gets them.
+  void Feed(bool on_npu, Arrays& fused_feeds, Arrays& source_feeds) const {
+    const Arrays step = source_feeds;
     for (const auto& [slot, names] : inputs_) {
       const Passage passage = InputPassage(slot, on_npu);
       std::vector<Array> parts;
@@ -171,9 +191,9 @@ class OperatorCheck {
       }
       fused_feeds[node_.input(slot)->name()] = JoinColumns(parts);
     }
-    ABSL_ASSIGN_OR_RETURN(const Arrays actual, fused.Run(fused_feeds));
-    ABSL_ASSIGN_OR_RETURN(const Arrays expected, source.Run(source_feeds));
+  }
 
+  Status Compare(const Arrays& expected, const Arrays& actual, bool on_npu) {
     for (const auto& [slot, names] : outputs_) {
       std::vector<Array> parts;
       for (const std::string& name : names) parts.push_back(expected.at(name));
@@ -193,7 +213,7 @@ class OperatorCheck {
   }
 
   const Bundle& bundle_;
-  const Reference& reference_;
+
   const Node& node_;
   SlotSources inputs_;
   SlotSources outputs_;
@@ -205,26 +225,49 @@ class OperatorCheck {
 
 }  // namespace
 
-StatusOr<CheckResult> CheckOperators(const Bundle& bundle, const Reference& reference, int threads,
-                                     const std::function<void()>& step) {
-  CheckResult result{"operators"};
+StatusOr<Trace> CheckOperators(const Bundle& bundle, const Model& decoder, const Trial& trial,
+                               Validation& validation) {
+  const std::vector<Manifest::FusedNode>& entries = bundle.manifest.nodes;
+  const Reference whole(decoder);
+  const Model fitted_model = Clone(decoder);
+  FitRotaryTables(*fitted_model.graph, trial.prompt);
+  const Reference fitted(fitted_model);
+
+  TableComparison tables(bundle.manifest.options.rotary_rows);
+  std::vector<StatusOr<double>> errors(entries.size(), CheckFailed("the source's run missed it"));
+  std::vector<Observer> observers;
+  for (size_t i = 0; i < entries.size(); ++i) {
+    OperatorCheck check(bundle, entries[i], trial.options.threads);
+    if (const Status status = check.Prepare(whole, tables); !status.ok()) {
+      errors[i] = status;
+      continue;
+    }
+    observers.push_back({check.Operands(fitted), [&, i, check](const Trace& operands) mutable {
+                           errors[i] = check.Run(fitted, operands);
+                           return absl::IsUnavailable(errors[i].status()) ? errors[i].status()
+                                                                          : OkStatus();
+                         }});
+  }
+  RunOptions options = trial.options.ForRun("checking each operator");
+  options.observers = observers;
+  ABSL_ASSIGN_OR_RETURN(Trace results,
+                        Within(Run(fitted_model, trial.prompt, options), "cannot run the source"));
+
+  CheckResult& result = validation.checks.emplace_back("operators");
   double worst = 0;
-  for (const Manifest::FusedNode& entry : bundle.manifest.nodes) {
-    const StatusOr<double> error = OperatorCheck(bundle, reference, entry, threads).Run();
-    if (absl::IsUnavailable(error.status())) return error.status();
-    if (error.ok()) {
-      worst = std::max(worst, *error);
+  for (size_t i = 0; i < entries.size(); ++i) {
+    if (errors[i].ok()) {
+      worst = std::max(worst, *errors[i]);
     } else {
       result.failures.push_back(
-          bundle.FailureAt(entry.name, std::string(error.status().message())));
+          bundle.FailureAt(entries[i].name, std::string(errors[i].status().message())));
     }
-    step();
   }
-  const size_t count = bundle.manifest.nodes.size();
+  const size_t count = entries.size();
   result.summary = absl::StrFormat(
       "%d of %d match the source alone, off by at most %.2g beyond rounding (limit %.2g)",
       count - result.failures.size(), count, worst, kTolerance);
-  return result;
+  return results;
 }
 
 }  // namespace npuc::ryzenai

@@ -5,12 +5,14 @@
 #pragma once
 
 #include "targets/ryzenai/bundle.h"
-#include "targets/ryzenai/checks/reference.h"
+#include "validate/check_prepared.h"
 
 namespace npuc::ryzenai {
 
-// Only a system failure is an error. `step` is called after each operator.
-StatusOr<CheckResult> CheckOperators(const Bundle& bundle, const Reference& reference, int threads,
-                                     const std::function<void()>& step);
+// Runs the decoder graph, which comes from ReferenceGraph() and has all the manifest's source
+// tensors, and checks each operator as the run passes it. Adds the check "operators", and gives the
+// graph's results.
+StatusOr<Trace> CheckOperators(const Bundle& bundle, const Model& decoder, const Trial& trial,
+                               Validation& validation);
 
 }  // namespace npuc::ryzenai

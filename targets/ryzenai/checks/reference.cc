@@ -8,56 +8,38 @@
 #include "validate/decoder_graph.h"
 
 namespace npuc::ryzenai {
-namespace {
 
-Status ExposeFusedOperands(const Manifest& manifest, Reference& reference) {
-  Graph& graph = *reference.decoder.graph;
-  reference.values = ValuesByName(graph);
+Status CheckSourceTensors(const Graph& decoder, const Manifest& manifest) {
+  const ValueMap values = ValuesByName(decoder);
   for (const Manifest::FusedNode& node : manifest.nodes) {
     for (const auto* names : {&node.source_inputs, &node.source_outputs}) {
       for (const std::string& name : *names) {
-        const auto found = reference.values.find(name);
-        if (found == reference.values.end()) {
-          return CheckFailed("the bundle was not made from this source, which has no tensor '",
-                             name, "'");
-        }
-        Value& value = *found->second;
-        if ((value.producer() || value.initializer()) && !value.IsGraphOutput()) {
-          graph.AddOutput(value);
-        }
+        if (values.contains(name)) continue;
+        return CheckFailed("the bundle was not made from this source, which has no tensor '", name,
+                           "'");
       }
     }
   }
   return OkStatus();
 }
 
-}  // namespace
-
-StatusOr<Reference> RunReference(Model decoder, const Manifest& manifest, const Trial& trial) {
-  const auto& [source, prompt, threads] = trial;
-  Reference reference{std::move(decoder)};
-  ABSL_RETURN_IF_ERROR(ExposeFusedOperands(manifest, reference));
-  ABSL_ASSIGN_OR_RETURN(reference.inner,
-                        Within(Run(reference.decoder, prompt, threads), "cannot run the source"));
-
-  StatusOr<Trace> own =
-      IsQuantized(manifest) ? reference.inner : Run(CopyAtFullAccuracy(source), prompt, threads);
-  if (absl::IsInvalidArgument(own.status())) {
-    reference.fallback_reason = own.status().message();
-    own = reference.inner;
-  }
-  ABSL_ASSIGN_OR_RETURN(reference.results, std::move(own));
-  return reference;
+StatusOr<Trace> ExpectedResults(const Trace& decoder, const Manifest& manifest, const Trial& trial,
+                                Validation& validation) {
+  if (IsQuantized(manifest)) return decoder;
+  StatusOr<Trace> own = trial.Run(CopyAtFullAccuracy(trial.source), "running the source");
+  if (!absl::IsInvalidArgument(own.status())) return own;
+  validation.notes.push_back(SourceNotRun(own.status().message()));
+  return decoder;
 }
 
-StatusOr<Trace> RunRounded(const Reference& reference, const Manifest& manifest,
-                           const Prompt& prompt, int threads) {
+StatusOr<Trace> RunRounded(const Model& decoder, const Manifest& manifest, const Trial& trial) {
   std::set<std::string> operands;
   for (const Manifest::FusedNode& node : manifest.nodes) {
     operands.insert(node.source_inputs.begin(), node.source_inputs.end());
     operands.insert(node.source_outputs.begin(), node.source_outputs.end());
   }
-  const Model model = Clone(reference.decoder);
+  const Model model = Clone(decoder);
+  FitRotaryTables(*model.graph, trial.prompt);
   RoundConstants(*model.graph, DType::kBfloat16);
   for (const Node* node : model.graph->nodes()) {
     for (Value* value : node->outputs()) {
@@ -66,7 +48,7 @@ StatusOr<Trace> RunRounded(const Reference& reference, const Manifest& manifest,
       }
     }
   }
-  return Run(model, prompt, threads);
+  return trial.Run(model, "running the source in bf16");
 }
 
 }  // namespace npuc::ryzenai

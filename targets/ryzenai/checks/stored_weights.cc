@@ -26,6 +26,7 @@ Names NamesInSlot(const Names& names, std::span<const int> slots, int slot) {
 // that rounds to both. If the two contradict each other, returns the NPU's scale, and the check of
 // the operators reports the fault.
 float CommonScale(float npu, float gpu) {
+  if (npu == gpu) return npu;
   for (const float scale : {npu, gpu, std::nextafter(gpu, npu), std::nextafter(npu, gpu)}) {
     if (Bf16ToFloat(FloatToBf16(scale)) == npu && Fp16ToFloat(FloatToFp16(scale)) == gpu)
       return scale;
@@ -33,23 +34,38 @@ float CommonScale(float npu, float gpu) {
   return npu;
 }
 
-StatusOr<QuantizedMatrix> ReadMatrix(const Bundle& bundle, const Node& node, size_t index) {
+class CommonScales final : public RowRecipe {
+ public:
+  CommonScales(Tensor npu, Tensor gpu)
+      : RowRecipe(sizeof(float)), npu_(std::move(npu)), gpu_(std::move(gpu)) {}
+
+  std::string Describe() const override { return npu_.recipe().Describe(); }
+
+ private:
+  Status ReadRows(int64_t first, int64_t count, MutableBytes out) const override {
+    ABSL_RETURN_IF_ERROR(npu_.Read(first * sizeof(float), out));
+    ABSL_ASSIGN_OR_RETURN(const auto for_gpu, ReadElements<uint16_t>(gpu_, first, count));
+    const std::span<float> scales = ElementsIn<float>(out);
+    for (int64_t i = 0; i < count; ++i) scales[i] = CommonScale(scales[i], Fp16ToFloat(for_gpu[i]));
+    return OkStatus();
+  }
+
+  Tensor npu_;
+  Tensor gpu_;
+};
+
+QuantizedMatrix ReadMatrix(const Bundle& bundle, const Node& node, size_t index) {
   const Projection w = Projections(node)[index];
-  ABSL_ASSIGN_OR_RETURN(QuantizedMatrix matrix,
-                        ReadTiles({&bundle.generation->layout,
-                                   *bundle.Stored(node, PackedSlot(node, index)),
-                                   {w.attribute("real_K"), w.attribute("real_N")},
-                                   w.k(),
-                                   w.n(),
-                                   w.block_size()}));
+  QuantizedMatrix matrix = ReadTiles({&bundle.generation->layout,
+                                      *bundle.Stored(node, PackedSlot(node, index)),
+                                      {w.attribute("real_K"), w.attribute("real_N")},
+                                      w.k(),
+                                      w.n(),
+                                      w.block_size()});
   if (node.input(0)->type.dtype != DType::kFloat16) return matrix;
-  const int64_t count = matrix.scales.element_count();
-  ABSL_ASSIGN_OR_RETURN(auto scales, ReadElements<float>(matrix.scales, 0, count));
-  ABSL_ASSIGN_OR_RETURN(
-      const auto for_gpu,
-      ReadElements<uint16_t>(*bundle.Stored(node, w.layout.weights + 1), 0, count));
-  for (int64_t i = 0; i < count; ++i) scales[i] = CommonScale(scales[i], Fp16ToFloat(for_gpu[i]));
-  matrix.scales = Tensor::FromFloats(DType::kFloat32, matrix.scales.dims(), scales);
+  matrix.scales = {
+      DType::kFloat32, matrix.scales.dims(),
+      std::make_shared<CommonScales>(matrix.scales, *bundle.Stored(node, w.layout.weights + 1))};
   return matrix;
 }
 
@@ -133,9 +149,8 @@ StoredWeights ReadStoredWeights(const Bundle& bundle, const Graph& decoder) {
     }
     std::vector<Names> products = ProductsOf(node, entry, values);
     for (size_t i = 0; i < products.size(); ++i) {
-      weights.matrices.push_back({std::move(products[i]),
-                                  [&bundle, &node, i] { return ReadMatrix(bundle, node, i); },
-                                  bundle.FailureAt(entry.name, "")});
+      weights.matrices.push_back(
+          {std::move(products[i]), ReadMatrix(bundle, node, i), bundle.FailureAt(entry.name, "")});
     }
   }
   return weights;

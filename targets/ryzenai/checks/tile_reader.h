@@ -1,4 +1,4 @@
-// Reads a tiled blob back, one weight at a time, by the formulas of docs/bundle.md. It shares no
+// Reads a tiled blob back by the formulas of docs/bundle.md. It shares no
 // code with the packer in layout/, so that a fault there cannot hide itself.
 #pragma once
 
@@ -15,9 +15,9 @@ struct TiledMatrix {
   int64_t block_size;
 };
 
-// The matrix without its padding and its bias, with fp32 scales. The blob must have the size of its
-// kernel, and the kernel must hold the matrix.
-StatusOr<QuantizedMatrix> ReadTiles(const TiledMatrix& tiled);
+// The matrix without its padding and its bias, lazily, with fp32 scales. The blob must have the
+// size of its kernel, and the kernel must hold the matrix.
+QuantizedMatrix ReadTiles(const TiledMatrix& tiled);
 
 // The matrix's bias, as bf16.
 StatusOr<Tensor> ReadTileBias(const TiledMatrix& tiled);

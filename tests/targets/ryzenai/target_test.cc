@@ -42,7 +42,7 @@ TEST_CASE("validation's tile reader gives back what the packer was given") {
       const TileLayout& layout = generation.layout;
       const KernelShape kernel = layout.SmallestShape(kRows + 128, n, block_size);
       const QuantizedMatrix read =
-          Must(ReadTiles({&layout, layout.Pack(matrix, kernel), kernel, kRows, n, block_size}));
+          ReadTiles({&layout, layout.Pack(matrix, kernel), kernel, kRows, n, block_size});
       CHECK((BytesOf(read.quants) == BytesOf(matrix.quants)));
       CHECK((BytesOf(read.scales) == BytesOf(matrix.scales)));
       CHECK((BytesOf(*read.zero_points) == zero_points));

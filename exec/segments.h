@@ -1,0 +1,47 @@
+// Cuts a graph into segments, each of which can take all the steps of a run before the next begins.
+//
+// A decoder's steps depend on each other only through its states, such as a layer's KV cache. So
+// only the nodes on a cycle through a state must stay together. The rest is cut wherever enough
+// weights have added up. Nothing here knows what a layer is, and so no wiring is assumed.
+
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "ir/graph.h"
+
+namespace npuc {
+
+// An input that has, in each step but the first, the value that `present` had in the step before.
+struct StateLink {
+  Value* past;
+  Value* present;
+};
+
+// In bytes of weights.
+struct SegmentSizes {
+  // From this size on, a matmul or a lookup is a segment of its own, which runs in bands.
+  uint64_t banded = kMiB / 2;
+  // Other nodes share a segment up to this size.
+  uint64_t shared = 32 * kMiB;
+};
+
+inline constexpr SegmentSizes kOneSegment{UINT64_MAX, UINT64_MAX};
+
+// The part of the graph between some values. What follows from constants alone is computed anew in
+// each segment that needs it.
+struct Segment {
+  // Graph inputs, outputs of earlier segments, and large constants that other segments read too.
+  std::vector<Value*> inputs;
+  std::vector<Value*> outputs;
+  // The only node, if the segment runs in bands.
+  const Node* banded = nullptr;
+};
+
+// Each `wanted` value is a graph input without a default, or the output of a segment. So is each
+// state's `present`.
+std::vector<Segment> PlanSegments(const Model& model, std::span<const StateLink> states,
+                                  std::span<Value* const> wanted, SegmentSizes sizes);
+
+}  // namespace npuc
