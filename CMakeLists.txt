@@ -25,6 +25,7 @@ find_package(nlohmann_json CONFIG REQUIRED)
 find_package(hwy CONFIG REQUIRED)
 find_package(CLI11 CONFIG REQUIRED)
 find_package(yaml-cpp CONFIG REQUIRED)
+find_package(mimalloc CONFIG REQUIRED)
 
 find_library(XXHASH_LIBRARY xxhash REQUIRED)
 

@@ -16,17 +16,20 @@ from bench import (
     scaling,
     validation_speed,
 )
-from bench.measure import ROOT, Setup
+from bench.measure import ROOT, Setup, machine
 
 BENCHMARKS = {
     "compile": compile_speed.run_8b,
     "kernels": compile_speed.run_generations,
     "1b": compile_speed.run_1b,
-    "checkpoint": checkpoint_speed.run,
+    "checkpoint": checkpoint_speed.run_copy,
+    "llama-quantize": checkpoint_speed.run_llama_quantize,
+    "builder": checkpoint_speed.run_builder,
     "packer": packer_speed.run,
     "memory": memory.run,
     "scaling": scaling.run,
-    "validate": validation_speed.run,
+    "validate": validation_speed.run_1b,
+    "validate-8b": validation_speed.run_8b,
     "library": library_speed.run,
     "quantizer": quantizer_loss.run,
     "palettes": palette_speed.run,
@@ -42,13 +45,15 @@ def main() -> int:
     parser.add_argument("--scratch", type=Path, default=ROOT / "build", help="needs 30 GB free")
     parser.add_argument("--chart", type=Path, help="draw the 8B results into this SVG file")
     parser.add_argument("--disk", type=float, default="inf", help="GB for the 70B bundle")
+    parser.add_argument("--baseline", type=Path, help="npuc of commit c3a78ad, for `scaling`")
     arguments = parser.parse_args()
+    print(machine())
 
     held = True
     for name in arguments.only:
         print(f"\n== {name}", flush=True)
         with tempfile.TemporaryDirectory(dir=arguments.scratch, prefix="bench-") as scratch:
-            setup = Setup(Path(scratch), arguments.rounds, arguments.chart, arguments.disk * 1e9)
+            setup = Setup(Path(scratch), arguments.rounds, arguments.chart, arguments.disk * 1e9, arguments.baseline)
             held &= BENCHMARKS[name](setup)
     return 0 if held else 1
 

@@ -16,6 +16,7 @@ from scripts.gguf_writer import GgufTensor, write_gguf
 from scripts.llama_shapes import Llama
 from scripts.seeded_decoder import DATA_FILE, STRETCH, Decoder
 
+LLAMA_135M = Llama(30, 576, 1536, heads=9, kv_heads=3, vocab=49152, context=8192, tied=True)
 LLAMA_1B = Llama(16, 2048, 8192, heads=32, kv_heads=8, vocab=128256, context=4096, tied=True)
 LLAMA_8B = Llama(32, 4096, 14336, heads=32, kv_heads=8, vocab=128256, context=4096)
 LLAMA_70B = Llama(80, 8192, 28672, heads=64, kv_heads=8, vocab=128256, context=4096)
@@ -68,6 +69,11 @@ def awq_tensors(name: str, rows: int, columns: int) -> Iterator[tuple[str, str, 
     yield f"{module}scales", "F16", [columns // 128, rows]
 
 
+def bf16_stretch() -> bytes:
+    weights = np.random.default_rng(0).normal(0, 0.02, STRETCH).astype(np.float32)
+    return (weights.view(np.uint32) >> 16).astype(np.uint16).tobytes()
+
+
 def checkpoint(llama: Llama, folder: Path, sparse: bool = False, awq: bool = False) -> Path:
     header, size = {}, 0
     for (name, _), shape in llama.shapes().items():
@@ -78,8 +84,7 @@ def checkpoint(llama: Llama, folder: Path, sparse: bool = False, awq: bool = Fal
             start, size = size, size + math.prod(dims) * (4 if kind == "I32" else 2)
             header[part] = {"dtype": kind, "shape": dims, "data_offsets": [start, size]}
     text = json.dumps(header).encode()
-    weights = np.random.default_rng(0).normal(0, 0.02, STRETCH).astype(np.float32)
-    stretch = (weights.view(np.uint32) >> 16).astype(np.uint16).tobytes()
+    stretch = bf16_stretch()
     folder.mkdir()
     with (folder / "model.safetensors").open("wb") as file:
         file.write(struct.pack("<Q", len(text)) + text)
@@ -90,6 +95,20 @@ def checkpoint(llama: Llama, folder: Path, sparse: bool = False, awq: bool = Fal
     (folder / "config.json").write_text(json.dumps(llama.config() | packing))
     for tokenizer in (ROOT / "examples/tiny-llama").glob("tokenizer*"):
         shutil.copy(tokenizer, folder)
+    return folder
+
+
+def bf16_gguf(llama: Llama, folder: Path) -> Path:
+    """With weights like those of `checkpoint`."""
+    largest = np.resize(np.frombuffer(bf16_stretch(), np.uint16), llama.vocab * llama.hidden)
+    tensors = {
+        name: GgufTensor(shape, "BF16", largest[: math.prod(shape)].tobytes())
+        if len(shape) == 2
+        else GgufTensor(shape, "F32", np.ones(shape, np.float32).tobytes())
+        for (_, name), shape in llama.shapes().items()
+    }
+    folder.mkdir()
+    write_gguf(folder / "model.gguf", llama.metadata(), tensors)
     return folder
 
 

@@ -1,4 +1,5 @@
-// Runs a command, then prints its wall seconds, CPU seconds and peak resident KiB on a line.
+// Runs a command, then prints its wall seconds, CPU seconds, peak resident KiB and the KiB that it
+// wrote to files, on a line.
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -21,7 +22,7 @@ int main(int argc, char** argv) {
   const auto seconds = [](timeval time) {
     return static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_usec) / 1e6;
   };
-  std::printf("\n%f %f %ld\n", wall.count(), seconds(usage.ru_utime) + seconds(usage.ru_stime),
-              usage.ru_maxrss);
+  std::printf("\n%f %f %ld %ld\n", wall.count(), seconds(usage.ru_utime) + seconds(usage.ru_stime),
+              usage.ru_maxrss, usage.ru_oublock / 2);
   return status == 0 ? 0 : 1;
 }

@@ -1,6 +1,8 @@
 """Runs commands side by side, and measures their time and memory."""
 
 import os
+import platform
+import re
 import shutil
 import statistics
 import subprocess
@@ -22,6 +24,13 @@ class Setup:
     chart: Path | None = None
     # The most that the largest bundle may take.
     disk_bytes: float = float("inf")
+    # An earlier build of npuc, to compare with on large graphs.
+    baseline: Path | None = None
+
+
+def machine() -> str:
+    name = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    return f"{name[1] if name else platform.machine()}, {len(os.sched_getaffinity(0))} cores"
 
 
 def warm(folder: Path) -> None:
@@ -42,6 +51,7 @@ class Contender:
     wall: list[float] = field(default_factory=list)
     cpu: list[float] = field(default_factory=list)
     peak_mib: float = 0
+    written_mib: float = 0
 
     def run(self) -> None:
         # Nobody should pay for writing back what the one before has left.
@@ -55,10 +65,11 @@ class Contender:
             raise RuntimeError(
                 f"{self.name} failed:\n{result.stdout[-2000:]}{result.stderr[-2000:]}"
             )
-        wall, cpu, peak_kib = map(float, result.stdout.splitlines()[-1].split())
+        wall, cpu, peak_kib, written_kib = map(float, result.stdout.splitlines()[-1].split())
         self.wall.append(wall)
         self.cpu.append(cpu)
         self.peak_mib = max(self.peak_mib, peak_kib / 1024)
+        self.written_mib = max(self.written_mib, written_kib / 1024)
 
     @property
     def median(self) -> float:
@@ -74,6 +85,17 @@ def compiling(name: str, source: Path, output: Path, *flags: str | Path) -> Cont
     return Contender(name, [NPUC, "compile", source, "-o", output, *flags], source, output)
 
 
+def copying(name: str, source: Path, copy: Path) -> Contender:
+    # A file system that shares blocks would make the copy no copy.
+    return Contender(name, ["cp", "-r", "--reflink=never", source, copy], source, copy)
+
+
+def remove(path: Path) -> None:
+    if path.is_dir():
+        shutil.rmtree(path)
+    path.unlink(missing_ok=True)
+
+
 def race(contenders: Sequence[Contender], rounds: int) -> None:
     """Runs the contenders in turn."""
     for _ in range(rounds):
@@ -81,11 +103,11 @@ def race(contenders: Sequence[Contender], rounds: int) -> None:
         for contender in contenders:
             for output in written:
                 if output != contender.source:
-                    shutil.rmtree(output, ignore_errors=True)
+                    remove(output)
             contender.run()
             written += [contender.output] if contender.output else []
         for output in written:
-            shutil.rmtree(output, ignore_errors=True)
+            remove(output)
     print(f"{'':<36}{'wall s':>8}{'range':>16}{'CPU s':>8}{'peak MiB':>10}")
     print(*contenders, sep="\n", flush=True)
 

@@ -39,4 +39,4 @@ def run(setup: Setup) -> bool:
         contender.source = None
     race(contenders, rounds=1)
     peak = max(contender.peak_mib for contender in contenders)
-    return verdict(f"{peak:.0f} MiB of memory (at most 256)", peak <= 256)
+    return verdict(f"{peak:.0f} MiB of memory (at most 192)", peak <= 192)

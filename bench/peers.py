@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 
 DATA = "model.onnx.data"
+NO_PREPACKING = "ONNX Runtime, no prepacking"
 
 
 def with_onnx_ir(source: Path, target: Path) -> None:
@@ -44,7 +45,7 @@ PEERS: dict[str, Callable[[Path, Path], None]] = {
     "onnx": with_onnx,
     "ONNX Runtime": with_onnx_runtime,
     # By default it also prepares its kernels, which the file that it saves does not need.
-    "ONNX Runtime, no prepacking": partial(with_onnx_runtime, prepacks=False),
+    NO_PREPACKING: partial(with_onnx_runtime, prepacks=False),
     "onnxslim": with_onnxslim,
 }
 

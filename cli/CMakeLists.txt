@@ -1,6 +1,6 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cc *.h)
 add_executable(npuc ${sources})
-target_link_libraries(npuc PRIVATE npuc_api npuc_registered CLI11::CLI11)
+target_link_libraries(npuc PRIVATE npuc_api npuc_registered CLI11::CLI11 mimalloc)
 add_dependencies(npuc npuc_companions)
 npuc_check_includes(npuc "${sources}")
 npuc_precompile_headers(npuc)

@@ -16,7 +16,7 @@ int Finish(const Status& status) {
 
 struct Dispatch {
   int operator()(Finished finished) const { return finished.exit_code; }
-  // ONNX Runtime may crash on a malformed model, and a run may be killed with a model in TMPDIR.
+  // ONNX Runtime may crash on a malformed model, and the system may kill a run for its memory.
   int operator()(const ValidateArguments& arguments) const {
     const auto run = [&] { return Finish(Guarded([&] { return Run(arguments); })); };
     if (arguments.against.empty()) return run();

@@ -116,10 +116,15 @@ class SegmentedRun {
     ABSL_ASSIGN_OR_RETURN(const History history, Take(*segment.inputs[0]));
     std::vector<const Array*> inputs;
     for (const auto& array : history) inputs.push_back(array.get());
+    const auto probe = options_.probes.find(segment.outputs[0]->name());
+    std::optional<Array> extra;
+    if (probe != options_.probes.end() && probe->second.operand == segment.inputs[0]->name())
+      inputs.push_back(&extra.emplace(probe->second.input()));
     ABSL_ASSIGN_OR_RETURN(std::vector<Array> arrays,
                           RunInBands(model_, *segment.banded, inputs, options_.setup.threads));
+    if (extra) probe->second.see(arrays.back());
     std::vector<History> results(1);
-    for (Array& array : arrays) Append(std::move(array), results[0]);
+    for (Array& array : std::span(arrays).first(count_)) Append(std::move(array), results[0]);
     return results;
   }
 

@@ -34,10 +34,20 @@ struct Observer {
   std::function<Status(const Trace&)> see;
 };
 
+// Has a matmul that runs in bands multiply one more input, while its weights are at hand.
+struct Probe {
+  // The name of the matmul's operand. Another matmul is not probed.
+  std::string operand;
+  std::function<Array()> input;
+  std::function<void(const Array&)> see;
+};
+
 struct RunOptions {
   SessionSetup setup;
   SegmentSizes sizes = {};
   std::span<const Observer> observers = {};
+  // By the names of the matmuls' results.
+  std::map<std::string, Probe> probes = {};
   // Called after each segment.
   std::function<void(uint64_t done, uint64_t total)> progress = {};
   // Whether the trace's last step has the states too.

@@ -27,6 +27,10 @@ std::string_view Attributes::String(std::string_view name, std::string_view fall
 void Attributes::Set(Attribute attribute) {
   const auto found = std::ranges::find(list_, attribute.name, &Attribute::name);
   if (found == list_.end()) {
+    // Lists are short and many, so spare room would cost more than growing them does.
+    constexpr size_t kLongList = 64;
+    if (list_.size() == list_.capacity() && list_.size() < kLongList)
+      list_.reserve(list_.size() + 1 + list_.size() / 4);
     list_.push_back(std::move(attribute));
   } else {
     *found = std::move(attribute);

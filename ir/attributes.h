@@ -20,9 +20,9 @@ struct Attribute {
   std::string name;
   Content content;
   // The fields of the AttributeProto that the IR does not model, serialized.
-  std::string extras = {};
+  RareText extras = {};
   // In a function's body: the name of the call's attribute that supplies the value.
-  std::string reference = {};
+  RareText reference = {};
 };
 
 // A node's attributes, in the order in which they were set.

@@ -50,8 +50,8 @@ class Cloner {
     }
     for (Attribute attribute : node.attributes) {
       if (call_ && !attribute.reference.empty()) {
-        const Attribute* given = call_->attributes.Find(attribute.reference);
-        if (!given) given = defaults_->Find(attribute.reference);
+        const Attribute* given = call_->attributes.Find(attribute.reference.str());
+        if (!given) given = defaults_->Find(attribute.reference.str());
         if (!given) continue;
         attribute = {attribute.name, given->content, given->extras};
       }

@@ -1,6 +1,7 @@
 #include "ir/graph.h"
 
 #include <absl/container/flat_hash_map.h>
+#include <absl/container/flat_hash_set.h>
 
 #include <algorithm>
 #include <limits>
@@ -11,21 +12,25 @@ namespace {
 // The distance between the order labels of appended nodes.
 constexpr uint64_t kOrderStride = uint64_t{1} << 32;
 
-// Names that are taken, each with the last number that was tried behind it.
+// Names that are taken. Only their hashes are kept: if two collide, a free name is passed over,
+// and the same one in each run.
 class NamePool {
  public:
-  void Reserve(const std::string& name) { last_suffix_.try_emplace(name, 0); }
+  // Whether the name was free.
+  bool Reserve(std::string_view name) { return taken_.insert(HashOf(name)).second; }
 
   std::string Unique(std::string_view base) {
     std::string name(base);
-    while (!last_suffix_.try_emplace(name, 0).second) {
-      name = StrCat(base, "_", ++last_suffix_.at(base));
-    }
+    while (!Reserve(name)) name = StrCat(base, "_", ++last_suffix_[HashOf(base)]);
     return name;
   }
 
  private:
-  absl::flat_hash_map<std::string, int> last_suffix_;
+  static size_t HashOf(std::string_view name) { return std::hash<std::string_view>()(name); }
+
+  absl::flat_hash_set<size_t> taken_;
+  // The last number that was tried behind a name.
+  absl::flat_hash_map<size_t, int> last_suffix_;
 };
 
 std::optional<Tensor> ConstantOfNode(const Attributes& attributes) {
@@ -137,6 +142,7 @@ Graph::~Graph() = default;
 
 std::vector<Node*> Graph::nodes() const {
   std::vector<Node*> nodes;
+  nodes.reserve(node_count_);
   for (Node* node = return_node_->next_; node != return_node_; node = node->next_) {
     nodes.push_back(node);
   }
@@ -203,6 +209,21 @@ void Graph::RemoveUnusedConstants() {
   });
 }
 
+void Graph::ReleaseErased() {
+  for (Node* node : std::exchange(erased_nodes_, {})) {
+    node->attributes = Attributes();
+    node->origin = Origin{.layer = node->origin.layer};
+    node->inputs_.shrink_to_fit();
+    node->use_positions_.shrink_to_fit();
+    for (Value* value : node->outputs_) {
+      if (!value || !value->uses_.empty()) continue;
+      value->type.shape.reset();
+      value->source = std::vector<std::string>();
+      value->uses_.shrink_to_fit();
+    }
+  }
+}
+
 Node* Graph::Insert(Node* position, OpName op, std::string node_name,
                     std::span<Value* const> inputs) {
   Node& node = node_storage_.emplace_back();
@@ -211,7 +232,9 @@ Node* Graph::Insert(Node* position, OpName op, std::string node_name,
   node.op_type = op.type;
   names_->nodes.Reserve(node_name);
   node.name = std::move(node_name);
+  node.ResizeInputs(static_cast<int>(inputs.size()));
   for (int slot = 0; slot < std::ssize(inputs); ++slot) node.SetInput(slot, inputs[slot]);
+  ++node_count_;
   Link(node, position);
   return &node;
 }
@@ -223,6 +246,7 @@ void Graph::Move(Node& node, Node* position) {
 }
 
 void Graph::Erase(Node& node) {
+  if (node.erased_) return;
   node.ResizeInputs(0);
   for (const auto& body : node.bodies_) {
     body->return_node_->ResizeInputs(0);
@@ -230,6 +254,8 @@ void Graph::Erase(Node& node) {
   }
   Unlink(node);
   node.erased_ = true;
+  --node_count_;
+  erased_nodes_.push_back(&node);
 }
 
 void Graph::EraseUnread(std::vector<Node*> candidates) {

@@ -56,7 +56,7 @@ class Value {
   // The source model's tensors that this value stands for, joined on their last axis.
   std::vector<std::string> source;
   // The fields of the ValueInfoProto that the IR does not model, serialized.
-  std::string extras;
+  RareText extras;
 
  private:
   friend class Graph;
@@ -64,9 +64,9 @@ class Value {
 
   std::string name_;
   Kind kind_ = Kind::kResult;
+  int index_ = 0;
   Graph* graph_ = nullptr;
   Node* producer_ = nullptr;
-  int index_ = 0;
   std::vector<Use> uses_;
   std::optional<Tensor> initializer_;
 };
@@ -127,7 +127,7 @@ class Node {
   Attributes attributes;
   Origin origin;
   // The fields of the NodeProto that the IR does not model, serialized.
-  std::string extras;
+  RareText extras;
 
  private:
   friend class Graph;
@@ -177,6 +177,9 @@ class Graph {
   void SetInputs(std::vector<Value*> inputs);
   void SetOutputs(const std::vector<Value*>& outputs);
   void RemoveUnusedConstants();
+  // Frees the attributes, histories and shapes that erased nodes still hold. A pass may go on
+  // reading them, so this is for between passes.
+  void ReleaseErased();
 
   // A node with no outputs yet, placed before `position`.
   Node* Insert(Node* position, OpName op, std::string node_name, std::span<Value* const> inputs);
@@ -213,6 +216,8 @@ class Graph {
   Node* return_node_;
   std::vector<Value*> inputs_;
   std::vector<Value*> initializers_;
+  size_t node_count_ = 0;
+  std::vector<Node*> erased_nodes_;
 };
 
 struct Opset {

@@ -135,9 +135,8 @@ std::optional<uint64_t> Tensor::ByteSize(DType dtype, std::span<const int64_t> d
 
 Tensor::Tensor(DType dtype, Dims dims, std::shared_ptr<const Recipe> recipe)
     : dtype_(dtype),
-      dims_(std::move(dims)),
-      byte_size_(ByteSize(dtype_, dims_).value_or(0)),
-      recipe_(std::move(recipe)) {}
+      shared_(std::make_shared<const Shared>(
+          Shared{ByteSize(dtype, dims).value_or(0), std::move(dims), std::move(recipe)})) {}
 
 Tensor Tensor::FromBytes(DType dtype, Dims dims, std::string bytes) {
   return {dtype, std::move(dims), std::make_shared<InlineBytes>(std::move(bytes))};
@@ -176,17 +175,17 @@ Tensor Tensor::Slice(int64_t first, int64_t count) const {
 }
 
 int64_t Tensor::element_count() const {
-  return std::reduce(dims_.begin(), dims_.end(), int64_t{1}, std::multiplies());
+  return std::reduce(dims().begin(), dims().end(), int64_t{1}, std::multiplies());
 }
 
 Status Tensor::Read(uint64_t offset, MutableBytes out) const {
-  if (!InBounds(offset, out.size(), byte_size_)) return Bug("read past the end of a tensor");
-  return out.empty() ? OkStatus() : recipe_->Read(offset, out);
+  if (!InBounds(offset, out.size(), byte_size())) return Bug("read past the end of a tensor");
+  return out.empty() ? OkStatus() : recipe().Read(offset, out);
 }
 
 std::optional<std::string> Tensor::SmallBytes() const {
-  if (byte_size_ > kSmallBytes) return std::nullopt;
-  std::string bytes(byte_size_, '\0');
+  if (byte_size() > kSmallBytes) return std::nullopt;
+  std::string bytes(byte_size(), '\0');
   if (!Read(0, WritableBytes(bytes)).ok()) return std::nullopt;
   return bytes;
 }
@@ -205,14 +204,14 @@ std::optional<std::vector<float>> Tensor::SmallFloats() const {
 }
 
 bool Tensor::IsFilledWith(uint8_t byte) const {
-  if (const auto fill = recipe_->fill()) return *fill == byte;
+  if (const auto fill = recipe().fill()) return *fill == byte;
   const auto bytes = SmallBytes();
   return bytes && bytes->find_first_not_of(static_cast<char>(byte)) == std::string::npos;
 }
 
 bool Tensor::HasSameContent(const Tensor& other) const {
-  if (dtype_ != other.dtype_ || dims_ != other.dims_) return false;
-  if (recipe_ == other.recipe_) return true;
+  if (dtype_ != other.dtype_ || dims() != other.dims()) return false;
+  if (shared_->recipe == other.shared_->recipe) return true;
   const auto bytes = SmallBytes();
   return bytes && bytes == other.SmallBytes();
 }

@@ -6,6 +6,7 @@
 
 #include "ir/type.h"
 #include "support/bytes.h"
+#include "support/rare_text.h"
 #include "support/status.h"
 
 namespace npuc {
@@ -50,17 +51,17 @@ class Tensor {
 
   // The same bytes, seen as another tensor of the same size.
   Tensor Reshaped(Dims dims) const { return Viewed(dtype_, std::move(dims)); }
-  Tensor Viewed(DType dtype, Dims dims) const { return {dtype, std::move(dims), recipe_}; }
+  Tensor Viewed(DType dtype, Dims dims) const { return {dtype, std::move(dims), shared_->recipe}; }
 
   // A vector of `count` elements from `first` on. Elements must be whole bytes.
   Tensor Slice(int64_t first, int64_t count) const;
 
   DType dtype() const { return dtype_; }
-  const Dims& dims() const { return dims_; }
-  Type type() const { return {dtype_, Shape(dims_.begin(), dims_.end())}; }
+  const Dims& dims() const { return shared_->dims; }
+  Type type() const { return {dtype_, Shape(dims().begin(), dims().end())}; }
   int64_t element_count() const;
-  uint64_t byte_size() const { return byte_size_; }
-  const Recipe& recipe() const { return *recipe_; }
+  uint64_t byte_size() const { return shared_->byte_size; }
+  const Recipe& recipe() const { return *shared_->recipe; }
 
   Status Read(uint64_t offset, MutableBytes out) const;
 
@@ -73,13 +74,18 @@ class Tensor {
   bool HasSameContent(const Tensor& other) const;
 
   // The fields of the TensorProto that the IR does not model, serialized.
-  std::string extras;
+  RareText extras;
 
  private:
+  // Passes copy tensors all the time, and so a copy allocates nothing.
+  struct Shared {
+    uint64_t byte_size;
+    Dims dims;
+    std::shared_ptr<const Recipe> recipe;
+  };
+
   DType dtype_;
-  Dims dims_;
-  uint64_t byte_size_;
-  std::shared_ptr<const Recipe> recipe_;
+  std::shared_ptr<const Shared> shared_;
 };
 
 // Compares type and content, a piece at a time. Tensors that cannot be read differ.

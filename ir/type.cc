@@ -1,9 +1,12 @@
 #include "ir/type.h"
 
+#include <absl/base/no_destructor.h>
+#include <absl/container/node_hash_set.h>
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_join.h>
 
 #include <array>
+#include <mutex>
 
 namespace npuc {
 namespace {
@@ -47,10 +50,19 @@ bool HoldsExactly(DType to, DType from) {
   return to == DType::kInt64 && from == DType::kInt32;
 }
 
-Dim Dim::Symbol(std::string name) {
+Dim Dim::Symbol(std::string_view name) {
   Dim dim;
-  dim.symbol_ = std::move(name);
+  if (name.empty()) return dim;
+  static std::mutex mutex;
+  static absl::NoDestructor<absl::node_hash_set<std::string>> names;
+  const std::scoped_lock lock(mutex);
+  dim.symbol_ = &*names->lazy_emplace(name, [&](const auto& make) { make(name); });
   return dim;
+}
+
+const std::string& Dim::symbol() const {
+  static const std::string none;
+  return symbol_ ? *symbol_ : none;
 }
 
 Dim Type::dim(int axis) const {
@@ -71,7 +83,7 @@ std::optional<std::vector<int64_t>> Type::static_dims() const {
 Type Type::WithDim(int axis, Dim dim) const {
   Type result = *this;
   if (axis < 0) axis += rank();
-  if (result.shape && axis >= 0 && axis < rank()) (*result.shape)[axis] = std::move(dim);
+  if (result.shape && axis >= 0 && axis < rank()) (*result.shape)[axis] = dim;
   return result;
 }
 

@@ -43,19 +43,20 @@ class Dim {
  public:
   Dim() = default;
   Dim(int64_t size) : size_(size) {}  // NOLINT(google-explicit-constructor)
-  static Dim Symbol(std::string name);
+  // Each name is stored once, for as long as the process lives.
+  static Dim Symbol(std::string_view name);
 
   bool is_static() const { return size_ >= 0; }
-  bool is_unknown() const { return !is_static() && symbol_.empty(); }
+  bool is_unknown() const { return !is_static() && !symbol_; }
   // Negative unless static.
   int64_t size() const { return size_; }
-  const std::string& symbol() const { return symbol_; }
+  const std::string& symbol() const;
 
   bool operator==(const Dim&) const = default;
 
  private:
   int64_t size_ = -1;
-  std::string symbol_;
+  const std::string* symbol_ = nullptr;
 };
 
 using Shape = std::vector<Dim>;

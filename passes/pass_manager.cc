@@ -36,6 +36,7 @@ StatusOr<PassResult> RunStep(const Strategy::Step& step, Compilation& compilatio
   PassResult result = std::move(context).Finish();
   result.subpasses = std::move(counts);
   for (PassHook* hook : hooks) ABSL_RETURN_IF_ERROR(hook->AfterPass(result, compilation.model));
+  compilation.model.graph->ReleaseErased();
   return result;
 }
 

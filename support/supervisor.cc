@@ -7,7 +7,6 @@
 #include <csignal>
 #include <cstring>
 
-#include "support/system.h"
 
 namespace npuc {
 namespace {
@@ -47,14 +46,14 @@ class HeldSignals {
 
 StatusOr<ProcessEnd> RunSupervised(absl::FunctionRef<int()> work) {
   const HeldSignals signals;
-  ABSL_ASSIGN_OR_RETURN(const auto folder, TempFolder::Create());
+  
   std::fflush(nullptr);
   const pid_t child = fork();
   if (child < 0) return SystemFailure("cannot start a process: ", std::strerror(errno));
   if (child == 0) {
     // Interrupts stay held in the child: the parent gets them too, and kills the child.
     prctl(PR_SET_PDEATHSIG, SIGKILL);
-    setenv("TMPDIR", folder->path().c_str(), 1);
+    
     const int exit_code = work();
     std::fflush(nullptr);
     _exit(exit_code);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "exec/generation.h"
+#include "validate/check_matrices.h"
 #include "validate/prompt.h"
 #include "validate/result.h"
 
@@ -17,22 +18,8 @@ struct Trial {
   }
 };
 
-// A matmul whose matrix has been changed, by the names of its input and its result.
-struct ChangedMatrix {
-  std::string x;
-  std::string y;
-  int64_t k;
-  // With no message.
-  Failure place;
-};
-
-struct WeightChange {
-  std::string check;
-  // Completes "more than ...".
-  std::string cause;
-  double largest_error;
-  std::vector<ChangedMatrix> matrices;
-};
+// Takes the trial's prompt through a graph, for a target that checks more on the way.
+using Runner = std::function<StatusOr<Trace>(const Model&, RunOptions)>;
 
 // Separates the error of changing the weights from every other error. Adds the check "prepare",
 // that the `exact` decoder graph gives the source's logits, and the change's own check, that each
@@ -40,7 +27,7 @@ struct WeightChange {
 // changed graph's run.
 StatusOr<Trace> CheckChangedWeights(const Model& exact, const Model& changed,
                                     const WeightChange& change, const Trial& trial,
-                                    Validation& validation);
+                                    Validation& validation, const Runner& run_changed = {});
 
 // The largest relative L2 error between the logits of two graphs that compute the same in fp32.
 double Fp32Tolerance(const Graph& source);

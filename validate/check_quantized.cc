@@ -199,9 +199,9 @@ class Restorer {
 
 }  // namespace
 
-StatusOr<std::optional<Model>> ReferenceGraph(const Model& bundle, const Manifest& manifest,
-                                              const WeightFinder& find, const Trial& trial,
-                                              Validation& validation) {
+StatusOr<std::optional<Reference>> FindReference(const Model& bundle, const Manifest& manifest,
+                                                 const WeightFinder& find, const Trial& trial,
+                                                 Validation& validation, const Runner& run) {
   ABSL_ASSIGN_OR_RETURN(const Model exact, ExactDecoderGraph(trial.source, manifest));
   if (IsQuantized(manifest) && manifest.options.block_size <= 0)
     return BadInput("the manifest's block_size of ", manifest.options.block_size, " is not valid");
@@ -214,7 +214,7 @@ StatusOr<std::optional<Model>> ReferenceGraph(const Model& bundle, const Manifes
     constants.failures.insert(constants.failures.end(), more->begin(), more->end());
   absl::StrAppend(&constants.summary, ", ", Plural(weights.matrices.size(), "4-bit matmul"));
   validation.checks.push_back(std::move(constants));
-  if (!IsQuantized(manifest)) return std::move(restorer.restored());
+  if (!IsQuantized(manifest)) return Reference{std::move(restorer.restored())};
   if (!restorer.failures().empty()) {
     validation.checks.push_back(
         {"quantize", "the weights are no rounding of the source's", restorer.failures()});
@@ -222,10 +222,9 @@ StatusOr<std::optional<Model>> ReferenceGraph(const Model& bundle, const Manifes
     return std::nullopt;
   }
   const WeightChange change{"quantize", "4 bits explain", kLargestMatrixError, restorer.matrices()};
-  ABSL_RETURN_IF_ERROR(
-      CheckChangedWeights(CopyInFp32(exact), restorer.restored(), change, trial, validation)
-          .status());
-  return std::move(restorer.restored());
+  ABSL_ASSIGN_OR_RETURN(Trace results, CheckChangedWeights(CopyInFp32(exact), restorer.restored(),
+                                                           change, trial, validation, run));
+  return Reference{std::move(restorer.restored()), std::move(results)};
 }
 
 }  // namespace npuc

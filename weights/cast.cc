@@ -119,6 +119,7 @@ class Conversion final : public RowRecipe {
   Conversion(Tensor source, DType dtype)
       : RowRecipe(BitWidth(dtype) / 8), source_(std::move(source)), dtype_(dtype) {}
 
+  DType dtype() const { return dtype_; }
   std::string Describe() const override {
     return StrCat("cast(", Name(source_.dtype()), " ", source_.recipe().Describe(), ")");
   }
@@ -177,6 +178,8 @@ Tensor Scaled(const Tensor& tensor, float factor) {
 Tensor CastFinite(const Tensor& tensor, DType dtype) {
   if (tensor.recipe().fill() == 0) return Tensor::Filled(dtype, tensor.dims(), 0);
   if (IsTransposed(tensor)) return Transposed(CastFinite(Transposed(tensor), dtype));
+  const auto* converted = dynamic_cast<const Conversion*>(&tensor.recipe());
+  if (converted && converted->dtype() == dtype && tensor.dtype() == dtype) return tensor;
   return {dtype, tensor.dims(), std::make_shared<Conversion>(tensor, dtype)};
 }
 

@@ -19,7 +19,7 @@ enum Part : uint8_t { kQuants, kScales, kZeroPoints, kParts };
 // longer, so that they outlast the quants of even the largest matrix.
 BandCache& CacheOf(Part part) {
   static BandCache large(32 * kMiB);
-  static BandCache small(64 * kMiB);
+  static BandCache small(48 * kMiB);
   return part == kQuants ? large : small;
 }
 
@@ -28,6 +28,8 @@ struct Band {
   int64_t first;
   int64_t columns;
   std::array<std::vector<uint8_t>, kParts> parts;
+  // A byte for each block.
+  std::vector<uint8_t> zero_points;
   double squared_error = 0;
   double squared_size = 0;
 };
@@ -74,7 +76,9 @@ class Quantizer {
     Band band{index * band_columns_, std::min(band_columns_, n_ - index * band_columns_)};
     for (const Part part : {kQuants, kScales, kZeroPoints})
       band.parts[part].resize(band.columns * RowBytes(part));
+    band.zero_points.resize(band.columns * blocks_);
     ABSL_RETURN_IF_ERROR(is_by_column_ ? FillByColumn(band) : FillByRow(band));
+    PackZeroPoints(band);
     BandCache::Band result;
     for (const Part part : {kQuants, kScales, kZeroPoints}) {
       auto bytes = std::make_shared<const std::vector<uint8_t>>(std::move(band.parts[part]));
@@ -93,15 +97,15 @@ class Quantizer {
     QuantizedGroup group;
     for (int64_t left = 0; left < band.columns; left += kBlockGroup) {
       const int64_t columns = std::min(kBlockGroup, band.columns - left);
-      for (int64_t column = 0; column < columns; ++column) {
+      const int64_t at_once = padded == k_ ? columns : 1;
+      for (int64_t column = 0; column < columns; column += at_once) {
         ABSL_RETURN_IF_ERROR(ReadFloats((band.first + left + column) * k_,
-                                        std::span(values).subspan(column * padded, k_)));
+                                        std::span(values).subspan(column * padded, at_once * k_)));
       }
       for (int64_t first = 0; first < columns * blocks_; first += kBlockGroup) {
-        QuantizeGroup(&values[first * block_size_], block_size_, 1, block_size_, group);
-        for (int64_t lane = 0; lane < std::min(kBlockGroup, columns * blocks_ - first); ++lane) {
-          Store(group, lane, left + (first + lane) / blocks_, (first + lane) % blocks_, band);
-        }
+        QuantizeConsecutive(&values[first * block_size_], block_size_, group);
+        Store(group, std::min(kBlockGroup, columns * blocks_ - first), left * blocks_ + first, 1,
+              band);
       }
     }
     return OkStatus();
@@ -120,10 +124,9 @@ class Quantizer {
                                         std::span(values).subspan(row * pitch, band.columns)));
       }
       for (int64_t left = 0; left < band.columns; left += kBlockGroup) {
-        QuantizeGroup(&values[left], block_size_, pitch, 1, group);
-        for (int64_t lane = 0; lane < std::min(kBlockGroup, band.columns - left); ++lane) {
-          Store(group, lane, left + lane, block, band);
-        }
+        QuantizeSideBySide(&values[left], block_size_, pitch, group);
+        Store(group, std::min(kBlockGroup, band.columns - left), left * blocks_ + block, blocks_,
+              band);
       }
     }
     return OkStatus();
@@ -133,18 +136,39 @@ class Quantizer {
     return source_.Read(first * sizeof(float), WritableBytes(out));
   }
 
-  void Store(const QuantizedGroup& group, int64_t lane, int64_t column, int64_t block,
+  // The group's first `count` blocks are those of the band from `first` on, `stride` apart.
+  void Store(const QuantizedGroup& group, int64_t count, int64_t first, int64_t stride,
              Band& band) const {
-    const int64_t index = column * blocks_ + block;
-    uint8_t* quants = &band.parts[kQuants][index * block_size_ / 2];
-    for (int64_t word = 0; word < block_size_ / 8; ++word)
-      std::memcpy(quants + 4 * word, &group.words[word][lane], 4);
-    const uint16_t scale = FloatToBf16(group.scales[lane]);
-    std::memcpy(&band.parts[kScales][2 * index], &scale, 2);
-    band.parts[kZeroPoints][column * RowBytes(kZeroPoints) + block / 2] |= group.zero_points[lane]
-                                                                           << block % 2 * 4;
-    band.squared_error += group.squared_errors[lane];
-    band.squared_size += group.squared_sizes[lane];
+    const int64_t words = block_size_ / 8;
+    uint8_t* quants = band.parts[kQuants].data();
+    const int64_t at_once = stride == 1 ? count : 1;
+    for (int64_t lane = 0; lane < count; lane += at_once) {
+      std::memcpy(quants + 4 * words * (first + lane * stride), &group.words[lane * words],
+                  4 * words * at_once);
+    }
+    uint8_t* scales = band.parts[kScales].data();
+    uint8_t* zero_points = band.zero_points.data();
+    double squared_error = 0;
+    double squared_size = 0;
+    for (int64_t lane = 0, index = first; lane < count; ++lane, index += stride) {
+      const auto scale = static_cast<uint16_t>(std::bit_cast<uint32_t>(group.scales[lane]) >> 16);
+      std::memcpy(scales + 2 * index, &scale, 2);
+      zero_points[index] = group.zero_points[lane];
+      squared_error += group.squared_errors[lane];
+      squared_size += group.squared_sizes[lane];
+    }
+    band.squared_error += squared_error;
+    band.squared_size += squared_size;
+  }
+
+  void PackZeroPoints(Band& band) const {
+    const int64_t blocks = blocks_;
+    uint8_t* pair = band.parts[kZeroPoints].data();
+    for (int64_t column = 0; column < band.columns; ++column) {
+      const uint8_t* own = &band.zero_points[column * blocks];
+      for (int64_t block = 0; block < blocks; block += 2)
+        *pair++ = own[block] | (block + 1 < blocks ? own[block + 1] << 4 : 0);
+    }
   }
 
   int64_t k_;

@@ -1,4 +1,5 @@
 // The inner loop of the quantizer.
+
 #pragma once
 
 #include <cstdint>
@@ -11,8 +12,8 @@ inline constexpr int64_t kBlockGroup = 16;
 inline constexpr int64_t kLongestBlock = 128;
 
 struct QuantizedGroup {
-  // For each 8 elements of a block, their 4-bit values, the first in the lowest bits.
-  uint32_t words[kLongestBlock / 8][kBlockGroup];
+  // The 4-bit values of one block after the other, each first one in the lowest bits.
+  alignas(64) uint32_t words[kLongestBlock / 8 * kBlockGroup];
   // Each scale is exact in bf16, and in fp16 unless it exceeds fp16's range.
   float scales[kBlockGroup];
   int32_t zero_points[kBlockGroup];
@@ -20,8 +21,10 @@ struct QuantizedGroup {
   float squared_sizes[kBlockGroup];
 };
 
-// Element i of block b is values[i * element_stride + b * block_stride], and is finite.
-void QuantizeGroup(const float* values, int64_t block_size, int64_t element_stride,
-                   int64_t block_stride, QuantizedGroup& out);
+// `block_size` is a power of two from 32 on, and all values are finite. In the first, one block
+// follows the other. In the second, element i of block b is values[i * pitch + b].
+void QuantizeConsecutive(const float* values, int64_t block_size, QuantizedGroup& out);
+void QuantizeSideBySide(const float* values, int64_t block_size, int64_t pitch,
+                        QuantizedGroup& out);
 
 }  // namespace npuc

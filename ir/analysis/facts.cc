@@ -50,7 +50,7 @@ Dim Facts::ToDim(const Size& size) {
   }
   // An input may have a dimension of the very name "a+b", which proves nothing.
   while (symbols_.try_emplace(name, *size).first->second != *size) name = StrCat("(", name, ")");
-  return Dim::Symbol(std::move(name));
+  return Dim::Symbol(name);
 }
 
 Size Facts::ToSize(const Dim& dim) const {
@@ -136,12 +136,18 @@ SymbolicOperand Facts::SymbolicOf(const Value& value) {
 std::vector<Type> Facts::InferTypes(const Node& node) {
   std::vector<Value*> inputs;
   for (const Value* input : node.inputs()) inputs.push_back(input ? Of(*input).stand_in : nullptr);
-  Node& stand_in = *scratch_.Insert(scratch_.return_node(), node.op(), "", inputs);
-  stand_in.attributes = node.attributes;
-  for (const Value* output : node.outputs()) stand_in.AddOutput(output ? "output" : "");
-  std::vector<Type> types = InferOutputTypes(model_, stand_in).value_or(std::vector<Type>());
-  scratch_.Erase(stand_in);
-  stand_in.attributes = {};
+  std::vector<bool> has_output(node.outputs().begin(), node.outputs().end());
+  Node*& stand_in = stand_ins_[has_output];
+  if (!stand_in) {
+    stand_in = scratch_.Insert(scratch_.return_node(), node.op(), "", {});
+    for (const bool has : has_output) stand_in->AddOutput(has ? "output" : "");
+  }
+  stand_in->domain = node.domain;
+  stand_in->op_type = node.op_type;
+  stand_in->attributes = node.attributes;
+  stand_in->ResizeInputs(static_cast<int>(inputs.size()));
+  for (int slot = 0; slot < std::ssize(inputs); ++slot) stand_in->SetInput(slot, inputs[slot]);
+  std::vector<Type> types = InferOutputTypes(model_, *stand_in).value_or(std::vector<Type>());
 
   // For an operator outside ONNX's own domain, the declared types are the only information.
   const bool is_foreign = types.empty() && !node.domain.empty();

@@ -66,6 +66,8 @@ class Facts {
   const Model& model_;
   Options options_;
   Graph scratch_;
+  // The nodes of the scratch graph on which types are inferred, by which outputs they have.
+  absl::flat_hash_map<std::vector<bool>, Node*> stand_ins_;
   absl::node_hash_map<const Value*, Fact> facts_;
   std::vector<Variable> variables_;
   std::vector<std::string> variable_names_;

@@ -74,7 +74,7 @@ Type DecodeType(const onnx::TypeProto& proto) {
   const auto& tensor = proto.tensor_type();
   Type type{DTypeFromOnnx(tensor.elem_type()), std::nullopt};
   if (!tensor.has_shape()) return type;
-  type.shape.emplace();
+  type.shape.emplace().reserve(tensor.shape().dim_size());
   for (const auto& dim : tensor.shape().dim()) {
     const bool is_static = dim.has_dim_value() && dim.dim_value() >= 0;
     type.shape->push_back(is_static ? Dim(dim.dim_value()) : Dim::Symbol(dim.dim_param()));
@@ -123,9 +123,9 @@ void EncodeAttribute(const Attribute& attribute, onnx::AttributeProto& proto,
   std::visit(AttributeEncoder(proto, encode_tensor, encode_graph), attribute.content);
 }
 
-void RestoreExtras(const std::string& extras, google::protobuf::MessageLite& proto) {
+void RestoreExtras(const RareText& extras, google::protobuf::MessageLite& proto) {
   // `extras` was serialized from a message of the same type, so parsing cannot fail.
-  if (!extras.empty()) std::ignore = proto.ParseFromString(extras);
+  if (!extras.empty()) std::ignore = proto.ParseFromString(extras.str());
 }
 
 }  // namespace npuc

@@ -24,6 +24,6 @@ void EncodeAttribute(const Attribute& attribute, onnx::AttributeProto& proto,
                      const TensorEncoder& encode_tensor, const GraphEncoder& encode_graph);
 
 // Starts `proto` from the fields that the reader set aside.
-void RestoreExtras(const std::string& extras, google::protobuf::MessageLite& proto);
+void RestoreExtras(const RareText& extras, google::protobuf::MessageLite& proto);
 
 }  // namespace npuc

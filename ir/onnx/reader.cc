@@ -173,6 +173,7 @@ class Reader {
         ABSL_RETURN_IF_ERROR(
             scope.Define(graph.AddConstant(initializer.name(), std::move(tensor))));
       }
+      onnx::TensorProto().Swap(&initializer);
     }
     proto.mutable_initializer()->Swap(&strings);
     return OkStatus();
@@ -207,6 +208,7 @@ class Reader {
       ABSL_ASSIGN_OR_RETURN(auto content, TakeContent(attribute, node, scope));
       std::string name = std::exchange(*attribute.mutable_name(), "");
       attribute.clear_name();
+      if (!std::holds_alternative<std::monostate>(content)) attribute.clear_type();
       node.attributes.Set({std::move(name), std::move(content), attribute.SerializeAsString(),
                            attribute.ref_attr_name()});
     }
@@ -217,6 +219,8 @@ class Reader {
     proto.clear_op_type();
     if (!node.domain.empty()) proto.clear_domain();
     node.extras = proto.SerializeAsString();
+    // Clearing a message frees nothing, and the IR is to take its place in memory.
+    onnx::NodeProto().Swap(&proto);
     return OkStatus();
   }
 
@@ -226,11 +230,11 @@ class Reader {
     if (!proto.ref_attr_name().empty()) return std::monostate{};
     switch (proto.type()) {
       case Proto::INT:
-        return proto.i();
+        return Taken(proto.i(), proto, &Proto::clear_i);
       case Proto::FLOAT:
-        return proto.f();
+        return Taken(proto.f(), proto, &Proto::clear_f);
       case Proto::STRING:
-        return proto.s();
+        return Taken(proto.s(), proto, &Proto::clear_s);
       case Proto::INTS:
         return TakeList(*proto.mutable_ints());
       case Proto::FLOATS:
@@ -270,6 +274,12 @@ class Reader {
       default:
         return std::monostate{};
     }
+  }
+
+  static Attribute::Content Taken(Attribute::Content content, onnx::AttributeProto& proto,
+                                  void (onnx::AttributeProto::*clear)()) {
+    (proto.*clear)();
+    return content;
   }
 
   template <typename Field>

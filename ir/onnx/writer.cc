@@ -1,5 +1,7 @@
 #include "ir/onnx/writer.h"
 
+#include <google/protobuf/unknown_field_set.h>
+
 #include "ir/onnx/protos.h"
 
 namespace npuc {
@@ -27,11 +29,16 @@ class Writer {
       encoded.set_domain(opset.domain);
       encoded.set_version(opset.version);
     }
-    EncodeGraph(*model.graph, *proto.mutable_graph());
+    std::string graph;
+    onnx::GraphProto rest;
+    EncodeGraph(*model.graph, rest, &graph);
+    Drain(rest, graph);
     for (const Function& function : model.functions) {
       EncodeFunction(function, *proto.add_functions());
     }
     ABSL_RETURN_IF_ERROR(status_);
+    proto.mutable_unknown_fields()->AddLengthDelimited(onnx::ModelProto::kGraphFieldNumber,
+                                                       std::move(graph));
     std::string bytes;
     if (!proto.SerializeToString(&bytes)) return BadInput("the graph alone is over 2 GiB");
     return bytes;
@@ -45,11 +52,24 @@ class Writer {
     for (const Value* output : function.body->outputs()) proto.add_output(output->name());
   }
 
-  void EncodeGraph(const Graph& graph, onnx::GraphProto& proto) {
+  // Parts of a message that are serialized one after the other read as one message.
+  void Drain(onnx::GraphProto& proto, std::string& bytes) {
+    if (!proto.AppendToString(&bytes)) status_.Update(BadInput("the graph alone is over 2 GiB"));
+    proto.Clear();
+  }
+
+  // A message is ten times as large as its bytes, so a large graph's is drained as it grows.
+  void EncodeGraph(const Graph& graph, onnx::GraphProto& proto, std::string* drained = nullptr) {
+    const auto keep_small = [&] {
+      constexpr int kMostParts = 1024;
+      if (drained && proto.node_size() + proto.initializer_size() >= kMostParts)
+        Drain(proto, *drained);
+    };
     RestoreExtras(graph.extras, proto);
     if (proto.name().empty()) proto.set_name("graph");
     for (const Value* input : graph.inputs()) EncodeValue(*input, *proto.add_input());
     for (const Value* value : graph.initializers()) {
+      keep_small();
       auto& initializer = *proto.add_initializer();
       EncodeTensor(*value->initializer(), value->name(), initializer);
       initializer.set_name(value->name());
@@ -58,6 +78,7 @@ class Writer {
       }
     }
     for (const Node* node : graph.nodes()) {
+      keep_small();
       EncodeNode(*node, *proto.add_node());
       for (const Value* value : node->outputs()) {
         if (!value || value->IsGraphOutput()) continue;

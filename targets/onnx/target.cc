@@ -60,14 +60,13 @@ class StockArtifact final : public Artifact {
     const auto find_weights = [&](const Graph& decoder) {
       return ReadStockWeights(*model_.graph, decoder);
     };
-    ABSL_ASSIGN_OR_RETURN(const std::optional<Model> decoder,
-                          ReferenceGraph(model_, manifest_, find_weights, trial, validation));
-    if (!decoder) return std::nullopt;
-    if (!IsQuantized(manifest_)) {
-      ABSL_ASSIGN_OR_RETURN(std::optional<Trace> own, RunSource(trial, validation));
-      if (own) return own;
-    }
-    return Within(trial.Run(*decoder, "running the reference"), "cannot run the source");
+    ABSL_ASSIGN_OR_RETURN(std::optional<Reference> reference,
+                          FindReference(model_, manifest_, find_weights, trial, validation));
+    if (!reference) return std::nullopt;
+    if (reference->results) return std::move(reference->results);
+    ABSL_ASSIGN_OR_RETURN(std::optional<Trace> own, RunSource(trial, validation));
+    if (own) return own;
+    return Within(trial.Run(reference->decoder, "running the reference"), "cannot run the source");
   }
 
   fs::path file_;

@@ -164,7 +164,7 @@ def test_a_name_forges_no_line(export, tmp_path):
     ("sent", "to_child", "exit_code", "said"),
     [(signal.SIGTERM, False, 143, "interrupted"), (signal.SIGSEGV, True, 3, "crashed")],
 )
-def test_validation_cleans_up_however_it_ends(
+def test_validation_says_how_it_ended(
     build, export, tmp_path, sent, to_child, exit_code, said
 ):
     bundle, temporary = build(source := export(layers=40)), tmp_path / "temporary"
@@ -172,9 +172,9 @@ def test_validation_cleans_up_however_it_ends(
     command = [NPUC, "validate", bundle.folder, "--against", source]
     environment = os.environ | {"TMPDIR": str(temporary)}
     with subprocess.Popen(command, env=environment, stderr=subprocess.PIPE, text=True) as process:
-        while process.poll() is None and not any(files for _, _, files in os.walk(temporary)):
+        children = Path(f"/proc/{process.pid}/task/{process.pid}/children")
+        while not (child := children.read_text()) and process.poll() is None:
             time.sleep(0.001)
-        child = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text()
         os.kill(int(child) if to_child else process.pid, sent)
         assert said in process.stderr.read()
     assert process.returncode == exit_code and not any(temporary.iterdir())

@@ -44,6 +44,16 @@ TEST_CASE("any sensible choice of scale passes for a rounding") {
   }
 }
 
+TEST_CASE("every vector target names the same wrong weight") {
+  const std::vector<float> weights = Column();
+  std::vector<int> quants = Rounded(weights, 0.2F);
+  ForEachVectorTarget([&] { CHECK(Check(weights, quants, 0.2F).ok()); });
+  quants[27] ^= 4;
+  ForEachVectorTarget([&] {
+    CHECK(Check(weights, quants, 0.2F).message().starts_with("in column 0, row 27 is"));
+  });
+}
+
 TEST_CASE("one weight that is one step off is no rounding") {
   const std::vector<float> weights = Column();
   for (int64_t row = 0; row < kRows; ++row) {

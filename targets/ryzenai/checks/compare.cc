@@ -27,14 +27,8 @@ StatusOr<Trace> RunBundle(const Bundle& bundle, const Trial& trial) {
   return RunSteps(bundle.model, steps, options);
 }
 
-struct Reference {
-  const Model& decoder;
-  const Trace& decoder_results;
-  const Trace& results;
-};
-
-void JudgeLogits(const Reference& reference, const Trace& trace, const Manifest& manifest,
-                 const Trial& trial, Validation& validation) {
+void JudgeLogits(const Reference& reference, const Trace& expected, const Trace& trace,
+                 const Manifest& manifest, const Trial& trial, Validation& validation) {
   const auto& [source, prompt, options] = trial;
   const std::vector<std::string> names = ResultNames(*source.graph);
   const auto is_moe = [](const Node* node) { return node->op_type.ends_with("MoE"); };
@@ -42,20 +36,19 @@ void JudgeLogits(const Reference& reference, const Trace& trace, const Manifest&
       .is_median = std::ranges::any_of(source.graph->nodes(), is_moe),
       .tolerance = options.max_error.value_or(DefaultLogitTolerance(manifest.nodes.size()))};
   LogitErrors& errors = validation.logits.emplace(limit);
-  CheckResult& check =
-      validation.checks.emplace_back(CheckLogits(reference.results, trace, names, errors));
+  CheckResult& check = validation.checks.emplace_back(CheckLogits(expected, trace, names, errors));
   if (errors.relative_l2 <= limit.tolerance || options.max_error) return;
 
   // A trained model can amplify rounding far more than usual, so measure the amplification.
   StatusOr<Trace> rounded = RunRounded(reference.decoder, manifest, trial);
   if (!rounded.ok()) return;
   // Against the same graph unrounded, or a faulty prepare pass would pass for sensitivity.
-  const double inherent = ErrorAtSamePositions(reference.decoder_results, *std::move(rounded),
-                                               trace, names, limit.is_median);
+  const double inherent =
+      ErrorAtSamePositions(*reference.results, *std::move(rounded), trace, names, limit.is_median);
   if (kSensitivityMargin * inherent <= limit.tolerance) return;
   const bool is_capped = !(kSensitivityMargin * inherent <= kWidestLogitTolerance);
   limit.tolerance = is_capped ? kWidestLogitTolerance : kSensitivityMargin * inherent;
-  check = CheckLogits(reference.results, trace, names, errors = limit);
+  check = CheckLogits(expected, trace, names, errors = limit);
   validation.notes.push_back(absl::StrFormat(
       "rounding the source itself to bf16 moves its logits by %.2g on these tokens, so the limit "
       "is %g times that, and at most %g",
@@ -77,21 +70,33 @@ Status CompareWithSource(const Bundle& bundle, const Source& source, const Compa
   const auto find_weights = [&](const Graph& decoder) {
     return ReadStoredWeights(bundle, decoder);
   };
+  StatusOr<CheckResult> operators;
+  const auto run = [&](const Model& decoder, const RunOptions& run_options) {
+    if (const Status found = CheckSourceTensors(*decoder.graph, bundle.manifest); !found.ok()) {
+      operators = found;
+      return Run(decoder, prompt, run_options);
+    }
+    return CheckOperators(bundle, decoder, prompt, run_options, operators.emplace());
+  };
   ABSL_ASSIGN_OR_RETURN(
-      const std::optional<Model> decoder,
-      ReferenceGraph(bundle.model, bundle.manifest, find_weights, trial, validation));
-  if (!decoder) return OkStatus();
-  if (const Status found = CheckSourceTensors(*decoder->graph, bundle.manifest); !found.ok())
-    return validation.RecordUnfinished("source", found);
-  ABSL_ASSIGN_OR_RETURN(const Trace decoded, CheckOperators(bundle, *decoder, trial, validation));
+      std::optional<Reference> reference,
+      FindReference(bundle.model, bundle.manifest, find_weights, trial, validation, run));
+  if (!reference) return OkStatus();
+  if (!reference->results) {
+    ABSL_ASSIGN_OR_RETURN(reference->results,
+                          run(reference->decoder, options.ForRun("running the reference")));
+  }
+  if (!operators.ok()) return validation.RecordUnfinished("source", operators.status());
+  validation.checks.push_back(*std::move(operators));
+
   ABSL_ASSIGN_OR_RETURN(const Trace expected,
-                        ExpectedResults(decoded, bundle.manifest, trial, validation));
+                        ExpectedResults(*reference->results, bundle.manifest, trial, validation));
   const StatusOr<Trace> trace = RunBundle(bundle, trial);
   if (!trace.ok()) {
     return validation.RecordUnfinished("logits", Within(trace.status(), "the bundle does not run"));
   }
   validation.replay = ReplayOf(prompt, expected, *trace);
-  JudgeLogits({*decoder, decoded, expected}, *trace, bundle.manifest, trial, validation);
+  JudgeLogits(*reference, expected, *trace, bundle.manifest, trial, validation);
   return OkStatus();
 }
 

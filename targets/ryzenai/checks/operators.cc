@@ -45,8 +45,8 @@ void ZeroBiases(Graph& part) {
 }
 
 // A decoder graph, whose values the manifest names.
-struct Reference {
-  explicit Reference(const Model& decoder) : model(decoder), values(ValuesByName(*decoder.graph)) {}
+struct NamedGraph {
+  explicit NamedGraph(const Model& whole) : model(whole), values(ValuesByName(*whole.graph)) {}
 
   const Model& model;
   ValueMap values;
@@ -64,15 +64,15 @@ class OperatorCheck {
         threads_(threads) {}
 
   // Checks what needs no run.
-  Status Prepare(const Reference& reference, TableComparison& tables) {
+  Status Prepare(const NamedGraph& decoder, TableComparison& tables) {
     ABSL_RETURN_IF_ERROR(CheckSlots());
-    return CheckAttributes(node_, *SourcePart(reference).graph, tables);
+    return CheckAttributes(node_, *SourcePart(decoder).graph, tables);
   }
 
   // The tensors of the decoder graph that Run() reads.
-  std::vector<std::string> Operands(const Reference& reference) const {
+  std::vector<std::string> Operands(const NamedGraph& decoder) const {
     std::vector<std::string> names;
-    const Model part = SourcePart(reference);
+    const Model part = SourcePart(decoder);
     for (const auto* values : {&part.graph->inputs(), &part.graph->outputs()}) {
       for (const Value* value : *values) names.push_back(value->name());
     }
@@ -80,7 +80,7 @@ class OperatorCheck {
   }
 
   // Gives the largest error.
-  StatusOr<double> Run(const Reference& reference, const Trace& operands) {
+  StatusOr<double> Run(const NamedGraph& decoder, const Trace& operands) {
     ABSL_RETURN_IF_ERROR(CheckRange(operands));
     for (const bool on_npu : {true, false}) {
       Steps fused_steps;
@@ -89,7 +89,7 @@ class OperatorCheck {
         if (RunsOnNpu(step) != on_npu) continue;
         Feed(on_npu, fused_steps.feeds.emplace_back(), source_steps.feeds.emplace_back(step));
       }
-      Model part = SourcePart(reference);
+      Model part = SourcePart(decoder);
       const bool reads_tiles = on_npu || SignatureOf(node_)->is_always_packed;
       RoundConstants(*part.graph, reads_tiles ? DType::kBfloat16 : DType::kFloat16);
       ABSL_ASSIGN_OR_RETURN(const Trace actual, RunSteps(FusedPart(), fused_steps,
@@ -126,15 +126,15 @@ class OperatorCheck {
     return Extract(bundle_.model, fed, node_.outputs());
   }
 
-  Model SourcePart(const Reference& reference) const {
+  Model SourcePart(const NamedGraph& decoder) const {
     const auto values_of = [&](const SlotSources& sources) {
       std::vector<Value*> values;
       for (const auto& [slot, names] : sources) {
-        for (const std::string& name : names) values.push_back(reference.values.at(name));
+        for (const std::string& name : names) values.push_back(decoder.values.at(name));
       }
       return values;
     };
-    Model part = Extract(reference.model, values_of(inputs_), values_of(outputs_));
+    Model part = Extract(decoder.model, values_of(inputs_), values_of(outputs_));
     if (is_bias_outside_) ZeroBiases(*part.graph);
     return part;
   }
@@ -225,19 +225,19 @@ class OperatorCheck {
 
 }  // namespace
 
-StatusOr<Trace> CheckOperators(const Bundle& bundle, const Model& decoder, const Trial& trial,
-                               Validation& validation) {
+StatusOr<Trace> CheckOperators(const Bundle& bundle, const Model& decoder, const Prompt& prompt,
+                               RunOptions options, CheckResult& result) {
   const std::vector<Manifest::FusedNode>& entries = bundle.manifest.nodes;
-  const Reference whole(decoder);
+  const NamedGraph whole(decoder);
   const Model fitted_model = Clone(decoder);
-  FitRotaryTables(*fitted_model.graph, trial.prompt);
-  const Reference fitted(fitted_model);
+  FitRotaryTables(*fitted_model.graph, prompt);
+  const NamedGraph fitted(fitted_model);
 
   TableComparison tables(bundle.manifest.options.rotary_rows);
   std::vector<StatusOr<double>> errors(entries.size(), CheckFailed("the source's run missed it"));
   std::vector<Observer> observers;
   for (size_t i = 0; i < entries.size(); ++i) {
-    OperatorCheck check(bundle, entries[i], trial.options.threads);
+    OperatorCheck check(bundle, entries[i], options.setup.threads);
     if (const Status status = check.Prepare(whole, tables); !status.ok()) {
       errors[i] = status;
       continue;
@@ -248,12 +248,12 @@ StatusOr<Trace> CheckOperators(const Bundle& bundle, const Model& decoder, const
                                                                           : OkStatus();
                          }});
   }
-  RunOptions options = trial.options.ForRun("checking each operator");
+
   options.observers = observers;
   ABSL_ASSIGN_OR_RETURN(Trace results,
-                        Within(Run(fitted_model, trial.prompt, options), "cannot run the source"));
+                        Within(Run(fitted_model, prompt, options), "cannot run the source"));
 
-  CheckResult& result = validation.checks.emplace_back("operators");
+  result = {"operators"};
   double worst = 0;
   for (size_t i = 0; i < entries.size(); ++i) {
     if (errors[i].ok()) {

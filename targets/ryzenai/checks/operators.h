@@ -9,10 +9,9 @@
 
 namespace npuc::ryzenai {
 
-// Runs the decoder graph, which comes from ReferenceGraph() and has all the manifest's source
-// tensors, and checks each operator as the run passes it. Adds the check "operators", and gives the
-// graph's results.
-StatusOr<Trace> CheckOperators(const Bundle& bundle, const Model& decoder, const Trial& trial,
-                               Validation& validation);
+// Runs the reference's decoder graph, which has all the manifest's source tensors, and checks each
+// operator as the run passes it. Gives the graph's results.
+StatusOr<Trace> CheckOperators(const Bundle& bundle, const Model& decoder, const Prompt& prompt,
+                               RunOptions options, CheckResult& result);
 
 }  // namespace npuc::ryzenai
