@@ -53,7 +53,13 @@ def main() -> int:
     for name in arguments.only:
         print(f"\n== {name}", flush=True)
         with tempfile.TemporaryDirectory(dir=arguments.scratch, prefix="bench-") as scratch:
-            setup = Setup(Path(scratch), arguments.rounds, arguments.chart, arguments.disk * 1e9, arguments.baseline)
+            setup = Setup(
+                Path(scratch),
+                arguments.rounds,
+                arguments.chart,
+                arguments.disk * 1e9,
+                arguments.baseline,
+            )
             held &= BENCHMARKS[name](setup)
     return 0 if held else 1
 

@@ -84,12 +84,12 @@ Status ReadManifestKeys(absl::FunctionRef<void()> read) {
 
 std::string ToJson(const Manifest& manifest) {
   Json json = *ParseJsonObject(kSkeleton);
-  json.update({{"checksum", kBlankChecksum},
-               {"target", manifest.target},
-               {"files", manifest.files},
-               {"nodes", manifest.nodes},
-               {"blobs", manifest.blobs},
-               {"partitions", manifest.partitions}});
+  json["checksum"] = kBlankChecksum;
+  json["target"] = manifest.target;
+  json["files"] = manifest.files;
+  json["nodes"] = manifest.nodes;
+  json["blobs"] = manifest.blobs;
+  json["partitions"] = manifest.partitions;
   if (!manifest.strategy.empty()) json["strategy"] = manifest.strategy;
   json["options"].update(manifest.options);
   json["options"].update(manifest.options.of_target);

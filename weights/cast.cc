@@ -5,6 +5,7 @@
 #include "support/half.h"
 #include "weights/matrix_views.h"
 #include "weights/rows.h"
+#include "weights/stored_format.h"
 
 // clang-format off
 #undef HWY_TARGET_INCLUDE
@@ -178,8 +179,9 @@ Tensor Scaled(const Tensor& tensor, float factor) {
 Tensor CastFinite(const Tensor& tensor, DType dtype) {
   if (tensor.recipe().fill() == 0) return Tensor::Filled(dtype, tensor.dims(), 0);
   if (IsTransposed(tensor)) return Transposed(CastFinite(Transposed(tensor), dtype));
-  const auto* converted = dynamic_cast<const Conversion*>(&tensor.recipe());
-  if (converted && converted->dtype() == dtype && tensor.dtype() == dtype) return tensor;
+  Tensor bare = WithoutStoredFormat(tensor);
+  const auto* converted = dynamic_cast<const Conversion*>(&bare.recipe());
+  if (converted && converted->dtype() == dtype && bare.dtype() == dtype) return bare;
   return {dtype, tensor.dims(), std::make_shared<Conversion>(tensor, dtype)};
 }
 

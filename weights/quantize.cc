@@ -113,15 +113,19 @@ class Quantizer {
 
   // The source is K x N, so a group is the same block of neighbouring columns.
   Status FillByRow(Band& band) const {
-    const int64_t pitch = band_columns_ + kBlockGroup;
-    std::vector<float> values(block_size_ * pitch);
+    // The rows of a narrow matrix are read together. The last group's spare lanes read on.
+    const bool is_whole = band.columns == n_;
+    const int64_t pitch = is_whole ? n_ : band_columns_ + kBlockGroup;
+    std::vector<float> values(block_size_ * pitch + kBlockGroup);
     QuantizedGroup group;
     for (int64_t block = 0; block < blocks_; ++block) {
       const int64_t rows = std::min(block_size_, k_ - block * block_size_);
       std::fill(values.begin() + rows * pitch, values.end(), 0);
-      for (int64_t row = 0; row < rows; ++row) {
-        ABSL_RETURN_IF_ERROR(ReadFloats((block * block_size_ + row) * n_ + band.first,
-                                        std::span(values).subspan(row * pitch, band.columns)));
+      const int64_t at_once = is_whole ? rows : 1;
+      for (int64_t row = 0; row < rows; row += at_once) {
+        ABSL_RETURN_IF_ERROR(
+            ReadFloats((block * block_size_ + row) * n_ + band.first,
+                       std::span(values).subspan(row * pitch, at_once * band.columns)));
       }
       for (int64_t left = 0; left < band.columns; left += kBlockGroup) {
         QuantizeSideBySide(&values[left], block_size_, pitch, group);

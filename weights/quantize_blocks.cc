@@ -79,12 +79,12 @@ HWY_INLINE Choice Search(Blocks blocks) {
   const V high = hn::Max(highs[0], highs[1]);
   const V range = hn::Clamp(hn::Sub(high, low), Splat(kLeastScale), Splat(0x1p127F));
   const V to_fixed = hn::Div(Splat(kFixedRange), range);
-  const auto fixed = [&](int64_t i) HWY_ATTR {
-    return hn::NearestIntInRange(sums, hn::Mul(blocks[i], to_fixed));
-  };
   HWY_ALIGN int16_t pairs[kLongestBlock / 2][2 * kBlockGroup];
-  for (int64_t i = 0; i < blocks.size; i += 2)
-    hn::Store(Paired(fixed(i), fixed(i + 1)), shorts, pairs[i / 2]);
+  for (int64_t i = 0; i < blocks.size; i += 2) {
+    hn::Store(Paired(hn::NearestIntInRange(sums, hn::Mul(blocks[i], to_fixed)),
+                     hn::NearestIntInRange(sums, hn::Mul(blocks[i + 1], to_fixed))),
+              shorts, pairs[i / 2]);
+  }
 
   const V middle = hn::Mul(hn::Add(high, low), to_fixed);
   Choice best{Splat(kFixedRange / 15), Splat(8)};

@@ -10,6 +10,7 @@ class Labelled final : public Recipe {
   Labelled(Tensor tensor, std::string format)
       : tensor_(std::move(tensor)), format_(std::move(format)) {}
 
+  const Tensor& tensor() const { return tensor_; }
   const std::string& format() const { return format_; }
   Status Read(uint64_t offset, MutableBytes out) const override {
     return tensor_.Read(offset, out);
@@ -26,6 +27,11 @@ class Labelled final : public Recipe {
 
 Tensor WithStoredFormat(const Tensor& tensor, std::string format) {
   return {tensor.dtype(), tensor.dims(), std::make_shared<Labelled>(tensor, std::move(format))};
+}
+
+Tensor WithoutStoredFormat(const Tensor& tensor) {
+  const auto* labelled = dynamic_cast<const Labelled*>(&tensor.recipe());
+  return labelled ? labelled->tensor().Viewed(tensor.dtype(), tensor.dims()) : tensor;
 }
 
 std::string StoredFormat(const Tensor& tensor) {

@@ -7,6 +7,8 @@ namespace npuc {
 
 Tensor WithStoredFormat(const Tensor& tensor, std::string format);
 
+Tensor WithoutStoredFormat(const Tensor& tensor);
+
 // The storage format recorded for the tensor or its transposition, such as "Q6_K". If none was
 // recorded, the element type.
 std::string StoredFormat(const Tensor& tensor);

@@ -164,9 +164,7 @@ def test_a_name_forges_no_line(export, tmp_path):
     ("sent", "to_child", "exit_code", "said"),
     [(signal.SIGTERM, False, 143, "interrupted"), (signal.SIGSEGV, True, 3, "crashed")],
 )
-def test_validation_says_how_it_ended(
-    build, export, tmp_path, sent, to_child, exit_code, said
-):
+def test_validation_says_how_it_ended(build, export, tmp_path, sent, to_child, exit_code, said):
     bundle, temporary = build(source := export(layers=40)), tmp_path / "temporary"
     temporary.mkdir()
     command = [NPUC, "validate", bundle.folder, "--against", source]

@@ -2,9 +2,8 @@
 
 import os
 
-import numpy as np
 import pytest
-from helpers import TARGETS, editing, npuc, tampering, validate
+from helpers import TARGETS, npuc, tampering, validate
 from tiny_files import seeded_tensors, write_checkpoint
 
 from scripts.llama_shapes import Llama
@@ -27,7 +26,9 @@ BUILDS = [
 def test_segments_give_what_one_session_gives(export, plain, build, fresh, form, flags):
     if form == "checkpoint":
         llama = Llama(**WIDE)
-        source = write_checkpoint(fresh("checkpoint"), llama.config(), seeded_tensors(llama, "checkpoint"))
+        source = write_checkpoint(
+            fresh("checkpoint"), llama.config(), seeded_tensors(llama, "checkpoint")
+        )
     else:
         source = (export if form == "export" else plain)(**WIDE, head_size=128)
     bundle = build(source, "--max-seq-len", 128, *flags)
