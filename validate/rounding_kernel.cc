@@ -60,16 +60,18 @@ HWY_INLINE int64_t FindWrongRow(const RoundedColumn& column, int64_t block, int6
   const float scale = column.scales[block];
   const V zero_point =
       Splat(static_cast<float>(column.zero_points[block / 2] >> block % 2 * 4 & 15));
-  // A scale that is rounded to fp16 and then to bf16 moves each value by this share of its size.
+  // A scale that is rounded to fp16 and then to bf16 moves each value, and each middle between two
+  // values, by this share of its size.
   const V relative_slack = Splat(is_rescaled ? 0x1.8p-8F : 0);
   const V nearest = Splat(0.501F * std::abs(scale) + (is_rescaled ? 16 * kLeastStep : 0));
   for (int64_t row = block * column.block_size; row < end;
        row += static_cast<int64_t>(hn::Lanes(d))) {
     const V quant = QuantsAt(column, row);
     const V value = hn::Mul(hn::Sub(quant, zero_point), Splat(scale));
-    const V error = hn::Sub(ExpectedAt(column, row), value);
+    const V expected = ExpectedAt(column, row);
+    const V error = hn::Sub(expected, value);
     const auto is_nearest =
-        hn::Le(hn::Abs(error), hn::MulAdd(relative_slack, hn::Abs(value), nearest));
+        hn::Le(hn::Abs(error), hn::MulAdd(relative_slack, hn::Abs(expected), nearest));
     const V outermost = hn::IfThenZeroElse(hn::IsNegative(hn::Xor(error, Splat(scale))), Splat(15));
     const auto is_cut_off = hn::And(hn::Eq(quant, outermost),
                                     hn::Le(hn::Abs(error), Splat(range / 2 + 8 * kLeastStep)));

@@ -112,8 +112,10 @@ def test_rotary_tables_fit_the_length(build, export):
 def test_a_pruned_head_refuses_a_padded_batch(build, export, strategy):
     bundle = build(export(), "--strategy", strategy)
     assert any("unequal length" in each for each in bundle.report["warnings"])
+    decoding = Decoding(bundle.folder)
+    decoding.reset(batch=2)
     with pytest.raises(Exception, match="prune_logits=false"):
-        Decoding(bundle.folder).step(np.ones((2, 3), np.int64), np.array([[1, 1, 1], [1, 1, 0]]))
+        decoding.step(np.ones((2, 3), np.int64), np.array([[1, 1, 1], [1, 1, 0]]))
 
 
 def test_an_existing_output_folder_stays_itself(export, tmp_path):

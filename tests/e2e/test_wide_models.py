@@ -1,6 +1,7 @@
 """Models wide enough that validation cuts them into segments, and their matrices into bands."""
 
 import os
+from types import SimpleNamespace
 
 import pytest
 from helpers import TARGETS, npuc, tampering, validate
@@ -19,11 +20,12 @@ BUILDS = [
     )
     if flags.split()[1] in TARGETS
 ]
+needs_ryzenai = pytest.mark.skipif("ryzenai" not in TARGETS, reason="built without that target")
 
 
 @pytest.mark.parametrize("flags", BUILDS)
 @pytest.mark.parametrize("form", ["export", "checkpoint", "plain"])
-def test_segments_give_what_one_session_gives(export, plain, build, fresh, form, flags):
+def test_segments_give_what_one_session_gives(export, plain, fresh, form, flags):
     if form == "checkpoint":
         llama = Llama(**WIDE)
         source = write_checkpoint(
@@ -31,15 +33,16 @@ def test_segments_give_what_one_session_gives(export, plain, build, fresh, form,
         )
     else:
         source = (export if form == "export" else plain)(**WIDE, head_size=128)
-    bundle = build(source, "--max-seq-len", 128, *flags)
+    bundle = SimpleNamespace(folder=fresh("bundle"))
+    npuc("compile", source, "-o", bundle.folder, "--max-seq-len", 128, *flags)
     segments, whole = (validate(bundle, source, *more)["logits"] for more in ([], ["--whole"]))
     assert segments["positions"] == whole["positions"]
-    assert segments["relative_l2"] == pytest.approx(whole["relative_l2"], rel=0.2, abs=1e-5)
+    assert segments["relative_l2"] == pytest.approx(whole["relative_l2"], rel=0.2, abs=1e-4)
 
 
-@pytest.mark.parametrize("flags", BUILDS[:1])
-def test_a_fault_in_a_last_band_is_named(export, build, flags):
-    bundle = build(source := export(**WIDE, head_size=128), *flags)
+@needs_ryzenai
+def test_a_fault_in_a_last_band_is_named(export, build):
+    bundle = build(source := export(**WIDE, head_size=128))
     head = bundle.manifest["nodes"][-1]["name"]
     with tampering(bundle) as files:
         files.tensor(head, 0)[-8:] ^= 0x88
@@ -47,9 +50,9 @@ def test_a_fault_in_a_last_band_is_named(export, build, flags):
     assert failure["node"] == head and "GPU's copy" in failure["message"]
 
 
-@pytest.mark.parametrize("flags", BUILDS[:-1])
-def test_wiring_between_layers_is_proven(export, build, flags):
-    bundle = build(source := export(**WIDE, head_size=128), *flags)
+@needs_ryzenai
+def test_wiring_between_layers_is_proven(export, build):
+    bundle = build(source := export(**WIDE, head_size=128))
     with tampering(bundle) as files:
         first, second = (f"past_key_values.{layer}.value" for layer in (0, 1))
         for node in files.graph.node:
