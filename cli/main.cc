@@ -1,4 +1,5 @@
 #include "api/exit_code.h"
+#include "cli/allocator.h"
 #include "cli/commands.h"
 #include "cli/terminal.h"
 #include "support/supervisor.h"
@@ -42,6 +43,7 @@ struct Dispatch {
 };
 
 int Main(int argc, char** argv) {
+  KeepAllocatorLean();
   IgnoreWriteSignals();
   return std::visit(Dispatch(), ParseArguments(argc, argv, NPUC_VERSION));
 }

@@ -60,7 +60,9 @@ class StatefulMixers {
 
   // The nodes from where a state meets projected activations up to the next projection.
   NodeSet Nodes() const {
-    const ValueSet stateful = Downstream(States(), carriers_);
+    ValueSet states = States();
+    if (states.empty()) return {};
+    const ValueSet stateful = Downstream(std::move(states), carriers_);
     NodeSet nodes;
     for (const Node* node : carriers_) {
       if (ReadsAny(*node, stateful) && ReadsAny(*node, projected_)) nodes.insert(node);

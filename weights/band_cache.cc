@@ -2,6 +2,8 @@
 
 #include <cstring>
 
+#include "support/system.h"
+
 namespace npuc {
 namespace {
 
@@ -10,7 +12,7 @@ class Bands final : public Recipe {
   explicit Bands(Tensor source) : source_(std::move(source)) {}
 
   Status Read(uint64_t offset, MutableBytes out) const override {
-    static BandCache cache(48 * kMiB);
+    static BandCache cache(BandCache::ForEachCore(12 * kMiB, 48 * kMiB));
     const uint64_t size = source_.recipe().granule();
     return cache.Read(owner_, size, offset, out, [&](int64_t index) -> StatusOr<BandCache::Band> {
       auto band = std::make_shared<std::vector<uint8_t>>(
@@ -30,6 +32,10 @@ class Bands final : public Recipe {
 
 Tensor Banded(const Tensor& tensor) {
   return {tensor.dtype(), tensor.dims(), std::make_shared<Bands>(tensor)};
+}
+
+uint64_t BandCache::ForEachCore(uint64_t bytes, uint64_t most) {
+  return std::min(bytes * std::max(UsableCores(), 2), most);
 }
 
 BandCache::Band BandCache::Find(const Key& key) {

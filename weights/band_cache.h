@@ -20,6 +20,9 @@ class BandCache {
 
   static Owner NewOwner() { return std::make_shared<char>(); }
 
+  // Room for the bands that all threads work on at once, up to `most`.
+  static uint64_t ForEachCore(uint64_t bytes, uint64_t most);
+
   explicit BandCache(uint64_t capacity) : capacity_(capacity) {}
 
   void Keep(Owner owner, int64_t index, Band band);

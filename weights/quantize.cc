@@ -18,7 +18,7 @@ enum Part : uint8_t { kQuants, kScales, kZeroPoints, kParts };
 // The parts are produced together but written one after the other. The small parts are cached
 // longer, so that they outlast the quants of even the largest matrix.
 BandCache& CacheOf(Part part) {
-  static BandCache large(32 * kMiB);
+  static BandCache large(BandCache::ForEachCore(8 * kMiB, 32 * kMiB));
   static BandCache small(48 * kMiB);
   return part == kQuants ? large : small;
 }

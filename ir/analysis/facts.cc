@@ -16,6 +16,11 @@ bool IsLikeAShape(const Type& type) {
                                            type.dim(0).size() <= kMostSizes));
 }
 
+// Inference only tells stand-ins apart, and a name this short needs no allocation.
+std::string NextName(const Graph& scratch) {
+  return StrCat(scratch.inputs().size() + scratch.initializers().size());
+}
+
 }  // namespace
 
 Facts::Facts(const Model& model, Options options) : model_(model), options_(std::move(options)) {
@@ -75,14 +80,14 @@ void Facts::Assume(const Value& value, Dense data) {
 void Facts::Record(const Value& value, Type type, std::optional<Dense> data,
                    std::optional<Sizes> elements) {
   const bool is_short = data && std::ssize(data->values) <= kMostElementsForInference;
-  Value* stand_in = is_short ? scratch_.AddConstant(value.name(), data->ToTensor())
-                             : scratch_.AddInput(value.name(), std::move(type));
+  Value* stand_in = is_short ? scratch_.AddConstant(NextName(scratch_), data->ToTensor())
+                             : scratch_.AddInput(NextName(scratch_), std::move(type));
   facts_[&value] = {stand_in, std::move(data), std::move(elements)};
 }
 
 void Facts::RecordLeaf(const Value& value) {
   if (auto tensor = value.constant()) {
-    facts_[&value] = {.stand_in = scratch_.AddConstant(value.name(), *std::move(tensor))};
+    facts_[&value] = {.stand_in = scratch_.AddConstant(NextName(scratch_), *std::move(tensor))};
   } else {
     const bool is_resized = options_.input_type && value.kind() == Value::Kind::kInput;
     Record(value, is_resized ? options_.input_type(value) : DeclaredType(value));

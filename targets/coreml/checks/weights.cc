@@ -83,7 +83,8 @@ Status CheckWeights(std::span<const Node* const> linears, const Tensor& source, 
         decoder && decoder->Is(mil::kLutToDense) ? decoder->input(1)->constant() : std::nullopt;
     const int64_t groups = palettes ? palettes->dims()[0] : 1;
     const int64_t rows = stored.dims()[0] / groups;
-    std::vector<Range> ranges = RangesOfHalves();
+    static const std::vector<Range> of_halves = RangesOfHalves();
+    std::vector<Range> ranges = of_halves;
     for (int64_t group = 0; group < groups; ++group, left += rows) {
       if (palettes) {
         const int64_t entries = palettes->element_count() / groups;

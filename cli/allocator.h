@@ -1,0 +1,8 @@
+#pragma once
+
+namespace npuc::cli {
+
+// Makes the program's allocator give memory back promptly.
+void KeepAllocatorLean();
+
+}  // namespace npuc::cli
