@@ -37,8 +37,7 @@ class Writer {
       EncodeFunction(function, *proto.add_functions());
     }
     ABSL_RETURN_IF_ERROR(status_);
-    proto.mutable_unknown_fields()->AddLengthDelimited(onnx::ModelProto::kGraphFieldNumber,
-                                                       std::move(graph));
+    proto.mutable_unknown_fields()->AddLengthDelimited(onnx::ModelProto::kGraphFieldNumber, graph);
     std::string bytes;
     if (!proto.SerializeToString(&bytes)) return BadInput("the graph alone is over 2 GiB");
     return bytes;
