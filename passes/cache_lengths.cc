@@ -10,15 +10,8 @@ namespace {
 
 using op::Gqa;
 
-Status CheckLengths(const Model& model, const Gqa& gqa) {
-  const auto mask = std::ranges::find(model.graph->inputs(), "attention_mask", &Value::name);
-  if (mask == model.graph->inputs().end() || (*mask)->type.dim(1).is_static() ||
-      InputBehindCasts(gqa.input(Gqa::kKeyLengths))) {
-    // Lengths that the caller feeds are the caller's to get right.
-    return OkStatus();
-  }
-  const Step step = FittedTo(*model.graph, kLayoutStep);
-  const std::unique_ptr<Facts> facts = FactsAt(model, step, *mask);
+Status CheckLengthsAt(const Step& step, const Model& model, const Gqa& gqa, const Value* mask) {
+  const std::unique_ptr<Facts> facts = FactsAt(model, step, mask);
   const Dense* last = facts->DataOf(*gqa.input(Gqa::kKeyLengths));
   const std::optional<Ints> dims = facts->TypeOf(*gqa.input(Gqa::kKeyLengths)).static_dims();
   if ((dims && ElementCount(*dims) != step.batch) ||
@@ -27,6 +20,21 @@ Status CheckLengths(const Model& model, const Gqa& gqa) {
   const Dense* total = facts->DataOf(*gqa.input(Gqa::kTotalLength));
   if (total && (total->values.size() != 1 || total->integers()[0] < step.total()))
     return BadInput("its total length is less than the number of tokens");
+  return OkStatus();
+}
+
+Status CheckLengths(const Model& model, const Gqa& gqa) {
+  const auto mask = std::ranges::find(model.graph->inputs(), "attention_mask", &Value::name);
+  if (mask == model.graph->inputs().end() || (*mask)->type.dim(1).is_static()) return OkStatus();
+  // Lengths that the caller feeds are the caller's to get right.
+  const Value* fed = InputBehindCasts(gqa.input(Gqa::kKeyLengths));
+  if (fed && fed != *mask && fed->name() != "input_ids" && fed->name() != "position_ids")
+    return OkStatus();
+  // Some wrong shapes broadcast only for a single sequence.
+  Step single = kLayoutStep;
+  single.batch = 1;
+  for (const Step& step : {kLayoutStep, single})
+    ABSL_RETURN_IF_ERROR(CheckLengthsAt(FittedTo(*model.graph, step), model, gqa, *mask));
   return OkStatus();
 }
 

@@ -101,6 +101,15 @@ def test_spelled_out_defaults_change_nothing(build, export):
     assert build(source).operators == expected.operators
 
 
+@pytest.mark.parametrize(
+    ("node", "slot", "operand"), [("seqlens_k", 0, "attention_mask"), ("mask/last", 1, "input_ids")]
+)
+def test_a_length_for_each_token_is_refused(export, node, slot, operand):
+    with editing(source := export()) as editor:
+        editor.node(node).input[slot] = operand
+    assert "seqlens_k is not the index" in refusal(source)
+
+
 def test_rotary_tables_fit_the_length(build, export):
     source = export(context=8192)
     bundle = build(source, "--max-seq-len", 600)
