@@ -31,8 +31,11 @@ def test_segments_give_what_one_session_gives(export, plain, fresh, form, flags)
         source = write_checkpoint(
             fresh("checkpoint"), llama.config(), seeded_tensors(llama, "checkpoint")
         )
+    elif form == "plain":
+        # Its weights do not shrink with the width, and would amplify rounding.
+        source = plain(intermediate=WIDE["intermediate"], vocab=WIDE["vocab"])
     else:
-        source = (export if form == "export" else plain)(**WIDE, head_size=128)
+        source = export(**WIDE, head_size=128)
     bundle = SimpleNamespace(folder=fresh("bundle"))
     npuc("compile", source, "-o", bundle.folder, "--max-seq-len", 128, *flags)
     segments, whole = (validate(bundle, source, *more)["logits"] for more in ([], ["--whole"]))
