@@ -115,7 +115,11 @@ class SetupReader {
 
     for (const Json& config : configs) {
       const bool is_overruled = !tokens.ends.empty();
-      for (const int64_t id : TokenIds(config, "eos_token_id")) {
+      const std::vector<int64_t> ids = TokenIds(config, "eos_token_id");
+      if (const Json* given = FindMember(config, {"eos_token_id"});
+          given && given->size() != ids.size())
+        warnings_.emplace_back("an eos_token_id that is no token's number is left out");
+      for (const int64_t id : ids) {
         if (!is_overruled || !IsStaleDefault(id, index)) tokens.AddEnd(id);
       }
     }

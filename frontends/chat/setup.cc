@@ -1,6 +1,7 @@
 #include "frontends/chat/setup.h"
 
 #include <algorithm>
+#include <cmath>
 
 namespace npuc {
 
@@ -64,7 +65,9 @@ std::vector<int64_t> TokenIds(const Json& config, std::string_view key) {
   const Json* given = FindMember(config, {key});
   if (!given) return ids;
   for (const Json& each : *given) {
-    if (each.is_number_integer() && each >= 0 && each <= INT32_MAX)
+    // Some writers of JSON give every number a point.
+    if (each.is_number() && each >= 0 && each <= INT32_MAX &&
+        each == std::floor(each.get<double>()))
       ids.push_back(each.get<int64_t>());
   }
   return ids;

@@ -44,6 +44,13 @@ def test_ends_come_from_every_place(build, tmp_path):
     validate(bundle, source)
 
 
+def test_an_end_may_have_a_point_and_one_in_quotes_is_warned_of(build, tmp_path):
+    source = put(write_checkpoint(tmp_path / "in"), generation_config={"eos_token_id": [6.0, "7"]})
+    bundle = build(source, *UNQUANTIZED)
+    assert genai_config(bundle)["model"]["eos_token_id"] == 6
+    assert any("no token's number" in each for each in bundle.report["warnings"])
+
+
 def test_a_stale_end_that_is_an_ordinary_token_is_left_out(build, tmp_path):
     source = with_tokens(write_checkpoint(tmp_path / "in", {"eos_token_id": 2}), "<|im_end|>")
     put(source, generation_config={"eos_token_id": 300})
