@@ -26,10 +26,8 @@ FORMS = [
     dict(qkv_bias=True, head_norms=True, dtype="float32"),
 ]
 BATCH = 200
-# Long stacks, their symbols and fake frames would take most of the time. To see them, run one mutant by hand.
-QUICK = {
-    "ASAN_OPTIONS": "malloc_context_size=2:symbolize=0:detect_leaks=0:detect_stack_use_after_return=0"
-}
+# Long stacks and their symbols would take most of the time. To see them, run one mutant by hand.
+QUICK = {"ASAN_OPTIONS": "malloc_context_size=2:symbolize=0:detect_leaks=0"}
 
 
 def write_seeds(folder):
