@@ -31,6 +31,10 @@ class FuseRotary final : public NpuPattern {
     m.Require(!m[gqa].rotates(), "the attention rotates too");
     const Value* positions = PositionInput(m[q].positions());
     m.Require(positions, "the position ids are computed, so they may not be past length + index");
+    // Runtimes feed these two inputs by name, and never with positions.
+    m.Require(
+        !positions || (positions->name() != "input_ids" && positions->name() != "attention_mask"),
+        "the position ids are the tokens or their mask");
     m.Require(positions == PositionInput(m[k].positions()), "Q and K have different position ids");
     m.Require(IsSameTable(m[q].cos(), m[k].cos()) && IsSameTable(m[q].sin(), m[k].sin()),
               "Q and K have different rotary tables");

@@ -110,6 +110,16 @@ def test_a_length_for_each_token_is_refused(export, node, slot, operand):
     assert "seqlens_k is not the index" in refusal(source)
 
 
+def test_a_rotation_by_the_tokens_is_not_fused(build, export):
+    with editing(source := export(context=512)) as editor:
+        for node in editor.graph.node:
+            if node.op_type == "RotaryEmbedding":
+                node.input[1] = "input_ids"
+    bundle = build(source)
+    assert "are the tokens" in bundle.misses("hybrid_llm_gqa")[0]
+    validate(bundle, source)
+
+
 def test_rotary_tables_fit_the_length(build, export):
     source = export(context=8192)
     bundle = build(source, "--max-seq-len", 600)
