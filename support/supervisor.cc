@@ -7,7 +7,6 @@
 #include <csignal>
 #include <cstring>
 
-
 namespace npuc {
 namespace {
 
@@ -46,14 +45,14 @@ class HeldSignals {
 
 StatusOr<ProcessEnd> RunSupervised(absl::FunctionRef<int()> work) {
   const HeldSignals signals;
-  
+
   std::fflush(nullptr);
   const pid_t child = fork();
   if (child < 0) return SystemFailure("cannot start a process: ", std::strerror(errno));
   if (child == 0) {
     // Interrupts stay held in the child: the parent gets them too, and kills the child.
     prctl(PR_SET_PDEATHSIG, SIGKILL);
-    
+
     const int exit_code = work();
     std::fflush(nullptr);
     _exit(exit_code);

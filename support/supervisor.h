@@ -15,7 +15,8 @@ struct ProcessEnd {
   bool was_interrupted = false;
 };
 
-// Runs `work` in a child process, whose exit code is the result of `work`. The caller must have started no threads.
+// Runs `work` in a child process, whose exit code is the result of `work`. The caller must have
+// started no threads.
 StatusOr<ProcessEnd> RunSupervised(absl::FunctionRef<int()> work);
 
 // Such as "Segmentation fault".

@@ -85,7 +85,8 @@ TEST_CASE("a matmul in bands gives what it gives whole") {
             x, w_a, w_s, w_z, "", w_b))"},
   }));
   INFO(nodes);
-  const Subject subject(StrCat("g (float[s,1024] x, ", constants, ") => (float[s,n] y) {", nodes, "}"));
+  const Subject subject(
+      StrCat("g (float[s,1024] x, ", constants, ") => (float[s,n] y) {", nodes, "}"));
   CHECK(subject.BandedSegments() == 1);
   subject.CheckAgainstWholeRun(RowsOf(1024));
 }
@@ -93,7 +94,8 @@ TEST_CASE("a matmul in bands gives what it gives whole") {
 TEST_CASE("a lookup reads the rows that it is asked for") {
   const auto [constants, nodes] = GENERATE(table<std::string, std::string>({
       {"float[50,64] w_a", "y = Gather(w_a, ids)"},
-      {"int8[50,64] w_a, float[50] w_s", "d = DequantizeLinear<axis=0>(w_a, w_s) y = Gather(d, ids)"},
+      {"int8[50,64] w_a, float[50] w_s",
+       "d = DequantizeLinear<axis=0>(w_a, w_s) y = Gather(d, ids)"},
       {"uint8[50,2,16] w_a, float[50,2] w_s, uint8[50,1] w_z",
        R"(shape = Constant<value = int64[2] {50, 32}>() t = Reshape(w_a, shape)
           y = com.microsoft.GatherBlockQuantized<bits=4, block_size=32>(t, ids, w_s, w_z))"},
@@ -147,10 +149,11 @@ TEST_CASE("an observer is shown its values in every step, before later segments 
                             seen = values;
                             return OkStatus();
                           }};
-  Must(RunSteps(subject.model(), RecurrentSteps(),
-                {.sizes = kFinest,
-                 .observers = {&observer, 1},
-                 .progress = [&](uint64_t done, uint64_t total) { segments_left = total - done; }}));
+  Must(
+      RunSteps(subject.model(), RecurrentSteps(),
+               {.sizes = kFinest,
+                .observers = {&observer, 1},
+                .progress = [&](uint64_t done, uint64_t total) { segments_left = total - done; }}));
   REQUIRE(seen.size() == 3);
   for (const Arrays& step : seen)
     CHECK(step.at("present_a").bytes == step.at("past_a").bytes + step.at("h").bytes);
@@ -158,7 +161,8 @@ TEST_CASE("an observer is shown its values in every step, before later segments 
 }
 
 TEST_CASE("a probe is multiplied with the steps, and changes none of them") {
-  const Subject subject("g (float[s,8] x, float[8,8] w_a) => (float[s,8] y) { y = MatMul(x, w_a) }");
+  const Subject subject(
+      "g (float[s,8] x, float[8,8] w_a) => (float[s,8] y) { y = MatMul(x, w_a) }");
   const Steps steps = RowsOf(8);
   Array product;
   const Probe probe{"x", [&] { return steps.feeds[0].at("x"); },

@@ -49,9 +49,8 @@ TEST_CASE("every vector target names the same wrong weight") {
   std::vector<int> quants = Rounded(weights, 0.2F);
   ForEachVectorTarget([&] { CHECK(Check(weights, quants, 0.2F).ok()); });
   quants[27] ^= 4;
-  ForEachVectorTarget([&] {
-    CHECK(Check(weights, quants, 0.2F).message().starts_with("in column 0, row 27 is"));
-  });
+  ForEachVectorTarget(
+      [&] { CHECK(Check(weights, quants, 0.2F).message().starts_with("in column 0, row 27 is")); });
 }
 
 TEST_CASE("one weight that is one step off is no rounding") {
