@@ -77,6 +77,8 @@ Status StagedFolder::Claim(fs::path staging) {
   staging_ = std::move(staging);
   std::error_code error;
   fs::create_directories(staging_, error);
+  // Another build's folder was there, and has just moved on.
+  if (error == std::errc::file_exists && !fs::is_symlink(staging_)) return Busy(destination_);
   if (error) return PathError(error, "create a folder in", staging_.parent_path());
   ABSL_ASSIGN_OR_RETURN(lock_, FolderLock::TryAcquire(staging_));
   if (!lock_) return Busy(destination_);

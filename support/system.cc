@@ -117,6 +117,7 @@ StatusOr<std::string> ReadFile(const fs::path& path, uint64_t limit) {
 
 StatusOr<std::unique_ptr<FolderLock>> FolderLock::TryAcquire(const fs::path& folder) {
   const int descriptor = OpenDescriptor(folder, O_RDONLY | O_DIRECTORY | O_NOFOLLOW);
+  if (descriptor < 0 && errno == ENOENT) return nullptr;
   if (descriptor < 0) return LastError("open", folder);
   std::unique_ptr<FolderLock> lock(new FolderLock(descriptor));
   // Any error but EWOULDBLOCK means that the file system has no locks; continue without the lock.
