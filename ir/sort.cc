@@ -3,8 +3,23 @@
 #include <absl/container/flat_hash_map.h>
 
 namespace npuc {
+namespace {
+
+bool IsSorted(const Graph& graph) {
+  bool is_sorted = true;
+  for (const Node* node : graph.nodes()) {
+    node->ForEachOperand([&](const Value& operand) {
+      const Node* producer = operand.producer();
+      is_sorted &= !producer || producer->graph() != &graph || producer->IsBefore(*node);
+    });
+  }
+  return is_sorted;
+}
+
+}  // namespace
 
 Status SortTopologically(Graph& graph) {
+  if (IsSorted(graph)) return OkStatus();
   enum class State : uint8_t { kNew, kOpen, kPlaced };
   absl::flat_hash_map<const Node*, State> states;
   const Node* on_cycle = nullptr;

@@ -45,57 +45,59 @@ ValueSet Upstream(ValueSet values, std::span<const Node* const> nodes) {
 // than projections, which bound a mixer, and Shape and Size, which ignore their operand's elements.
 class StatefulMixers {
  public:
-  explicit StatefulMixers(const Graph& graph) : graph_(graph) {
-    for (const Node* node : graph.nodes()) {
+  StatefulMixers(const Graph& graph, std::span<Node* const> nodes) : graph_(graph) {
+    for (const Node* node : nodes) {
       if (Attends(*node)) attention_results_.insert(node->output());
       if (IsProjection(*node)) {
         projection_inputs_.insert(node->input(0));
-        projected_.insert(node->output());
+        projection_results_.insert(node->output());
       } else if (!node->IsAnyOf({"Shape", "Size"})) {
         carriers_.push_back(node);
       }
     }
-    projected_ = Downstream(std::move(projected_), carriers_);
   }
 
   // The nodes from where a state meets projected activations up to the next projection.
   NodeSet Nodes() const {
     ValueSet states = States();
     if (states.empty()) return {};
+    const ValueSet projected = Downstream(projection_results_, carriers_);
+    for (const Value* value : Upstream(ResidualStream(projected), carriers_)) states.erase(value);
     const ValueSet stateful = Downstream(std::move(states), carriers_);
     NodeSet nodes;
     for (const Node* node : carriers_) {
-      if (ReadsAny(*node, stateful) && ReadsAny(*node, projected_)) nodes.insert(node);
+      if (ReadsAny(*node, stateful) && ReadsAny(*node, projected)) nodes.insert(node);
     }
     return nodes;
   }
 
  private:
-  // The graph inputs that flow into both a graph output and a projection. KV caches and embeddings
-  // can do that too, and are told apart by flowing into an attention or the residual stream.
+  // The graph inputs that flow into both a graph output and a projection. KV caches can do that
+  // too, and are told apart by flowing into an attention. Embeddings, which flow into the residual
+  // stream, are still among the result.
   ValueSet States() const {
-    const ValueSet saved = Upstream({graph_.outputs().begin(), graph_.outputs().end()}, carriers_);
-    const ValueSet used = Upstream(projection_inputs_, carriers_);
     // A spelled-out attention reads its values only after the Softmax.
     const ValueSet attended = Upstream(Downstream(attention_results_, carriers_), carriers_);
     ValueSet states;
     for (const Value* input : graph_.inputs()) {
-      if (IsActivationType(input->type.dtype) && !input->initializer() && saved.contains(input) &&
-          used.contains(input) && !attended.contains(input)) {
+      if (IsActivationType(input->type.dtype) && !input->initializer() && !attended.contains(input))
         states.insert(input);
-      }
     }
     if (states.empty()) return states;
-    for (const Value* value : Upstream(ResidualStream(), carriers_)) states.erase(value);
+    const ValueSet saved = Upstream({graph_.outputs().begin(), graph_.outputs().end()}, carriers_);
+    const ValueSet used = Upstream(projection_inputs_, carriers_);
+    absl::erase_if(states, [&](const Value* input) {
+      return !saved.contains(input) || !used.contains(input);
+    });
     return states;
   }
 
   // The activations that lead to the first projections, and the sums that they are added into.
-  ValueSet ResidualStream() const {
+  ValueSet ResidualStream(const ValueSet& projected) const {
     const ValueSet variable =
         Downstream({graph_.inputs().begin(), graph_.inputs().end()}, carriers_);
     ValueSet embedded = projection_inputs_;
-    absl::erase_if(embedded, [&](const Value* value) { return projected_.contains(value); });
+    absl::erase_if(embedded, [&](const Value* value) { return projected.contains(value); });
     embedded = Upstream(std::move(embedded), carriers_);
     // A constant, such as a norm's epsilon, may be shared with a mixer.
     absl::erase_if(embedded, [&](const Value* value) { return !variable.contains(value); });
@@ -109,8 +111,7 @@ class StatefulMixers {
   std::vector<const Node*> carriers_;
   ValueSet attention_results_;
   ValueSet projection_inputs_;
-  // The values that are computed from a projection's result.
-  ValueSet projected_;
+  ValueSet projection_results_;
 };
 
 struct Place {
@@ -136,7 +137,7 @@ bool GatesAttention(const Node& node) {
 
 // Puts each node in the layer of the last mixer before it. Returns the number of layers.
 int FollowMixers(const Graph& graph, std::span<Node* const> nodes, Places& places) {
-  const NodeSet stateful = StatefulMixers(graph).Nodes();
+  const NodeSet stateful = StatefulMixers(graph, nodes).Nodes();
   int deepest = 0;
   for (Node* node : nodes) {
     Place place{.in_mixer = Attends(*node) || GatesAttention(*node) || stateful.contains(node)};
@@ -207,6 +208,7 @@ Layers AssignLayers(Graph& graph) {
   const std::vector<Node*> nodes = graph.nodes();
   // Null stands for the producer of graph inputs and constants.
   Places places = {{nullptr, {}}, {graph.return_node(), {}}};
+  places.reserve(nodes.size() + places.size());
   const int layer_count = FollowMixers(graph, nodes, places);
   if (layer_count == 0) return {};
   JoinFeedersToMixers(nodes, layer_count, places);

@@ -3,11 +3,10 @@
 #include <algorithm>
 
 #include "ir/infer_types.h"
+#include "ir/onnx/signature.h"
 
 namespace npuc {
 namespace {
-
-constexpr int64_t kMostElementsForInference = 64;
 
 bool IsLikeAShape(const Type& type) {
   const bool is_whole =
@@ -22,6 +21,13 @@ std::string NextName(const Graph& scratch) {
 }
 
 }  // namespace
+
+size_t Facts::HashOfType::operator()(const Type& type) const {
+  size_t hash = absl::HashOf(type.dtype, type.rank());
+  for (int axis = 0; axis < type.rank(); ++axis)
+    hash = absl::HashOf(hash, type.dim(axis).size(), &type.dim(axis).symbol());
+  return hash;
+}
 
 Facts::Facts(const Model& model, Options options) : model_(model), options_(std::move(options)) {
   // In the inputs' order, so that a name stands for the first dimension that has it.
@@ -79,9 +85,14 @@ void Facts::Assume(const Value& value, Dense data) {
 
 void Facts::Record(const Value& value, Type type, std::optional<Dense> data,
                    std::optional<Sizes> elements) {
-  const bool is_short = data && std::ssize(data->values) <= kMostElementsForInference;
-  Value* stand_in = is_short ? scratch_.AddConstant(NextName(scratch_), data->ToTensor())
-                             : scratch_.AddInput(NextName(scratch_), std::move(type));
+  Value* stand_in = nullptr;
+  if (data && std::ssize(data->values) <= kLongestOperandRead) {
+    stand_in = scratch_.AddConstant(NextName(scratch_), data->ToTensor());
+  } else {
+    Value*& shared = typed_stand_ins_[type];
+    if (!shared) shared = scratch_.AddInput(NextName(scratch_), std::move(type));
+    stand_in = shared;
+  }
   facts_[&value] = {stand_in, std::move(data), std::move(elements)};
 }
 

@@ -50,6 +50,10 @@ class Facts {
     std::optional<Sizes> elements;
   };
 
+  struct HashOfType {
+    size_t operator()(const Type& type) const;
+  };
+
   Fact& Of(const Value& value);
   void Record(const Value& value, Type type, std::optional<Dense> data = {},
               std::optional<Sizes> elements = {});
@@ -68,6 +72,8 @@ class Facts {
   Graph scratch_;
   // The nodes of the scratch graph on which types are inferred, by which outputs they have.
   absl::flat_hash_map<std::vector<bool>, Node*> stand_ins_;
+  // Values of which inference needs only the type share a stand-in.
+  absl::flat_hash_map<Type, Value*, HashOfType> typed_stand_ins_;
   absl::node_hash_map<const Value*, Fact> facts_;
   std::vector<Variable> variables_;
   std::vector<std::string> variable_names_;

@@ -1,16 +1,15 @@
 #include "ir/onnx/schemas.h"
 
+#include <absl/container/flat_hash_map.h>
 #include <absl/strings/str_split.h>
 #include <onnx/defs/schema.h>
 #include <onnx/shape_inference/implementation.h>
 
 #include "ir/onnx/protos.h"
+#include "ir/onnx/signature.h"
 
 namespace npuc {
 namespace {
-
-// Inference reads shapes, axes and the like, never weights.
-constexpr int64_t kLongestOperandRead = 64;
 
 std::string_view FirstLine(std::string_view text) { return *absl::StrSplit(text, '\n').begin(); }
 
@@ -36,10 +35,8 @@ std::vector<Type> RunInference(const onnx::OpSchema& schema, const Node& node,
     if (!input) continue;
     if (input->type.dtype == DType::kUnknown) return {};
     EncodeType(input->type, *(type_of[input->name()] = &types.emplace_back()));
-    const auto data = input->constant();
-    if (!data || data->element_count() > kLongestOperandRead) continue;
-    if (auto bytes = data->SmallBytes()) {
-      EncodeTensorHeader(*data, tensors.emplace_back());
+    if (auto bytes = OperandBytes(*input)) {
+      EncodeTensorHeader(*input->constant(), tensors.emplace_back());
       tensors.back().set_raw_data(*std::move(bytes));
       data_of[input->name()] = &tensors.back();
     }
@@ -99,25 +96,7 @@ bool HasAbsurdRank(const Node& node) {
   });
 }
 
-}  // namespace
-
-int64_t NewestKnownOpset() {
-  return onnx::OpSchemaRegistry::DomainToVersionRange::Instance().Map().at("").second;
-}
-
-std::optional<Attribute::Content> StandardDefault(const Node& node, std::string_view name,
-                                                  int64_t opset) {
-  const onnx::OpSchema* schema =
-      onnx::OpSchemaRegistry::Schema(node.op_type, static_cast<int>(opset), node.domain);
-  if (!schema || !schema->attributes().contains(std::string(name))) return std::nullopt;
-  const onnx::AttributeProto& value = schema->attributes().at(std::string(name)).default_value;
-  if (value.has_i()) return value.i();
-  if (value.has_f()) return value.f();
-  if (value.has_s()) return value.s();
-  return std::nullopt;
-}
-
-StatusOr<std::vector<Type>> InferStandardTypes(const Node& node, int64_t opset) {
+StatusOr<std::vector<Type>> CheckAndInfer(const Node& node, int64_t opset) {
   const onnx::OpSchema* schema =
       onnx::OpSchemaRegistry::Schema(node.op_type, static_cast<int>(opset), node.domain);
   const onnx::OpSchema* nearest =
@@ -146,6 +125,39 @@ StatusOr<std::vector<Type>> InferStandardTypes(const Node& node, int64_t opset) 
     schema = onnx::OpSchemaRegistry::Schema(node.op_type, node.domain);
   }
   return RunInference(*schema, node, proto);
+}
+
+}  // namespace
+
+int64_t NewestKnownOpset() {
+  return onnx::OpSchemaRegistry::DomainToVersionRange::Instance().Map().at("").second;
+}
+
+std::optional<Attribute::Content> StandardDefault(const Node& node, std::string_view name,
+                                                  int64_t opset) {
+  const onnx::OpSchema* schema =
+      onnx::OpSchemaRegistry::Schema(node.op_type, static_cast<int>(opset), node.domain);
+  if (!schema || !schema->attributes().contains(std::string(name))) return std::nullopt;
+  const onnx::AttributeProto& value = schema->attributes().at(std::string(name)).default_value;
+  if (value.has_i()) return value.i();
+  if (value.has_f()) return value.f();
+  if (value.has_s()) return value.s();
+  return std::nullopt;
+}
+
+// A model repeats a few hundred signatures in each layer, and onnx's inference is slow. A failure
+// names the node's values, so it is not remembered.
+StatusOr<std::vector<Type>> InferStandardTypes(const Node& node, int64_t opset) {
+  constexpr size_t kMostRemembered = 2048;
+  thread_local absl::flat_hash_map<std::string, std::vector<Type>> remembered;
+  std::optional<std::string> signature = SignatureOf(node, opset);
+  if (!signature) return CheckAndInfer(node, opset);
+  if (const auto found = remembered.find(*signature); found != remembered.end())
+    return found->second;
+  ABSL_ASSIGN_OR_RETURN(std::vector<Type> types, CheckAndInfer(node, opset));
+  if (remembered.size() == kMostRemembered) remembered.clear();
+  remembered.emplace(*std::move(signature), types);
+  return types;
 }
 
 }  // namespace npuc

@@ -53,13 +53,23 @@ def test_a_fault_in_a_last_band_is_named(export, build):
     assert failure["node"] == head and "GPU's copy" in failure["message"]
 
 
+def swap_caches(graph):
+    first, second = (f"past_key_values.{layer}.value" for layer in (0, 1))
+    for node in graph.node:
+        node.input[:] = [{first: second, second: first}.get(x, x) for x in node.input]
+
+
+def take_an_earlier_residual(graph):
+    first, second = (node for node in graph.node if node.op_type == "SSMLP")
+    second.input[0] = first.input[1]
+
+
 @needs_ryzenai
-def test_wiring_between_layers_is_proven(export, build):
+@pytest.mark.parametrize("rewire", [swap_caches, take_an_earlier_residual])
+def test_wiring_between_layers_is_proven(export, build, rewire):
     bundle = build(source := export(**WIDE, head_size=128))
     with tampering(bundle) as files:
-        first, second = (f"past_key_values.{layer}.value" for layer in (0, 1))
-        for node in files.graph.node:
-            node.input[:] = [{first: second, second: first}.get(x, x) for x in node.input]
+        rewire(files.graph)
     checks = validate(bundle, source, exit_code=1)["checks"]
     assert any(not each["ok"] for each in checks if each["name"] == "logits")
 
