@@ -78,7 +78,7 @@ class Contender:
     def __str__(self) -> str:
         spread = f"{min(self.wall):.2f} to {max(self.wall):.2f}"
         cpu = statistics.median(self.cpu)
-        return f"{self.name:<36}{self.median:>8.3f}{spread:>16}{cpu:>8.2f}{self.peak_mib:>10.0f}"
+        return f"{self.name:<46}{self.median:>8.3f}{spread:>18}{cpu:>8.2f}{self.peak_mib:>10.0f}"
 
 
 def compiling(name: str, source: Path, output: Path, *flags: str | Path) -> Contender:
@@ -108,7 +108,7 @@ def race(contenders: Sequence[Contender], rounds: int) -> None:
             written += [contender.output] if contender.output else []
         for output in written:
             remove(output)
-    print(f"{'':<36}{'wall s':>8}{'range':>16}{'CPU s':>8}{'peak MiB':>10}")
+    print(f"{'':<46}{'wall s':>8}{'range':>18}{'CPU s':>8}{'peak MiB':>10}")
     print(*contenders, sep="\n", flush=True)
 
 
