@@ -145,7 +145,7 @@ std::optional<Attribute::Content> StandardDefault(const Node& node, std::string_
   return std::nullopt;
 }
 
-// A model repeats a few hundred signatures in each layer, and onnx's inference is slow. A failure
+// The layers of a model repeat the same signatures, and onnx's inference is slow. A failure
 // names the node's values, so it is not remembered.
 StatusOr<std::vector<Type>> InferStandardTypes(const Node& node, int64_t opset) {
   constexpr size_t kMostRemembered = 2048;

@@ -5,6 +5,9 @@
 namespace npuc {
 namespace {
 
+// Signatures outlive their graph, so a long attribute must not be copied into one.
+constexpr size_t kLongestSignature = 4 * kKiB;
+
 // Each list is preceded by its length, so that no two nodes give the same bytes by accident.
 class Signature {
  public:
@@ -14,7 +17,8 @@ class Signature {
   }
 
   std::optional<std::string> Finish() && {
-    return is_complete_ ? std::optional(std::move(bytes_)) : std::nullopt;
+    if (!is_complete_ || bytes_.size() > kLongestSignature) return std::nullopt;
+    return std::move(bytes_);
   }
 
  private:
@@ -73,6 +77,7 @@ std::optional<std::string> OperandBytes(const Value& value) {
 }
 
 std::optional<std::string> SignatureOf(const Node& node, int64_t opset) {
+  if (!node.bodies().empty()) return std::nullopt;
   Signature signature;
   signature.AddAll(opset, node.domain, node.op_type, node.inputs(), node.outputs().size());
   for (const Value* output : node.outputs()) signature.AddAll(output != nullptr);

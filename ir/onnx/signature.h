@@ -15,7 +15,7 @@ std::optional<std::string> OperandBytes(const Value& value);
 
 // All that type inference reads of a node, as a key that is valid within this process. Names are
 // not part of it, so the nodes of one layer have the signatures of those of the next. A node with
-// a body, or with an attribute that the IR only carries along, has none.
+// a body, with an attribute that the IR only carries along, or with very long lists has none.
 std::optional<std::string> SignatureOf(const Node& node, int64_t opset);
 
 }  // namespace npuc

@@ -1,6 +1,7 @@
 #include "ir/infer_types.h"
 
 #include "ir/onnx/reader.h"
+#include "ir/onnx/signature.h"
 #include "tests/testing/testing.h"
 
 namespace npuc::testing {
@@ -27,6 +28,17 @@ TEST_CASE("nodes that differ in one part do not share their inferred types") {
   for (const Node* node : model.graph->nodes()) types += ToString(node->output()->type) + " ";
   CHECK(types ==
         "f32[n,4] f32[n,4] f32[m,4] f32[n,6] f16[n,4] f32[1,n,4] f32[n,4,1] f32[n,4] f32[4,n] ");
+}
+
+TEST_CASE("a node with a long attribute or a body has no signature") {
+  Graph graph;
+  Node& node = *graph.Insert(graph.return_node(), {"", "Constant"}, "", {});
+  node.attributes.Set("value_ints", Ints(100'000));
+  CHECK_FALSE(SignatureOf(node, 21));
+  node.attributes.Set("value_ints", Ints(4));
+  CHECK(SignatureOf(node, 21));
+  node.AddBody();
+  CHECK_FALSE(SignatureOf(node, 21));
 }
 
 }  // namespace
