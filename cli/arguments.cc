@@ -57,6 +57,34 @@ void AddQuantizeOptions(CLI::App& command, CompileArguments& arguments) {
       .add_flag("--requantize", arguments.requantize,
                 "Also convert quantized weights that the NPU cannot take, such as 8-bit ones")
       ->group(group);
+  command.add_flag("--symmetric", arguments.symmetric, "Make blocks that have no zero points")
+      ->group(group);
+  command
+      .add_option("--keep-float", arguments.keep_float,
+                  "Spare the matrices whose name or node matches; repeatable")
+      ->type_name("REGEX")
+      ->allow_extra_args(false)
+      ->check(NotEmpty)
+      ->group(group);
+  command.add_option("--embedding", arguments.embedding, "What the embedding table becomes")
+      ->check(CLI::IsMember({"float", "int8", "int4"}))
+      ->capture_default_str()
+      ->group(group);
+  command
+      .add_flag("--calibrate", arguments.calibrate,
+                "Fit the weights to the activations of text that the model samples")
+      ->group(group);
+  command
+      .add_option("--calibration-text", arguments.calibration_text,
+                  "Calibrate on this plain text or JSON Lines too")
+      ->type_name("FILE")
+      ->check(NotEmpty)
+      ->group(group);
+  command
+      .add_option("--calibration-tokens", arguments.calibration_tokens,
+                  "Calibrate on so many tokens; more take longer and lose less")
+      ->type_name("N")
+      ->group(group);
 }
 
 // The flags that `npuc compile` shares with the vendors' spellings of it.

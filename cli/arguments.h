@@ -20,6 +20,12 @@ struct CompileArguments {
   std::string quantize = "int4";
   int64_t block_size = 0;
   bool requantize = false;
+  bool symmetric = false;
+  std::vector<std::string> keep_float;
+  std::string embedding = "float";
+  bool calibrate = false;
+  std::string calibration_text;
+  std::optional<int64_t> calibration_tokens;
   std::string strategy;
   std::vector<std::string> skipped_passes;
   std::string stop_after;

@@ -21,7 +21,9 @@ StatusOr<CompileOptions> ToOptions(const CompileArguments& arguments) {
                                    .quantize = arguments.quantize == "int4",
                                    .requantize = arguments.requantize,
                                    .block_size = arguments.block_size,
-
+                                   .is_symmetric = arguments.symmetric,
+                                   .keep_float = arguments.keep_float,
+                                   .embedding = arguments.embedding,
                                    .model_name = arguments.model_name,
                                    .data_extension = arguments.data_extension,
                                    .data_threshold = arguments.data_threshold,
@@ -34,6 +36,10 @@ StatusOr<CompileOptions> ToOptions(const CompileArguments& arguments) {
                          .verify_each = arguments.verify_each,
                          .dump_folder = PathFromText(arguments.dump_folder)};
   options.adapter = PathFromText(arguments.adapter);
+  if (arguments.calibrate || !arguments.calibration_text.empty() || arguments.calibration_tokens) {
+    options.build.calibration = {.text = PathFromText(arguments.calibration_text),
+                                 .tokens = arguments.calibration_tokens};
+  }
   for (const std::string& setting : arguments.attributes) {
     const size_t equals = setting.find('=');
     if (equals == std::string::npos) {
@@ -47,8 +53,18 @@ StatusOr<CompileOptions> ToOptions(const CompileArguments& arguments) {
 }
 
 StatusOr<CompileResult> CompileWithProgress(CompileOptions options) {
-  ProgressBar bar("writing", ProgressBar::Unit::kBytes);
-  options.progress = [&](uint64_t done, uint64_t total) { bar.Update(done, total); };
+  ProgressBar calibrating("calibrating", ProgressBar::Unit::kTimeLeft);
+  if (options.build.calibration) {
+    options.build.calibration->progress = [&](uint64_t done, uint64_t total) {
+      calibrating.Update(done, total);
+    };
+  }
+  // This bar's clock starts when the writing does.
+  std::optional<ProgressBar> writing;
+  options.progress = [&](uint64_t done, uint64_t total) {
+    if (!writing) writing.emplace("writing", ProgressBar::Unit::kBytes);
+    writing->Update(done, total);
+  };
   return Compile(options);
 }
 

@@ -32,6 +32,18 @@ Status WriteOut(const std::string& shown) {
   return PathError({errno, std::generic_category()}, "write to", "standard output");
 }
 
+std::string Amount(ProgressBar::Unit unit, uint64_t done, uint64_t total, double seconds) {
+  if (unit == ProgressBar::Unit::kSteps) return StrCat(done, " / ", total);
+  const double speed = static_cast<double>(done) / seconds;
+  if (unit == ProgressBar::Unit::kBytes) {
+    return StrCat(FormatBytes(done), " / ", FormatBytes(total), "  ",
+                  FormatBytes(static_cast<uint64_t>(speed)), "/s");
+  }
+  if (done == 0) return "0%";
+  const auto left = static_cast<int64_t>(static_cast<double>(total - done) / speed);
+  return absl::StrFormat("%d%%, %d:%02d left", 100 * done / total, left / 60, left % 60);
+}
+
 }  // namespace
 
 Status PrintResult(const Page& page) {
@@ -76,11 +88,7 @@ void ProgressBar::Update(uint64_t done, uint64_t total) {
   drawn_ = is_terminal_;
   const uint64_t filled = kWidth * done / total;
   const double seconds = std::max(std::chrono::duration<double>(now - start_).count(), 1e-6);
-  const auto speed = static_cast<uint64_t>(static_cast<double>(done) / seconds);
-  const std::string amount =
-      unit_ == Unit::kSteps
-          ? StrCat(done, " / ", total)
-          : StrCat(FormatBytes(done), " / ", FormatBytes(total), "  ", FormatBytes(speed), "/s");
+  const std::string amount = Amount(unit_, done, total, seconds);
   if (!is_terminal_) return Log(StrCat(label_, ": ", amount));
   absl::FPrintF(stderr, "\r%s [%s%s] %s\033[K", label_, std::string(filled, '#'),
                 std::string(kWidth - filled, ' '), amount);

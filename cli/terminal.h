@@ -45,7 +45,7 @@ void Log(std::string_view line);
 // log as a line every half minute.
 class ProgressBar {
  public:
-  enum class Unit : uint8_t { kBytes, kSteps };
+  enum class Unit : uint8_t { kBytes, kSteps, kTimeLeft };
 
   ProgressBar(std::string label, Unit unit);
   ProgressBar(const ProgressBar&) = delete;

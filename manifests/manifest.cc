@@ -1,5 +1,7 @@
 #include "manifests/manifest.h"
 
+#include <absl/strings/escaping.h>
+
 #include "support/json.h"
 #include "support/paths.h"
 #include "weights/checksum.h"
@@ -11,7 +13,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(WrittenFile, path, size, checksum)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Manifest::Options, model_name, max_seq_len,
                                                 attributes, prepared_by, data_extension, positions,
                                                 quantize, requantize, block_size, rotary_rows,
-                                                completes_chat)
+                                                completes_chat, symmetric, keep_float, embedding)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Manifest::FusedNode, name, op_type, layer, pass,
                                                 source_nodes, source_inputs, source_input_slots,
                                                 source_outputs, source_output_slots, bias_outside)
@@ -20,6 +22,9 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Manifest::Blob, name, node, file
                                                 matrices, second_k, second_n)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Manifest::Partition, device, nodes, inputs, outputs,
                                    weight_bytes, file)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CalibrationRecord::Matrix, checksum, error)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CalibrationRecord, sampled_tokens, text_tokens, text_checksum,
+                                   matrices)
 
 namespace {
 
@@ -48,6 +53,37 @@ void Take(Json& object, const char* key, T& value) {
   object.erase(key);
 }
 
+// A large model has a million channel scales, so they are written as Base64.
+Json Encode(const CalibrationRecord& record) {
+  Json json = record;
+  Json& encoded = json["channel_scales"] = Json::object();
+  for (const auto& [tensor, scales] : record.channel_scales)
+    encoded[tensor] = absl::Base64Escape(std::string(scales.begin(), scales.end()));
+  return json;
+}
+
+// Damaged text gives no scales, which validation then finds too few.
+CalibrationRecord DecodeCalibration(const Json& json) {
+  CalibrationRecord record = json;
+  for (const auto& [tensor, encoded] : json.at("channel_scales").items()) {
+    std::string bytes;
+    absl::Base64Unescape(encoded.get<std::string>(), &bytes);
+    record.channel_scales[tensor].assign(bytes.begin(), bytes.end());
+  }
+  return record;
+}
+
+Json Encode(const Manifest::Options& options) {
+  Json json = options;
+  const Json defaults = Manifest::Options();
+  for (const char* key : {"symmetric", "keep_float", "embedding"}) {
+    if (json[key] == defaults[key]) json.erase(key);
+  }
+  if (options.calibration) json["calibration"] = Encode(*options.calibration);
+  json.update(options.of_target);
+  return json;
+}
+
 Manifest Decode(Json json) {
   Manifest manifest;
   Json& of_target = manifest.options.of_target;
@@ -55,6 +91,10 @@ Manifest Decode(Json json) {
   Take(json, "strategy", manifest.strategy);
   json.at("options").get_to(manifest.options);
   Take(json, "options", of_target);
+  if (of_target.contains("calibration")) {
+    manifest.options.calibration = DecodeCalibration(of_target["calibration"]);
+    of_target.erase("calibration");
+  }
   const Json common = manifest.options;
   for (const auto& member : common.items()) of_target.erase(member.key());
   Take(json, "files", manifest.files);
@@ -91,8 +131,7 @@ std::string ToJson(const Manifest& manifest) {
   json["blobs"] = manifest.blobs;
   json["partitions"] = manifest.partitions;
   if (!manifest.strategy.empty()) json["strategy"] = manifest.strategy;
-  json["options"].update(manifest.options);
-  json["options"].update(manifest.options.of_target);
+  json["options"].update(Encode(manifest.options));
   json.update(manifest.sections);
   std::string text = DumpJson(json);
   return text.replace(text.find(kBlankChecksum), kBlankChecksum.size(), Checksum(AsBytes(text)));

@@ -5,6 +5,7 @@
 
 #include <map>
 
+#include "passes/calibration.h"
 #include "support/json.h"
 #include "weights/file_writer.h"
 
@@ -28,6 +29,10 @@ struct Manifest {
     std::string quantize = "none";
     bool requantize = false;
     int64_t block_size = 0;
+    bool symmetric = false;
+    std::vector<std::string> keep_float = {};
+    std::string embedding = "float";
+    std::optional<CalibrationRecord> calibration = {};
     // The rows that the rotary tables were cut to. 0 if they have the source's length.
     int64_t rotary_rows = 0;
     // False in bundles of the first releases, which only copied the source's tokenizer and

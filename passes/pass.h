@@ -20,6 +20,7 @@ struct Compilation {
   DeviceSupport& device;
   Preparation preparation = {};
   std::vector<QuantizedWeights> quantized = {};
+  std::optional<CalibrationRecord> calibration = {};
   // Every step that loses precision or narrows what the model accepts.
   std::vector<std::string> warnings = {};
 };
@@ -49,6 +50,7 @@ class PassContext {
   void RecordQuantized(QuantizedWeights weights) {
     compilation_.quantized.push_back(std::move(weights));
   }
+  void RecordCalibration(CalibrationRecord record) { compilation_.calibration = std::move(record); }
   // The same text is reported once.
   void Warn(std::string text);
 

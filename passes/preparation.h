@@ -1,6 +1,6 @@
 #pragma once
 
-#include "weights/quantize.h"
+#include "passes/calibration.h"
 
 namespace npuc {
 
@@ -18,6 +18,13 @@ struct Preparation {
   bool requantize = false;
   // 0 lets the quantizer choose.
   int64_t block_size = 0;
+  bool is_symmetric = false;
+  // Regular expressions for the matrices that stay float.
+  std::vector<std::string> keep_float = {};
+  // "float", "int8" or "int4".
+  std::string embedding = "float";
+  // Unset for blind rounding.
+  Calibrator calibrator = {};
   // Whether the target's attention always scales its scores by 1 / sqrt(head size).
   bool needs_usual_scale = false;
 };

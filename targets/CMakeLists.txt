@@ -1,4 +1,4 @@
-npuc_library(targets npuc_validate)
+npuc_library(targets npuc_calibrate npuc_validate)
 
 # Each line of the registry names a folder, whose CMakeLists.txt makes npuc_target_<folder>.
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS registry.def)

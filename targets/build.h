@@ -1,6 +1,7 @@
 // The options that every target takes, and the build that it returns.
 #pragma once
 
+#include "calibrate/options.h"
 #include "ir/file_layout.h"
 #include "manifests/manifest.h"
 #include "manifests/report.h"
@@ -20,6 +21,12 @@ struct BuildOptions {
   bool requantize = false;
   // 0 lets the target choose.
   int64_t block_size = 0;
+  bool is_symmetric = false;
+  // Regular expressions for the matrices that stay float.
+  std::vector<std::string> keep_float = {};
+  // "float", "int8" or "int4".
+  std::string embedding = "float";
+  std::optional<CalibrationOptions> calibration = {};
   std::string model_name = "model";
   std::string data_extension = "onnx.data";
   // Larger constants go to the data file.

@@ -77,7 +77,10 @@ StatusOr<Preparation> PreparationFor(const Source& source, const BuildOptions& o
   }
   Preparation preparation{.quantize = options.quantize,
                           .requantize = options.requantize,
-                          .block_size = options.block_size};
+                          .block_size = options.block_size,
+                          .is_symmetric = options.is_symmetric,
+                          .keep_float = options.keep_float,
+                          .embedding = options.embedding};
   preparation.positions =
       source.context_length.value_or(options.max_seq_len.value_or(preparation.positions));
   return preparation;
@@ -114,6 +117,10 @@ StatusOr<Build> RunStrategy(const Strategy& strategy, const BuildOptions& option
   recorded.positions = preparation.positions;
   recorded.quantize = preparation.quantize ? "int4" : "none";
   recorded.requantize = preparation.requantize;
+  recorded.symmetric = preparation.is_symmetric;
+  recorded.keep_float = preparation.keep_float;
+  recorded.embedding = preparation.embedding;
+  recorded.calibration = compilation.calibration;
   recorded.block_size = report.block_size =
       compilation.quantized.empty() ? 0 : preparation.block_size;
   report.quantized = compilation.quantized;

@@ -7,6 +7,7 @@
 #include "support/text.h"
 #include "validate/check_constants.h"
 #include "validate/check_rounding.h"
+#include "validate/check_tables.h"
 #include "validate/same_values.h"
 #include "weights/cast.h"
 
@@ -57,7 +58,10 @@ class Restorer {
       (std::ranges::any_of(parts, was_quantized) ? failures_ : changed_)
           .push_back(std::move(place));
     }
-    if (quantizes_) RestoreTables(weights.tables);
+    if (quantizes_) {
+      std::ranges::move(RestoreTables(*exact_.graph, weights.tables, restored_),
+                        std::back_inserter(failures_));
+    }
     restored_.graph->RemoveUnusedConstants();
     return OkStatus();
   }
@@ -151,37 +155,6 @@ class Restorer {
     fresh->type = result->type.FilledFrom(fresh->type);
     Graph::Supersede(*result, *fresh);
     restored_.graph->EraseUnread({std::exchange(result, fresh)->producer()});
-  }
-
-  // The bundle's fp16 rows are a tensor of their own, which the manifest may name.
-  void PutTable(const Tensor& table, const std::string& name) {
-    Value*& rows = values_.at(name);
-    Node& old = *rows->producer();
-    GraphBuilder builder(restored_, old.next(), old.name);
-    Value* stored = builder.Constant("table", CastFinite(table, DType::kFloat32));
-    Value* fresh =
-        builder.Add("Identity", {builder.Add("Gather", {stored, old.input(1)}, old.attributes)});
-    Graph::Supersede(*std::exchange(rows, fresh), *fresh);
-    restored_.graph->EraseUnread({&old});
-  }
-
-  // The quantizer narrows a table that was quantized in the source's file to fp16.
-  void RestoreTables(std::vector<Tensor> stored) {
-    for (const Node* lookup : exact_.graph->nodes()) {
-      const std::optional<Tensor> source = TableOf(*lookup);
-      const auto found =
-          source ? std::ranges::find(stored, source->dims(), &Tensor::dims) : stored.end();
-      if (found == stored.end()) continue;
-      const Tensor table = std::move(*found);
-      stored.erase(found);
-      if (source->dtype() != DType::kFloat32 || table.dtype() != DType::kFloat16) continue;
-      if (!HaveSameBytes(table, CastFinite(*source, DType::kFloat16))) {
-        failures_.push_back({StrCat("the table '", lookup->input(0)->name(),
-                                    "' is not the source's, rounded to f16")});
-        continue;
-      }
-      PutTable(table, lookup->output()->name());
-    }
   }
 
   const Model& exact_;

@@ -8,6 +8,12 @@ namespace npuc {
 
 inline constexpr int64_t kQuantizerBlockSizes[] = {32, 64, 128};
 
+struct BlockFormat {
+  int64_t size;
+  // Whether every zero point is 8, and so none is stored. A scale may then be negative.
+  bool is_symmetric = false;
+};
+
 // The L2 norm of the quantization error, relative to the matrix's norm. It is measured while
 // quantizing, so it is nullopt until the whole result has been read.
 using QuantizationError = std::function<std::optional<double>()>;

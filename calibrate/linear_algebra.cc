@@ -1,0 +1,84 @@
+#include "calibrate/linear_algebra.h"
+
+#include <cblas.h>
+
+#include "support/system.h"
+
+namespace npuc {
+namespace {
+
+struct Routines {
+  decltype(&openblas_set_num_threads) set_threads;
+  decltype(&cblas_sgemm) gemm;
+  decltype(&cblas_ssyrk) syrk;
+  decltype(&cblas_strmm) trmm;
+  decltype(&cblas_strsm) trsm;
+  // LAPACK's own entry, which takes columns first and so saves LAPACKE's copy of the matrix.
+  void (*potrf)(const char* triangle, const blasint* n, float* a, const blasint* pitch,
+                blasint* fault, size_t triangle_length);
+};
+
+template <typename Function>
+Status Load(const char* name, Function*& function) {
+  ABSL_ASSIGN_OR_RETURN(void* address, LoadFunction("libopenblas.so.0", name));
+  function = reinterpret_cast<Function*>(address);
+  return OkStatus();
+}
+
+StatusOr<Routines> LoadRoutines() {
+  Routines routines{};
+  ABSL_RETURN_IF_ERROR(Load("openblas_set_num_threads", routines.set_threads));
+  ABSL_RETURN_IF_ERROR(Load("cblas_sgemm", routines.gemm));
+  ABSL_RETURN_IF_ERROR(Load("cblas_ssyrk", routines.syrk));
+  ABSL_RETURN_IF_ERROR(Load("cblas_strmm", routines.trmm));
+  ABSL_RETURN_IF_ERROR(Load("cblas_strsm", routines.trsm));
+  ABSL_RETURN_IF_ERROR(Load("spotrf_", routines.potrf));
+  routines.set_threads(1);
+  return routines;
+}
+
+const StatusOr<Routines>& Blas() {
+  static const StatusOr<Routines> routines = LoadRoutines();
+  return routines;
+}
+
+CBLAS_TRANSPOSE Of(Form form) { return form == Form::kPlain ? CblasNoTrans : CblasTrans; }
+blasint Int(int64_t size) { return static_cast<blasint>(size); }
+
+void ApplyTriangle(decltype(&cblas_strmm) routine, View lower, Form form, MutableView b) {
+  routine(CblasRowMajor, CblasLeft, CblasLower, Of(form), CblasNonUnit, Int(b.rows), Int(b.columns),
+          1, lower.data, Int(lower.pitch), b.data, Int(b.pitch));
+}
+
+}  // namespace
+
+Status LoadLinearAlgebra() { return Blas().status(); }
+
+void Multiply(View a, Form a_form, View b, Form b_form, float keep, MutableView c) {
+  Blas()->gemm(CblasRowMajor, Of(a_form), Of(b_form), Int(c.rows), Int(c.columns),
+               Int(a_form == Form::kPlain ? a.columns : a.rows), 1, a.data, Int(a.pitch), b.data,
+               Int(b.pitch), keep, c.data, Int(c.pitch));
+}
+
+void AddGram(View a, MutableView c) {
+  Blas()->syrk(CblasRowMajor, CblasLower, CblasTrans, Int(a.columns), Int(a.rows), 1, a.data,
+               Int(a.pitch), 1, c.data, Int(c.pitch));
+}
+
+bool Factor(MutableView a) {
+  const blasint size = Int(a.rows);
+  const blasint pitch = Int(a.pitch);
+  blasint fault = 0;
+  Blas()->potrf("U", &size, a.data, &pitch, &fault, 1);
+  return fault == 0;
+}
+
+void MultiplyByTriangle(View lower, Form form, MutableView b) {
+  ApplyTriangle(Blas()->trmm, lower, form, b);
+}
+
+void DivideByTriangle(View lower, Form form, MutableView b) {
+  ApplyTriangle(Blas()->trsm, lower, form, b);
+}
+
+}  // namespace npuc

@@ -1,0 +1,50 @@
+// What the quantize pass asks of calibration, and what a bundle records of the answer.
+#pragma once
+
+#include <map>
+
+#include "ir/graph.h"
+#include "weights/quantize.h"
+
+namespace npuc {
+
+// A factor for each channel of a tensor that only matmuls read, in sixteenths of an octave. The
+// matrices' rows are multiplied by the factors, and the tensor's producer is divided by them.
+using ChannelScales = std::vector<int8_t>;
+
+// All that validation needs of a calibration. The manifest holds it.
+struct CalibrationRecord {
+  struct Matrix {
+    // StepsChecksum() of the 4-bit values.
+    std::string checksum;
+    // The L2 norm of the change, relative to the matrix's norm, with the channel scales in both.
+    double error = 0;
+  };
+
+  int64_t sampled_tokens = 0;
+  int64_t text_tokens = 0;
+  // Empty without --calibration-text.
+  std::string text_checksum;
+  // By the name of the tensor.
+  std::map<std::string, ChannelScales> channel_scales;
+  // By the name of the matmul's result.
+  std::map<std::string, Matrix> matrices;
+};
+
+// A matmul to quantize. Its matrix is to hold the constant factor that follows the matmul.
+struct CalibratedMatMul {
+  const Node* node;
+  float factor = 1;
+};
+
+struct Calibration {
+  // One for each matmul, with bf16 scales and with the record's channel scales folded in.
+  std::vector<QuantizedMatrix> matrices;
+  CalibrationRecord record;
+  std::vector<std::string> warnings;
+};
+
+using Calibrator = std::function<StatusOr<Calibration>(
+    const Model& model, std::span<const CalibratedMatMul> matmuls, BlockFormat format)>;
+
+}  // namespace npuc
