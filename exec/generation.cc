@@ -15,7 +15,6 @@ namespace {
 
 // The graph's structure does not tell the role of each input, so inputs are known by the names that
 // every exporter and runtime uses.
-constexpr std::string_view kTokens = "input_ids";
 constexpr std::string_view kMask = "attention_mask";
 constexpr std::string_view kPositions = "position_ids";
 
@@ -99,7 +98,7 @@ struct Step {
 StatusOr<Array> Feed(const Value& input, const Step& step) {
   const DType dtype = input.type.dtype;
   const int64_t length = std::ssize(step.tokens);
-  if (input.name() == kTokens) return Array::OfInts(dtype, {1, length}, step.tokens);
+  if (input.name() == kTokenInput) return Array::OfInts(dtype, {1, length}, step.tokens);
   if (input.name() == kMask) {
     const int64_t total = step.past + length;
     if (IsActivationType(dtype)) {
@@ -120,7 +119,7 @@ int64_t VocabularySize(const Graph& graph) {
     const Value* ids = node->input(1);
     while (ids && As<op::Reshape>(ids->producer())) ids = ids->producer()->input(0);
     ids = InputBehindCasts(ids);
-    if (node->op_type.starts_with("Gather") && node->input(0) && ids && ids->name() == kTokens) {
+    if (node->op_type.starts_with("Gather") && node->input(0) && ids && ids->name() == kTokenInput) {
       return std::max<int64_t>(node->input(0)->type.dim(0).size(), 0);
     }
   }
@@ -136,7 +135,7 @@ std::vector<std::string> ResultNames(const Graph& graph) {
 
 std::vector<std::string> UnknownInputs(const Graph& graph) {
   const std::map<std::string, CacheLink> caches = FindCaches(graph);
-  constexpr std::string_view kKnown[] = {kTokens, kMask, kPositions, "inputs_embeds",
+  constexpr std::string_view kKnown[] = {kTokenInput, kMask, kPositions, "inputs_embeds",
                                          "num_logits_to_keep"};
   std::vector<std::string> names;
   for (const Value* input : graph.inputs()) {

@@ -5,6 +5,9 @@
 
 namespace npuc {
 
+// The name that every exporter and runtime gives to the input of token ids.
+inline constexpr std::string_view kTokenInput = "input_ids";
+
 struct Prompt {
   std::vector<int64_t> tokens;
   // How many leading tokens run together as the prefill. The remaining tokens run one at a time.

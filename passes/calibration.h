@@ -15,9 +15,8 @@ using ChannelScales = std::vector<int8_t>;
 // All that validation needs of a calibration. The manifest holds it.
 struct CalibrationRecord {
   struct Matrix {
-    // StepsChecksum() of the 4-bit values.
+    // The checksum and the column error of its Fingerprint, with the channel scales folded in.
     std::string checksum;
-    // The L2 norm of the change, relative to the matrix's norm, with the channel scales in both.
     double error = 0;
   };
 
@@ -27,7 +26,7 @@ struct CalibrationRecord {
   std::string text_checksum;
   // By the name of the tensor.
   std::map<std::string, ChannelScales> channel_scales;
-  // By the name of the matmul's result.
+  // By the name of the matmul.
   std::map<std::string, Matrix> matrices;
 };
 
@@ -39,7 +38,7 @@ struct CalibratedMatMul {
 
 struct Calibration {
   // One for each matmul, with bf16 scales and with the record's channel scales folded in.
-  std::vector<QuantizedMatrix> matrices;
+  std::vector<Quantization> matrices;
   CalibrationRecord record;
   std::vector<std::string> warnings;
 };

@@ -81,9 +81,10 @@ std::optional<ConstantMatrix> FindDequantized(const Node& node) {
 
 }  // namespace
 
-bool HasUsualInt4Weights(const Node& node) {
+bool HasUsualInt4Weights(const Node& node, bool must_be_symmetric) {
   const auto matmul = As<op::MatMulNBits>(&node);
   if (!matmul || RefuseUnlessInt4(*matmul)) return false;
+  if (must_be_symmetric && matmul->projection().zero_points()) return false;
   const int64_t block_size = matmul->projection().block_size();
   return block_size % (block_size < 128 ? 32 : 128) == 0;
 }

@@ -21,7 +21,7 @@ struct ConstantMatrix {
 std::optional<ConstantMatrix> MatrixOf(const Node& node);
 
 // Whether the node is a MatMulNBits whose weights every NPU takes as they are stored, so that even
-// --requantize leaves them alone.
-bool HasUsualInt4Weights(const Node& node);
+// --requantize leaves them alone. With `must_be_symmetric`, they must have no zero points.
+bool HasUsualInt4Weights(const Node& node, bool must_be_symmetric = false);
 
 }  // namespace npuc

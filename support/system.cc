@@ -76,6 +76,14 @@ StatusOr<std::shared_ptr<const File>> File::Create(const fs::path& path, uint64_
   return file;
 }
 
+StatusOr<std::shared_ptr<const File>> File::CreateScratch() {
+  ABSL_ASSIGN_OR_RETURN(const std::unique_ptr<TempFolder> folder, TempFolder::Create());
+  const fs::path path = folder->path() / "scratch";
+  const int descriptor = OpenDescriptor(path, O_RDWR | O_CREAT | O_EXCL);
+  if (descriptor < 0) return LastError("create", path);
+  return std::shared_ptr<const File>(new File(descriptor, path));
+}
+
 File::~File() { close(descriptor_); }
 
 Status File::ReadAt(uint64_t offset, MutableBytes out) const {

@@ -21,6 +21,8 @@ class File {
   static StatusOr<std::shared_ptr<const File>> Open(const fs::path& path);
   // Creates a file that must not exist yet, and reserves `size` bytes for it.
   static StatusOr<std::shared_ptr<const File>> Create(const fs::path& path, uint64_t size);
+  // Creates a file in the temporary folder that has no name, and so goes with its last reader.
+  static StatusOr<std::shared_ptr<const File>> CreateScratch();
 
   File(const File&) = delete;
   File& operator=(const File&) = delete;

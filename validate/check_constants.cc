@@ -63,7 +63,7 @@ class NodeComparison {
     const Node* source = found == values_.end() ? nullptr : found->second->producer();
     if (!source || !source->Is(node.op())) return nullptr;
     const bool is_requantized = As<op::MatMulNBits>(source) && manifest_.options.requantize &&
-                                IsQuantized(manifest_) && !HasUsualInt4Weights(*source);
+                                IsQuantized(manifest_) && !HasUsualInt4Weights(*source, manifest_.options.symmetric);
     return is_requantized ? nullptr : source;
   }
 

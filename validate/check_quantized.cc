@@ -16,6 +16,8 @@ namespace {
 
 // 4-bit blocks lose about 0.08 of normal weights, and 0.2 of the worst. A wrong layout loses 1.4.
 constexpr double kLargestMatrixError = 0.3;
+// Calibration moves the error to directions that text seldom takes, but that random inputs do.
+constexpr double kLargestCalibratedError = 0.6;
 
 // The product of the constant factors, for each of `n` columns.
 StatusOr<std::vector<float>> ColumnFactors(const Product& product, int64_t n) {
@@ -40,7 +42,7 @@ class Restorer {
         values_(ValuesByName(*restored_.graph)),
         rule_{manifest.options.block_size, IsRescaled(manifest)},
         quantizes_(IsQuantized(manifest)),
-        requantizes_(manifest.options.requantize),
+        built_(manifest.options),
         options_(options) {}
 
   // Only a system failure is an error.
@@ -81,7 +83,7 @@ class Restorer {
   // Weights that came in 4 bits stay the source's, against which the bundle must be exact.
   bool WasQuantized(const Part& part) const {
     return quantizes_ && (!part.source.is_quantized ||
-                          (requantizes_ && !HasUsualInt4Weights(*part.product.matmul)));
+                          (built_.requantize && !HasUsualInt4Weights(*part.product.matmul, built_.symmetric)));
   }
 
   // Empty unless every product comes from a matmul. If it is empty, the reference keeps the
@@ -121,12 +123,20 @@ class Restorer {
         continue;
       }
       ABSL_ASSIGN_OR_RETURN(const std::vector<float> factors, ColumnFactors(part.product, n));
-      ABSL_RETURN_IF_ERROR(
-          Within(CheckRounding(columns, part.source.floats, factors, rule_, options_.threads), "'",
-                 part.source.name, "'"));
+      ABSL_RETURN_IF_ERROR(Within(CheckChanged(columns, part, factors), "'", part.source.name, "'"));
       Put(columns, part.product, place);
     }
     return OkStatus();
+  }
+
+  Status CheckChanged(const QuantizedMatrix& stored, const Part& part,
+                      std::span<const float> factors) const {
+    const Tensor& source = part.source.floats;
+    if (!built_.calibration) return CheckRounding(stored, source, factors, rule_, options_.threads);
+    const auto recorded = built_.calibration->matrices.find(part.product.matmul->name);
+    if (recorded == built_.calibration->matrices.end())
+      return CheckFailed("the manifest has no record of its calibration");
+    return CheckFingerprint(stored, source, factors, recorded->second, rule_, options_.threads);
   }
 
   // A factor behind a matmul that came in 4 bits stays a node of its own.
@@ -163,7 +173,7 @@ class Restorer {
   ValueMap values_;
   RoundingRule rule_;
   bool quantizes_;
-  bool requantizes_;
+  const Manifest::Options& built_;
   const CompareOptions& options_;
   std::vector<ChangedMatrix> matrices_;
   std::vector<Failure> failures_;
@@ -194,7 +204,7 @@ StatusOr<std::optional<Reference>> FindReference(const Model& bundle, const Mani
     validation.notes.emplace_back("the bundle was not run, since its weights are not the source's");
     return std::nullopt;
   }
-  const WeightChange change{"quantize", "4 bits explain", kLargestMatrixError, restorer.matrices()};
+  const WeightChange change{"quantize", "4 bits explain", manifest.options.calibration ? kLargestCalibratedError : kLargestMatrixError, restorer.matrices()};
   ABSL_ASSIGN_OR_RETURN(Trace results, CheckChangedWeights(CopyInFp32(exact), restorer.restored(),
                                                            change, trial, validation, run));
   return Reference{std::move(restorer.restored()), std::move(results)};

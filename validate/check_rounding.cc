@@ -7,8 +7,10 @@
 #include "support/parallel.h"
 #include "validate/rounding_kernel.h"
 #include "weights/cast.h"
+#include "weights/fingerprint.h"
 #include "weights/matrix_views.h"
 #include "weights/rows.h"
+#include "weights/stored_band.h"
 
 namespace npuc {
 namespace {
@@ -41,13 +43,7 @@ Status Explain(const RoundedColumn& column, const RoundingFault& fault) {
 Status CheckRounding(const QuantizedMatrix& stored, const Tensor& source,
                      std::span<const float> factors, RoundingRule rule, int threads) {
   const int64_t k = stored.k;
-  const int64_t blocks = stored.blocks();
-  const int64_t width = blocks * stored.block_size / 2;
-  const int64_t zero_width = CeilDiv(blocks, 2);
   const Tensor columns = CastFinite(Transposed(source), DType::kFloat32);
-  const Tensor all_scales = CastFinite(stored.scales, DType::kFloat32);
-  const Tensor all_zeros =
-      stored.zero_points.value_or(Tensor::Filled(DType::kUint8, {stored.n, zero_width}, 0x88));
   if (rule.block_size % stored.block_size != 0) rule.block_size = stored.block_size;
   if (stored.block_size % kRoundingLanes != 0)
     return CheckFailed("it has blocks of ", stored.block_size, ", which no quantizer writes");
@@ -58,16 +54,11 @@ Status CheckRounding(const QuantizedMatrix& stored, const Tensor& source,
     const int64_t count = std::min(band_columns, stored.n - left);
     const Scratch weights(count * k * sizeof(float));
     ABSL_RETURN_IF_ERROR(columns.Read(left * k * sizeof(float), weights.bytes()));
-    ABSL_ASSIGN_OR_RETURN(const auto quants,
-                          ReadElements<uint8_t>(stored.quants, left * width, count * width));
-    ABSL_ASSIGN_OR_RETURN(const auto scales,
-                          ReadElements<float>(all_scales, left * blocks, count * blocks));
-    ABSL_ASSIGN_OR_RETURN(const auto zeros,
-                          ReadElements<uint8_t>(all_zeros, left * zero_width, count * zero_width));
+    ABSL_ASSIGN_OR_RETURN(const StoredBand read, StoredBand::Read(stored, left, count));
     for (int64_t i = 0; i < count; ++i) {
-      const RoundedColumn column{.quants = &quants[i * width],
-                                 .zero_points = &zeros[i * zero_width],
-                                 .scales = &scales[i * blocks],
+      const RoundedColumn column{.quants = read.quants(i),
+                                 .zero_points = read.zero_points(i),
+                                 .scales = read.scales(i),
                                  .block_size = stored.block_size,
                                  .source = ElementsIn<float>(weights.bytes()).subspan(i * k, k),
                                  .factor = factors[left + i]};
@@ -76,6 +67,18 @@ Status CheckRounding(const QuantizedMatrix& stored, const Tensor& source,
     }
     return OkStatus();
   });
+}
+
+Status CheckFingerprint(const QuantizedMatrix& stored, const Tensor& source,
+                        std::span<const float> factors, const CalibrationRecord::Matrix& recorded,
+                        RoundingRule rule, int threads) {
+  ABSL_ASSIGN_OR_RETURN(const Fingerprint found, FingerprintOf(stored, source, factors, threads));
+  if (found.checksum != recorded.checksum)
+    return CheckFailed("its 4-bit values are not those that the calibration chose");
+  const double slack = (rule.is_rescaled ? 1e-2 : 1e-6) * recorded.error;
+  if (std::abs(found.column_error - recorded.error) <= slack) return OkStatus();
+  return CheckFailed(absl::StrFormat("it is off by %.7g, but the calibration left it off by %.7g",
+                                     found.column_error, recorded.error));
 }
 
 }  // namespace npuc

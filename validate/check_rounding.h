@@ -1,7 +1,7 @@
 // Whether 4-bit weights are a rounding of the source's, whichever quantizer chose their scales.
 #pragma once
 
-#include "weights/quantized_matrix.h"
+#include "passes/calibration.h"
 
 namespace npuc {
 
@@ -20,5 +20,11 @@ struct RoundingRule {
 //  3. they cut off no weight by more than half of that range.
 Status CheckRounding(const QuantizedMatrix& stored, const Tensor& source,
                      std::span<const float> factors, RoundingRule rule, int threads);
+
+// Calibrated weights make up for each other's errors, and so are not the nearest values. They must
+// be the very values that were recorded, and just as far from the source as was recorded.
+Status CheckFingerprint(const QuantizedMatrix& stored, const Tensor& source,
+                        std::span<const float> factors, const CalibrationRecord::Matrix& recorded,
+                        RoundingRule rule, int threads);
 
 }  // namespace npuc

@@ -1,6 +1,7 @@
 #include "validate/decoder_graph.h"
 
 #include "ir/extract.h"
+#include "passes/channel_scales.h"
 #include "passes/pass_manager.h"
 
 namespace npuc {
@@ -23,11 +24,16 @@ bool IsRescaled(const Manifest& manifest) {
 
 StatusOr<Model> ExactDecoderGraph(const Model& source, const Manifest& manifest) {
   const Manifest::Options& options = manifest.options;
+  const auto fold = [&](PassContext& context) {
+    return FoldChannelScales(context.graph(), options.calibration->channel_scales);
+  };
+  const Pass folding{.name = "quantize", .subpasses = {WholeGraph(fold)}, .stage = Stage::kPrepare};
   std::vector<Strategy::Step> steps;
   for (const std::string& name : options.prepared_by) {
     ABSL_ASSIGN_OR_RETURN(const Pass* pass, FindPass(name));
     if (pass->stage != Stage::kPrepare) return BadInput(name, " is not a prepare pass");
     if (!pass->is_lossy) steps.push_back({pass});
+    if (name == folding.name && options.calibration) steps.push_back({&folding});
   }
   // The pass that reads needs_usual_scale is only listed if the flag was set.
   Preparation preparation{.needs_usual_scale = true};

@@ -13,6 +13,7 @@ bool IsQuantized(const Manifest& manifest);
 bool IsRescaled(const Manifest& manifest);
 
 // The source after the manifest's prepare passes but the quantizer, so with its own weights.
+// A calibration's channel scales are folded in.
 StatusOr<Model> ExactDecoderGraph(const Model& source, const Manifest& manifest);
 
 using ValueMap = std::map<std::string, Value*>;

@@ -146,34 +146,54 @@ class Conversion final : public RowRecipe {
   DType dtype_;
 };
 
-// A product of fp32 values. Only a Conversion reads it, so reads cover whole, aligned elements.
+// A product of fp32 values, in which the factors take turns for `run` elements each. Only a
+// Conversion reads it, so reads cover whole, aligned elements.
 class Product final : public Recipe {
  public:
-  Product(Tensor source, float factor) : source_(std::move(source)), factor_(factor) {}
+  Product(Tensor source, std::vector<float> factors, uint64_t run)
+      : source_(std::move(source)), factors_(std::move(factors)), run_(run) {}
 
   Status Read(uint64_t offset, MutableBytes out) const override {
     ABSL_RETURN_IF_ERROR(source_.Read(offset, out));
+    uint64_t turn = offset / sizeof(float) / run_ % factors_.size();
+    uint64_t left = run_ - offset / sizeof(float) % run_;
     for (float& value : ElementsIn<float>(out)) {
-      value *= factor_;
+      value *= factors_[turn];
+      if (--left > 0) continue;
+      left = run_;
+      if (++turn == factors_.size()) turn = 0;
     }
     return OkStatus();
   }
 
   std::string Describe() const override {
-    return StrCat(factor_, " * ", source_.recipe().Describe());
+    return StrCat(factors_.size() == 1 ? StrCat(factors_[0]) : "factors", " * ",
+                  source_.recipe().Describe());
   }
 
  private:
   Tensor source_;
-  float factor_;
+  std::vector<float> factors_;
+  uint64_t run_;
 };
+
+Tensor Times(const Tensor& tensor, std::vector<float> factors, uint64_t run) {
+  const auto product =
+      std::make_shared<Product>(CastFinite(tensor, DType::kFloat32), std::move(factors), run);
+  return CastFinite({DType::kFloat32, tensor.dims(), product}, tensor.dtype());
+}
 
 }  // namespace
 
 Tensor Scaled(const Tensor& tensor, float factor) {
   if (IsTransposed(tensor)) return Transposed(Scaled(Transposed(tensor), factor));
-  const auto product = std::make_shared<Product>(CastFinite(tensor, DType::kFloat32), factor);
-  return CastFinite({DType::kFloat32, tensor.dims(), product}, tensor.dtype());
+  return Times(tensor, {factor}, UINT64_MAX);
+}
+
+Tensor ScaledAlong(const Tensor& matrix, int axis, std::vector<float> factors) {
+  if (IsTransposed(matrix))
+    return Transposed(ScaledAlong(Transposed(matrix), 1 - axis, std::move(factors)));
+  return Times(matrix, std::move(factors), axis == 0 ? matrix.dims()[1] : 1);
 }
 
 Tensor CastFinite(const Tensor& tensor, DType dtype) {

@@ -13,6 +13,9 @@ Tensor CastFinite(const Tensor& tensor, DType dtype);
 // The same check and rounding for `tensor` times `factor`, in its own type.
 Tensor Scaled(const Tensor& tensor, float factor);
 
+// The same with a factor for each row (`axis` 0) or each column (`axis` 1) of a matrix.
+Tensor ScaledAlong(const Tensor& matrix, int axis, std::vector<float> factors);
+
 // Whether typical scales, times `factor`, stay in the range in which fp16 keeps its precision.
 inline bool FitsFp16Scales(float factor) {
   return std::abs(factor) >= 0x1p-6F && std::abs(factor) <= 0x1p6F;

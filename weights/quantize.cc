@@ -36,11 +36,12 @@ struct Band {
 
 class Quantizer {
  public:
-  Quantizer(const Tensor& matrix, int64_t block_size)
+  Quantizer(const Tensor& matrix, int64_t block_size, bool is_symmetric)
       : k_(matrix.dims()[0]),
         n_(matrix.dims()[1]),
         block_size_(block_size),
         blocks_(CeilDiv(k_, block_size)),
+is_symmetric_(is_symmetric),
         is_by_column_(IsTransposed(matrix)),
         source_(CastFinite(is_by_column_ ? Transposed(matrix) : matrix, DType::kFloat32)),
         band_columns_(is_by_column_ ? 64 : 512),
@@ -103,7 +104,7 @@ class Quantizer {
                                         std::span(values).subspan(column * padded, at_once * k_)));
       }
       for (int64_t first = 0; first < columns * blocks_; first += kBlockGroup) {
-        QuantizeConsecutive(&values[first * block_size_], block_size_, group);
+        QuantizeConsecutive(&values[first * block_size_], {block_size_, is_symmetric_}, group);
         Store(group, std::min(kBlockGroup, columns * blocks_ - first), left * blocks_ + first, 1,
               band);
       }
@@ -128,7 +129,7 @@ class Quantizer {
                        std::span(values).subspan(row * pitch, at_once * band.columns)));
       }
       for (int64_t left = 0; left < band.columns; left += kBlockGroup) {
-        QuantizeSideBySide(&values[left], block_size_, pitch, group);
+        QuantizeSideBySide(&values[left], {block_size_, is_symmetric_}, pitch, group);
         Store(group, std::min(kBlockGroup, band.columns - left), left * blocks_ + block, blocks_,
               band);
       }
@@ -179,6 +180,7 @@ class Quantizer {
   int64_t n_;
   int64_t block_size_;
   int64_t blocks_;
+  bool is_symmetric_;
   bool is_by_column_;
   Tensor source_;
   // By row, each line of a band takes a read of its own, so bands are wide.
@@ -214,8 +216,8 @@ bool IsYetToBeQuantized(const Tensor& tensor) {
   return dynamic_cast<const QuantizedPart*>(&tensor.recipe()) != nullptr;
 }
 
-Quantization Quantize(const Tensor& matrix, int64_t block_size, DType scale_dtype) {
-  const auto quantizer = std::make_shared<Quantizer>(matrix, block_size);
+Quantization Quantize(const Tensor& matrix, int64_t block_size, DType scale_dtype, bool is_symmetric) {
+  const auto quantizer = std::make_shared<Quantizer>(matrix, block_size, is_symmetric);
   const auto part = [&](Part which, DType dtype, Tensor::Dims dims) {
     return Tensor(dtype, std::move(dims), std::make_shared<QuantizedPart>(quantizer, which));
   };
@@ -227,7 +229,7 @@ Quantization Quantize(const Tensor& matrix, int64_t block_size, DType scale_dtyp
            .block_size = block_size,
            .quants = part(kQuants, DType::kUint8, {n, blocks, block_size / 2}),
            .scales = CastFinite(part(kScales, DType::kBfloat16, {n, blocks}), scale_dtype),
-           .zero_points = part(kZeroPoints, DType::kUint8, {n, CeilDiv(blocks, 2)})},
+           .zero_points = is_symmetric ? std::nullopt : std::optional(part(kZeroPoints, DType::kUint8, {n, CeilDiv(blocks, 2)}))},
           [quantizer] { return quantizer->RelativeError(); }};
 }
 

@@ -2,17 +2,12 @@
 
 #include <functional>
 
+#include "weights/quantize_blocks.h"
 #include "weights/quantized_matrix.h"
 
 namespace npuc {
 
 inline constexpr int64_t kQuantizerBlockSizes[] = {32, 64, 128};
-
-struct BlockFormat {
-  int64_t size;
-  // Whether every zero point is 8, and so none is stored. A scale may then be negative.
-  bool is_symmetric = false;
-};
 
 // The L2 norm of the quantization error, relative to the matrix's norm. It is measured while
 // quantizing, so it is nullopt until the whole result has been read.
@@ -26,8 +21,8 @@ struct Quantization {
 // Whether reading the tensor would run the quantizer, and so read a whole matrix of floats.
 bool IsYetToBeQuantized(const Tensor& tensor);
 
-// A K x N matrix of floats, lazily as 4-bit blocks with zero points. Each block gets the range with
+// A K x N matrix of floats, lazily as 4-bit blocks. Each block gets the range with
 // the least squared error among several, and a scale that bf16 and fp16 both hold exactly.
-Quantization Quantize(const Tensor& matrix, int64_t block_size, DType scale_dtype);
+Quantization Quantize(const Tensor& matrix, int64_t block_size, DType scale_dtype, bool is_symmetric = false);
 
 }  // namespace npuc

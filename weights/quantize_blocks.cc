@@ -6,13 +6,12 @@
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 #include <utility>
+#include "weights/stored_scale-inl.h"
 // clang-format on
 
 HWY_BEFORE_NAMESPACE();
 namespace npuc::HWY_NAMESPACE {
 namespace {
-
-namespace hn = hwy::HWY_NAMESPACE;
 
 using Floats = hn::CappedTag<float, kBlockGroup>;
 using Words = hn::RebindToUnsigned<Floats>;
@@ -35,22 +34,8 @@ constexpr float kFixedRange = 2048;
 // span 15 steps, so more than 15 steps clip.
 constexpr int16_t kSixteenths[] = {224, 232, 240, 246, 253, 259, 267, 278};
 static_assert(16 * kFixedRange == 0x1p15F, "a fixed-point product must give the number of steps");
-// fp16's smallest step.
-constexpr float kLeastScale = 0x1p-24F;
 
 HWY_INLINE V Splat(float value) { return hn::Set(Floats(), value); }
-
-HWY_INLINE V Masked(V values, uint32_t added, uint32_t kept) {
-  const Words u;
-  return hn::BitCast(Floats(),
-                     hn::And(hn::Add(hn::BitCast(u, values), hn::Set(u, added)), hn::Set(u, kept)));
-}
-
-HWY_INLINE V ToStoredScale(V scale) {
-  const V tiny = hn::Mul(hn::Round(hn::Mul(scale, Splat(1 / kLeastScale))), Splat(kLeastScale));
-  const V bf16 = Masked(scale, 0x8000, 0xFFFF0000);
-  return hn::Max(hn::IfThenElse(hn::Lt(scale, Splat(0x1p-17F)), tiny, bf16), Splat(kLeastScale));
-}
 
 struct Choice {
   V scale;
@@ -63,7 +48,7 @@ HWY_INLINE hn::Vec<Shorts> Paired(hn::Vec<Sums> low, hn::Vec<Sums> high) {
 }
 
 // Each try rounds to a grid, and then fits the scale to those roundings by least squares.
-HWY_INLINE Choice Search(Blocks blocks) {
+HWY_INLINE Choice Search(Blocks blocks, bool is_symmetric) {
   const Floats d;
   const Sums sums;
   const Shorts shorts;
@@ -77,8 +62,10 @@ HWY_INLINE Choice Search(Blocks blocks) {
   }
   const V low = hn::Min(lows[0], lows[1]);
   const V high = hn::Max(highs[0], highs[1]);
-  const V range = hn::Clamp(hn::Sub(high, low), Splat(kLeastScale), Splat(0x1p127F));
-  const V to_fixed = hn::Div(Splat(kFixedRange), range);
+  const V span = is_symmetric ? hn::Mul(hn::Max(high, hn::Neg(low)), Splat(2)) : hn::Sub(high, low);
+  V to_fixed = hn::Div(Splat(kFixedRange), hn::Clamp(span, Splat(kLeastScale), Splat(0x1p127F)));
+  // A symmetric grid reaches one step further down than up, so the larger extreme is turned down.
+  if (is_symmetric) to_fixed = hn::CopySignToAbs(to_fixed, hn::Sub(hn::Abs(low), high));
   HWY_ALIGN int16_t pairs[kLongestBlock / 2][2 * kBlockGroup];
   for (int64_t i = 0; i < blocks.size; i += 2) {
     hn::Store(Paired(hn::NearestIntInRange(sums, hn::Mul(blocks[i], to_fixed)),
@@ -91,7 +78,7 @@ HWY_INLINE Choice Search(Blocks blocks) {
   V best_gain = hn::Zero(d);
   for (const int16_t sixteenths : kSixteenths) {
     const V middle_step = hn::Mul(middle, Splat(static_cast<float>(sixteenths) * 0x1p-16F));
-    const V zero = hn::Clamp(hn::Round(hn::Sub(Splat(7.5F), middle_step)), Splat(0), Splat(15));
+    const V zero = is_symmetric ? Splat(8) : hn::Clamp(hn::Round(hn::Sub(Splat(7.5F), middle_step)), Splat(0), Splat(15));
     const auto whole_zero = hn::NearestIntInRange(sums, zero);
     const auto least = hn::Neg(Paired(whole_zero, whole_zero));
     const auto greatest = hn::Add(least, hn::Set(shorts, 15));
@@ -163,25 +150,25 @@ HWY_INLINE void Unzip(D d, const hn::TFromD<D>* from, int64_t count, hn::TFromD<
   }
 }
 
-void SideBySide(const float* values, int64_t block_size, int64_t pitch, QuantizedGroup& out) {
+void SideBySide(const float* values, BlockFormat format, int64_t pitch, QuantizedGroup& out) {
   for (size_t lane = 0; lane < kBlockGroup; lane += hn::Lanes(Floats())) {
-    const Blocks blocks{values + lane, pitch, block_size};
-    Encode(blocks, Search(blocks), out.words, lane, out);
+    const Blocks blocks{values + lane, pitch, format.size};
+    Encode(blocks, Search(blocks, format.is_symmetric), out.words, lane, out);
   }
   HWY_ALIGN uint32_t spare[kLongestBlock / 8 * kBlockGroup];
   for (int64_t width = 1; width < kBlockGroup; width *= 4) {
-    Unzip(Words(), out.words, block_size / 8 * kBlockGroup, spare);
-    Unzip(Words(), spare, block_size / 8 * kBlockGroup, out.words);
+    Unzip(Words(), out.words, format.size / 8 * kBlockGroup, spare);
+    Unzip(Words(), spare, format.size / 8 * kBlockGroup, out.words);
   }
 }
 
-void Consecutive(const float* values, int64_t block_size, QuantizedGroup& out) {
+void Consecutive(const float* values, BlockFormat format, QuantizedGroup& out) {
   HWY_ALIGN float buffers[2][kLongestBlock * kBlockGroup];
-  for (int64_t width = 1, turn = 0; width < block_size; width *= 2, turn ^= 1) {
-    Unzip(Floats(), values, block_size * kBlockGroup, buffers[turn]);
+  for (int64_t width = 1, turn = 0; width < format.size; width *= 2, turn ^= 1) {
+    Unzip(Floats(), values, format.size * kBlockGroup, buffers[turn]);
     values = buffers[turn];
   }
-  SideBySide(values, block_size, kBlockGroup, out);
+  SideBySide(values, format, kBlockGroup, out);
 }
 
 }  // namespace
@@ -197,13 +184,13 @@ HWY_EXPORT(SideBySide);
 
 }  // namespace
 
-void QuantizeConsecutive(const float* values, int64_t block_size, QuantizedGroup& out) {
-  HWY_DYNAMIC_DISPATCH(Consecutive)(values, block_size, out);
+void QuantizeConsecutive(const float* values, BlockFormat format, QuantizedGroup& out) {
+  HWY_DYNAMIC_DISPATCH(Consecutive)(values, format, out);
 }
 
-void QuantizeSideBySide(const float* values, int64_t block_size, int64_t pitch,
+void QuantizeSideBySide(const float* values, BlockFormat format, int64_t pitch,
                         QuantizedGroup& out) {
-  HWY_DYNAMIC_DISPATCH(SideBySide)(values, block_size, pitch, out);
+  HWY_DYNAMIC_DISPATCH(SideBySide)(values, format, pitch, out);
 }
 
 }  // namespace npuc

@@ -11,6 +11,12 @@ namespace npuc {
 inline constexpr int64_t kBlockGroup = 16;
 inline constexpr int64_t kLongestBlock = 128;
 
+struct BlockFormat {
+  int64_t size;
+  // Whether every zero point is 8, and so none is stored. A scale may then be negative.
+  bool is_symmetric = false;
+};
+
 struct QuantizedGroup {
   // The 4-bit values of one block after the other, each first one in the lowest bits.
   alignas(64) uint32_t words[kLongestBlock / 8 * kBlockGroup];
@@ -21,10 +27,10 @@ struct QuantizedGroup {
   float squared_sizes[kBlockGroup];
 };
 
-// `block_size` is a power of two from 32 on, and all values are finite. In the first, one block
+// The block size is a power of two from 32 on, and all values are finite. In the first, one block
 // follows the other. In the second, element i of block b is values[i * pitch + b].
-void QuantizeConsecutive(const float* values, int64_t block_size, QuantizedGroup& out);
-void QuantizeSideBySide(const float* values, int64_t block_size, int64_t pitch,
+void QuantizeConsecutive(const float* values, BlockFormat format, QuantizedGroup& out);
+void QuantizeSideBySide(const float* values, BlockFormat format, int64_t pitch,
                         QuantizedGroup& out);
 
 }  // namespace npuc

@@ -2,9 +2,12 @@
 // --requantize the floats that its quantized form stands for.
 #include <algorithm>
 #include <cmath>
+#include <set>
 
+#include "passes/channel_scales.h"
 #include "passes/edits.h"
 #include "passes/matrices.h"
+#include "support/regex.h"
 #include "support/text.h"
 #include "weights/cast.h"
 #include "weights/stored_format.h"
@@ -17,64 +20,124 @@ constexpr int64_t kFewestRows = 16;
 
 struct Candidate : ConstantMatrix {
   Node* node;
+  // The matmul's result, or that of a Mul by `factor` behind it.
+  Value* result;
+  float factor = 1;
 };
+
+Candidate CandidateOf(ConstantMatrix matrix, Node& node) {
+  Value* result = node.output();
+  // Scales that are multiplied afterwards would no longer be exact in bf16.
+  if (const Node* mul = SoleReader(*result); mul && mul->IsAnyOf({"Mul"}) && !matrix.bias) {
+    const Value* other = mul->input(mul->input(0) == result ? 1 : 0);
+    if (std::isnormal(ScalarOf(other).value_or(0)) && other->type.rank() <= result->type.rank())
+      return {std::move(matrix), &node, mul->output(), *ScalarOf(other)};
+  }
+  return {std::move(matrix), &node, result};
+}
 
 class Quantizer {
  public:
-  explicit Quantizer(PassContext& context) : context_(context) {}
+  explicit Quantizer(PassContext& context)
+      : context_(context), preparation_(context.preparation()) {}
 
-  void Replace(const Candidate& candidate) {
-    const Node& old = *candidate.node;
-    Value* result = old.output();
-    float factor = 1;
-    // Scales that are multiplied afterwards would no longer be exact in bf16.
-    if (const Node* mul = SoleReader(*result); mul && mul->IsAnyOf({"Mul"}) && !candidate.bias) {
-      const Value* other = mul->input(mul->input(0) == result ? 1 : 0);
-      if (std::isnormal(ScalarOf(other).value_or(0)) && other->type.rank() <= result->type.rank()) {
-        factor = *ScalarOf(other);
-        result = mul->output();
+  void RoundBlindly(std::span<const Candidate> candidates) {
+    // Nodes that share their weights keep doing so.
+    std::map<std::tuple<const Recipe*, Ints, float>, Operands> shared;
+    for (const Candidate& candidate : candidates) {
+      const Tensor& floats = candidate.floats;
+      Operands& operands = shared[{&floats.recipe(), floats.dims(), candidate.factor}];
+      if (operands.empty()) {
+        const Tensor matrix = candidate.factor == 1
+                                  ? floats
+                                  : Scaled(CastFinite(floats, DType::kFloat32), candidate.factor);
+        operands = AddOperands(candidate, Quantize(matrix, preparation_.block_size,
+                                                   TypeOf(candidate), preparation_.is_symmetric));
       }
+      Replace(candidate, operands);
     }
-    std::vector<Value*> inputs = {old.input(0)};
-    std::ranges::copy(OperandsFor(candidate, factor), std::back_inserter(inputs));
-    if (candidate.bias) inputs.insert(inputs.end(), {nullptr, candidate.bias});
-    const Ints& dims = candidate.floats.dims();
-    Value* fresh = BuilderBehind(old, context_)
-                       .Add(op::MatMulNBits::kInfo.name, inputs,
-                            {{"K", dims[0]},
-                             {"N", dims[1]},
-                             {"bits", 4},
-                             {"block_size", context_.preparation().block_size}});
-    ReplaceAndSweep(*result, *fresh);
-    if (old.erased()) fresh->producer()->name = old.name;
+  }
+
+  Status Calibrate(std::span<const Candidate> candidates) {
+    std::vector<CalibratedMatMul> matmuls;
+    for (const Candidate& each : candidates) matmuls.push_back({each.node, each.factor});
+    ABSL_ASSIGN_OR_RETURN(
+        Calibration calibration,
+        preparation_.calibrator(context_.model(), matmuls,
+                                {preparation_.block_size, preparation_.is_symmetric}));
+    ABSL_RETURN_IF_ERROR(FoldChannelScales(context_.graph(), calibration.record.channel_scales));
+    for (size_t i = 0; i < candidates.size(); ++i) {
+      Tensor& scales = calibration.matrices[i].matrix.scales;
+      scales = CastFinite(scales, TypeOf(candidates[i]));
+      Replace(candidates[i], AddOperands(candidates[i], calibration.matrices[i]));
+    }
+    for (std::string& warning : calibration.warnings) context_.Warn(std::move(warning));
+    context_.RecordCalibration(std::move(calibration.record));
+    return OkStatus();
   }
 
  private:
-  using Operands = std::array<Value*, 3>;
+  using Operands = std::vector<Value*>;
 
-  // Nodes that share their weights keep doing so.
-  const Operands& OperandsFor(const Candidate& candidate, float factor) {
-    const auto [entry, is_new] =
-        operands_.try_emplace({&candidate.floats.recipe(), candidate.floats.dims(), factor});
-    if (!is_new) return entry->second;
-    const Tensor matrix = factor == 1
-                              ? candidate.floats
-                              : Scaled(CastFinite(candidate.floats, DType::kFloat32), factor);
-    const auto [quantized, error] =
-        Quantize(matrix, context_.preparation().block_size, candidate.node->input(0)->type.dtype);
+  static DType TypeOf(const Candidate& candidate) { return candidate.node->input(0)->type.dtype; }
+
+  Operands AddOperands(const Candidate& candidate, const Quantization& quantization) {
+    const auto& [quantized, error] = quantization;
     context_.RecordQuantized(
         {candidate.name, candidate.node->name, candidate.format, quantized.k, quantized.n, error});
     const auto add = [&](std::string_view suffix, const Tensor& tensor) {
       return context_.graph().AddConstant(
           context_.graph().UniqueValueName(StrCat(candidate.name, suffix)), tensor);
     };
-    return entry->second = {add(".quants", quantized.quants), add(".scales", quantized.scales),
-                            add(".zero_points", *quantized.zero_points)};
+    Operands operands = {add(".quants", quantized.quants), add(".scales", quantized.scales)};
+    if (quantized.zero_points) operands.push_back(add(".zero_points", *quantized.zero_points));
+    return operands;
+  }
+
+  void Replace(const Candidate& candidate, Operands inputs) {
+    const Node& old = *candidate.node;
+    inputs.insert(inputs.begin(), old.input(0));
+    if (candidate.bias) {
+      inputs.resize(op::MatMulNBits::kBias);
+      inputs.push_back(candidate.bias);
+    }
+    const Ints& dims = candidate.floats.dims();
+    Value* fresh = BuilderBehind(old, context_)
+                       .Add(op::MatMulNBits::kInfo.name, inputs,
+                            {{"K", dims[0]},
+                             {"N", dims[1]},
+                             {"bits", 4},
+                             {"block_size", preparation_.block_size}});
+    ReplaceAndSweep(*candidate.result, *fresh);
+    if (old.erased()) fresh->producer()->name = old.name;
+    context_.Count();
   }
 
   PassContext& context_;
-  std::map<std::tuple<const Recipe*, Ints, float>, Operands> operands_;
+  const Preparation& preparation_;
 };
+
+// Drops the float matrices that --keep-float names, by their own name or their node's.
+Status DropSpared(std::vector<Candidate>& candidates, PassContext& context) {
+  std::set<const Node*> spared;
+  for (const std::string& pattern : context.preparation().keep_float) {
+    const std::string flag = StrCat("--keep-float '", pattern, "'");
+    ABSL_ASSIGN_OR_RETURN(const Regex regex, Within(Regex::Compile(pattern), flag));
+    bool is_found = false;
+    for (const Candidate& candidate : candidates) {
+      for (const std::string& name : {candidate.name, candidate.node->name}) {
+        ABSL_ASSIGN_OR_RETURN(const bool matches, Within(regex.IsFoundIn(name), flag));
+        if (!matches || candidate.is_quantized) continue;
+        spared.insert(candidate.node);
+        is_found = true;
+      }
+    }
+    if (!is_found) context.Warn(StrCat(flag, " matches no float matrix"));
+  }
+  std::erase_if(candidates, [&](const Candidate& each) { return spared.contains(each.node); });
+  if (!spared.empty()) context.Note(StrCat("--keep-float spares ", Plural(spared.size(), "matmul")));
+  return OkStatus();
+}
 
 // A table that was quantized in its file has far less precision than fp16 does.
 void NarrowDecodedTable(Node& lookup, PassContext& context) {
@@ -94,7 +157,7 @@ Status QuantizeWeights(PassContext& context) {
   std::vector<Candidate> candidates;
   int unfit = 0;
   for (Node* node : context.graph().nodes()) {
-    if (HasUsualInt4Weights(*node)) continue;
+    if (HasUsualInt4Weights(*node, preparation.is_symmetric)) continue;
     std::optional<ConstantMatrix> matrix = MatrixOf(*node);
     if (!matrix || matrix->floats.element_count() == 0) continue;
     if (!(matrix->is_quantized ? preparation.requantize : preparation.quantize)) {
@@ -106,11 +169,16 @@ Status QuantizeWeights(PassContext& context) {
     } else if (!IsActivationType(node->input(0)->type.dtype)) {
       context.Miss(*node, "the type of its input is not known");
     } else {
-      candidates.push_back({*std::move(matrix), node});
+      candidates.push_back(CandidateOf(*std::move(matrix), *node));
     }
   }
-  if (unfit > 0)
+  if (unfit > 0 && preparation.is_symmetric) {
+    context.Warn(StrCat("--symmetric leaves ", Plural(unfit, "quantized matmul"),
+                        " unchanged without --requantize"));
+  } else if (unfit > 0) {
     context.Note(StrCat("--requantize would let the NPU take ", Plural(unfit, "more matmul")));
+  }
+  ABSL_RETURN_IF_ERROR(DropSpared(candidates, context));
   if (candidates.empty()) return OkStatus();
 
   if (preparation.block_size == 0) {
@@ -118,10 +186,10 @@ Status QuantizeWeights(PassContext& context) {
     for (const Candidate& candidate : candidates) matrices.push_back(candidate.floats.dims());
     preparation.block_size = context.device().ChooseBlockSize(matrices);
   }
-  Quantizer quantizer(context);
-  for (const Candidate& candidate : candidates) {
-    quantizer.Replace(candidate);
-    context.Count();
+  if (preparation.calibrator) {
+    ABSL_RETURN_IF_ERROR(Quantizer(context).Calibrate(candidates));
+  } else {
+    Quantizer(context).RoundBlindly(candidates);
   }
   for (Node* node : context.graph().nodes()) NarrowDecodedTable(*node, context);
   context.Warn(StrCat("quantizing to 4 bits in blocks of ", preparation.block_size,
