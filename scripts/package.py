@@ -15,8 +15,9 @@ from wheel.wheelfile import WheelFile
 from scripts.completions import write_completions
 
 ROOT = Path(__file__).resolve().parent.parent
-# npuc loads ONNX Runtime with dlopen, so ldd does not list it.
 ONNX_RUNTIME = "libonnxruntime.so.1"
+# npuc loads these libraries with dlopen, so ldd does not list them. CMake installs the tokenizer's.
+LOADED_ON_FIRST_USE = (ONNX_RUNTIME, "libopenblas.so.0")
 # These packages are compiled into npuc, so their licences ship although no library of theirs does.
 HEADER_ONLY = {"cli11", "nlohmann_json", "rapidjson"}
 # The toolchain links against glibc 2.28.
@@ -24,7 +25,7 @@ PLATFORM = f"manylinux_2_28_{platform.machine()}"
 
 
 def needed_libraries(toolchain: Path) -> set[Path]:
-    needed = {toolchain / "lib" / ONNX_RUNTIME}
+    needed = {toolchain / "lib" / name for name in LOADED_ON_FIRST_USE}
     for file in (ROOT / "build/bin/npuc", *needed):
         paths = map(
             Path, re.findall(r"=> (/.*) \(0x", subprocess.check_output(["ldd", file], text=True))

@@ -85,8 +85,11 @@ def test_the_tarball(packages, run):
     }
     assert all(
         licences[name] > 1
-        for name in ("libabseil", "libprotobuf", "onnxruntime-cpp", "cli11", "libstdcxx")
-    )
+        for name in (
+            "libabseil", "libprotobuf", "onnxruntime-cpp", "onnxruntime-genai", "libopenblas",
+            "libgfortran5", "cli11", "libstdcxx",
+        )
+    )  # fmt: skip
     for words, offered in (
         ("val", "validate"),
         ("compile --requ", "--requantize"),
