@@ -26,9 +26,7 @@ OrtCustomThreadHandle StartThread(void* failure, OrtThreadWorkerFn work, void* a
 }
 
 StatusOr<const Ort::Env*> StartRuntime(int threads) {
-  const char* chosen = std::getenv("NPUC_ONNXRUNTIME");
-  ABSL_ASSIGN_OR_RETURN(void* entry,
-                        LoadFunction(chosen ? chosen : "libonnxruntime.so.1", "OrtGetApiBase"));
+  ABSL_ASSIGN_OR_RETURN(void* entry, LoadFunction(OnnxRuntimeLibrary(), "OrtGetApiBase"));
   const OrtApiBase* base = reinterpret_cast<decltype(&OrtGetApiBase)>(entry)();
   const OrtApi* api = base->GetApi(ORT_API_VERSION);
   if (!api) return SystemFailure("ONNX Runtime ", base->GetVersionString(), " is too old");
@@ -87,6 +85,11 @@ StatusOr<const Ort::Env*> Runtime(int threads) {
 }
 
 }  // namespace
+
+std::string OnnxRuntimeLibrary() {
+  const char* chosen = std::getenv("NPUC_ONNXRUNTIME");
+  return chosen ? chosen : "libonnxruntime.so.1";
+}
 
 struct Session::State {
   Arrays constants;

@@ -17,6 +17,9 @@ struct SessionSetup {
   std::map<std::string, std::string> config = {};
 };
 
+// The name by which the runtime is loaded.
+std::string OnnxRuntimeLibrary();
+
 using Feeds = std::map<std::string, const Array*>;
 
 // A model that ONNX Runtime refuses is bad input. A runtime that cannot be loaded is a system

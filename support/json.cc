@@ -3,6 +3,7 @@
 #include <absl/container/flat_hash_map.h>
 #include <absl/strings/ascii.h>
 #include <absl/strings/numbers.h>
+#include <absl/strings/str_split.h>
 #include <absl/strings/strip.h>
 #include <rapidjson/error/en.h>
 #include <rapidjson/memorystream.h>
@@ -11,6 +12,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "support/json_lines.h"
 #include "support/json_scan.h"
 #include "support/text.h"
 
@@ -172,33 +174,48 @@ class JsonScanner : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, JsonS
   bool was_stopped_ = false;
 };
 
-// "line 3, column 7" for a byte offset.
-std::string Position(std::string_view text, size_t offset) {
+// "line 3, column 7" for a byte offset in a text that starts on `first_line`.
+std::string Position(std::string_view text, size_t offset, int64_t first_line) {
   const std::string_view before = text.substr(0, offset);
   const size_t line_start = before.rfind('\n') + 1;
-  return StrCat("line ", std::ranges::count(before, '\n') + 1, ", column ",
+  return StrCat("line ", first_line + std::ranges::count(before, '\n'), ", column ",
                 offset - line_start + 1);
 }
 
-Status SyntaxError(std::string_view text, const rapidjson::ParseResult& result) {
-  return BadInput("it is not valid JSON: ", Position(text, result.Offset()), ": ",
+Status SyntaxError(std::string_view text, const rapidjson::ParseResult& result,
+                   int64_t first_line = 1) {
+  return BadInput("it is not valid JSON: ", Position(text, result.Offset(), first_line), ": ",
                   absl::StripSuffix(rapidjson::GetParseError_En(result.Code()), "."));
+}
+
+StatusOr<Json> Parse(std::string_view text, int64_t first_line = 1) {
+  text = WithoutBom(text);
+  rapidjson::MemoryStream stream(text.data(), text.size());
+  JsonBuilder builder;
+  const rapidjson::ParseResult result = rapidjson::Reader().Parse<kParseFlags>(stream, builder);
+  if (!result.IsError()) return builder.TakeRoot();
+  if (builder.refusal().empty()) return SyntaxError(text, result, first_line);
+  return BadInput(builder.refusal(), ", at ", Position(text, result.Offset(), first_line));
 }
 
 }  // namespace
 
 StatusOr<Json> ParseJsonObject(std::string_view text) {
-  text = WithoutBom(text);
-  rapidjson::MemoryStream stream(text.data(), text.size());
-  JsonBuilder builder;
-  const rapidjson::ParseResult result = rapidjson::Reader().Parse<kParseFlags>(stream, builder);
-  if (result.IsError()) {
-    if (builder.refusal().empty()) return SyntaxError(text, result);
-    return BadInput(builder.refusal(), ", at ", Position(text, result.Offset()));
-  }
-  Json json = builder.TakeRoot();
+  ABSL_ASSIGN_OR_RETURN(Json json, Parse(text));
   if (!json.is_object()) return BadInput("it is not a JSON object");
   return json;
+}
+
+Status ForEachJsonLine(std::string_view text, absl::FunctionRef<Status(const Json&)> visit) {
+  int64_t number = 0;
+  for (const std::string_view line : absl::StrSplit(text, '\n')) {
+    ++number;
+    if (absl::StripAsciiWhitespace(line).empty()) continue;
+    const StatusOr<Json> value = Parse(line, number);
+    if (!value.ok()) return BadInput(value.status().message(), "; give one value on each line");
+    ABSL_RETURN_IF_ERROR(Within(visit(*value), "line ", number));
+  }
+  return OkStatus();
 }
 
 Status ScanJson(std::string_view text, absl::FunctionRef<bool(JsonPath, const Json&)> visit) {

@@ -13,6 +13,7 @@
 #include <cstdio>
 
 #include "support/paths.h"
+#include "support/process.h"
 
 namespace npuc {
 namespace {
@@ -173,6 +174,24 @@ StatusOr<void*> LoadFunction(const std::string& library, const char* name) {
   void* function = handle ? dlsym(handle, name) : nullptr;
   if (!function) return SystemFailure("cannot load ", dlerror());
   return function;
+}
+
+void SetEnvironmentVariable(const char* name, const std::string& value) {
+  setenv(name, value.c_str(), /*replace=*/1);
+}
+
+MutedErrors::MutedErrors() : saved_descriptor_(dup(STDERR_FILENO)) {
+  if (saved_descriptor_ < 0) return;
+  const int sink = OpenDescriptor("/dev/null", O_WRONLY);
+  if (sink < 0) return;
+  dup2(sink, STDERR_FILENO);
+  close(sink);
+}
+
+MutedErrors::~MutedErrors() {
+  if (saved_descriptor_ < 0) return;
+  dup2(saved_descriptor_, STDERR_FILENO);
+  close(saved_descriptor_);
 }
 
 StatusOr<std::unique_ptr<TempFolder>> TempFolder::Create() {

@@ -41,3 +41,6 @@ add_test(NAME unit COMMAND npuc_tests)
 
 add_executable(npuc_resave tools/resave.cc)
 target_link_libraries(npuc_resave PRIVATE npuc_weights)
+
+add_executable(npuc_tokens tools/tokens.cc)
+target_link_libraries(npuc_tokens PRIVATE npuc_exec)

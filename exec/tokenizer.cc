@@ -1,0 +1,144 @@
+#include "exec/tokenizer.h"
+
+#include <absl/cleanup/cleanup.h>
+#include <absl/strings/str_replace.h>
+
+#include "exec/session.h"
+#include "frontends/chat/templates.h"
+#include "frontends/chat/tokenizer_files.h"
+#include "support/paths.h"
+#include "support/process.h"
+#include "weights/file_writer.h"
+
+namespace npuc {
+
+// The part of onnxruntime-genai's C interface that npuc calls. Its packages have no header.
+struct Tokenizer::Library {
+  // Null on success.
+  using Result = struct OgaResult*;
+
+  static StatusOr<Library> Load();
+  Status Check(Result result) const;
+
+  void (*set_telemetry_enabled)(bool);
+  const char* (*result_error)(Result);
+  void (*destroy_result)(Result);
+  Result (*create_tokenizer)(const char* folder, void** tokenizer);
+  void (*destroy_tokenizer)(void* tokenizer);
+  Result (*encode)(const void* tokenizer, const char* text, void* sequences);
+  Result (*apply_chat_template)(const void* tokenizer, const char* chat_template,
+                                const char* messages, const char* tools, bool prompts_answer,
+                                const char** text);
+  void (*destroy_string)(const char* text);
+  Result (*create_sequences)(void** sequences);
+  void (*destroy_sequences)(void* sequences);
+  size_t (*sequence_size)(const void* sequences, size_t index);
+  const int32_t* (*sequence_data)(const void* sequences, size_t index);
+};
+
+StatusOr<Tokenizer::Library> Tokenizer::Library::Load() {
+  // The library loads ONNX Runtime while it is itself being loaded, and could only abort there.
+  ABSL_RETURN_IF_ERROR(LoadFunction(OnnxRuntimeLibrary(), "OrtGetApiBase").status());
+  SetEnvironmentVariable("ORT_LIB_PATH", OnnxRuntimeLibrary());
+  SetEnvironmentVariable("ORT_DISABLE_TELEMETRY", "1");
+  // ONNX Runtime prints a complaint for each newer version of its interface that is asked for.
+  const MutedErrors muted;
+
+  const char* chosen = std::getenv("NPUC_ONNXRUNTIME_GENAI");
+  const std::string file = chosen ? chosen : PathText(InstalledPath("lib/libonnxruntime-genai.so"));
+  Library library{};
+  Status status;
+  const auto bind = [&]<typename Function>(Function& function, const char* name) {
+    const StatusOr<void*> address = LoadFunction(file, name);
+    status.Update(address.status());
+    function = reinterpret_cast<Function>(address.value_or(nullptr));
+  };
+  bind(library.set_telemetry_enabled, "OgaSetTelemetryEnabled");
+  bind(library.result_error, "OgaResultGetError");
+  bind(library.destroy_result, "OgaDestroyResult");
+  bind(library.create_tokenizer, "OgaCreateTokenizerFromPath");
+  bind(library.destroy_tokenizer, "OgaDestroyTokenizer");
+  bind(library.encode, "OgaTokenizerEncode");
+  bind(library.apply_chat_template, "OgaTokenizerApplyChatTemplate");
+  bind(library.destroy_string, "OgaDestroyString");
+  bind(library.create_sequences, "OgaCreateSequences");
+  bind(library.destroy_sequences, "OgaDestroySequences");
+  bind(library.sequence_size, "OgaSequencesGetSequenceCount");
+  bind(library.sequence_data, "OgaSequencesGetSequenceData");
+  ABSL_RETURN_IF_ERROR(Within(status, "reading a text needs onnxruntime-genai"));
+  library.set_telemetry_enabled(false);
+  return library;
+}
+
+Status Tokenizer::Library::Check(Result result) const {
+  if (!result) return OkStatus();
+  const std::string message = absl::StrReplaceAll(result_error(result), {{"\n", " "}});
+  destroy_result(result);
+  return BadInput("onnxruntime-genai says: ", message);
+}
+
+namespace {
+
+// The library reads a tokenizer only from a folder that looks like a model's.
+Status WriteTokenizerFolder(const FileSet& files, const fs::path& folder) {
+  ABSL_ASSIGN_OR_RETURN(Json config, files.Object(kTokenizerConfigFile));
+  config.erase("chat_template");
+  // A template may name these tokens, and the library does not read special_tokens_map.json.
+  for (const char* role : {"bos_token", "eos_token", "unk_token", "pad_token"}) {
+    ABSL_ASSIGN_OR_RETURN(const std::string text, SpecialText(files, role));
+    if (!text.empty()) config[role] = text;
+  }
+  FileLayout vocabulary(kTokenizerFile);
+  vocabulary.Append(kTokenizerFile, files.all().at(kTokenizerFile));
+  const std::array layouts = {
+      vocabulary, FileLayout::OfBytes(kTokenizerConfigFile, DumpJson(config)),
+      FileLayout::OfBytes("genai_config.json", R"({"model": {"context_length": 1}})")};
+  return WriteFiles(folder, layouts, /*threads=*/1).status();
+}
+
+}  // namespace
+
+StatusOr<Tokenizer> Tokenizer::Open(const FileSet& files) {
+  if (!files.Has(kTokenizerFile)) {
+    return BadInput("the model has no tokenizer to read a text with; put its ", kTokenizerFile,
+                    " beside it");
+  }
+  static const StatusOr<Library> library = Library::Load();
+  ABSL_RETURN_IF_ERROR(library.status());
+  ABSL_ASSIGN_OR_RETURN(std::string chat_template, FindChatTemplate(files));
+  ABSL_ASSIGN_OR_RETURN(const auto folder, TempFolder::Create());
+  ABSL_RETURN_IF_ERROR(WriteTokenizerFolder(files, folder->path()));
+  void* handle = nullptr;
+  ABSL_RETURN_IF_ERROR(
+      Within(library->Check(library->create_tokenizer(folder->path().c_str(), &handle)),
+             "cannot load the model's ", kTokenizerFile));
+  return Tokenizer(*library, Handle(handle, library->destroy_tokenizer), std::move(chat_template));
+}
+
+StatusOr<std::vector<int64_t>> Tokenizer::Encode(const std::string& text) const {
+  if (text.find('\0') != std::string::npos) return BadInput("the text has a NUL character");
+  if (text.empty()) return std::vector<int64_t>();
+  void* sequences = nullptr;
+  ABSL_RETURN_IF_ERROR(library_->Check(library_->create_sequences(&sequences)));
+  const absl::Cleanup release = [&] { library_->destroy_sequences(sequences); };
+  ABSL_RETURN_IF_ERROR(library_->Check(library_->encode(handle_.get(), text.c_str(), sequences)));
+  const int32_t* ids = library_->sequence_data(sequences, 0);
+  std::vector<int64_t> tokens(ids, ids + library_->sequence_size(sequences, 0));
+  // A byte that the vocabulary lacks has the id -1. transformers leaves such a byte out.
+  std::erase(tokens, -1);
+  return tokens;
+}
+
+StatusOr<std::string> Tokenizer::ApplyChatTemplate(const Json& messages) const {
+  if (chat_template_.empty())
+    return BadInput(R"(the model has no chat template for messages; give {"text": ...} instead)");
+  const char* text = nullptr;
+  ABSL_RETURN_IF_ERROR(Within(library_->Check(library_->apply_chat_template(
+                                  handle_.get(), chat_template_.c_str(), DumpJson(messages).c_str(),
+                                  /*tools=*/nullptr, /*prompts_answer=*/false, &text)),
+                              "the chat template fails"));
+  const absl::Cleanup release = [&] { library_->destroy_string(text); };
+  return text;
+}
+
+}  // namespace npuc

@@ -1,0 +1,30 @@
+#include "support/utf8.h"
+
+#include <absl/strings/str_replace.h>
+#include <absl/strings/str_split.h>
+#include <utf8proc.h>
+
+#include "support/text.h"
+
+namespace npuc {
+namespace {
+
+bool IsUtf8(std::string_view text) {
+  return utf8proc_decompose(reinterpret_cast<const utf8proc_uint8_t*>(text.data()),
+                            std::ssize(text), /*buffer=*/nullptr, 0, {}) >= 0;
+}
+
+}  // namespace
+
+StatusOr<std::string> DecodeUtf8(std::string_view bytes) {
+  std::string text = absl::StrReplaceAll(WithoutBom(bytes), {{"\r\n", "\n"}, {"\r", "\n"}});
+  int64_t number = 0;
+  for (const std::string_view line : absl::StrSplit(text, '\n')) {
+    ++number;
+    if (!IsUtf8(line) || line.find('\0') != std::string_view::npos)
+      return BadInput("line ", number, " is not UTF-8 text; save the file as UTF-8");
+  }
+  return text;
+}
+
+}  // namespace npuc

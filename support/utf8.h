@@ -1,0 +1,11 @@
+#pragma once
+
+#include "support/status.h"
+
+namespace npuc {
+
+// The text of a UTF-8 file, without a byte order mark and with Unix line ends. An error names the
+// first line that is not UTF-8, or that has a NUL, as UTF-16 does.
+StatusOr<std::string> DecodeUtf8(std::string_view bytes);
+
+}  // namespace npuc
