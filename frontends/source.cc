@@ -29,8 +29,8 @@ void Adopt(const Decoder& decoder, Source& source) {
   source.model = BuildDecoderGraph(decoder);
   source.context_length = decoder.sizes.context;
   source.is_own_graph = true;
-  if (const Rope& rope = decoder.ropes[0]; !rope.long_frequencies.empty())
-    source.rope_switch = rope.longest_short;
+  if (!decoder.ropes.empty() && !decoder.ropes[0].long_frequencies.empty())
+    source.rope_switch = decoder.ropes[0].longest_short;
   const auto is_reordered = [](const Linear* matrix) { return matrix->input_order.has_value(); };
   if (std::ranges::any_of(decoder.layers[0].matrices(), is_reordered)) {
     source.warnings.emplace_back(

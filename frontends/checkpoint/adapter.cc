@@ -20,7 +20,6 @@ namespace npuc {
 namespace {
 
 constexpr const char* kWeightsFile = "adapter_model.safetensors";
-constexpr const char* kEmbedding = "model.embed_tokens.weight";
 constexpr const char* kHead = "lm_head.weight";
 
 // The keys that matter only in training, or that the saved tensors already reflect.
@@ -70,8 +69,9 @@ struct Part {
 
 class Merger {
  public:
-  Merger(const Keys& config, StoredTensors& tensors)
-      : tensors_(tensors),
+  Merger(const Keys& config, const Family& family, StoredTensors& tensors)
+      : family_(family),
+        tensors_(tensors),
         rank_(config.Size("r", 8)),
         alpha_(config.Positive("lora_alpha", 8)),
         ranks_(config.Child("rank_pattern")),
@@ -88,8 +88,9 @@ class Merger {
                         ", not F32, F16 or BF16");
       if (Classify(tensor, parts)) continue;
       StoredTensor copy = tensor;
-      copy.name = PlainName(absl::StrReplaceAll(
-          Unwrapped(tensor.name), {{".base_layer.", "."}, {".modules_to_save.", "."}}));
+      copy.name = PlainName(
+          family_, absl::StrReplaceAll(Unwrapped(tensor.name),
+                                       {{".base_layer.", "."}, {".modules_to_save.", "."}}));
       // A module's own base layer is still the matrix that a tied head reads.
       if (absl::StrContains(tensor.name, ".base_layer.")) {
         tensors_.Put(std::move(copy));
@@ -112,7 +113,7 @@ class Merger {
     return std::string(absl::StripPrefix(bare, "base_model.model."));
   }
 
-  static bool Classify(const StoredTensor& tensor, std::map<std::string, Part>& parts) {
+  bool Classify(const StoredTensor& tensor, std::map<std::string, Part>& parts) const {
     const std::string name = Unwrapped(tensor.name);
     for (const auto& [suffix, member] : {std::pair{".lora_A.weight", &Part::down},
                                          {".lora_B.weight", &Part::up},
@@ -121,7 +122,7 @@ class Merger {
                                          {".lora_embedding_B", &Part::up}}) {
       std::string_view module = name;
       if (!absl::ConsumeSuffix(&module, suffix)) continue;
-      Part& part = parts[PlainName(StrCat(module, "."))];
+      Part& part = parts[PlainName(family_, StrCat(module, "."))];
       part.module = module;
       part.*member = &tensor;
       part.is_embedding = absl::StrContains(suffix, "embedding");
@@ -132,7 +133,9 @@ class Merger {
 
   // peft adapts the embedding and the head apart, even if they share their matrix.
   void Untie() {
-    for (const auto& [from, to] : {std::pair{kEmbedding, kHead}, {kHead, kEmbedding}}) {
+    const std::string embedding = ModuleName(family_, Role::kEmbedding) + ".weight";
+    const std::string head = kHead;
+    for (const auto& [from, to] : {std::pair{embedding, head}, {head, embedding}}) {
       const StoredTensor* stored = tensors_.Find(from);
       if (stored && !tensors_.Find(to) && !tensors_.Find("lm_head.qweight"))
         tensors_.Put({to, stored->type, stored->dims, stored->data});
@@ -166,9 +169,9 @@ class Merger {
           "the base has no such matrix of floats; give the unquantized model that the adapter was "
           "trained on");
     }
-    // An embedding's matrix is stored with its inputs first.
-    const int64_t inputs = base->dims[part.is_embedding ? 0 : 1];
-    const int64_t outputs = base->dims[part.is_embedding ? 1 : 0];
+    const bool has_inputs_first = part.is_embedding || StoresInputsFirst(family_, prefix);
+    const int64_t inputs = base->dims[has_inputs_first ? 0 : 1];
+    const int64_t outputs = base->dims[has_inputs_first ? 1 : 0];
     if (part.down->dims != Ints{rank, inputs} || part.up->dims != Ints{outputs, rank} ||
         inputs * outputs == 0) {
       return BadInput("its matrices are ", ToString(part.down->dims), " and ",
@@ -176,11 +179,10 @@ class Merger {
                       ToString(base->dims), " and a rank of ", rank);
     }
     StoredTensor merged = *base;
-    merged.data = part.is_embedding
-                      ? CastFinite(PlusLowRank(base->data, Transposed(part.down->data),
-                                               Transposed(part.up->data), scale),
-                                   base->data.dtype())
-                      : PlusLowRank(base->data, part.up->data, part.down->data, scale);
+    merged.data = has_inputs_first ? PlusLowRank(base->data, Transposed(part.down->data),
+                                                 Transposed(part.up->data), scale)
+                                   : PlusLowRank(base->data, part.up->data, part.down->data, scale);
+    if (part.is_embedding) merged.data = CastFinite(merged.data, base->data.dtype());
     tensors_.Put(std::move(merged));
     return part.bias ? MergeBias(prefix + "bias", *part.bias, scale) : OkStatus();
   }
@@ -198,6 +200,7 @@ class Merger {
     return OkStatus();
   }
 
+  const Family& family_;
   StoredTensors& tensors_;
   int64_t rank_;
   double alpha_;
@@ -209,10 +212,11 @@ class Merger {
 
 }  // namespace
 
-StatusOr<int> MergeAdapter(const fs::path& folder, bool is_tied, StoredTensors& tensors) {
+StatusOr<int> MergeAdapter(const fs::path& folder, const Family& family, bool is_tied,
+                           StoredTensors& tensors) {
   ABSL_ASSIGN_OR_RETURN(const fs::path path, ResolveInside(folder, kAdapterConfigFile));
   ABSL_ASSIGN_OR_RETURN(const Keys config, Keys::Load(path));
-  Merger merger(config, tensors);
+  Merger merger(config, family, tensors);
   RefuseOtherKinds(config);
   ABSL_RETURN_IF_ERROR(config.status());
   std::error_code ignored;

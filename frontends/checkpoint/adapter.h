@@ -1,6 +1,7 @@
 // A LoRA adapter, as peft saves it.
 #pragma once
 
+#include "frontends/decoder/family.h"
 #include "frontends/stored_tensors.h"
 
 namespace npuc {
@@ -10,7 +11,8 @@ inline constexpr std::string_view kAdapterConfigFile = "adapter_config.json";
 // Merges the adapter in `folder` into the tensors, which must have their plain names. `is_tied`
 // says whether the head shares the embedding's matrix. Gives the number of tensors that changed,
 // and refuses any other kind of adapter.
-StatusOr<int> MergeAdapter(const fs::path& folder, bool is_tied, StoredTensors& tensors);
+StatusOr<int> MergeAdapter(const fs::path& folder, const Family& family, bool is_tied,
+                           StoredTensors& tensors);
 
 // The error for an adapter that was given in place of a model.
 Status RefuseLoneAdapter(const fs::path& folder);

@@ -12,24 +12,20 @@
 #include "support/paths.h"
 #include "support/text.h"
 #include "weights/cast.h"
+#include "weights/matrix_views.h"
 
 namespace npuc {
 namespace {
-
-std::string_view ModuleName(Role role, const Family& family) {
-  const auto renamed = std::ranges::find(family.renamed_modules, role, &RenamedModule::role);
-  return renamed == family.renamed_modules.end() ? NamesOf(role).module : renamed->module;
-}
 
 bool TiesEmbeddings(const Keys& whole, const Family& family) {
   constexpr std::string_view kKey = "tie_word_embeddings";
   return whole.Flag(kKey, TextConfig(whole).Flag(kKey, family.defaults.ties_embeddings));
 }
 
-StatusOr<StoredTensors> WithPlainNames(const StoredTensors& tensors) {
+StatusOr<StoredTensors> WithPlainNames(const Family& family, const StoredTensors& tensors) {
   StoredTensors renamed;
   for (StoredTensor tensor : tensors.all()) {
-    tensor.name = PlainName(tensor.name);
+    tensor.name = PlainName(family, tensor.name);
     ABSL_RETURN_IF_ERROR(renamed.Add(std::move(tensor)));
   }
   return renamed;
@@ -47,8 +43,12 @@ class CheckpointReader final : public RoleReader {
   StatusOr<Linear> ReadMatrix(Role role, int64_t layer, int64_t rows, int64_t columns) override {
     const std::string module = TiedModule(role, layer);
     Linear linear;
-    if (packing_ && role != Role::kEmbedding && packing_->Holds(module, tensors_)) {
+    const bool is_table = role == Role::kEmbedding || role == Role::kPositions;
+    if (packing_ && !is_table && packing_->Holds(module, tensors_)) {
       ABSL_ASSIGN_OR_RETURN(linear, packing_->Read(module, rows, columns, tensors_));
+    } else if (StoresInputsFirst(family_, module)) {
+      ABSL_ASSIGN_OR_RETURN(const Tensor stored, TakeFloats(module + ".weight", {columns, rows}));
+      linear.floats = Transposed(stored);
     } else {
       ABSL_ASSIGN_OR_RETURN(linear.floats, TakeFloats(module + ".weight", {rows, columns}));
     }
@@ -69,12 +69,13 @@ class CheckpointReader final : public RoleReader {
     return CastFinite(Tensor::FromFloats(DType::kFloat32, {size}, *gain), DType::kFloat32);
   }
 
- private:
-  std::string Module(Role role, int64_t layer) const {
-    const std::string_view name = ModuleName(role, family_);
-    if (IsInLayer(role)) return StrCat("model.layers.", layer, ".", name);
-    return StrCat(role == Role::kHead ? "" : "model.", name);
+  StatusOr<Tensor> ReadOffset(Role role, int64_t layer, int64_t size) override {
+    ABSL_ASSIGN_OR_RETURN(const Tensor stored, TakeFloats(Module(role, layer) + ".bias", {size}));
+    return CastFinite(stored, DType::kFloat32);
   }
+
+ private:
+  std::string Module(Role role, int64_t layer) const { return ModuleName(family_, role, layer); }
 
   // The module that stores the role's matrix. With tied embeddings, a checkpoint may store only the
   // embedding or only the head.
@@ -124,9 +125,11 @@ class CheckpointReader final : public RoleReader {
 
 // Whether an unused tensor is harmless. Old releases of transformers saved the RoPE frequencies,
 // and GPTQ tools save a bias of zeros for every matrix.
-bool ChangesNothing(const StoredTensor* tensor) {
-  return tensor->name.ends_with("rotary_emb.inv_freq") ||
-         (tensor->name.ends_with(".bias") && tensor->data.IsFilledWith(0));
+bool ChangesNothing(const Family& family, const StoredTensor& tensor) {
+  const auto ends_with = [&](std::string_view suffix) { return tensor.name.ends_with(suffix); };
+  return ends_with("rotary_emb.inv_freq") ||
+         std::ranges::any_of(family.checkpoint.buffers, ends_with) ||
+         (ends_with(".bias") && tensor.data.IsFilledWith(0));
 }
 
 bool IsForImages(const StoredTensor* tensor) {
@@ -146,24 +149,25 @@ StatusOr<Checkpoint> Checkpoint::Open(const fs::path& folder, const std::string&
 StatusOr<Decoder> Checkpoint::ReadDecoder(const fs::path& adapter,
                                           std::vector<std::string>& warnings) {
   ABSL_ASSIGN_OR_RETURN(Decoder decoder, ReadSettings(config));
-  ABSL_ASSIGN_OR_RETURN(tensors, WithPlainNames(tensors));
+  const Family& family = *decoder.family;
+  ABSL_ASSIGN_OR_RETURN(tensors, WithPlainNames(family, tensors));
   if (!adapter.empty()) {
     ABSL_ASSIGN_OR_RETURN(const int count,
-                          MergeAdapter(adapter, TiesEmbeddings(config, *decoder.family), tensors));
+                          MergeAdapter(adapter, family, TiesEmbeddings(config, family), tensors));
     warnings.push_back(StrCat("a LoRA adapter is merged into ", Plural(count, "tensor")));
   }
-  CheckpointReader reader(*this, *decoder.family);
+  CheckpointReader reader(*this, family);
   ABSL_RETURN_IF_ERROR(config.status());
   const Status read = ReadTensors(reader, decoder);
   ABSL_RETURN_IF_ERROR(config.status());
   ABSL_RETURN_IF_ERROR(read);
 
   std::vector<const StoredTensor*> unused = tensors.Unused();
-  std::erase_if(unused, ChangesNothing);
+  std::erase_if(unused, [&](const StoredTensor* each) { return ChangesNothing(family, *each); });
   if (config.Has("vision_config") && std::erase_if(unused, IsForImages) > 0) {
     warnings.emplace_back("only the language model is compiled, and not the part that sees images");
   }
-  ABSL_RETURN_IF_ERROR(RefuseUnused(unused, decoder.family->name));
+  ABSL_RETURN_IF_ERROR(RefuseUnused(unused, family.name));
   WarnOfUnknownKeys("config.json", UnknownKeys(config), warnings);
   return decoder;
 }

@@ -22,7 +22,9 @@ bool SlidesByDefault(const Keys& config, const WindowTraits& windows, int64_t la
 // The settings that the attention of every layer shares.
 SelfAttention ReadAttention(const Keys& config, const AttentionTraits& traits, int64_t head_size) {
   const auto settings = SettingReader::OfConfig(config);
-  double scale = settings.Read(traits.scale);
+  if (settings.Read(traits.has_cross_attention))
+    config.Refuse(traits.has_cross_attention.key, "npuc has no cross attention");
+  double scale = settings.Read(traits.is_scaled) ? settings.Read(traits.scale) : 1;
   if (scale == 0) {
     const double scalar = settings.Read(traits.query_scalar);
     scale = 1 / std::sqrt(scalar > 0 ? scalar : static_cast<double>(head_size));
@@ -34,8 +36,10 @@ SelfAttention ReadAttention(const Keys& config, const AttentionTraits& traits, i
 void ReadLayers(const Keys& config, Decoder& decoder) {
   const Family& family = *decoder.family;
   const auto settings = SettingReader::OfConfig(config);
-  const GatedMlp mlp{.activation = settings.Read(family.mlp.activation)};
+  const FeedForward mlp = settings.ReadMlp(family.mlp);
   SelfAttention attention = ReadAttention(config, family.attention, decoder.sizes.head_size);
+  const double scale = attention.scale;
+  const bool divides_by_depth = settings.Read(family.attention.divides_by_depth);
   const bool has_window = !config.IsNull("sliding_window") && settings.Read(family.windows.enabled);
   const int64_t window = has_window ? config.Size("sliding_window", family.defaults.window) : 0;
   const std::vector<std::string> types = config.Texts("layer_types");
@@ -48,6 +52,7 @@ void ReadLayers(const Keys& config, Decoder& decoder) {
   for (int64_t index = 0; index < decoder.sizes.layers; ++index) {
     const bool slides =
         types.empty() ? SlidesByDefault(config, family.windows, index) : types[index] == kSliding;
+    if (divides_by_depth) attention.scale = scale / static_cast<double>(index + 1);
     attention.window = slides ? window : 0;
     attention.rope = slides && family.rope.default_local_base ? 1 : 0;
     decoder.layers.push_back({.mixer = {attention}, .feed_forward = {mlp}});
@@ -166,7 +171,8 @@ void ReadRopes(const Keys& config, Decoder& decoder) {
 // Refuses a model that does not generate text from left to right.
 void CheckPurpose(const Keys& config) {
   const auto generates = [](const std::string& name) {
-    return name.ends_with("ForCausalLM") || name.ends_with("ForConditionalGeneration");
+    return name.ends_with("ForCausalLM") || name.ends_with("ForConditionalGeneration") ||
+           name.ends_with("LMHeadModel");
   };
   const std::vector<std::string> architectures = config.Texts("architectures");
   if (!architectures.empty() && std::ranges::none_of(architectures, generates)) {
@@ -191,19 +197,24 @@ Keys TextConfig(const Keys& config) {
 
 DecoderSizes ReadSizes(const Keys& config, const Family& family) {
   const ConfigDefaults& defaults = family.defaults;
-  DecoderSizes sizes{.layers = config.Size("num_hidden_layers"),
-                     .hidden = config.Size("hidden_size"),
-                     .intermediate = config.Size("intermediate_size"),
-                     .heads = config.Size("num_attention_heads", defaults.heads),
+  const ConfigKeys& keys = family.keys;
+  const auto settings = SettingReader::OfConfig(config);
+  const auto read = [&](std::string_view key, int64_t fallback) {
+    return settings.Read(Setting<int64_t>{.key = key, .fallback = fallback});
+  };
+  DecoderSizes sizes{.layers = config.Size(keys.layers),
+                     .hidden = config.Size(keys.hidden),
+                     .heads = config.Size(keys.heads, defaults.heads),
                      .vocabulary = config.Size("vocab_size", defaults.vocabulary),
-                     .context = config.Size("max_position_embeddings", defaults.context)};
+                     .context = config.Size(keys.context, defaults.context)};
+  sizes.intermediate = defaults.mlp_ratio
+                           ? read(keys.intermediate, *defaults.mlp_ratio * sizes.hidden)
+                           : config.Size(keys.intermediate);
   // Null means as many as there are query heads, whatever the family's default.
-  sizes.kv_heads =
-      config.IsNull("num_key_value_heads")
-          ? sizes.heads
-          : config.Size("num_key_value_heads", defaults.kv_heads.value_or(sizes.heads));
-  sizes.head_size =
-      config.Size("head_dim", defaults.head_size.value_or(sizes.hidden / sizes.heads));
+  sizes.kv_heads = config.IsNull(keys.kv_heads)
+                       ? sizes.heads
+                       : read(keys.kv_heads, defaults.kv_heads.value_or(sizes.heads));
+  sizes.head_size = read(keys.head_size, defaults.head_size.value_or(sizes.hidden / sizes.heads));
   return sizes;
 }
 
@@ -221,10 +232,10 @@ StatusOr<Decoder> ReadSettings(const Keys& whole) {
   Decoder decoder{family, ReadSizes(config, *family)};
   ABSL_RETURN_IF_ERROR(config.status());
   ABSL_RETURN_IF_ERROR(Within(CheckSizes(decoder.sizes), "config.json"));
-  decoder.epsilon = config.Positive("rms_norm_eps", family->norms.default_epsilon);
+  decoder.epsilon = config.Positive(family->keys.epsilon, family->norms.default_epsilon);
   SettingReader::OfConfig(config).ReadScales(decoder);
   ReadLayers(config, decoder);
-  ReadRopes(config, decoder);
+  if (family->positions == Positions::kRotary) ReadRopes(config, decoder);
   ABSL_RETURN_IF_ERROR(config.status());
   return decoder;
 }

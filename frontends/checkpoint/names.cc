@@ -4,18 +4,48 @@
 #include <absl/strings/str_replace.h>
 #include <absl/strings/strip.h>
 
-namespace npuc {
+#include <algorithm>
 
-std::string PlainName(std::string_view name) {
+namespace npuc {
+namespace {
+
+// The role's module, without the names of the body and the layer.
+std::string_view OwnName(const Family& family, Role role) {
+  const std::span<const RenamedModule> renamed = family.checkpoint.renamed_modules;
+  const auto found = std::ranges::find(renamed, role, &RenamedModule::role);
+  return found == renamed.end() ? NamesOf(role).module : found->module;
+}
+
+std::string LayersPrefix(const Family& family) {
+  return absl::StrCat(family.checkpoint.body, ".", family.checkpoint.layers, ".");
+}
+
+}  // namespace
+
+std::string ModuleName(const Family& family, Role role, int64_t layer) {
+  const std::string_view own = OwnName(family, role);
+  if (IsInLayer(role)) return absl::StrCat(LayersPrefix(family), layer, ".", own);
+  return role == Role::kHead ? std::string(own) : absl::StrCat(family.checkpoint.body, ".", own);
+}
+
+std::string PlainName(const Family& family, std::string_view name) {
   const std::string unwrapped = absl::StrReplaceAll(
       name,
       {{"_orig_mod.", ""}, {"_fsdp_wrapped_module.", ""}, {"_checkpoint_wrapped_module.", ""}});
   std::string_view rest = absl::StripPrefix(unwrapped, "module.");
   if (!absl::ConsumePrefix(&rest, "model.language_model."))
     absl::ConsumePrefix(&rest, "language_model.");
-  const bool is_in_body =
-      rest.starts_with("layers.") || rest.starts_with("embed_tokens.") || rest.starts_with("norm.");
-  return absl::StrCat(is_in_body ? "model." : "", rest);
+  for (const std::string_view child :
+       {family.checkpoint.layers, OwnName(family, Role::kEmbedding),
+        OwnName(family, Role::kPositions), OwnName(family, Role::kFinalNorm)}) {
+    if (rest.starts_with(absl::StrCat(child, ".")))
+      return absl::StrCat(family.checkpoint.body, ".", rest);
+  }
+  return std::string(rest);
+}
+
+bool StoresInputsFirst(const Family& family, std::string_view module) {
+  return family.checkpoint.stores_inputs_first && module.starts_with(LayersPrefix(family));
 }
 
 }  // namespace npuc

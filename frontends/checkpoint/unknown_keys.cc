@@ -21,7 +21,7 @@ constexpr std::string_view kHarmless =
     "typical_p *_ngram_size remove_invalid_values return_dict_in_generate vision_config "
     "audio_config mm_tokens_per_image max_window_layers sliding_window_pattern sliding_window_size "
     "original_max_position_embeddings tie_word_embeddings quantization_config hidden_act "
-    "hidden_activation interpolate_factor";
+    "hidden_activation interpolate_factor n_ctx summary_* reorder_and_upcast_attn";
 
 // Features of other families, which are harmless where they are turned off.
 constexpr std::string_view kHarmlessIfOff =

@@ -3,8 +3,18 @@
 #include <array>
 #include <utility>
 
+#include "weights/matrix_views.h"
+
 namespace npuc {
 namespace {
+
+StatusOr<Norm> ReadNorm(RoleReader& reader, const Family& family, Role role, int64_t layer,
+                        int64_t size) {
+  ABSL_ASSIGN_OR_RETURN(const Tensor gain, reader.ReadGain(role, layer, size));
+  if (family.norms.kind == NormTraits::Kind::kRms) return RmsNorm{gain};
+  ABSL_ASSIGN_OR_RETURN(const Tensor offset, reader.ReadOffset(role, layer, size));
+  return LayerNorm{gain, offset};
+}
 
 // Reads the tensors of one layer.
 class LayerReader {
@@ -20,7 +30,8 @@ class LayerReader {
  private:
   template <typename Part>
   Status ReadBlock(Block<Part>& block, Role input_norm, Role output_norm) {
-    ABSL_ASSIGN_OR_RETURN(block.input_norm, reader_.ReadGain(input_norm, index_, sizes_.hidden));
+    ABSL_ASSIGN_OR_RETURN(block.input_norm,
+                          ReadNorm(reader_, family_, input_norm, index_, sizes_.hidden));
     if (family_.norms.has_output_norms) {
       ABSL_ASSIGN_OR_RETURN(block.output_norm,
                             reader_.ReadGain(output_norm, index_, sizes_.hidden));
@@ -52,6 +63,13 @@ class LayerReader {
         {{mlp.gate, Role::kGate, "gate", width}, {mlp.up, Role::kUp, "up", width}}};
     ABSL_RETURN_IF_ERROR(family_.mlp.packs_gate_up ? ReadPacked(Role::kGateUp, gate_up)
                                                    : ReadEach(gate_up));
+    ABSL_ASSIGN_OR_RETURN(mlp.down, reader_.ReadMatrix(Role::kDown, index_, sizes_.hidden, width));
+    return OkStatus();
+  }
+
+  Status ReadPart(PlainMlp& mlp) {
+    const int64_t width = sizes_.intermediate;
+    ABSL_ASSIGN_OR_RETURN(mlp.up, reader_.ReadMatrix(Role::kUp, index_, width, sizes_.hidden));
     ABSL_ASSIGN_OR_RETURN(mlp.down, reader_.ReadMatrix(Role::kDown, index_, sizes_.hidden, width));
     return OkStatus();
   }
@@ -97,6 +115,7 @@ class LayerReader {
 
 Linear Linear::Part(std::string_view suffix, int64_t first, int64_t count) const {
   const auto rows = [&](const Tensor& tensor) {
+    if (IsTransposed(tensor)) return Transposed(Columns(Transposed(tensor), first, count));
     Tensor::Dims dims = tensor.dims();
     const int64_t width = tensor.element_count() / std::exchange(dims[0], count);
     return tensor.Slice(first * width, count * width).Reshaped(std::move(dims));
@@ -143,9 +162,14 @@ Status ReadTensors(RoleReader& reader, Decoder& decoder) {
   const DecoderSizes& sizes = decoder.sizes;
   ABSL_ASSIGN_OR_RETURN(decoder.embedding,
                         reader.ReadMatrix(Role::kEmbedding, 0, sizes.vocabulary, sizes.hidden));
+  if (decoder.family->positions == Positions::kLearned) {
+    ABSL_ASSIGN_OR_RETURN(decoder.positions,
+                          reader.ReadMatrix(Role::kPositions, 0, sizes.context, sizes.hidden));
+  }
   for (int64_t index = 0; index < sizes.layers; ++index)
     ABSL_RETURN_IF_ERROR(LayerReader(reader, decoder, index).Read(decoder.layers[index]));
-  ABSL_ASSIGN_OR_RETURN(decoder.final_norm, reader.ReadGain(Role::kFinalNorm, 0, sizes.hidden));
+  ABSL_ASSIGN_OR_RETURN(decoder.final_norm,
+                        ReadNorm(reader, *decoder.family, Role::kFinalNorm, 0, sizes.hidden));
   ABSL_ASSIGN_OR_RETURN(decoder.head,
                         reader.ReadMatrix(Role::kHead, 0, sizes.vocabulary, sizes.hidden));
   return OkStatus();

@@ -40,7 +40,21 @@ struct Linear {
 // The fp32 gain of an RMS norm. Unset if the model has no norm in that place.
 using NormGain = std::optional<Tensor>;
 
-// Causal grouped-query attention with RoPE and a KV cache.
+// gain * x / sqrt(mean(x * x) + epsilon)
+struct RmsNorm {
+  Tensor gain;
+};
+
+// gain * (x - mean(x)) / sqrt(variance(x) + epsilon) + offset
+struct LayerNorm {
+  Tensor gain;
+  Tensor offset;
+};
+
+// A norm of the residual stream. Its tensors are fp32.
+using Norm = std::variant<RmsNorm, LayerNorm>;
+
+// Causal grouped-query attention with a KV cache.
 struct SelfAttention {
   // Names the part's nodes in the graph.
   static constexpr std::string_view kScope = "attn";
@@ -53,7 +67,7 @@ struct SelfAttention {
   double score_cap = 0;
   // How many keys a query sees. 0 for all.
   int64_t window = 0;
-  // An index into Decoder::ropes.
+  // An index into Decoder::ropes, unless the model has no RoPE.
   int rope = 0;
 
   Linear query = {};
@@ -78,16 +92,28 @@ struct GatedMlp {
   Linear down = {};
 };
 
+// down(activation(up(x)))
+struct PlainMlp {
+  static constexpr std::string_view kScope = "mlp";
+
+  std::vector<const Linear*> matrices() const { return {&up, &down}; }
+
+  Activation activation = Activation::kGelu;
+
+  Linear up = {};
+  Linear down = {};
+};
+
 // The part of a layer that passes information between tokens.
 using Mixer = std::variant<SelfAttention>;
 // The part of a layer that works on each token alone.
-using FeedForward = std::variant<GatedMlp>;
+using FeedForward = std::variant<GatedMlp, PlainMlp>;
 
 // residual += residual_multiplier * output_norm(part(input_norm(residual)))
 template <typename Part>
 struct Block {
   Part part;
-  NormGain input_norm = {};
+  std::optional<Norm> input_norm = {};
   NormGain output_norm = {};
 };
 
@@ -109,12 +135,15 @@ struct Decoder {
   double logit_divisor = 1;
   // The soft cap on the logits. 0 for none.
   double logit_cap = 0;
-  // The model's RoPE, and then the RoPE of its windowed layers if the family has a second.
+  // The model's RoPE, and then the RoPE of its windowed layers if the family has a second. Empty if
+  // positions are learned.
   std::vector<Rope> ropes = {};
 
   Linear embedding = {};
+  // Learned positions: a table of [context, hidden size], whose rows are added to the embedding's.
+  std::optional<Linear> positions = {};
   std::vector<Layer> layers = {};
-  NormGain final_norm = {};
+  std::optional<Norm> final_norm = {};
   Linear head = {};
 };
 
@@ -129,6 +158,7 @@ class RoleReader {
   // `layer` is ignored for the roles outside the layers.
   virtual StatusOr<Linear> ReadMatrix(Role role, int64_t layer, int64_t rows, int64_t columns) = 0;
   virtual StatusOr<Tensor> ReadGain(Role role, int64_t layer, int64_t size) = 0;
+  virtual StatusOr<Tensor> ReadOffset(Role role, int64_t layer, int64_t size) = 0;
 };
 
 // Fills in all the decoder's tensors. Its family, its sizes and its layers' parts must be set.

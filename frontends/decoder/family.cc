@@ -22,6 +22,19 @@ constexpr MlpTraits kGemma2Mlp = {
 constexpr RenamedModule kGemma2Modules[] = {
     {Role::kFeedForwardInputNorm, "pre_feedforward_layernorm"}};
 
+constexpr RenamedModule kGpt2Modules[] = {
+    {Role::kEmbedding, "wte"},
+    {Role::kPositions, "wpe"},
+    {Role::kFinalNorm, "ln_f"},
+    {Role::kMixerInputNorm, "ln_1"},
+    {Role::kFeedForwardInputNorm, "ln_2"},
+    {Role::kQkv, "attn.c_attn"},
+    {Role::kOutput, "attn.c_proj"},
+    {Role::kUp, "mlp.c_fc"},
+    {Role::kDown, "mlp.c_proj"},
+};
+constexpr std::string_view kGpt2Masks[] = {".attn.bias", ".attn.masked_bias"};
+
 constexpr Family kFamilies[] = {
     {.name = "llama", .gguf = {.interleaves_qk = true}},
 
@@ -72,7 +85,7 @@ constexpr Family kFamilies[] = {
                   .context = 8192,
                   .window = 4096,
                   .ties_embeddings = true},
-     .renamed_modules = kGemma2Modules,
+     .checkpoint = {.renamed_modules = kGemma2Modules},
      .gguf = {.default_window = 4096, .depth_with_hidden_query_scalar = 46}},
 
     {.name = "gemma3_text",
@@ -95,7 +108,7 @@ constexpr Family kFamilies[] = {
                   .context = 131072,
                   .window = 4096,
                   .ties_embeddings = true},
-     .renamed_modules = kGemma2Modules,
+     .checkpoint = {.renamed_modules = kGemma2Modules},
      .gguf = {.depth_with_hidden_query_scalar = 62}},
 
     {.name = "granite",
@@ -104,6 +117,38 @@ constexpr Family kFamilies[] = {
                 .residual_multiplier = {"residual_multiplier", "residual_scale", 1},
                 .logit_divisor = {"logits_scaling", "logit_scale", 1}},
      .gguf = {.interleaves_qk = true}},
+
+    {.name = "gpt2",
+     .gguf_name = "",
+     .attention = {.packs_qkv = true,
+                   .qkv_bias = kAlways,
+                   .output_bias = kAlways,
+                   .is_scaled = {.key = "scale_attn_weights", .fallback = true},
+                   .divides_by_depth = {.key = "scale_attn_by_inverse_layer_idx"},
+                   .has_cross_attention = {.key = "add_cross_attention"}},
+     .positions = Positions::kLearned,
+     .mlp = {.has_gate = false,
+             .bias = kAlways,
+             .activation = {.key = "activation_function", .fallback = Activation::kTanhGelu}},
+     .norms = {.kind = NormTraits::Kind::kLayerNorm, .default_epsilon = 1e-5},
+     .keys = {.layers = "n_layer",
+              .hidden = "n_embd",
+              .intermediate = "n_inner",
+              .heads = "n_head",
+              .kv_heads = "",
+              .head_size = "",
+              .context = "n_positions",
+              .epsilon = "layer_norm_epsilon"},
+     .defaults = {.heads = 12,
+                  .vocabulary = 50257,
+                  .mlp_ratio = 4,
+                  .context = 1024,
+                  .ties_embeddings = true},
+     .checkpoint = {.body = "transformer",
+                    .layers = "h",
+                    .renamed_modules = kGpt2Modules,
+                    .stores_inputs_first = true,
+                    .buffers = kGpt2Masks}},
 };
 
 }  // namespace

@@ -33,6 +33,12 @@ struct AttentionTraits {
   Setting<double> scale = {};
   // 0 stands for the head size. GGUF files have no key for it.
   Setting<double> query_scalar = {};
+  // If false, the scores are not multiplied by the scale.
+  Setting<bool> is_scaled = {.fallback = true};
+  // Whether the scores of layer i are also divided by i + 1.
+  Setting<bool> divides_by_depth = {};
+  // Whether each layer also attends to an encoder's states. npuc refuses such a model.
+  Setting<bool> has_cross_attention = {};
   // Scores become cap * tanh(score / cap). 0 for no cap.
   Setting<double> score_cap = {};
 };
@@ -54,6 +60,14 @@ struct WindowTraits {
   Setting<int64_t> period = {};
 };
 
+// How a model knows where a token stands.
+enum class Positions : uint8_t {
+  // Queries and keys are rotated, as RopeTraits describes.
+  kRotary,
+  // A table has a row for each position, which is added to the token's embedding.
+  kLearned,
+};
+
 // Rotary position embedding (RoPE).
 struct RopeTraits {
   double default_base = 1e4;
@@ -66,15 +80,20 @@ struct RopeTraits {
 };
 
 struct MlpTraits {
+  bool has_gate = true;
   // Whether gate and up are stored as one matrix.
   bool packs_gate_up = false;
-  // Whether the three projections of a checkpoint have a bias.
+  // Whether the projections of a checkpoint have a bias.
   Setting<bool> bias = {.key = "mlp_bias"};
   Setting<Activation> activation = {.key = "hidden_act", .fallback = Activation::kSilu};
 };
 
 struct NormTraits {
-  // Whether a block's result has a norm before it joins the residual stream.
+  enum class Kind : uint8_t { kRms, kLayerNorm };
+
+  // The norm before each block and before the head.
+  Kind kind = Kind::kRms;
+  // Whether a block's result has an RMS norm before it joins the residual stream.
   bool has_output_norms = false;
   // Added to the gains of a checkpoint. GGUF files store them with the offset included.
   float gain_offset = 0;
@@ -95,11 +114,25 @@ struct ScaleTraits {
   Setting<double> logit_cap = {};
 };
 
+// The keys of config.json that state the sizes. An empty key leaves the size at its default.
+struct ConfigKeys {
+  std::string_view layers = "num_hidden_layers";
+  std::string_view hidden = "hidden_size";
+  std::string_view intermediate = "intermediate_size";
+  std::string_view heads = "num_attention_heads";
+  std::string_view kv_heads = "num_key_value_heads";
+  std::string_view head_size = "head_dim";
+  std::string_view context = "max_position_embeddings";
+  std::string_view epsilon = "rms_norm_eps";
+};
+
 // What transformers assumes for the keys that config.json leaves out.
 struct ConfigDefaults {
   // If unset, the key is required.
   std::optional<int64_t> heads = {};
   std::optional<int64_t> vocabulary = {};
+  // The MLP's width, as a multiple of the hidden size. If unset, the width's key is required.
+  std::optional<int64_t> mlp_ratio = {};
   // If unset, the number of query heads.
   std::optional<int64_t> kv_heads = {};
   // If unset, hidden size / heads.
@@ -126,6 +159,19 @@ struct RenamedModule {
   std::string_view module;
 };
 
+// How a checkpoint names and stores its tensors.
+struct CheckpointTraits {
+  // The module that holds everything but the head, and the list of layers in that module.
+  std::string_view body = "model";
+  std::string_view layers = "layers";
+  // The modules whose names differ from the table in roles.cc.
+  std::span<const RenamedModule> renamed_modules = {};
+  // Whether the float matrices of the layers are stored as [inputs, outputs].
+  bool stores_inputs_first = false;
+  // The suffixes of saved tensors that are no weights, such as a causal mask.
+  std::span<const std::string_view> buffers = {};
+};
+
 struct Family {
   // The model_type of config.json.
   std::string_view name;
@@ -136,13 +182,14 @@ struct Family {
 
   AttentionTraits attention = {};
   WindowTraits windows = {};
+  Positions positions = Positions::kRotary;
   RopeTraits rope = {};
   MlpTraits mlp = {};
   NormTraits norms = {};
   ScaleTraits scales = {};
+  ConfigKeys keys = {};
   ConfigDefaults defaults = {};
-  // The checkpoint modules whose names differ from the table in roles.cc.
-  std::span<const RenamedModule> renamed_modules = {};
+  CheckpointTraits checkpoint = {};
   GgufTraits gguf = {};
 };
 

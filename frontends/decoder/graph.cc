@@ -24,10 +24,7 @@ class DecoderGraph {
   Model Build() && {
     Value* tokens = graph().AddInput("input_ids", {DType::kInt64, Shape{batch_, length_}});
     Value* mask = graph().AddInput("attention_mask", {DType::kInt64, Shape{batch_, total_}});
-    if (!std::ranges::all_of(decoder_.ropes,
-                             [&](const Rope& rope) { return FitsAttention(rope); })) {
-      positions_ = graph().AddInput("position_ids", tokens->type);
-    }
+    if (!AttentionRotates()) positions_ = graph().AddInput("position_ids", tokens->type);
     lengths_ = CacheLengths::OfMask(At("lengths"), mask);
     for (const Rope& rope : decoder_.ropes) tables_.push_back(TablesOf(rope));
     residual_ = Embed(tokens);
@@ -62,23 +59,37 @@ class DecoderGraph {
     return builder.Add("Mul", {x, builder.Scalar(kFloat, static_cast<float>(factor))});
   }
 
+  Value* LookUp(GraphBuilder& builder, const Linear& table, Value* indices) {
+    const Tensor rows =
+        table.format.empty() ? *table.floats : WithStoredFormat(*table.floats, table.format);
+    return builder.Cast(builder.Add("Gather", {Constant(table.name + ".weight", rows), indices}),
+                        kFloat);
+  }
+
   Value* Embed(Value* tokens) {
-    const Linear& embedding = decoder_.embedding;
-    const Tensor table = embedding.format.empty()
-                             ? *embedding.floats
-                             : WithStoredFormat(*embedding.floats, embedding.format);
     GraphBuilder builder = At("embed_tokens");
-    Value* rows = builder.Add("Gather", {Constant(embedding.name + ".weight", table), tokens});
-    return Times(builder, builder.Cast(rows, kFloat), decoder_.embedding_multiplier);
+    Value* rows =
+        Times(builder, LookUp(builder, decoder_.embedding, tokens), decoder_.embedding_multiplier);
+    if (!decoder_.positions) return rows;
+    GraphBuilder learned = At("embed_positions");
+    return learned.Add("Add", {rows, LookUp(learned, *decoder_.positions, positions_)});
+  }
+
+  // The float matrix as [inputs, outputs]. A transposition stays outermost, where the matrix's
+  // readers can see it and read in the file's order.
+  static Tensor FloatWeights(const Linear& linear) {
+    const Tensor& rows = *linear.floats;
+    const std::string format =
+        linear.format.empty() ? std::string(Name(rows.dtype())) : linear.format;
+    const auto widened = [&](const Tensor& stored) {
+      return WithStoredFormat(CastFinite(stored, kFloat), format);
+    };
+    return IsTransposed(rows) ? widened(Transposed(rows)) : Transposed(widened(rows));
   }
 
   Value* Product(GraphBuilder& builder, Value* x, const Linear& linear) {
-    if (linear.floats) {
-      const std::string format =
-          linear.format.empty() ? std::string(Name(linear.floats->dtype())) : linear.format;
-      const Tensor rows = WithStoredFormat(CastFinite(*linear.floats, kFloat), format);
-      return builder.Add("MatMul", {x, Constant(linear.name + ".weight", Transposed(rows))});
-    }
+    if (linear.floats)
+      return builder.Add("MatMul", {x, Constant(linear.name + ".weight", FloatWeights(linear))});
     const QuantizedMatrix& w = *linear.blocks;
     std::vector inputs = {x, Constant(linear.name + ".quants", w.quants),
                           Constant(linear.name + ".scales", CastFinite(w.scales, kFloat))};
@@ -100,12 +111,29 @@ class DecoderGraph {
   float epsilon() const { return static_cast<float>(decoder_.epsilon); }
 
   // Adds the pending block result to the residual stream, and returns the norm of the sum.
-  Value* NormOfResidual(GraphBuilder builder, const Tensor& gain, bool is_last = false) {
-    Value* weights = builder.Constant("weight", gain);
-    if (!branch_) return AddRmsNorm(builder, residual_, weights, epsilon());
-    const Node& norm = AddSkipRmsNorm(builder, residual_, branch_, weights, epsilon(), !is_last);
-    residual_ = norm.output(op::SkipRmsNorm::kSum);
-    return norm.output();
+  Value* NormOfResidual(GraphBuilder builder, const Norm& norm, bool is_last = false) {
+    const Node* node =
+        std::visit([&](const auto& kind) { return AddNorm(builder, kind, !is_last); }, norm);
+    if (branch_) residual_ = node->output(op::SkipRmsNorm::kSum);
+    return node->output();
+  }
+
+  Node* AddNorm(GraphBuilder& builder, const RmsNorm& norm, bool with_sum) {
+    Value* gain = builder.Constant("weight", norm.gain);
+    if (!branch_) return AddRmsNorm(builder, residual_, gain, epsilon())->producer();
+    return &AddSkipRmsNorm(builder, residual_, branch_, gain, epsilon(), with_sum);
+  }
+
+  Node* AddNorm(GraphBuilder& builder, const LayerNorm& norm, bool with_sum) {
+    Value* gain = builder.Constant("weight", norm.gain);
+    Value* offset = builder.Constant("bias", norm.offset);
+    const Attributes attributes = {{"epsilon", epsilon()}};
+    if (!branch_)
+      return builder.Add("LayerNormalization", {residual_, gain, offset}, attributes)->producer();
+    const OpName op = op::SkipLayerNorm::kInfo.name;
+    const std::vector inputs = {residual_, branch_, gain, offset};
+    return with_sum ? &builder.AddNode(op, inputs, attributes, {true, false, false, true})
+                    : &builder.AddNode(op, inputs, attributes, {true});
   }
 
   // The block's result stays in `branch_`, because the next norm's operator also does the addition.
@@ -123,10 +151,12 @@ class DecoderGraph {
     branch_ = Times(result, x, decoder_.residual_multiplier);
   }
 
-  // Whether GroupQueryAttention can apply the RoPE itself: it rotates only multiples of 16
-  // elements.
-  bool FitsAttention(const Rope& rope) const {
-    return sizes_.head_size % 16 == 0 && rope.frequencies.size() % 8 == 0;
+  // Whether the model has a RoPE that GroupQueryAttention can apply itself: it rotates only
+  // multiples of 16 elements.
+  bool AttentionRotates() const {
+    const auto fits = [](const Rope& rope) { return rope.frequencies.size() % 8 == 0; };
+    return !decoder_.ropes.empty() && sizes_.head_size % 16 == 0 &&
+           std::ranges::all_of(decoder_.ropes, fits);
   }
 
   // For LongRoPE, an If picks the tables by the length of the sequence.
@@ -165,7 +195,7 @@ class DecoderGraph {
       GraphBuilder norm = attention.Within(letter + "_norm");
       x = AddNormOfEachHead(norm, x, heads, norm.Constant("weight", *gain), epsilon());
     }
-    if (!positions_) return x;
+    if (!positions_ || tables_.empty()) return x;
     const auto [cos, sin] = tables_[rope];
     return attention.Within(letter + "_rotary")
         .Add(op::Rotary::kInfo.name, {x, positions_, cos, sin},
@@ -216,6 +246,11 @@ class DecoderGraph {
     Value* up = Project(builder.Within("up_proj"), x, mlp.up);
     Value* gated = builder.Add("Mul", {Activate(builder, gate, mlp.activation), up});
     return Project(builder.Within("down_proj"), gated, mlp.down);
+  }
+
+  Value* AddPart(GraphBuilder builder, Value* x, const PlainMlp& mlp, int64_t /*layer*/) {
+    Value* up = Project(builder.Within("up_proj"), x, mlp.up);
+    return Project(builder.Within("down_proj"), Activate(builder, up, mlp.activation), mlp.down);
   }
 
   Value* Head() {

@@ -7,6 +7,7 @@ namespace {
 
 constexpr RoleNames kNames[] = {
     {Role::kEmbedding, "embed_tokens", "token_embd"},
+    {Role::kPositions, "embed_positions", "position_embd"},
     {Role::kFinalNorm, "norm", "output_norm"},
     {Role::kHead, "lm_head", "output"},
     {Role::kMixerInputNorm, "input_layernorm", "attn_norm"},

@@ -9,6 +9,7 @@ namespace npuc {
 enum class Role : uint8_t {
   // Outside the layers.
   kEmbedding,
+  kPositions,
   kFinalNorm,
   kHead,
   // The norms around a layer's two blocks.
@@ -24,7 +25,7 @@ enum class Role : uint8_t {
   kQueryNorm,
   kKeyNorm,
   kOutput,
-  // The gated MLP. kGateUp is gate and up in one matrix.
+  // The MLP. kGateUp is gate and up in one matrix.
   kGate,
   kUp,
   kGateUp,

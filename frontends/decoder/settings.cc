@@ -35,6 +35,12 @@ double SettingReader::ReadCap(const Setting<double>& setting) const {
   return is_off ? 0 : Read(setting);
 }
 
+FeedForward SettingReader::ReadMlp(const MlpTraits& traits) const {
+  const Activation activation = Read(traits.activation);
+  if (traits.has_gate) return GatedMlp{activation};
+  return PlainMlp{activation};
+}
+
 void SettingReader::ReadScales(Decoder& decoder) const {
   const ScaleTraits& scales = decoder.family->scales;
   decoder.embedding_multiplier = Read(scales.embedding_multiplier);

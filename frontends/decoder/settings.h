@@ -19,6 +19,8 @@ class SettingReader {
   // A soft cap. Null or 0.0 turns it off and gives 0, while a missing key gives the fallback.
   double ReadCap(const Setting<double>& setting) const;
 
+  // The MLP of every layer, without its tensors.
+  FeedForward ReadMlp(const MlpTraits& traits) const;
   // Sets the decoder's multipliers and its logit cap. Its family and sizes must be set.
   void ReadScales(Decoder& decoder) const;
 

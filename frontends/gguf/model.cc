@@ -86,6 +86,10 @@ class GgufReader final : public RoleReader {
     return ReadVector(NameOf(role, layer) + ".weight", size);
   }
 
+  StatusOr<Tensor> ReadOffset(Role role, int64_t layer, int64_t size) override {
+    return ReadVector(NameOf(role, layer) + ".bias", size);
+  }
+
   // A divisor for each of the RoPE's frequencies. Empty if the file lacks the tensor.
   StatusOr<std::vector<float>> ReadDivisors(const std::string& name, const Rope& rope) {
     if (!tensors_.Find(name)) return std::vector<float>();
@@ -214,7 +218,7 @@ void ReadLayers(const GgufFile& file, Decoder& decoder, std::vector<std::string>
   const Keys keys = SettingsOf(file);
   const Family& family = *decoder.family;
   const auto settings = SettingReader::OfGguf(keys);
-  const GatedMlp mlp{.activation = settings.Read(family.mlp.activation)};
+  const FeedForward mlp = settings.ReadMlp(family.mlp);
   SelfAttention attention = ReadAttention(keys, family, decoder.sizes);
   const int64_t window = ReadWindow(keys, decoder, warnings);
   const std::span<const double> flags = PerLayer(file, "attention.sliding_window_pattern");

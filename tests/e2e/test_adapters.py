@@ -19,17 +19,18 @@ KINDS = {
     "tied tables": dict(target_modules=["embed_tokens", "lm_head"]),
     "saved modules": dict(modules_to_save=["lm_head", "input_layernorm"]),
     "biases": dict(lora_bias=True, bias="all"),
+    "gpt2": dict(family="GPT2", target_modules=["c_attn", "c_proj", "wte", "wpe", "lm_head"]),
 }
 
 
-def write_base_and_adapter(folder, **options):
+def write_base_and_adapter(folder, family="Qwen2", **options):
     """Gives the adapted model's logits."""
     import peft
     import torch
     import transformers
 
     torch.manual_seed(0)
-    config = transformers.Qwen2Config(**SIZES, tie_word_embeddings=True)
+    config = getattr(transformers, f"{family}Config")(**SIZES, tie_word_embeddings=True)
     base = transformers.AutoModelForCausalLM.from_config(config)
     base.save_pretrained(folder / "base")
     usual = dict(r=4, lora_alpha=12, target_modules=["q_proj", "v_proj"])

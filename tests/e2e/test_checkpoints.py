@@ -3,6 +3,7 @@
 import json
 import shutil
 
+import hub
 import numpy as np
 import pytest
 from helpers import (
@@ -55,9 +56,10 @@ CASES = {
     "granite": ("Granite", dict(embedding_multiplier=12.0, attention_multiplier=0.125, residual_multiplier=0.22, logits_scaling=2.0)),
     "odd heads": ("Llama", dict(head_dim=24)),
     "mlp bias": ("Llama", dict(mlp_bias=True, hidden_act="gelu")),
+    "gpt2": ("GPT2", dict(n_inner=192, scale_attn_by_inverse_layer_idx=True)),
 }  # fmt: skip
-# No fused operator has Gemma 1's MLP or takes all biases, and the attention rotates only multiples of 16.
-PARTLY_FUSED = {"gemma", "biases", "odd heads", "mlp bias"}
+# No fused operator has Gemma 1's or GPT-2's MLP or takes all biases, and the attention rotates only multiples of 16.
+PARTLY_FUSED = {"gemma", "biases", "odd heads", "mlp bias", "gpt2"}
 
 
 def seeded(family, options):
@@ -161,6 +163,46 @@ def test_the_text_of_a_gemma_that_also_sees(build, tmp_path):
     transformers.Gemma3ForConditionalGeneration(config).save_pretrained(source)
     assert error_from_transformers(source, build) < 1e-4
     assert any("only the language model" in each for each in build(source).report["warnings"])
+
+
+def test_a_gpt2_as_older_releases_saved_it(build, tmp_path):
+    from safetensors.numpy import load_file, save_file
+
+    source = tmp_path / "checkpoint"
+    options = dict(scale_attn_weights=False, activation_function="gelu", tie_word_embeddings=False)
+    seeded("GPT2", options).save_pretrained(source)
+    expected = reference_logits(source)
+    file = source / "model.safetensors"
+    tensors = {name.removeprefix("transformer."): each for name, each in load_file(file).items()}
+    tensors["h.0.attn.bias"] = np.tri(256, dtype=bool)[None, None]
+    tensors["h.0.attn.masked_bias"] = np.array(-1e4, np.float32)
+    save_file(tensors, file)
+    assert relative_error(expected, last_logits(build(source, *UNQUANTIZED).folder)) < 1e-4
+
+
+def test_the_trained_gpt2_continues_a_text(build):
+    import onnxruntime_genai as genai
+    import transformers
+
+    # The repository also holds exports, whose JSON files the usual patterns would fetch.
+    files = ["config.json", "generation_config.json", "model.safetensors", "tokenizer*.json"]
+    source = hub.snapshot("openai-community/gpt2", files)
+    bundle = build(source, *UNQUANTIZED)
+    assert not bundle.report["warnings"]
+    assert relative_error(reference_logits(source), last_logits(bundle.folder)) < 1e-4
+
+    text = "Monday, Tuesday, Wednesday,"
+    model = genai.Model(str(bundle.folder))
+    tokenizer = genai.Tokenizer(model)
+    prompt = tokenizer.encode(text)
+    assert list(prompt) == transformers.AutoTokenizer.from_pretrained(source).encode(text)
+    parameters = genai.GeneratorParams(model)
+    parameters.set_search_options(max_length=len(prompt) + 3, do_sample=False)
+    generator = genai.Generator(model, parameters)
+    generator.append_tokens(prompt)
+    while not generator.is_done():
+        generator.generate_next_token()
+    assert tokenizer.decode(generator.get_sequence(0)) == text + " Thursday, Friday"
 
 
 def as_in_the_hubs_cache(checkpoint, repository):

@@ -48,6 +48,10 @@ class ZeroReader final : public RoleReader {
     return Tensor::FromFloats(DType::kFloat32, {size}, std::vector<float>(size));
   }
 
+  StatusOr<Tensor> ReadOffset(Role role, int64_t layer, int64_t size) override {
+    return ReadGain(role, layer, size);
+  }
+
   std::map<Role, int64_t> rows_of;
 };
 
@@ -105,6 +109,22 @@ TEST_CASE("packed matrices are read once and cut into their parts") {
   for (const Linear* matrix : decoder.layers[0].matrices())
     rows.push_back(matrix->floats->dims()[0]);
   CHECK(rows == Ints{64, 32, 32, 64, 96, 96, 64});
+}
+
+TEST_CASE("GPT-2 has keys of its own for its sizes and its attention's scale") {
+  Json config = {{"n_layer", 2}, {"n_embd", 64}, {"n_head", 4}};
+  const Decoder usual = Must(Configured("gpt2", config));
+  CHECK(usual.sizes.intermediate == 256);
+  CHECK(usual.sizes.kv_heads == 4);
+  CHECK(usual.ropes.empty());
+  CHECK(AttentionOf(usual, 1).scale == 0.25);
+  config["scale_attn_by_inverse_layer_idx"] = true;
+  CHECK(AttentionOf(Must(Configured("gpt2", config)), 1).scale == 0.125);
+  config["scale_attn_weights"] = false;
+  CHECK(AttentionOf(Must(Configured("gpt2", config)), 1).scale == 0.5);
+  config["add_cross_attention"] = true;
+  CHECK(Configured("gpt2", config).status().message() ==
+        "config.json: add_cross_attention is true, but npuc has no cross attention");
 }
 
 TEST_CASE("the graph has the norms of a layer's parts, and needs no family") {
