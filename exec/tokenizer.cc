@@ -21,6 +21,7 @@ struct Tokenizer::Library {
   Status Check(Result result) const;
 
   void (*set_telemetry_enabled)(bool);
+  void (*shut_down)();
   const char* (*result_error)(Result);
   void (*destroy_result)(Result);
   Result (*create_tokenizer)(const char* folder, void** tokenizer);
@@ -54,6 +55,7 @@ StatusOr<Tokenizer::Library> Tokenizer::Library::Load() {
     function = reinterpret_cast<Function>(address.value_or(nullptr));
   };
   bind(library.set_telemetry_enabled, "OgaSetTelemetryEnabled");
+  bind(library.shut_down, "OgaShutdown");
   bind(library.result_error, "OgaResultGetError");
   bind(library.destroy_result, "OgaDestroyResult");
   bind(library.create_tokenizer, "OgaCreateTokenizerFromPath");
@@ -75,6 +77,11 @@ Status Tokenizer::Library::Check(Result result) const {
   const std::string message = absl::StrReplaceAll(result_error(result), {{"\n", " "}});
   destroy_result(result);
   return BadInput("onnxruntime-genai says: ", message);
+}
+
+void Tokenizer::Closer::operator()(void* tokenizer) const {
+  library->destroy_tokenizer(tokenizer);
+  library->shut_down();
 }
 
 namespace {
@@ -109,10 +116,12 @@ StatusOr<Tokenizer> Tokenizer::Open(const FileSet& files) {
   ABSL_ASSIGN_OR_RETURN(const auto folder, TempFolder::Create());
   ABSL_RETURN_IF_ERROR(WriteTokenizerFolder(files, folder->path()));
   void* handle = nullptr;
-  ABSL_RETURN_IF_ERROR(
-      Within(library->Check(library->create_tokenizer(folder->path().c_str(), &handle)),
-             "cannot load the model's ", kTokenizerFile));
-  return Tokenizer(*library, Handle(handle, library->destroy_tokenizer), std::move(chat_template));
+  const Status created = library->Check(library->create_tokenizer(folder->path().c_str(), &handle));
+  if (!created.ok()) {
+    library->shut_down();
+    return Within(created, "cannot load the model's ", kTokenizerFile);
+  }
+  return Tokenizer(*library, Handle(handle, {&*library}), std::move(chat_template));
 }
 
 StatusOr<std::vector<int64_t>> Tokenizer::Encode(const std::string& text) const {

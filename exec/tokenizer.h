@@ -8,6 +8,9 @@ namespace npuc {
 
 // A tokenizer or a template that the library refuses is bad input. A library that cannot be loaded
 // is a system failure.
+//
+// A process has one environment of ONNX Runtime, and a Tokenizer holds it with settings that suit
+// no Session. So while a Tokenizer lives, open neither a Session nor another Tokenizer.
 class Tokenizer {
  public:
   // `files` are a ChatSetup's.
@@ -22,7 +25,11 @@ class Tokenizer {
 
  private:
   struct Library;
-  using Handle = std::unique_ptr<void, void (*)(void*)>;
+  struct Closer {
+    void operator()(void* tokenizer) const;
+    const Library* library;
+  };
+  using Handle = std::unique_ptr<void, Closer>;
 
   Tokenizer(const Library& library, Handle handle, std::string chat_template)
       : library_(&library), handle_(std::move(handle)), chat_template_(std::move(chat_template)) {}
