@@ -9,6 +9,7 @@
 #include "validate/check_files.h"
 #include "validate/expectations.h"
 #include "validate/recording.h"
+#include "validate/ruin.h"
 
 namespace npuc {
 namespace {
@@ -65,6 +66,7 @@ Status RunChecks(const ValidateOptions& options, const Source* source, Opened& o
     return OkStatus();
   }
   ABSL_RETURN_IF_ERROR(opened.artifact->Compare(*source, options.compare, validation));
+  if (validation.ruin) validation.notes.push_back(Advice(*validation.ruin, opened.manifest));
   // Other targets make passes of their own, which the registry does not know either.
   if (info.runs_on_genai) ExcuseOwnPasses(options.bundle, validation);
   return CheckChat(options.bundle, opened.manifest, source->chat, validation);

@@ -6,31 +6,12 @@
 #include <cmath>
 
 #include "support/text.h"
+#include "validate/distributions.h"
 
 namespace npuc {
 namespace {
 
 using Row = std::span<const float>;
-
-double LogSumExp(Row logits) {
-  const double peak = std::ranges::max(logits);
-  double sum = 0;
-  for (const float logit : logits) sum += std::exp(logit - peak);
-  return peak + std::log(sum);
-}
-
-double KlDivergence(Row expected, Row actual) {
-  const double expected_total = LogSumExp(expected);
-  const double actual_total = LogSumExp(actual);
-  double divergence = 0;
-  for (size_t i = 0; i < expected.size(); ++i) {
-    const double log_p = expected[i] - expected_total;
-    divergence += std::exp(log_p) * (log_p - (actual[i] - actual_total));
-  }
-  return divergence;
-}
-
-ptrdiff_t ArgMax(Row row) { return std::ranges::max_element(row) - row.begin(); }
 
 bool IsFinite(Row row) {
   return std::ranges::all_of(row, [](float value) { return std::isfinite(value); });
@@ -56,8 +37,9 @@ Status Compare(const Array& expected_array, const Array& actual_array, bool are_
     const Row got = Row(actual).subspan(start, width);
     relative.push_back(RelativeL2(want, got));
     if (!are_logits) continue;
-    errors.kl_divergence += (KlDivergence(want, got) - errors.kl_divergence) / ++errors.positions;
-    errors.top1_agreed += ArgMax(want) == ArgMax(got) ? 1 : 0;
+    const Divergence divergence = CompareDistributions(want, got);
+    errors.kl_divergence += (divergence.kl - errors.kl_divergence) / ++errors.positions;
+    errors.top1_agreed += divergence.agrees_on_top1 ? 1 : 0;
   }
   return OkStatus();
 }

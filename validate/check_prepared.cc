@@ -7,6 +7,7 @@
 
 #include "exec/accuracy.h"
 #include "validate/check_logits.h"
+#include "validate/ruin.h"
 
 namespace npuc {
 
@@ -39,10 +40,14 @@ std::string SourceNotRun(std::string_view reason) {
 StatusOr<Trace> CheckChangedWeights(const Model& exact, const Model& changed,
                                     const WeightChange& change, const Trial& trial,
                                     Validation& validation, const Runner& run_changed) {
+  if (const auto& see = trial.options.see_changed_weights)
+    ABSL_RETURN_IF_ERROR(see(exact, changed, change));
   const std::vector<std::string> names = ResultNames(*trial.source.graph);
   MatrixCheck matrices(exact, changed, change);
+  RuinSearch search(exact, changed, change, trial);
   RunOptions options = trial.options.ForRun("running the decoder graph");
   options.probes = matrices.ExactProbes();
+  options.observers = search.observers();
   ABSL_ASSIGN_OR_RETURN(const Trace unquantized,
                         Within(Run(exact, trial.prompt, options), "cannot run the source"));
   ABSL_ASSIGN_OR_RETURN(const std::optional<Trace> own, RunSource(trial, validation));
@@ -60,6 +65,9 @@ StatusOr<Trace> CheckChangedWeights(const Model& exact, const Model& changed,
   CheckLogits(unquantized, lossy, names, loss);
   absl::StrAppendFormat(&check.summary, "; it moves the logits by %.2g, KL divergence %.2g",
                         loss.relative_l2, loss.kl_divergence);
+  if (check.failures.empty()) {
+    ABSL_ASSIGN_OR_RETURN(validation.ruin, search.Finish(unquantized, loss.kl_divergence));
+  }
   validation.checks.push_back(std::move(check));
   return lossy;
 }

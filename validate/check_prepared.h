@@ -23,8 +23,8 @@ using Runner = std::function<StatusOr<Trace>(const Model&, RunOptions)>;
 
 // Separates the error of changing the weights from every other error. Adds the check "prepare",
 // that the `exact` decoder graph gives the source's logits, and the change's own check, that each
-// matrix is near its original. The effect on the logits is measured, but not judged. Returns the
-// changed graph's run.
+// matrix is near its original. The effect on the logits is measured and, if ruinous, traced
+// to a matrix, but fails no check. Returns the changed graph's run.
 StatusOr<Trace> CheckChangedWeights(const Model& exact, const Model& changed,
                                     const WeightChange& change, const Trial& trial,
                                     Validation& validation, const Runner& run_changed = {});

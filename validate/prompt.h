@@ -8,6 +8,8 @@
 
 namespace npuc {
 
+struct WeightChange;
+
 struct CompareOptions {
   // The prompt's tokens, of which the last `decode` run one at a time. If empty, tokens are drawn
   // from `seed`.
@@ -25,6 +27,10 @@ struct CompareOptions {
   // Is told how far a phase, such as "running the source", has come. It is called from any thread,
   // but never concurrently.
   std::function<void(std::string_view phase, uint64_t done, uint64_t total)> progress;
+  // If the build changed the weights, is shown the decoder graph with the source's and with the
+  // bundle's, both in fp32, before either runs. An error ends the comparison.
+  std::function<Status(const Model& exact, const Model& changed, const WeightChange&)>
+      see_changed_weights = {};
 
   void Report(std::string_view phase, uint64_t done, uint64_t total) const {
     if (progress) progress(phase, done, total);

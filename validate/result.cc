@@ -63,6 +63,10 @@ std::string ToJson(const Validation& validation) {
   if (validation.logits) json["logits"] = Encode(*validation.logits);
   if (validation.quantization)
     (json["quantization"] = Encode(*validation.quantization)).erase("tolerance");
+  if (const std::optional<Ruin>& ruin = validation.ruin) {
+    json["quantization"]["ruined_by"] = {
+        {"matrix", ruin->matrix}, {"node", ruin->node}, {"kl_divergence", ruin->kl_divergence}};
+  }
   json["notes"] = validation.notes;
   return DumpJson(json);
 }

@@ -46,11 +46,20 @@ struct Replay {
   std::vector<double> errors;
 };
 
+// A matrix whose rounding alone moves the logits so far that the model is of no use.
+struct Ruin {
+  std::string matrix;
+  // The source's matmul.
+  std::string node;
+  double kl_divergence = 0;
+};
+
 struct Validation {
   std::vector<CheckResult> checks;
   std::optional<LogitErrors> logits;
   // The logit errors of the quantized source against the source. They have no tolerance.
   std::optional<LogitErrors> quantization;
+  std::optional<Ruin> ruin;
   std::vector<std::string> notes;
   // Absent unless both ran, from input_ids to logits.
   std::optional<Replay> replay;
