@@ -21,8 +21,10 @@ StatusOr<std::string> DecodeUtf8(std::string_view bytes) {
   int64_t number = 0;
   for (const std::string_view line : absl::StrSplit(text, '\n')) {
     ++number;
-    if (!IsUtf8(line) || line.find('\0') != std::string_view::npos)
+    if (!IsUtf8(line))
       return BadInput("line ", number, " is not UTF-8 text; save the file as UTF-8");
+    if (line.find('\0') != std::string_view::npos)
+      return BadInput("line ", number, " has a NUL character; save the file as UTF-8 without it");
   }
   return text;
 }

@@ -73,7 +73,7 @@ def test_each_form_of_document(read, bytewise):
         ("a.txt", b"", "a.txt: there is no text in it"),
         ("a.txt", "one\nd\u00e9j\u00e0".encode("cp1252"), "line 2 is not UTF-8 text"),
         ("a.txt", "one".encode("utf-16"), "line 1 is not UTF-8 text"),
-        ("a.txt", "one".encode("utf-16-le"), "line 1 is not UTF-8 text"),
+        ("a.txt", "one".encode("utf-16-le"), "line 1 has a NUL character; save the file as UTF-8"),
         ("a.jsonl", '"a"\n\n{"text": }', "not valid JSON: line 3, column 10"),
         ("a.json", '[\n  "a"\n]', "give one value on each line"),
         ("a.jsonl", '"a"\n{"content": "b"}', "line 2: a line must be a string"),
