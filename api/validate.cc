@@ -78,7 +78,11 @@ StatusOr<std::optional<Expectations>> LoadExpectations(const ValidateOptions& op
     return std::nullopt;
   // An update loads the file too, so that it neither replaces a foreign file nor drops bounds.
   ABSL_ASSIGN_OR_RETURN(Expectations expectations, Expectations::Load(options.expect));
-  if (expectations.needs_source() && options.against.empty()) {
+  if (const auto key = expectations.FindBoundOn(Expectations::Subject::kText)) {
+    return BadInput(PathText(options.expect), " has ", *key,
+                    ", which only npuc eval measures; give each command a file of its own");
+  }
+  if (expectations.FindBoundOn(Expectations::Subject::kValidation) && options.against.empty()) {
     return BadInput(PathText(options.expect),
                     " has bounds on errors, which only --against INPUT can measure");
   }

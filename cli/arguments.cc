@@ -298,6 +298,33 @@ CLI::App* AddValidate(CLI::App& app, ValidateArguments& arguments) {
   return command;
 }
 
+CLI::App* AddEval(CLI::App& app, EvalArguments& arguments) {
+  CLI::App* command = app.add_subcommand("eval", "Measure what a bundle loses on a text");
+  command->footer("Example:\n  npuc eval llama-npu/ --against llama/ --text letters.txt");
+  command->add_option("bundle", arguments.bundle, "The bundle's folder")->required();
+  const auto add_path = [&](const char* flag, std::string& path, const char* type,
+                            const char* help) {
+    return command->add_option(flag, path, help)->type_name(type)->check(NotEmpty);
+  };
+  add_path("--against", arguments.against, "INPUT", "The model to compare it with")->required();
+  add_path("--adapter", arguments.adapter, "DIR", "The LoRA adapter of that model");
+  add_path("--text", arguments.text, "FILE", "Plain text, or JSON Lines of texts or chats")
+      ->required();
+  command->add_option("--tokens", arguments.tokens, "How many of the text's first tokens to run")
+      ->check(CLI::Range(2, 1 << 30))
+      ->capture_default_str();
+  command
+      ->add_option("--layer-tokens", arguments.layer_tokens,
+                   "How many of them to measure each layer on; 0 skips the layers")
+      ->check(CLI::Range(0, 512))
+      ->capture_default_str();
+  add_path("--expect", arguments.expect, "FILE", "Also check the bounds of this JSON file");
+  command->add_option("--threads", arguments.threads, "By default one for each core")
+      ->check(CLI::Range(1, 1024));
+  command->add_flag("--json", arguments.json, "Print the result as JSON");
+  return command;
+}
+
 CLI::App* AddInspect(CLI::App& app, InspectArguments& arguments) {
   CLI::App* command =
       app.add_subcommand("inspect", "Show what a model holds, and what the passes make of it");
@@ -353,6 +380,8 @@ Command ParseArguments(int argc, char** argv, const std::string& version) {
       app.add_subcommand("passes", "List the passes")->footer("Example:\n  npuc passes");
   ValidateArguments validate;
   const CLI::App* validating = AddValidate(app, validate);
+  EvalArguments eval;
+  const CLI::App* evaluating = AddEval(app, eval);
   InspectArguments inspect;
   const CLI::App* inspecting = AddInspect(app, inspect);
   DiffArguments diff;
@@ -363,6 +392,7 @@ Command ParseArguments(int argc, char** argv, const std::string& version) {
     return Finished{app.exit(error) == 0 ? 0 : 2};
   }
   if (validating->parsed()) return validate;
+  if (evaluating->parsed()) return eval;
   if (inspecting->parsed()) return inspect;
   if (comparing->parsed()) return diff;
   if (listing->parsed()) return PassesArguments();

@@ -67,6 +67,18 @@ struct ValidateArguments {
   std::string markdown;
 };
 
+struct EvalArguments {
+  std::string bundle;
+  std::string against;
+  std::string adapter;
+  std::string text;
+  int64_t tokens = 2048;
+  int64_t layer_tokens = 128;
+  std::string expect;
+  int threads = 0;
+  bool json = false;
+};
+
 struct DiffArguments {
   std::string first;
   std::string second;
@@ -89,8 +101,8 @@ struct Finished {
   int exit_code;
 };
 
-using Command = std::variant<Finished, CompileArguments, ValidateArguments, InspectArguments,
-                             DiffArguments, PassesArguments>;
+using Command = std::variant<Finished, CompileArguments, ValidateArguments, EvalArguments,
+                             InspectArguments, DiffArguments, PassesArguments>;
 
 Command ParseArguments(int argc, char** argv, const std::string& version);
 

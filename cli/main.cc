@@ -15,31 +15,38 @@ int Finish(const Status& status) {
   return ExitCodeOf(status);
 }
 
+template <typename Arguments>
+int RunHere(const Arguments& arguments) {
+  return Finish(Guarded([&] { return Run(arguments); }));
+}
+
+// ONNX Runtime may crash on a malformed model, and the system may kill a run for its memory.
+template <typename Arguments>
+int RunInChild(std::string_view activity, const Arguments& arguments) {
+  const StatusOr<ProcessEnd> end = RunSupervised([&] { return RunHere(arguments); });
+  if (!end.ok()) return Finish(end.status());
+  // The C library ends a process with a code of its own if it has no memory for a thread.
+  constexpr int kLastOwnCode = 3;
+  if (end->signal == 0 && end->exit_code <= kLastOwnCode) return end->exit_code;
+  if (end->was_interrupted) {
+    Log(StrCat("npuc: ", activity, " was interrupted (", DescribeSignal(end->signal), ")"));
+    return 128 + end->signal;
+  }
+  return Finish(SystemFailure(
+      activity, " died (",
+      end->signal == 0 ? StrCat("exit code ", end->exit_code) : DescribeSignal(end->signal),
+      "): memory ran out, or ONNX Runtime crashed on this model"));
+}
+
 struct Dispatch {
   int operator()(Finished finished) const { return finished.exit_code; }
-  // ONNX Runtime may crash on a malformed model, and the system may kill a run for its memory.
   int operator()(const ValidateArguments& arguments) const {
-    const auto run = [&] { return Finish(Guarded([&] { return Run(arguments); })); };
-    if (arguments.against.empty()) return run();
-    const StatusOr<ProcessEnd> end = RunSupervised(run);
-    if (!end.ok()) return Finish(end.status());
-    // The C library ends a process with a code of its own if it has no memory for a thread.
-    constexpr int kLastOwnCode = 3;
-    if (end->signal == 0 && end->exit_code <= kLastOwnCode) return end->exit_code;
-    if (end->was_interrupted) {
-      Log(StrCat("npuc: validation was interrupted (", DescribeSignal(end->signal), ")"));
-      return 128 + end->signal;
-    }
-    return Finish(SystemFailure(
-        "validation died (",
-        end->signal == 0 ? StrCat("exit code ", end->exit_code) : DescribeSignal(end->signal),
-        "): memory ran out, or ONNX Runtime crashed on this model"));
+    return arguments.against.empty() ? RunHere(arguments) : RunInChild("validation", arguments);
   }
-
-  template <typename Arguments>
-  int operator()(const Arguments& arguments) const {
-    return Finish(Guarded([&] { return Run(arguments); }));
+  int operator()(const EvalArguments& arguments) const {
+    return RunInChild("evaluation", arguments);
   }
+  int operator()(const auto& arguments) const { return RunHere(arguments); }
 };
 
 int Main(int argc, char** argv) {

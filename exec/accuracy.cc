@@ -25,12 +25,17 @@ void SpellOutZeroPoints(Node& node) {
 
 }  // namespace
 
-Model CopyAtFullAccuracy(const Model& model) {
+Model CopyAroundFaults(const Model& model) {
   Model copy = Clone(model);
   ForEachNodeDeep(*copy.graph, [](Node& node) {
-    node.attributes.Remove("accuracy_level");
     if (As<op::QMoE>(&node)) SpellOutZeroPoints(node);
   });
+  return copy;
+}
+
+Model CopyAtFullAccuracy(const Model& model) {
+  Model copy = CopyAroundFaults(model);
+  ForEachNodeDeep(*copy.graph, [](Node& node) { node.attributes.Remove("accuracy_level"); });
   return copy;
 }
 

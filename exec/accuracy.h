@@ -5,8 +5,10 @@
 
 namespace npuc {
 
-// Drops accuracy_level, with which ONNX Runtime rounds activations to 8 bits, and avoids its known
-// faults.
+// Avoids the known faults of ONNX Runtime.
+Model CopyAroundFaults(const Model& model);
+
+// The same, without accuracy_level, with which ONNX Runtime rounds activations to 8 bits.
 Model CopyAtFullAccuracy(const Model& model);
 
 // The same, with every narrower float widened to fp32.

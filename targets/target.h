@@ -31,6 +31,11 @@ class Artifact {
   virtual Status Compare(const Source& source, const CompareOptions& options,
                          Validation& validation) const = 0;
 
+  // Runs the tokens on the CPU, starting with an empty KV cache, and gives the logits of every
+  // position as [tokens, vocabulary], for `npuc eval`. The caller has had a yes from
+  // CheckStructure(), and the tokens fit the manifest's max_seq_len.
+  virtual StatusOr<Array> Logits(std::span<const int64_t> tokens, int threads) const = 0;
+
   // The tensors that the bundle holds, for `npuc inspect`.
   virtual Inventory Describe(const Report& report) const = 0;
 

@@ -14,18 +14,22 @@ namespace {
 
 constexpr int kFormatVersion = 1;
 
+using Subject = Expectations::Subject;
+
 struct Measured {
   const Report& report;
-  const Validation& validation;
+  const Validation* validation = nullptr;
+  const Evaluation* evaluation = nullptr;
 };
 
 struct Bound {
   std::string_view key;
   // Returns nullopt if the build or the validation lacks the figure.
   std::optional<double> (*measure)(const Measured&);
+  Subject subject = Subject::kReport;
 
   bool is_least() const { return key.starts_with("min_"); }
-  bool is_error() const { return key.ends_with("_l2") || key.ends_with("_divergence"); }
+  bool is_error() const { return subject != Subject::kReport; }
 };
 
 template <auto Member>
@@ -35,8 +39,13 @@ std::optional<double> MemoryOf(const Measured& m) {
 
 template <auto Errors, auto Member>
 std::optional<double> ErrorOf(const Measured& m) {
-  const std::optional<LogitErrors>& errors = m.validation.*Errors;
+  const std::optional<LogitErrors> errors = m.validation ? m.validation->*Errors : std::nullopt;
   return errors ? std::optional((*errors).*Member) : std::nullopt;
+}
+
+template <auto Member>
+std::optional<double> OnText(const Measured& m) {
+  return m.evaluation ? std::optional(m.evaluation->*Member) : std::nullopt;
 }
 
 constexpr Bound kBounds[] = {
@@ -60,10 +69,15 @@ constexpr Bound kBounds[] = {
     {"max_gpu_weight_bytes", MemoryOf<&Memory::gpu_weight_bytes>},
     {"max_cpu_weight_bytes", MemoryOf<&Memory::cpu_weight_bytes>},
     {"max_kv_cache_bytes", MemoryOf<&Memory::kv_cache_bytes>},
-    {"max_relative_l2", ErrorOf<&Validation::logits, &LogitErrors::relative_l2>},
-    {"max_kl_divergence", ErrorOf<&Validation::logits, &LogitErrors::kl_divergence>},
+    {"max_relative_l2", ErrorOf<&Validation::logits, &LogitErrors::relative_l2>,
+     Subject::kValidation},
+    {"max_kl_divergence", ErrorOf<&Validation::logits, &LogitErrors::kl_divergence>,
+     Subject::kValidation},
     {"max_quantization_kl_divergence",
-     ErrorOf<&Validation::quantization, &LogitErrors::kl_divergence>},
+     ErrorOf<&Validation::quantization, &LogitErrors::kl_divergence>, Subject::kValidation},
+    {"max_eval_kl_divergence", OnText<&Evaluation::kl_divergence>, Subject::kText},
+    {"min_eval_top1_agreement", OnText<&Evaluation::top1_agreement>, Subject::kText},
+    {"max_eval_perplexity", OnText<&Evaluation::perplexity>, Subject::kText},
 };
 
 // Another processor sums in another order, which moves an error a little.
@@ -117,34 +131,9 @@ StatusOr<Expectations> Parse(std::string_view text) {
   return expectations;
 }
 
-}  // namespace
-
-StatusOr<Expectations> Expectations::Load(const fs::path& file) {
-  ABSL_ASSIGN_OR_RETURN(const std::string text, ReadFile(file, kMiB));
-  return Within(Parse(text), PathText(file));
-}
-
-Expectations Expectations::MetBy(const Report& report, const Validation& validation) {
-  Expectations expectations;
-  for (const PassResult& pass : report.passes) {
-    if (pass.replaced > 0) expectations.passes.emplace_back(pass.name, pass.replaced);
-  }
-  for (const Bound& bound : kBounds) {
-    if (const auto value = bound.measure({report, validation})) {
-      expectations.bounds[std::string(bound.key)] =
-          bound.is_error() ? WithRoom(*value) : std::floor(*value * 100) / 100;
-    }
-  }
-  return expectations;
-}
-
-bool Expectations::needs_source() const {
-  return std::ranges::any_of(kBounds, [&](const Bound& bound) {
-    return bound.is_error() && bounds.contains(std::string(bound.key));
-  });
-}
-
-CheckResult Expectations::Check(const Report& report, const Validation& validation) const {
+CheckResult CheckAgainst(const Expectations& expectations, const Measured& measured) {
+  const auto& [passes, bounds] = expectations;
+  const Report& report = measured.report;
   CheckResult result{
       "expect", StrCat(Plural(passes.size(), "pass count"), ", ", Plural(bounds.size(), "bound"))};
   std::vector<std::string> ran;
@@ -171,7 +160,7 @@ CheckResult Expectations::Check(const Report& report, const Validation& validati
   }
   for (const Bound& bound : kBounds) {
     const auto limit = bounds.find(std::string(bound.key));
-    const std::optional<double> value = bound.measure({report, validation});
+    const std::optional<double> value = bound.measure(measured);
     if (limit == bounds.end() || !value ||
         (bound.is_least() ? *value >= limit->second : *value <= limit->second))
       continue;
@@ -181,6 +170,42 @@ CheckResult Expectations::Check(const Report& report, const Validation& validati
     if (!bound.is_error()) Explain(result.failures.back(), report);
   }
   return result;
+}
+
+}  // namespace
+
+StatusOr<Expectations> Expectations::Load(const fs::path& file) {
+  ABSL_ASSIGN_OR_RETURN(const std::string text, ReadFile(file, kMiB));
+  return Within(Parse(text), PathText(file));
+}
+
+Expectations Expectations::MetBy(const Report& report, const Validation& validation) {
+  Expectations expectations;
+  for (const PassResult& pass : report.passes) {
+    if (pass.replaced > 0) expectations.passes.emplace_back(pass.name, pass.replaced);
+  }
+  for (const Bound& bound : kBounds) {
+    if (const auto value = bound.measure({report, &validation})) {
+      expectations.bounds[std::string(bound.key)] =
+          bound.is_error() ? WithRoom(*value) : std::floor(*value * 100) / 100;
+    }
+  }
+  return expectations;
+}
+
+std::optional<std::string_view> Expectations::FindBoundOn(Subject subject) const {
+  for (const Bound& bound : kBounds) {
+    if (bound.subject == subject && bounds.contains(std::string(bound.key))) return bound.key;
+  }
+  return std::nullopt;
+}
+
+CheckResult Expectations::Check(const Report& report, const Validation& validation) const {
+  return CheckAgainst(*this, {report, &validation});
+}
+
+CheckResult Expectations::Check(const Report& report, const Evaluation& evaluation) const {
+  return CheckAgainst(*this, {.report = report, .evaluation = &evaluation});
 }
 
 std::string Expectations::ToJson() const {

@@ -1,4 +1,4 @@
-"""Compile, validate and inspect models with npuc.
+"""Compile, validate, evaluate and inspect models with npuc.
 
 Each function runs the `npuc` command and gives its JSON. Any other flag is a keyword:
 `max_seq_len=2048` is `--max-seq-len 2048`, True is a bare flag, and a list repeats the flag.
@@ -11,7 +11,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-__all__ = ["Error", "compile", "inspect", "ops_library_path", "validate"]
+__all__ = ["Error", "compile", "eval", "inspect", "ops_library_path", "validate"]
 
 _NATIVE = Path(__file__).resolve().parent / "_native"
 _PROGRAM = _NATIVE / "bin/npuc"
@@ -73,6 +73,11 @@ def compile(source: StrPath, output: StrPath | None = None, **flags: Flag) -> di
 def validate(bundle: StrPath, against: StrPath | None = None, **flags: Flag) -> dict[str, Any]:
     """Gives the checks. If one fails, the Error has them."""
     return _run("validate", bundle, {"against": against, **flags})
+
+
+def eval(bundle: StrPath, against: StrPath, text: StrPath, **flags: Flag) -> dict[str, Any]:
+    """Gives what the bundle loses on the text in the file `text`."""
+    return _run("eval", bundle, {"against": against, "text": text, **flags})
 
 
 def inspect(path: StrPath, **flags: Flag) -> dict[str, Any]:

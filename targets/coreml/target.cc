@@ -3,6 +3,7 @@
 
 #include "support/text.h"
 #include "targets/coreml/checks/compare.h"
+#include "targets/coreml/checks/decoding.h"
 #include "targets/coreml/mil/ops.h"
 #include "targets/coreml/options.h"
 #include "targets/coreml/package_files.h"
@@ -33,6 +34,10 @@ class CoreMlArtifact final : public Artifact {
   Status Compare(const Source& source, const CompareOptions& options,
                  Validation& validation) const override {
     return CompareWithSource(packages_, manifest_, source, options, validation);
+  }
+
+  StatusOr<Array> Logits(std::span<const int64_t> tokens, int threads) const override {
+    return DecodeLogits(packages_, tokens, threads);
   }
 
   Inventory Describe(const Report& /*report*/) const override {

@@ -2,6 +2,7 @@
 #include "targets/target.h"
 
 #include "exec/accuracy.h"
+#include "exec/logits.h"
 #include "ir/onnx/reader.h"
 #include "support/paths.h"
 #include "targets/build_passes.h"
@@ -43,6 +44,10 @@ class StockArtifact final : public Artifact {
         LogitErrors{.tolerance = options.max_error.value_or(Fp32Tolerance(graph))});
     validation.checks.push_back(CheckLogits(*expected, *actual, ResultNames(graph), errors));
     return OkStatus();
+  }
+
+  StatusOr<Array> Logits(std::span<const int64_t> tokens, int threads) const override {
+    return LogitsOf(CopyAroundFaults(model_), tokens, {.setup = {.threads = threads}});
   }
 
   Inventory Describe(const Report& /*report*/) const override {

@@ -2,6 +2,7 @@
 #include "targets/target.h"
 
 #include "targets/ryzenai/checks/compare.h"
+#include "targets/ryzenai/checks/logits.h"
 #include "targets/ryzenai/checks/packer_cases.h"
 #include "targets/ryzenai/checks/structure.h"
 #include "targets/ryzenai/options.h"
@@ -37,6 +38,10 @@ class RyzenAiArtifact final : public Artifact {
   Status Compare(const Source& source, const CompareOptions& options,
                  Validation& validation) const override {
     return CompareWithSource(bundle_, source, options, validation);
+  }
+
+  StatusOr<Array> Logits(std::span<const int64_t> tokens, int threads) const override {
+    return PromptLogits(bundle_, tokens, threads);
   }
 
   Inventory Describe(const Report& report) const override {

@@ -18,6 +18,8 @@ report = npuc.compile("model", "from-python", strategy="npu", attributes={"prune
 assert report["offload"]["layers"] == 5 and report["memory"]["gpu_weight_bytes"] == 0
 assert npuc.validate("from-python", against="model", tokens=list(range(12)))["logits"]["positions"] == 12
 assert npuc.inspect("from-python")["architecture"]["layers"] == 4
+open("text.txt", "w").write("Hello, world")
+assert npuc.eval("from-python", against="model", text="text.txt", tokens=8)["tokens"] == 8
 assert npuc.ops_library_path().is_file()
 assert npuc._arguments("quantize", False) == ["--quantize=none"]
 try:

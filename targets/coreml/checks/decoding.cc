@@ -1,12 +1,15 @@
 #include "targets/coreml/checks/decoding.h"
 
 #include <algorithm>
+#include <ranges>
 
+#include "exec/logits.h"
 #include "ir/builder.h"
 #include "targets/coreml/checks/to_onnx.h"
 #include "targets/coreml/mil/decode_step.h"
 #include "targets/coreml/mil/ops.h"
 #include "validate/decoder_graph.h"
+#include "weights/matrix_views.h"
 
 namespace npuc::coreml {
 namespace {
@@ -35,15 +38,26 @@ void NotePeaks(const Emulation& emulation, const std::vector<float>& peaks, Deco
   }
 }
 
+// Feeds a package the hidden states that the package before it gave in each step.
+Steps StepsOf(const Emulation& emulation, Trace before, int64_t length) {
+  Steps steps;
+  for (int64_t position = 0; position < std::ssize(before); ++position) {
+    Arrays& feeds = steps.feeds.emplace_back();
+    feeds[mil::kEmbeddings] = std::move(before[position][mil::kHiddenStates]);
+    SetPosition(position, length, feeds);
+  }
+  const ValueMap values = ValuesByName(*emulation.model.graph);
+  for (const auto& [past, present] : std::views::join(emulation.caches)) {
+    steps.states.push_back(
+        {past, present, Tensor::Filled(DType::kFloat32, mil::DimsOf(values.at(past)), 0)});
+  }
+  return steps;
+}
+
 // Takes all tokens through one package.
 Status Run(Emulation emulation, int64_t length, RunOptions options, Decoding& decoding) {
   const int64_t tokens = std::ssize(decoding.steps);
-  Steps steps;
-  for (int64_t position = 0; position < tokens; ++position) {
-    Arrays& feeds = steps.feeds.emplace_back();
-    feeds[mil::kEmbeddings] = decoding.steps[position][mil::kHiddenStates];
-    SetPosition(position, length, feeds);
-  }
+  const Steps steps = StepsOf(emulation, std::move(decoding.steps), length);
 
   // Of each cache, only the positions that the tokens fill are kept, as the last step leaves them.
   Graph& graph = *emulation.model.graph;
@@ -52,8 +66,6 @@ Status Run(Emulation emulation, int64_t length, RunOptions options, Decoding& de
   std::vector<Observer> observers;
   for (const int half : {0, 1}) {
     for (const auto& [past, present] : emulation.caches[half]) {
-      steps.states.push_back(
-          {past, present, Tensor::Filled(DType::kFloat32, mil::DimsOf(values.at(past)), 0)});
       Value* cache = values.at(present);
       GraphBuilder builder(emulation.model, cache->producer()->next(), present);
       const std::string& name =
@@ -91,6 +103,28 @@ StatusOr<Decoding> Decode(const Packages& packages, std::span<const Array> rows,
         Run(ToOnnx(program), packages.cache_length(), options.ForBundle(), decoding));
   }
   return decoding;
+}
+
+StatusOr<Array> DecodeLogits(const Packages& packages, std::span<const int64_t> tokens,
+                             int threads) {
+  if (std::ssize(tokens) > packages.cache_length())
+    return BadInput("its cache holds only ", packages.cache_length(), " tokens");
+  Trace trace;
+  for (const int64_t token : tokens) {
+    const std::optional<Tensor>& table = packages.embeddings;
+    if (!table || token >= table->dims()[0])
+      return BadInput("it has no embedding for the token ", token);
+    ABSL_ASSIGN_OR_RETURN(Array row, Array::Read(Rows(*table, token, 1)));
+    row.dims = {1, packages.width(), 1, 1};
+    trace.push_back({{mil::kHiddenStates, row.RoundedTo(DType::kFloat32)}});
+  }
+  for (const Model& program : packages.programs) {
+    const Emulation emulation = ToOnnx(program);
+    const Steps steps = StepsOf(emulation, std::move(trace), packages.cache_length());
+    ABSL_ASSIGN_OR_RETURN(trace, RunSteps(emulation.model, steps,
+                                          {.setup = {.threads = threads}, .keeps_states = false}));
+  }
+  return JoinSteps(std::move(trace), mil::kLogits);
 }
 
 }  // namespace npuc::coreml

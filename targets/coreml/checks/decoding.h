@@ -24,4 +24,8 @@ struct Decoding {
 StatusOr<Decoding> Decode(const Packages& packages, std::span<const Array> rows,
                           const CompareOptions& options);
 
+// The logits of each token, as [tokens, vocabulary]. No cache outlives its layer.
+StatusOr<Array> DecodeLogits(const Packages& packages, std::span<const int64_t> tokens,
+                             int threads);
+
 }  // namespace npuc::coreml

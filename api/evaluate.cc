@@ -1,0 +1,160 @@
+#include "api/evaluate.h"
+
+#include "exec/accuracy.h"
+#include "exec/logits.h"
+#include "exec/text.h"
+#include "support/paths.h"
+#include "support/text.h"
+#include "targets/registry.h"
+#include "validate/check_prepared.h"
+#include "validate/expectations.h"
+#include "validate/text_loss.h"
+
+namespace npuc {
+namespace {
+
+constexpr int64_t kWindow = 512;
+
+StatusOr<std::unique_ptr<Artifact>> OpenToRun(const fs::path& bundle, const Manifest& manifest) {
+  ABSL_ASSIGN_OR_RETURN(const Target* target, FindTarget(manifest.target));
+  ABSL_ASSIGN_OR_RETURN(std::unique_ptr<Artifact> artifact, target->Open(bundle, manifest));
+  Validation validation;
+  ABSL_ASSIGN_OR_RETURN(const bool can_run, artifact->CheckStructure({}, validation));
+  if (can_run) return artifact;
+  return BadInput("the bundle is not well formed: ", ToString(*validation.first_failure()));
+}
+
+int64_t WindowFor(const Source& source, const Manifest::Options& bundle) {
+  int64_t window = kWindow;
+  for (const int64_t limit :
+       {source.context_length.value_or(0), bundle.max_seq_len, bundle.rotary_rows}) {
+    if (limit > 0) window = std::min(window, limit);
+  }
+  return window;
+}
+
+class Evaluator {
+ public:
+  Evaluator(const EvaluateOptions& options, const Source& source, const Manifest& manifest,
+            const Artifact& artifact)
+      : options_(options),
+        source_(source),
+        manifest_(manifest),
+        artifact_(artifact),
+        reference_(CopyInFp32(source.model)) {}
+
+  StatusOr<Evaluation> Run(const TokenizedText& text) && {
+    const int64_t count = std::min(options_.tokens, std::ssize(text.tokens));
+    result_ = {.tokens = count,
+               .window = std::min(count, WindowFor(source_, manifest_.options)),
+               .text_checksum = text.checksum};
+    if (count < 2) return BadInput(PathText(options_.text), " has 1 token; a perplexity needs 2");
+    if (result_.window < 2) return BadInput("a perplexity needs a context of 2 tokens or more");
+    if (count < options_.tokens)
+      result_.notes.push_back(StrCat("the text has only ", Plural(count, "token")));
+    const std::span tokens = std::span(text.tokens).first(count);
+    ABSL_RETURN_IF_ERROR(MeasureWhole(tokens));
+    if (options_.layer_tokens > 0)
+      ABSL_RETURN_IF_ERROR(
+          MeasureParts(tokens.first(std::min(options_.layer_tokens, result_.window))));
+    return std::move(result_);
+  }
+
+ private:
+  Status MeasureWhole(std::span<const int64_t> tokens) {
+    const RunOptions run{.setup = {.threads = options_.threads}};
+    TextLoss loss;
+    for (size_t start = 0; start < tokens.size(); start += result_.window) {
+      if (options_.progress) options_.progress("running the text", start, tokens.size());
+      const std::span window =
+          tokens.subspan(start, std::min<size_t>(result_.window, tokens.size() - start));
+      ABSL_ASSIGN_OR_RETURN(const Array expected,
+                            Within(SourceLogits(window, run), "cannot run the source"));
+      ABSL_ASSIGN_OR_RETURN(const Array actual, Within(artifact_.Logits(window, options_.threads),
+                                                       "the bundle does not run"));
+      ABSL_RETURN_IF_ERROR(loss.Add(window, expected, actual, options_.threads));
+    }
+    result_.kl_divergence = loss.kl_divergence();
+    result_.top1_agreement = loss.top1_agreement();
+    result_.perplexity = loss.perplexity();
+    result_.source_perplexity = loss.source_perplexity();
+    return OkStatus();
+  }
+
+  // As in validation, the decoder graph stands in for a source that ONNX Runtime refuses.
+  StatusOr<Array> SourceLogits(std::span<const int64_t> tokens, const RunOptions& run) {
+    StatusOr<Array> logits = LogitsOf(reference_, tokens, run);
+    if (!absl::IsInvalidArgument(logits.status())) return logits;
+    const StatusOr<Model> decoder = ExactDecoderGraph(source_.model, manifest_);
+    if (!decoder.ok()) return logits;
+    result_.notes.push_back(SourceNotRun(logits.status().message()));
+    reference_ = CopyInFp32(*decoder);
+    return LogitsOf(reference_, tokens, run);
+  }
+
+  // Only a target's comparison knows where the bundle's weights belong in the source's graph. So it
+  // runs on the shortest prompt, until it has put them there.
+  Status MeasureParts(std::span<const int64_t> tokens) {
+    CompareOptions compare{
+        .prefill = 2, .decode = 0, .threads = options_.threads, .progress = options_.progress};
+    std::optional<StatusOr<std::vector<PartLoss>>> losses;
+    compare.see_changed_weights = [&](const Model& exact, const Model& changed,
+                                      const WeightChange& change) {
+      losses = LossesOfParts(exact, changed, change, manifest_, tokens, compare);
+      return absl::CancelledError();
+    };
+    Validation validation;
+    const Status compared = artifact_.Compare(source_, compare, validation);
+    if (losses) {
+      result_.layer_tokens = std::ssize(tokens);
+      ABSL_ASSIGN_OR_RETURN(result_.layers, *std::move(losses));
+      return OkStatus();
+    }
+    ABSL_RETURN_IF_ERROR(compared.ok() ? compared : validation.RecordUnfinished("", compared));
+    const Failure* failure = validation.first_failure();
+    result_.notes.push_back(
+        StrCat("the layers were not measured, since ",
+               failure ? "the bundle does not validate against this source: " + ToString(*failure)
+                       : "the bundle has the source's own weights"));
+    return OkStatus();
+  }
+
+  const EvaluateOptions& options_;
+  const Source& source_;
+  const Manifest& manifest_;
+  const Artifact& artifact_;
+  Model reference_;
+  Evaluation result_;
+};
+
+StatusOr<std::optional<Expectations>> LoadExpectations(const fs::path& file) {
+  if (file.empty()) return std::nullopt;
+  ABSL_ASSIGN_OR_RETURN(Expectations expectations, Expectations::Load(file));
+  if (const auto key = expectations.FindBoundOn(Expectations::Subject::kValidation)) {
+    return BadInput(PathText(file), " has ", *key,
+                    ", which only npuc validate measures; a bound on a text is named like "
+                    "max_eval_kl_divergence");
+  }
+  return expectations;
+}
+
+}  // namespace
+
+StatusOr<Evaluation> Evaluate(const EvaluateOptions& options) {
+  ABSL_ASSIGN_OR_RETURN(const auto expectations, LoadExpectations(options.expect));
+  ABSL_ASSIGN_OR_RETURN(const Manifest manifest, LoadManifest(options.bundle));
+  ABSL_ASSIGN_OR_RETURN(const auto artifact, OpenToRun(options.bundle, manifest));
+  ABSL_ASSIGN_OR_RETURN(const Source source, OpenSource(options.against, options.adapter));
+  if (!MapsTokensToLogits(*source.model.graph))
+    return BadInput("npuc eval needs a model that goes from input_ids to logits");
+  ABSL_ASSIGN_OR_RETURN(const TokenizedText text, ReadTokens(options.text, source));
+  ABSL_ASSIGN_OR_RETURN(Evaluation evaluation,
+                        Evaluator(options, source, manifest, *artifact).Run(text));
+  if (expectations) {
+    ABSL_ASSIGN_OR_RETURN(const Report report, LoadReport(options.bundle));
+    evaluation.expectations = expectations->Check(report, evaluation);
+  }
+  return evaluation;
+}
+
+}  // namespace npuc
