@@ -124,6 +124,8 @@ StatusOr<Build> RunStrategy(const Strategy& strategy, const BuildOptions& option
   recorded.block_size = report.block_size =
       compilation.quantized.empty() ? 0 : preparation.block_size;
   report.quantized = compilation.quantized;
+  if (options.embedding != "float" && !strategy.Runs("quantize_embedding"))
+    compilation.warnings.emplace_back("--embedding has no effect without quantize_embedding");
   report.final_graph = SketchOf(*compilation.model.graph);
   report.warnings = compilation.warnings;
   return build;

@@ -19,6 +19,11 @@ constexpr double kLargestMatrixError = 0.3;
 // Calibration moves the error to directions that text seldom takes, but that random inputs do.
 constexpr double kLargestCalibratedError = 0.6;
 
+// A build may have quantized its embedding alone.
+bool HasQuantizedMatrices(const Manifest::Options& built) {
+  return std::ranges::count(built.prepared_by, "quantize") > 0;
+}
+
 // The product of the constant factors, for each of `n` columns.
 StatusOr<std::vector<float>> ColumnFactors(const Product& product, int64_t n) {
   std::vector<float> factors(n, 1);
@@ -61,8 +66,10 @@ class Restorer {
           .push_back(std::move(place));
     }
     if (quantizes_) {
-      std::ranges::move(RestoreTables(*exact_.graph, weights.tables, restored_),
-                        std::back_inserter(failures_));
+      ABSL_ASSIGN_OR_RETURN(const std::vector<Failure> tables,
+                            RestoreTables(*exact_.graph, weights.tables, built_, options_.threads,
+                                          restored_));
+      failures_.insert(failures_.end(), tables.begin(), tables.end());
     }
     restored_.graph->RemoveUnusedConstants();
     return OkStatus();
@@ -82,7 +89,7 @@ class Restorer {
 
   // Weights that came in 4 bits stay the source's, against which the bundle must be exact.
   bool WasQuantized(const Part& part) const {
-    return quantizes_ && (!part.source.is_quantized ||
+    return HasQuantizedMatrices(built_) && (!part.source.is_quantized ||
                           (built_.requantize && !HasUsualInt4Weights(*part.product.matmul, built_.symmetric)));
   }
 
@@ -186,7 +193,7 @@ StatusOr<std::optional<Reference>> FindReference(const Model& bundle, const Mani
                                                  const WeightFinder& find, const Trial& trial,
                                                  Validation& validation, const Runner& run) {
   ABSL_ASSIGN_OR_RETURN(const Model exact, ExactDecoderGraph(trial.source, manifest));
-  if (IsQuantized(manifest) && manifest.options.block_size <= 0)
+  if (HasQuantizedMatrices(manifest.options) && manifest.options.block_size <= 0)
     return BadInput("the manifest's block_size of ", manifest.options.block_size, " is not valid");
 
   const StoredWeights weights = find(*exact.graph);

@@ -5,8 +5,11 @@
 
 namespace npuc {
 
-// Compares each stored table that npuc has changed with the `exact` graph's, and puts it into
-// `restored`, which is a copy of that graph in fp32. Gives the tables that differ.
-std::vector<Failure> RestoreTables(const Graph& exact, std::vector<Tensor> stored, Model& restored);
+// Compares each stored table that npuc has changed with the `exact` graph's, and puts it
+// into `restored`, which is a copy of that graph in fp32. Gives the tables that differ. Only a
+// system failure is an error.
+StatusOr<std::vector<Failure>> RestoreTables(const Graph& exact, std::vector<StoredTable> stored,
+                                             const Manifest::Options& built, int threads,
+                                             Model& restored);
 
 }  // namespace npuc

@@ -56,9 +56,8 @@ StoredWeights ReadStockWeights(const Graph& bundle, const Graph& decoder,
   for (const Node* node : decoder.nodes()) {
     if (As<op::Gqa>(node)) attentions[node->name] = node;
   }
-  StoredWeights weights;
+  StoredWeights weights{.matrices = {}, .tables = ReadStoredTables(bundle)};
   for (const Node* node : bundle.nodes()) {
-    if (const auto table = TableOf(*node)) weights.tables.push_back(*table);
     const std::optional<QuantizedMatrix> matrix = Int4MatrixOf(*node);
     if (!matrix) continue;
     const Value& product = *node->output();
@@ -69,12 +68,6 @@ StoredWeights ReadStockWeights(const Graph& bundle, const Graph& decoder,
                                 {.node = node->name}});
   }
   return weights;
-}
-
-std::optional<Tensor> TableOf(const Node& node) {
-  auto table = node.IsAnyOf({"Gather"}) && node.input(0) ? node.input(0)->constant() : std::nullopt;
-  if (table && table->dims().size() == 2 && IsActivationType(table->dtype())) return table;
-  return std::nullopt;
 }
 
 std::optional<Product> ProductBehind(Value* value) {

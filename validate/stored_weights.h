@@ -3,7 +3,7 @@
 
 #include "validate/decoder_graph.h"
 #include "validate/result.h"
-#include "weights/quantized_matrix.h"
+#include "validate/stored_tables.h"
 
 namespace npuc {
 
@@ -19,8 +19,7 @@ struct StoredMatrix {
 
 struct StoredWeights {
   std::vector<StoredMatrix> matrices;
-  // The float tables that the bundle looks rows up in, in the graph's order.
-  std::vector<Tensor> tables;
+  std::vector<StoredTable> tables;
   // The differences that the target has found in weights that only it can place, such as experts.
   std::vector<Failure> failures = {};
 };
@@ -35,9 +34,6 @@ StoredWeights ReadStockWeights(const Graph& bundle, const Graph& decoder,
 
 // The matrix of a MatMulNBits with constant 4-bit weights and integer zero points.
 std::optional<QuantizedMatrix> Int4MatrixOf(const Node& node);
-
-// The table that the node looks rows up in, if it is a Gather from a constant matrix of floats.
-std::optional<Tensor> TableOf(const Node& node);
 
 // A matmul of the decoder graph, with the constant factors that follow it.
 struct Product {

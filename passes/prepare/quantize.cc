@@ -191,7 +191,9 @@ Status QuantizeWeights(PassContext& context) {
   } else {
     Quantizer(context).RoundBlindly(candidates);
   }
-  for (Node* node : context.graph().nodes()) NarrowDecodedTable(*node, context);
+  if (preparation.embedding == "float") {
+    for (Node* node : context.graph().nodes()) NarrowDecodedTable(*node, context);
+  }
   context.Warn(StrCat("quantizing to 4 bits in blocks of ", preparation.block_size,
                       " is lossy; report.json gives each matrix's error"));
   return OkStatus();

@@ -18,4 +18,5 @@ passes:
   - split_qk_norm
   - fold_multipliers
   - quantize
+  - quantize_embedding
   - fold_attention_scale

@@ -101,6 +101,8 @@ Status CheckBuildOptions(const BuildOptions& options) {
     return BadInput("--quantize none keeps the weights, and --palettize changes them");
   if (options.requantize || options.block_size != 0)
     return BadInput("--target coreml makes no blocks; --palettize sets the weights' size");
+  if (options.embedding != "float")
+    return BadInput("--target coreml writes the embedding table as fp16, and takes no --embedding");
   if (options.values.Has(kPaletteGroup) && PaletteBits(options) == 0)
     return BadInput("--palette-group is for palettes, and this build makes none");
   if (!options.strategy.stop_after.empty()) {

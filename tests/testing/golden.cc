@@ -37,7 +37,9 @@ void SetPreparation(const std::string& key, const std::string& value, Preparatio
       {"needs_usual_scale", &preparation.needs_usual_scale}};
   const std::map<std::string, int64_t*> numbers = {{"positions", &preparation.positions},
                                                    {"block_size", &preparation.block_size}};
-  if (numbers.contains(key)) {
+  if (key == "embedding") {
+    preparation.embedding = value;
+  } else if (numbers.contains(key)) {
     *numbers.at(key) = IntegerOf(value);
   } else if (!switches.contains(key) || !absl::SimpleAtob(value, switches.at(key))) {
     FAIL("bad preparation: " << key << "=" << value);

@@ -1,0 +1,158 @@
+// Gather(table, tokens)  ->  Cast(Gather(values, tokens)) * Gather(scales, tokens)     for int8
+// Gather(table, tokens)  ->  GatherBlockQuantized(quants, tokens, scales, zero points)  for int4
+#include "ir/ops.h"
+#include "passes/edits.h"
+#include "weights/int8_rows.h"
+#include "weights/matrix_views.h"
+
+namespace npuc {
+namespace {
+
+using op::MatMulNBits;
+
+constexpr int64_t kOwnBlockSize = 32;
+
+// The graph's structure does not tell tokens from positions, but every runtime uses this name.
+bool AreTokens(const Value* indices) {
+  while (indices && As<op::Reshape>(indices->producer())) indices = indices->producer()->input(0);
+  const Value* input = InputBehindCasts(indices);
+  return input && input->name() == "input_ids";
+}
+
+std::optional<Tensor> TokenTableOf(const Node& node) {
+  if (!node.IsAnyOf({"Gather"}) || node.attributes.Int("axis") != 0 || !AreTokens(node.input(1)))
+    return std::nullopt;
+  std::optional<Tensor> table = node.input(0)->constant();
+  // A single column, such as the scales of an int8 table, has nothing to gain.
+  const bool is_matrix =
+      table && table->dims().size() == 2 && table->dims()[0] > 0 && table->dims()[1] > 1;
+  return is_matrix && IsActivationType(table->dtype()) ? table : std::nullopt;
+}
+
+// The looked-up rows, in the type that the model computes in.
+Value& RowsOf(const Node& lookup) {
+  Value& rows = *lookup.output();
+  const auto cast = As<op::Cast>(rows.uses().size() == 1 ? rows.uses()[0].node : nullptr);
+  return cast && cast->y()->type.dtype == DType::kFloat32 ? *cast->y() : rows;
+}
+
+// If a row has an odd number of blocks, releases of ONNX Runtime disagree on where the next row's
+// zero points start.
+bool CanHaveZeroPoints(int64_t width, int64_t block_size) { return width / block_size % 2 == 0; }
+
+class TableQuantizer {
+ public:
+  TableQuantizer(const Node& lookup, Tensor table, PassContext& context)
+      : context_(context),
+        builder_(BuilderBehind(lookup, context)),
+        name_(lookup.input(0)->name()),
+        table_(std::move(table)),
+        tokens_(lookup.input(1)),
+        dtype_(RowsOf(lookup).type.dtype) {}
+
+  Value* InInt8() {
+    const auto [values, scales] = RoundRowsToInt8(table_, dtype_);
+    Value* rows = builder_.Add("Gather", {Constant(".quants", values), tokens_});
+    Value* factors = builder_.Add("Gather", {Constant(".scales", scales), tokens_});
+    return builder_.Add("Mul", {builder_.Cast(rows, dtype_), factors});
+  }
+
+  Value* InInt4() {
+    for (const Node* node : context_.graph().nodes()) {
+      if (!HoldsTable(*node)) continue;
+      context_.Note(StrCat("'", name_, "' shares the blocks of ", Describe(*node)));
+      const Projection w = MatMulNBits(*node).projection();
+      return LookUp(builder_.Reshape(w.weights(), PackedDims()), w.scales(), w.zero_points(),
+                    w.block_size());
+    }
+    const QuantizedMatrix own =
+        Blocks(kOwnBlockSize,
+               context_.preparation().is_symmetric || !CanHaveZeroPoints(width(), kOwnBlockSize));
+    Value* quants = Constant(".quants", own.quants.Reshaped(PackedDims()));
+    Value* scales = Constant(".scales", own.scales);
+    return LookUp(quants, scales,
+                  own.zero_points ? Constant(".zero_points", *own.zero_points) : nullptr,
+                  kOwnBlockSize);
+  }
+
+ private:
+  int64_t width() const { return table_.dims()[1]; }
+  Ints PackedDims() const { return {table_.dims()[0], width() / 2}; }
+
+  Value* Constant(std::string_view suffix, const Tensor& tensor) const {
+    Graph& graph = context_.graph();
+    return graph.AddConstant(graph.UniqueValueName(StrCat(name_, suffix)), tensor);
+  }
+
+  QuantizedMatrix Blocks(int64_t block_size, bool is_symmetric) const {
+    return Quantize(Transposed(table_), block_size, dtype_, is_symmetric).matrix;
+  }
+
+  // Whether the node is a head whose operands are the table's own blocks. The bytes decide, since a
+  // file may store tied weights twice, and a head may have had a factor folded in. Calibrated
+  // weights fit only the head's activations, so they are not even compared.
+  bool HoldsTable(const Node& node) const {
+    const auto head = As<MatMulNBits>(&node);
+    if (!head) return false;
+    const Projection w = head->projection();
+    const std::optional<Tensor> quants = w.weights()->constant();
+    if (!quants || !IsYetToBeQuantized(*quants) || w.n() != table_.dims()[0] || w.k() != width() ||
+        width() % w.block_size() != 0 ||
+        (w.zero_points() && !CanHaveZeroPoints(width(), w.block_size()))) {
+      return false;
+    }
+    const QuantizedMatrix own = Blocks(w.block_size(), !w.zero_points());
+    return HaveSameBytes(own.quants, *quants) &&
+           HaveSameBytes(own.scales, *w.scales()->constant()) &&
+           (!own.zero_points || HaveSameBytes(*own.zero_points, *w.zero_points()->constant()));
+  }
+
+  Value* LookUp(Value* quants, Value* scales, Value* zero_points, int64_t block_size) {
+    std::vector inputs = {quants, tokens_, scales};
+    if (zero_points) inputs.push_back(zero_points);
+    return builder_.Add(op::GatherBlockQuantized::kInfo.name, inputs, {{"block_size", block_size}});
+  }
+
+  PassContext& context_;
+  GraphBuilder builder_;
+  std::string name_;
+  Tensor table_;
+  Value* tokens_;
+  DType dtype_;
+};
+
+Status QuantizeEmbedding(PassContext& context) {
+  const std::string& format = context.preparation().embedding;
+  if (format == "float") return OkStatus();
+  const bool is_int8 = format == "int8";
+  if (!is_int8 && format != "int4")
+    return BadInput("--embedding must be float, int8 or int4, not '", format, "'");
+
+  for (const Node* node : context.graph().nodes()) {
+    const std::optional<Tensor> table = node->erased() ? std::nullopt : TokenTableOf(*node);
+    if (!table) continue;
+    Value& rows = RowsOf(*node);
+    if (rows.type.dtype == DType::kBfloat16) {
+      context.Miss(*node, "its rows stay bf16, for which the CPU has no kernels");
+    } else if (!is_int8 && table->dims()[1] % kOwnBlockSize != 0) {
+      context.Miss(*node, StrCat("its rows are no whole blocks of ", kOwnBlockSize));
+    } else {
+      TableQuantizer quantizer(*node, *table, context);
+      ReplaceAndSweep(rows, *(is_int8 ? quantizer.InInt8() : quantizer.InInt4()));
+      context.Count();
+    }
+  }
+  context.Warn(context.count() > 0 ? StrCat("the embedding table is rounded to ", format)
+                                   : StrCat("--embedding ", format,
+                                            " finds no float table of tokens that it can convert"));
+  return OkStatus();
+}
+
+const Registered kPass({.name = "quantize_embedding",
+                        .summary = "Turns the float table of token embeddings into int8 or int4",
+                        .subpasses = {{"", QuantizeEmbedding}},
+                        .stage = Stage::kPrepare,
+                        .is_lossy = true});
+
+}  // namespace
+}  // namespace npuc
