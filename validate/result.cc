@@ -63,7 +63,7 @@ std::string ToJson(const Validation& validation) {
   if (validation.logits) json["logits"] = Encode(*validation.logits);
   if (validation.quantization)
     (json["quantization"] = Encode(*validation.quantization)).erase("tolerance");
-  if (const std::optional<Ruin>& ruin = validation.ruin) {
+  if (const std::optional<Ruin>& ruin = validation.ruin; ruin && !ruin->matrix.empty()) {
     json["quantization"]["ruined_by"] = {
         {"matrix", ruin->matrix}, {"node", ruin->node}, {"kl_divergence", ruin->kl_divergence}};
   }

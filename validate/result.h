@@ -46,10 +46,11 @@ struct Replay {
   std::vector<double> errors;
 };
 
-// A matrix whose rounding alone moves the logits so far that the model is of no use.
+// Rounding that moves the logits so far that the model is of no use.
 struct Ruin {
+  // The matrix whose rounding alone does it, and its matmul in the source. Both are empty if no
+  // single matrix is to blame.
   std::string matrix;
-  // The source's matmul.
   std::string node;
   double kl_divergence = 0;
 };

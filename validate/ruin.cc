@@ -12,10 +12,10 @@
 namespace npuc {
 namespace {
 
-// In nats. docs/validation.md sets this limit beside the losses of trained models.
+// The KL divergences, in nats, from which the loss of one matrix and the loss of all are ruinous.
+// docs/validation.md sets them beside the losses of trained models.
 constexpr double kRuinousLoss = 0.75;
-// Bisection takes whole runs, so it is for a total loss that no sound model has.
-constexpr double kLossWorthBisecting = 2;
+constexpr double kRuinousTotal = 2;
 
 double DivergenceOf(const Trace& expected, const Trace& actual) {
   LogitErrors errors;
@@ -45,7 +45,9 @@ StatusOr<std::optional<Ruin>> RuinSearch::Finish(const Trace& expected,
     ABSL_ASSIGN_OR_RETURN(const double loss, LossOfHead(expected));
     if (loss >= kRuinousLoss) return Blame(*head_, loss);
   }
-  return kl_divergence >= kLossWorthBisecting ? Bisect(expected, kl_divergence) : std::nullopt;
+  if (kl_divergence < kRuinousTotal) return std::nullopt;
+  ABSL_ASSIGN_OR_RETURN(const std::optional<Ruin> culprit, Bisect(expected));
+  return culprit.value_or(Ruin{.kl_divergence = kl_divergence});
 }
 
 StatusOr<double> RuinSearch::LossOfHead(const Trace& expected) const {
@@ -57,24 +59,21 @@ StatusOr<double> RuinSearch::LossOfHead(const Trace& expected) const {
 }
 
 // Follows a half of the suspects whose change is ruinous by itself, for as long as there is one.
-StatusOr<std::optional<Ruin>> RuinSearch::Bisect(const Trace& expected,
-                                                 double kl_divergence) const {
-  std::span<const ChangedMatrix> suspects = matrices_;
-  // With a single matrix, the loss may still be the embedding's.
-  if (suspects.size() < 2) return std::nullopt;
-  while (suspects.size() > 1) {
+StatusOr<std::optional<Ruin>> RuinSearch::Bisect(const Trace& expected) const {
+  for (std::span<const ChangedMatrix> suspects = matrices_; suspects.size() > 1;) {
     const size_t count = suspects.size();
     for (const auto half : {suspects.first(count / 2), suspects.subspan(count / 2)}) {
       ABSL_ASSIGN_OR_RETURN(const Trace actual,
                             trial_.Run(Graft(exact_, changed_, half), "tracing the loss"));
-      kl_divergence = DivergenceOf(expected, actual);
-      if (kl_divergence < kRuinousLoss) continue;
+      const double loss = DivergenceOf(expected, actual);
+      if (loss < kRuinousLoss) continue;
+      if (half.size() == 1) return Blame(half[0], loss);
       suspects = half;
       break;
     }
-    if (suspects.size() == count) return std::nullopt;
+    if (suspects.size() == count) break;
   }
-  return Blame(suspects[0], kl_divergence);
+  return std::nullopt;
 }
 
 Ruin RuinSearch::Blame(const ChangedMatrix& matrix, double kl_divergence) const {
@@ -85,14 +84,19 @@ Ruin RuinSearch::Blame(const ChangedMatrix& matrix, double kl_divergence) const 
 }
 
 std::string Advice(const Ruin& ruin, const Manifest& manifest) {
-  const char* remedy = !IsQuantized(manifest) ? "store the weights in more bits"
-                       : manifest.options.calibration
-                           ? "spare the matrix with --keep-float"
-                           : "compile with --calibrate, or spare the matrix with --keep-float";
+  const std::string cause = ruin.matrix.empty()
+                                ? "the weights"
+                                : StrCat("the matrix '", ruin.matrix, "' of ", ruin.node, " alone");
+  const char* remedy = "store the weights in more bits";
+  if (IsQuantized(manifest)) {
+    remedy = manifest.options.calibration
+                 ? "spare matrices with --keep-float"
+                 : "compile with --calibrate, or spare matrices with --keep-float";
+  }
   return absl::StrFormat(
-      "rounding the matrix '%s' of %s alone costs a KL divergence of %.2g, which ruins the model; "
-      "%s. npuc eval measures the loss on a real text",
-      ruin.matrix, ruin.node, ruin.kl_divergence, remedy);
+      "rounding %s costs a KL divergence of %.2g on these tokens, which ruins a model; %s. "
+      "npuc eval measures each layer's loss on a real text",
+      cause, ruin.kl_divergence, remedy);
 }
 
 }  // namespace npuc

@@ -24,7 +24,7 @@ class RuinSearch {
 
  private:
   StatusOr<double> LossOfHead(const Trace& expected) const;
-  StatusOr<std::optional<Ruin>> Bisect(const Trace& expected, double kl_divergence) const;
+  StatusOr<std::optional<Ruin>> Bisect(const Trace& expected) const;
   Ruin Blame(const ChangedMatrix& matrix, double kl_divergence) const;
 
   const Model& exact_;

@@ -116,6 +116,14 @@ def test_the_layer_that_loses_most(model, evaluate, target, tmp_path):
     assert result["kl_divergence"] == pytest.approx(worst["kl_divergence"], rel=0.25)
 
 
+def test_a_rounded_embedding_is_a_part(model, build, evaluate):
+    source = model()
+    bundle = build(source, "--target", "onnx", "--embedding", "int4")
+    losses = evaluate(bundle.folder, source, "--tokens", 32)["layers"]
+    assert {each["name"] for each in losses} == {"embedding", "layer 0", "layer 1", "head"}
+    assert all(each["kl_divergence"] > 1e-4 for each in losses)
+
+
 def test_a_bundle_with_the_sources_weights_or_with_anothers(model, build, evaluate):
     source, other = model(), model(with_outliers(0))
     result = evaluate(build(source, *UNQUANTIZED).folder, source, "--tokens", 16)
@@ -167,6 +175,13 @@ def test_validation_names_a_matrix_that_ruins_the_model(model, build, tensors, m
     result = validate(build(source, "--target", "onnx"), source)
     assert result["quantization"]["ruined_by"]["matrix"] == matrix
     assert any(matrix in each and "--calibrate" in each for each in result["notes"])
+
+
+def test_validation_remarks_on_a_ruin_that_no_single_matrix_causes(model, build):
+    source = model({"output_norm.weight": WEIGHTS["output_norm.weight"] * 100})
+    result = validate(build(source, "--target", "onnx", "--keep-float", "lm_head"), source)
+    assert result["quantization"]["kl_divergence"] > 2
+    assert any(each.startswith("rounding the weights") for each in result["notes"])
 
 
 def test_validation_is_quiet_about_an_ordinary_loss(model, build):
