@@ -11,7 +11,7 @@ namespace {
 
 bool IsUtf8(std::string_view text) {
   return utf8proc_decompose(reinterpret_cast<const utf8proc_uint8_t*>(text.data()),
-                            std::ssize(text), /*buffer=*/nullptr, 0, {}) >= 0;
+                            std::ssize(text), /*buffer=*/nullptr, 0, UTF8PROC_STABLE) >= 0;
 }
 
 }  // namespace
