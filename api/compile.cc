@@ -52,6 +52,10 @@ StatusOr<Build> Plan(const Target& target, const CompileOptions& options,
   ABSL_ASSIGN_OR_RETURN(Source source, OpenSource(options.input, options.adapter));
   BuildOptions build_options = options.build;
   build_options.is_dry_run = options.dry_run;
+  if (build_options.calibration) {
+    build_options.calibration->threads = options.threads;
+    build_options.calibration->dump_folder = options.dump_folder;
+  }
   StatusOr<Build> planned = target.Plan(source, build_options, hooks);
   ABSL_RETURN_IF_ERROR(Explained(planned.status(), source));
   Build& build = *planned;
@@ -74,6 +78,20 @@ StatusOr<WrittenFile> WriteArchive(const Build::Archive& archive, const fs::path
   ABSL_RETURN_IF_ERROR(archive.write(path));
   ABSL_ASSIGN_OR_RETURN(std::string checksum, ChecksumOf(path, threads));
   return WrittenFile{archive.path, fs::file_size(path), std::move(checksum)};
+}
+
+// Calibration takes minutes, and a dry run finds at once what would fail behind it.
+StatusOr<Build> PlanWithoutWaste(const Target& target, const CompileOptions& options,
+                                 std::vector<double>& pass_seconds) {
+  if (options.build.calibration && !options.dry_run) {
+    const CompileOptions dry{.input = options.input,
+                             .adapter = options.adapter,
+                             .build = options.build,
+                             .dry_run = true};
+    StatusOr<Build> rehearsed = Plan(target, dry, pass_seconds);
+    if (!rehearsed.ok() || !rehearsed->verdict.ok()) return rehearsed;
+  }
+  return Plan(target, options, pass_seconds);
 }
 
 FileLayout ReportFile(const Build& build) {
@@ -123,7 +141,7 @@ StatusOr<CompileResult> Compile(const CompileOptions& options) {
   }
 
   CompileResult result;
-  ABSL_ASSIGN_OR_RETURN(Build build, Plan(*target, options, result.pass_seconds));
+  ABSL_ASSIGN_OR_RETURN(Build build, PlanWithoutWaste(*target, options, result.pass_seconds));
   if (build.verdict.ok() && options.dry_run) {
     result.bytes = ReportFile(build).size();
     for (const FileLayout& file : build.files) result.bytes += file.size();

@@ -6,6 +6,7 @@ import tempfile
 from pathlib import Path
 
 from bench import (
+    calibration,
     checkpoint_speed,
     compile_speed,
     library_speed,
@@ -32,6 +33,8 @@ BENCHMARKS = {
     "validate-8b": validation_speed.run_8b,
     "library": library_speed.run,
     "quantizer": quantizer_loss.run,
+    "calibration": calibration.run_peers,
+    "calibration-memory": calibration.run_memory,
     "palettes": palette_speed.run,
 }
 

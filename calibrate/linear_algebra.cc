@@ -2,6 +2,9 @@
 
 #include <cblas.h>
 
+#include <algorithm>
+#include <cmath>
+
 #include "support/system.h"
 
 namespace npuc {
@@ -11,7 +14,6 @@ struct Routines {
   decltype(&openblas_set_num_threads) set_threads;
   decltype(&cblas_sgemm) gemm;
   decltype(&cblas_ssyrk) syrk;
-  decltype(&cblas_strmm) trmm;
   decltype(&cblas_strsm) trsm;
   // LAPACK's own entry, which takes columns first and so saves LAPACKE's copy of the matrix.
   void (*potrf)(const char* triangle, const blasint* n, float* a, const blasint* pitch,
@@ -30,7 +32,6 @@ StatusOr<Routines> LoadRoutines() {
   ABSL_RETURN_IF_ERROR(Load("openblas_set_num_threads", routines.set_threads));
   ABSL_RETURN_IF_ERROR(Load("cblas_sgemm", routines.gemm));
   ABSL_RETURN_IF_ERROR(Load("cblas_ssyrk", routines.syrk));
-  ABSL_RETURN_IF_ERROR(Load("cblas_strmm", routines.trmm));
   ABSL_RETURN_IF_ERROR(Load("cblas_strsm", routines.trsm));
   ABSL_RETURN_IF_ERROR(Load("spotrf_", routines.potrf));
   routines.set_threads(1);
@@ -45,12 +46,15 @@ const StatusOr<Routines>& Blas() {
 CBLAS_TRANSPOSE Of(Form form) { return form == Form::kPlain ? CblasNoTrans : CblasTrans; }
 blasint Int(int64_t size) { return static_cast<blasint>(size); }
 
-void ApplyTriangle(decltype(&cblas_strmm) routine, View lower, Form form, MutableView b) {
-  routine(CblasRowMajor, CblasLeft, CblasLower, Of(form), CblasNonUnit, Int(b.rows), Int(b.columns),
-          1, lower.data, Int(lower.pitch), b.data, Int(b.pitch));
-}
-
 }  // namespace
+
+float Median(std::vector<float> values) {
+  if (values.empty()) return 0;
+  std::ranges::replace_if(values, [](float value) { return std::isnan(value); }, HUGE_VALF);
+  const auto middle = values.begin() + std::ssize(values) / 2;
+  std::ranges::nth_element(values, middle);
+  return *middle;
+}
 
 Status LoadLinearAlgebra() { return Blas().status(); }
 
@@ -73,12 +77,9 @@ bool Factor(MutableView a) {
   return fault == 0;
 }
 
-void MultiplyByTriangle(View lower, Form form, MutableView b) {
-  ApplyTriangle(Blas()->trmm, lower, form, b);
-}
-
-void DivideByTriangle(View lower, Form form, MutableView b) {
-  ApplyTriangle(Blas()->trsm, lower, form, b);
+void BackSubstitute(View lower, MutableView b) {
+  Blas()->trsm(CblasRowMajor, CblasLeft, CblasLower, CblasTrans, CblasNonUnit, Int(b.rows),
+               Int(b.columns), 1, lower.data, Int(lower.pitch), b.data, Int(b.pitch));
 }
 
 }  // namespace npuc

@@ -50,6 +50,9 @@ class Matrix {
   std::vector<float> values_;
 };
 
+// 0 if there are no values. NaN counts as the largest value.
+float Median(std::vector<float> values);
+
 // Must succeed before any routine below is called.
 Status LoadLinearAlgebra();
 
@@ -65,8 +68,7 @@ void AddGram(View a, MutableView c);
 // matrix is not positive definite.
 bool Factor(MutableView a);
 
-// b = L b, or b = L^-1 b, with the lower triangle L in its form.
-void MultiplyByTriangle(View lower, Form form, MutableView b);
-void DivideByTriangle(View lower, Form form, MutableView b);
+// b = L^-T b, where L is the lower triangle.
+void BackSubstitute(View lower, MutableView b);
 
 }  // namespace npuc

@@ -3,6 +3,7 @@
 
 #include "cli/allocator.h"
 
+#include <malloc.h>
 #include <mimalloc-new-delete.h>
 #include <sys/prctl.h>
 
@@ -14,6 +15,16 @@ void KeepAllocatorLean() {
   constexpr int kMilliseconds = 10;
   mi_option_set(mi_option_purge_delay, kMilliseconds);
   prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
+}
+
+// ONNX Runtime allocates from the C library.
+void ReuseLargeBuffers() {
+  constexpr int kMilliseconds = 500;
+  constexpr int kLargestBuffer = 32 << 20;
+  mi_option_set(mi_option_purge_delay, kMilliseconds);
+  mallopt(M_MMAP_THRESHOLD, kLargestBuffer);
+  mallopt(M_TRIM_THRESHOLD, 4 * kLargestBuffer);
+  mallopt(M_TOP_PAD, kLargestBuffer);
 }
 
 }  // namespace npuc::cli

@@ -1,6 +1,7 @@
 #include <absl/strings/str_format.h>
 
 #include "api/compile.h"
+#include "cli/allocator.h"
 #include "cli/commands.h"
 #include "cli/report_text.h"
 #include "cli/terminal.h"
@@ -55,6 +56,7 @@ StatusOr<CompileOptions> ToOptions(const CompileArguments& arguments) {
 StatusOr<CompileResult> CompileWithProgress(CompileOptions options) {
   ProgressBar calibrating("calibrating", ProgressBar::Unit::kTimeLeft);
   if (options.build.calibration) {
+    ReuseLargeBuffers();
     options.build.calibration->progress = [&](uint64_t done, uint64_t total) {
       calibrating.Update(done, total);
     };

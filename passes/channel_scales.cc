@@ -118,8 +118,8 @@ bool ChannelFold::DivideAttention(Node& node, const Channels& channels, int dept
   return true;
 }
 
-std::vector<const Node*> ChannelFold::producing_matmuls() const {
-  std::vector<const Node*> matmuls;
+std::vector<const Node*> ChannelFold::matmuls() const {
+  std::vector<const Node*> matmuls(readers_.begin(), readers_.end());
   for (const Divided& divided : divided_) {
     if (As<op::MatMul>(divided.node)) matmuls.push_back(divided.node);
   }

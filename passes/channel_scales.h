@@ -19,8 +19,8 @@ class ChannelFold {
   // For each channel, the first channel that must have the same scale. Query heads that share a
   // head of V share their scales.
   const std::vector<int64_t>& leaders() const { return leaders_; }
-  // The matmuls whose columns take the division.
-  std::vector<const Node*> producing_matmuls() const;
+  // The matmuls whose matrices change: the readers, and those whose columns take the division.
+  std::vector<const Node*> matmuls() const;
 
   // There must be a scale for each channel.
   void Apply(const ChannelScales& scales) const;

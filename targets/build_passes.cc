@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "calibrate/calibrate.h"
 #include "ir/verifier.h"
 #include "passes/cache_lengths.h"
 #include "passes/rotary_rows.h"
@@ -83,6 +84,13 @@ StatusOr<Preparation> PreparationFor(const Source& source, const BuildOptions& o
                           .embedding = options.embedding};
   preparation.positions =
       source.context_length.value_or(options.max_seq_len.value_or(preparation.positions));
+  if (!options.quantize && (options.is_symmetric || options.calibration) && !options.requantize)
+    return BadInput("--quantize none makes no blocks, so --calibrate and --symmetric do not apply");
+  if (options.calibration) {
+    ABSL_ASSIGN_OR_RETURN(preparation.calibrator,
+                          MakeCalibrator(source, *options.calibration, preparation.positions));
+    if (options.is_dry_run) preparation.calibrator = nullptr;
+  }
   return preparation;
 }
 
@@ -128,6 +136,8 @@ StatusOr<Build> RunStrategy(const Strategy& strategy, const BuildOptions& option
     compilation.warnings.emplace_back("--embedding has no effect without quantize_embedding");
   report.final_graph = SketchOf(*compilation.model.graph);
   report.warnings = compilation.warnings;
+  if (options.calibration && compilation.quantized.empty())
+    report.warnings.emplace_back("--calibrate has no effect, since no matrix is quantized here");
   return build;
 }
 

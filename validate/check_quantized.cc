@@ -66,9 +66,9 @@ class Restorer {
           .push_back(std::move(place));
     }
     if (quantizes_) {
-      ABSL_ASSIGN_OR_RETURN(const std::vector<Failure> tables,
-                            RestoreTables(*exact_.graph, weights.tables, built_, options_.threads,
-                                          restored_));
+      ABSL_ASSIGN_OR_RETURN(
+          const std::vector<Failure> tables,
+          RestoreTables(*exact_.graph, weights.tables, built_, options_.threads, restored_));
       failures_.insert(failures_.end(), tables.begin(), tables.end());
     }
     restored_.graph->RemoveUnusedConstants();
@@ -89,8 +89,9 @@ class Restorer {
 
   // Weights that came in 4 bits stay the source's, against which the bundle must be exact.
   bool WasQuantized(const Part& part) const {
-    return HasQuantizedMatrices(built_) && (!part.source.is_quantized ||
-                          (built_.requantize && !HasUsualInt4Weights(*part.product.matmul, built_.symmetric)));
+    return HasQuantizedMatrices(built_) &&
+           (!part.source.is_quantized ||
+            (built_.requantize && !HasUsualInt4Weights(*part.product.matmul, built_.symmetric)));
   }
 
   // Empty unless every product comes from a matmul. If it is empty, the reference keeps the
@@ -130,7 +131,8 @@ class Restorer {
         continue;
       }
       ABSL_ASSIGN_OR_RETURN(const std::vector<float> factors, ColumnFactors(part.product, n));
-      ABSL_RETURN_IF_ERROR(Within(CheckChanged(columns, part, factors), "'", part.source.name, "'"));
+      ABSL_RETURN_IF_ERROR(
+          Within(CheckChanged(columns, part, factors), "'", part.source.name, "'"));
       Put(columns, part.product, place);
     }
     return OkStatus();
@@ -211,7 +213,10 @@ StatusOr<std::optional<Reference>> FindReference(const Model& bundle, const Mani
     validation.notes.emplace_back("the bundle was not run, since its weights are not the source's");
     return std::nullopt;
   }
-  const WeightChange change{"quantize", "4 bits explain", manifest.options.calibration ? kLargestCalibratedError : kLargestMatrixError, restorer.matrices()};
+  const WeightChange change{
+      "quantize", "4 bits explain",
+      manifest.options.calibration ? kLargestCalibratedError : kLargestMatrixError,
+      restorer.matrices()};
   ABSL_ASSIGN_OR_RETURN(Trace results, CheckChangedWeights(CopyInFp32(exact), restorer.restored(),
                                                            change, trial, validation, run));
   return Reference{std::move(restorer.restored()), std::move(results)};

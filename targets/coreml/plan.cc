@@ -99,7 +99,8 @@ Status AddPackages(const Model& lowered, int count, Build& build) {
 Status CheckBuildOptions(const BuildOptions& options) {
   if (!options.quantize && PaletteBits(options) > 0)
     return BadInput("--quantize none keeps the weights, and --palettize changes them");
-  if (options.requantize || options.block_size != 0)
+  if (options.requantize || options.block_size != 0 || options.is_symmetric ||
+      options.calibration || !options.keep_float.empty())
     return BadInput("--target coreml makes no blocks; --palettize sets the weights' size");
   if (options.embedding != "float")
     return BadInput("--target coreml writes the embedding table as fp16, and takes no --embedding");

@@ -6,6 +6,8 @@
 namespace npuc::ryzenai {
 
 StatusOr<int> FitLayers(const Model& model, Setup setup, uint64_t budget) {
+  // Calibration changes no size.
+  setup.preparation.calibrator = nullptr;
   int fits = 0;
   int too_many = setup.steering.npu_layers ? *setup.steering.npu_layers + 1 : INT_MAX;
   Memory least;

@@ -5,6 +5,7 @@ import onnx
 import pytest
 from helpers import Bundle, attributes, contents, editing, npuc, tampering, validate
 from onnx import helper, numpy_helper
+from tiny_files import write_checkpoint
 
 from scripts.decoding import open_session
 
@@ -192,3 +193,46 @@ def test_a_factor_goes_into_the_weights_before_they_are_quantized(fresh, build):
     bundle = build(source, "--target", "onnx")
     assert bundle.operators == {"MatMulNBits": 1}
     assert error_of(matrix_of(bundle.folder), 0.22 * weights) < 0.09
+
+
+@pytest.mark.parametrize("by_column", [False, True])
+def test_symmetric_blocks_have_no_zero_points_and_beat_plain_rounding(fresh, build, by_column):
+    weights = RANDOM.standard_t(8, (256, 70)) * 0.05
+    source = write_float(fresh("float"), weights, by_column)
+    bundle = build(source, "--target", "onnx", "--symmetric")
+    assert len(bundle.model.graph.node[0].input) == 3
+    blocks = weights.reshape(-1, 32, 70)
+    scale = np.abs(blocks).max(1, keepdims=True) / 7
+    plain = (np.round(blocks / scale) * scale).reshape(weights.shape)
+    assert error_of(matrix_of(bundle.folder), weights) < 0.9 * error_of(plain, weights)
+    validate(bundle, source)
+    validate(build(source, "--symmetric", "--kernels", "v2"), source)
+
+
+def test_symmetric_drops_the_zero_points_of_a_source_only_when_asked(export, build):
+    source = export()
+    assert any("--requantize" in each for each in build(source, "--symmetric").report["warnings"])
+    bundle = build(source, "--symmetric", "--requantize", "--target", "onnx")
+    matmuls = [node for node in bundle.nodes.values() if node.op_type == "MatMulNBits"]
+    assert {len(node.input) for node in matmuls} == {3}
+    validate(bundle, source)
+
+
+def test_keep_float_spares_the_matrices_that_it_names(fresh, build):
+    source = write_checkpoint(fresh("checkpoint"))
+    flags = (
+        "--keep-float",
+        "lm_head",
+        "--keep-float",
+        r"layers\.0\..*down",
+        "--keep-float",
+        "none",
+    )
+    bundle = build(source, *flags)
+    assert bundle.operators["MatMul"] == 2
+    assert "--keep-float 'none' matches no float matrix" in bundle.report["warnings"]
+    validate(bundle, source)
+    assert (
+        "parenthesis"
+        in npuc("compile", source, "--dry-run", "--keep-float", "(", exit_code=2).stderr
+    )

@@ -1,0 +1,106 @@
+"""Calibration's loss and time beside GPTQModel's and llama.cpp's, and its memory on a 1B model."""
+
+import dataclasses
+import json
+import subprocess
+import sys
+from pathlib import Path
+from pydoc_data.topics import topics
+
+import numpy as np
+import torch
+import transformers
+from huggingface_hub import snapshot_download
+
+from bench.calibration_peers import smollm2_as_gguf
+from bench.inputs import LLAMA_1B, checkpoint
+from bench.measure import NPUC, ROOT, Contender, Setup, compiling, race, verdict
+from bench.quantizer_loss import MODEL, log_probabilities
+from scripts.decoding import Decoding
+
+TEXTS = ROOT.parent / "shared/data/text"
+LLAMA_CPP = ROOT / ".dev/llama-cpp/bin"
+WINDOWS, WINDOW = 4, 512
+
+
+def divergences(source: Path, bundles: dict[str, Path], text: str) -> dict[str, float]:
+    """The mean KL divergence from the checkpoint in transformers, on the text's first tokens."""
+    tokenizer = transformers.AutoTokenizer.from_pretrained(source)
+    ids = tokenizer.encode(text, add_special_tokens=False, verbose=False)[: WINDOWS * WINDOW]
+    model = transformers.AutoModelForCausalLM.from_pretrained(source, dtype=torch.float32)
+    runners = {name: Decoding(folder) for name, folder in bundles.items()}
+    totals = dict.fromkeys(runners, 0.0)
+    for window in np.reshape(ids, (WINDOWS, WINDOW)):
+        with torch.no_grad():
+            expected = model(torch.tensor(window[None])).logits[0].log_softmax(-1).numpy()
+        for name, runner in runners.items():
+            surprise = expected - log_probabilities(runner, window)
+            totals[name] += float((np.exp(expected) * surprise).sum()) / len(ids)
+    return totals
+
+
+def unchanged_bundle(quantized: Path) -> Path:
+    """A peer's weights as they are, so that one runtime with float activations judges all."""
+    bundle = quantized.with_name(f"{quantized.stem}-bundle")
+    command = [NPUC, "compile", quantized, "-o", bundle, "--target", "onnx", "--quantize", "none"]
+    subprocess.run([str(each) for each in command], check=True, capture_output=True)
+    return bundle
+
+
+def llama_cpp(source: Path, tokens: Path, output: Path) -> list[Contender]:
+    gguf = smollm2_as_gguf(source, output.with_name("float.gguf"))
+    text, importance = output.with_name("tokens.txt"), output.with_name("importance.gguf")
+    tokenizer = transformers.AutoTokenizer.from_pretrained(source)
+    text.write_text("".join(tokenizer.batch_decode(json.loads(tokens.read_text()))))
+    gather: list[str | Path] = ["-m", gguf, "-f", text, "-o", importance, "-c", str(WINDOW)]
+    quantize: list[str | Path] = ["--imatrix", importance, gguf, output, "Q4_0"]
+    return [
+        Contender(
+            "llama-imatrix", [LLAMA_CPP / "llama-imatrix", *gather, "--no-ppl", "--parse-special"]
+        ),
+        Contender("llama-quantize Q4_0", [LLAMA_CPP / "llama-quantize", *quantize]),
+    ]
+
+
+def run_peers(setup: Setup) -> bool:
+    """One round, since it takes a quarter of an hour."""
+    source = Path(snapshot_download(MODEL, allow_patterns=["*.json", "*.txt", "model.safetensors"]))
+    ours, gptq, q4_0 = (setup.scratch / name for name in ("npuc", "gptq", "q4_0.gguf"))
+    tokens = setup.scratch / "dump/calibration-tokens.json"
+    flags: list[str | Path] = ["--calibration-text", TEXTS / "wikitext2-calibration.txt"]
+    flags += ["--target", "onnx", "--dump-ir", tokens.parent]
+    npuc = Contender("npuc", [NPUC, "compile", source, "-o", ours, *flags])
+    apart = ["env", "-C", str(setup.scratch), f"PYTHONPATH={ROOT}:{ROOT / '.dev/quantizers'}"]
+    script = ["TORCHDYNAMO_DISABLE=1", sys.executable, "-m", "bench.calibration_peers"]
+    peer = Contender("GPTQModel", [*apart, *script, source, tokens, gptq])
+    race([npuc, peer], 1)
+    race(llama_cpp(source, tokens, q4_0), 1)
+    speed = peer.median / npuc.median
+    held = verdict(f"{speed:.1f}x as fast as GPTQModel (at least 2)", speed >= 2)
+
+    peers = {"GPTQModel": unchanged_bundle(gptq), "llama.cpp": unchanged_bundle(q4_0)}
+    for name, text in (
+        ("wikitext", (TEXTS / "wikitext2-test.txt").read_text()),
+        ("pydoc", "\n".join(topics[name] for name in sorted(topics))),
+    ):
+        results = divergences(source, {"npuc": ours, **peers}, text)
+        figures = ", ".join(f"{tool} {value:.3f}" for tool, value in results.items())
+        is_least = all(results["npuc"] < results[tool] for tool in peers)
+        held &= verdict(f"KL on {name}: {figures} (the least)", is_least)
+    return held
+
+
+def run_memory(setup: Setup) -> bool:
+    """With few tokens on the whole model and on twice its layers, and with all on two layers."""
+    builds = []
+    for layers, tokens in ((LLAMA_1B.layers, 512), (2 * LLAMA_1B.layers, 512), (2, 32768)):
+        llama = dataclasses.replace(LLAMA_1B, layers=layers)
+        source = checkpoint(llama, setup.scratch / f"{layers}-layers")
+        flags = ("--kernels", "v2", "--strategy", "npu", "--calibration-tokens", str(tokens))
+        name = f"1B's widths, {layers} layers, {tokens} tokens"
+        builds.append(compiling(name, source, setup.scratch / "bundle", *flags))
+    race(builds, 1)
+    peak = max(build.peak_mib for build in builds)
+    growth = builds[1].peak_mib / builds[0].peak_mib
+    small = verdict(f"{peak:.0f} MiB (at most 2048)", peak <= 2048)
+    return verdict(f"{growth:.2f}x for twice the layers (at most 1.1)", growth <= 1.1) and small

@@ -1,0 +1,78 @@
+#include "calibrate/sweeps.h"
+
+#include <algorithm>
+
+#include "calibrate/products.h"
+#include "exec/generation.h"
+
+namespace npuc {
+namespace {
+
+// The windows that run side by side hold about so many elements of the widest value.
+constexpr int64_t kElementsInFlight = int64_t{1} << 24;
+
+}  // namespace
+
+Status Sweeper::AddWindow(std::vector<int64_t> tokens) {
+  const size_t count = tokens.size();
+  ABSL_ASSIGN_OR_RETURN(Steps steps, StepsOf(program_.graph(), {std::move(tokens), count}));
+  for (const State& state : steps.states) {
+    ABSL_ASSIGN_OR_RETURN(steps.feeds[0][state.past], Array::Read(state.first));
+  }
+  return Shelve(std::move(steps.feeds[0]), 0,
+                windows_.emplace_back(Window{static_cast<int64_t>(count)}));
+}
+
+Status Sweeper::Shelve(Arrays frame, size_t next_step, Window& window) {
+  for (auto& [name, array] : frame) {
+    if (!program_.IsReadFrom(next_step, name)) continue;
+    ABSL_ASSIGN_OR_RETURN(window.values[name], shelf_.Put(std::move(array)));
+  }
+  return OkStatus();
+}
+
+Status Sweeper::Observe(const Watched& watched, std::span<const Arrays> frames,
+                        Hessian& hessian) const {
+  std::vector<View> inputs;
+  for (const Arrays& frame : frames) {
+    const auto found = frame.find(watched.name);
+    if (found != frame.end() && found->second.dtype == DType::kFloat32 &&
+        RowsOf(found->second).columns == watched.channels) {
+      inputs.push_back(RowsOf(found->second));
+    }
+  }
+  return hessian.Add(inputs, threads_);
+}
+
+StatusOr<std::vector<Hessian>> Sweeper::Sweep(size_t end, std::span<const Watched> watched,
+                                              absl::FunctionRef<void(int64_t tokens)> progress) {
+  std::vector<Hessian> hessians;
+  for (const Watched& each : watched) hessians.emplace_back(each.channels);
+  const int64_t widest = std::ranges::max(watched, {}, &Watched::channels).channels;
+  const int64_t at_once =
+      std::clamp<int64_t>(kElementsInFlight / widest / windows_[0].tokens, 2, 16);
+  for (std::span<Window> rest = windows_; !rest.empty();) {
+    const std::span<Window> own = rest.first(std::min(at_once, std::ssize(rest)));
+    rest = rest.subspan(own.size());
+    std::vector<Arrays> frames(own.size());
+    for (size_t i = 0; i < own.size(); ++i) {
+      for (auto& [name, ticket] : std::exchange(own[i].values, {})) {
+        ABSL_ASSIGN_OR_RETURN(frames[i][name], shelf_.Take(std::move(ticket)));
+      }
+    }
+    for (size_t step = next_step_; step <= end; ++step) {
+      for (size_t i = 0; i < watched.size(); ++i) {
+        if (watched[i].step == step) ABSL_RETURN_IF_ERROR(Observe(watched[i], frames, hessians[i]));
+      }
+      if (step < end) ABSL_RETURN_IF_ERROR(program_.Run(step, frames));
+    }
+    for (size_t i = 0; i < own.size(); ++i) {
+      ABSL_RETURN_IF_ERROR(Shelve(std::move(frames[i]), end, own[i]));
+      progress(own[i].tokens);
+    }
+  }
+  next_step_ = end;
+  return hessians;
+}
+
+}  // namespace npuc

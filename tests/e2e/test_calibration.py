@@ -1,0 +1,270 @@
+"""--calibrate, judged by stock ONNX Runtime."""
+
+import base64
+import json
+import shutil
+
+import numpy as np
+import onnx
+import pytest
+from helpers import (
+    TINY_LLAMA,
+    UNQUANTIZED,
+    Bundle,
+    answer,
+    checksum,
+    contents,
+    editing,
+    npuc,
+    reseal,
+    tampering,
+    validate,
+)
+from onnx import numpy_helper
+from tiny_files import seeded_tensors, write_checkpoint, write_tiny_gguf
+
+from scripts.decoding import Decoding
+from scripts.llama_shapes import Llama
+
+STOCK = ("--target", "onnx")
+QUICKLY = ("--calibration-tokens", 1024)
+
+
+def with_outliers():
+    """As in a trained model, a few channels of each matmul's input are far larger than the rest."""
+    tensors = seeded_tensors(Llama(), "checkpoint")
+    for name, array in tensors.items():
+        if name.endswith(("norm.weight", "up_proj.weight", "v_proj.weight")):
+            array[5::16] *= 5
+            array *= 0.4
+    return tensors
+
+
+@pytest.fixture
+def source(fresh):
+    folder = write_checkpoint(fresh("checkpoint"), tensors=with_outliers())
+    for file in TINY_LLAMA.glob("tokenizer*"):
+        shutil.copy(file, folder)
+    return folder
+
+
+def logits(folder, tokens):
+    decoding = Decoding(folder)
+    decoding.reset(len(tokens))
+    return decoding.step(tokens)
+
+
+def loss(exact, bundle):
+    tokens = np.random.default_rng(1).integers(0, 320, (16, 64))
+    expected, actual = (logits(each, tokens) for each in (exact, bundle.folder))
+    return np.linalg.norm(expected - actual) / np.linalg.norm(expected)
+
+
+def record_of(bundle):
+    return bundle.manifest["options"]["calibration"]
+
+
+def warns(bundle, text):
+    return any(text in warning for warning in bundle.report["warnings"])
+
+
+@pytest.mark.parametrize("flags", [(), ("--block-size", 128), ("--symmetric",)], ids=str)
+def test_it_loses_far_less_with_the_same_operators(source, build, flags):
+    exact = build(source, *UNQUANTIZED).folder
+    blind, calibrated = (build(source, *STOCK, *flags, *more) for more in ((), QUICKLY))
+    assert loss(exact, calibrated) < 0.75 * loss(exact, blind)
+    assert calibrated.operators == blind.operators
+    # Both norms, attention and the gated product in each layer, and the last norm.
+    assert len(record_of(calibrated)["channel_scales"]) == 9
+    assert "calibration" not in blind.manifest["options"]
+    validate(calibrated, source)
+
+    tensors = {t.name: t for t in onnx.load(calibrated.model_file).graph.initializer}
+    assert any(name.endswith(".zero_points") for name in tensors) == ("--symmetric" not in flags)
+    for scales in (numpy_helper.to_array(t) for n, t in tensors.items() if n.endswith(".scales")):
+        assert not (scales.view(np.uint32) & 0xFFFF).any()
+        assert (scales.astype(np.float16) == scales).all()
+
+
+@pytest.mark.parametrize("kernels", ["v1", "v2"])
+def test_every_layer_stays_on_the_npu(source, build, kernels):
+    bundle = build(source, *QUICKLY, "--kernels", kernels)
+    assert bundle.operators == build(source, "--kernels", kernels).operators
+    validate(bundle, source)
+
+
+@pytest.mark.parametrize(
+    "config",
+    [
+        {"model_type": "granite", "attention_multiplier": 0.05, "residual_multiplier": 0.3, "logits_scaling": 2},
+        {"max_position_embeddings": 16},
+    ],
+    ids=["factors", "short context"],
+)  # fmt: skip
+def test_other_settings(fresh, build, config):
+    source = write_checkpoint(fresh("checkpoint"), config, with_outliers())
+    validate(build(source, *QUICKLY, "--kernels", "v2"), source)
+
+
+@pytest.mark.parametrize("options", [{}, {"packed": True}, {"mask": "prefix"}], ids=str)
+def test_plain_exports(plain, build, options):
+    source = plain(**options)
+    calibrated = build(source, *STOCK, *QUICKLY)
+    assert loss(source, calibrated) < loss(source, build(source, *STOCK))
+    validate(calibrated, source)
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "llama-oga0.15.2-fp16-cuda",
+        "llama-oga0.9.2-fp32-cpu",
+        "llama-oga0.15.2-int8-cpu",
+        "qwen2-dynamo-opset23-sdpa-fp32",
+        "qwen3-torchscript-opset18-eager-fp16",
+    ],
+)
+def test_real_exports(shared, build, name):
+    source = shared / "data/exports" / name
+    bundle = build(source, *QUICKLY, "--requantize", "--kernels", "v2")
+    assert len(record_of(bundle)["matrices"]) == len(bundle.report["quantization"]["tensors"])
+    assert not warns(bundle, "calibration saw")
+    validate(bundle, source)
+
+
+def test_a_tied_table_is_quantized_apart_from_the_calibrated_head(fresh, build):
+    tensors = with_outliers() | {"lm_head.weight": ...}
+    source = write_checkpoint(fresh("checkpoint"), {"tie_word_embeddings": True}, tensors)
+    exact, flags = build(source, *UNQUANTIZED).folder, (*STOCK, "--embedding", "int4")
+    bundle = build(source, *flags, *QUICKLY)
+    assert loss(exact, bundle) < loss(exact, build(source, *flags))
+    validate(bundle, source)
+
+
+def test_a_gguf_file(fresh, build):
+    gguf = write_tiny_gguf(fresh("model").with_suffix(".gguf"))
+    validate(build(gguf, *QUICKLY), gguf)
+
+
+def test_threads_do_not_change_a_byte(source, build):
+    flags = ("--calibration-tokens", 4096)
+    bundles = [build(source, *flags, "--threads", threads) for threads in (1, 2, 7)]
+    assert contents(bundles[0].folder) == contents(bundles[1].folder) == contents(bundles[2].folder)
+
+
+def test_the_text_is_half_of_the_tokens_and_is_recorded(source, build, tmp_path):
+    text = tmp_path / "text.txt"
+    text.write_text("The quick brown fox jumps over the lazy dog. " * 100)
+    bundle = build(source, *QUICKLY, "--calibration-text", text, "--dump-ir", tmp_path / "dump")
+    record = record_of(bundle)
+    assert (record["sampled_tokens"], record["text_tokens"]) == (512, 512)
+    assert record["text_checksum"] == checksum(text.read_bytes())
+    assert record["matrices"] != record_of(build(source, *QUICKLY))["matrices"]
+    windows = json.loads((tmp_path / "dump/calibration-tokens.json").read_text())
+    assert [len(each) for each in windows] == [256] * 4
+    assert len(set(windows[-1])) < 30 < len(set(windows[0]))
+
+
+def test_too_few_tokens_give_a_sound_model_and_warnings(source, build, tmp_path):
+    text = tmp_path / "text.txt"
+    text.write_text("a")
+    bundle = build(source, *STOCK, "--calibration-text", text, "--calibration-tokens", 64)
+    assert warns(bundle, "the model samples the rest")
+    assert warns(bundle, "fewer tokens than channels")
+    exact = build(source, *UNQUANTIZED).folder
+    assert loss(exact, bundle) < loss(exact, build(source, *STOCK))
+
+
+@pytest.mark.parametrize("gain", [0, 3e37], ids=["silent", "overflowing"])
+def test_useless_activations_give_finite_weights_and_a_warning(fresh, build, gain):
+    broken = {"model.layers.1.post_attention_layernorm.weight": np.full(128, gain, np.float32)}
+    bundle = build(write_checkpoint(fresh("checkpoint"), tensors=broken), *STOCK, *QUICKLY)
+    assert warns(bundle, "rounds blindly")
+    assert all(each["relative_error"] < 0.2 for each in bundle.report["quantization"]["tensors"])
+
+
+def flip_a_weight(tensors, record):
+    tensors["model.layers.1.mlp.up_proj.weight.quants"].flat[100] ^= 1
+
+
+def change_a_scale(tensors, record):
+    tensors["model.layers.1.mlp.up_proj.weight.scales"].flat[100] *= 1.0625
+
+
+def change_a_channel_scale(tensors, record):
+    name, text = next(iter(record["channel_scales"].items()))
+    scales = bytearray(base64.b64decode(text))
+    scales[3] ^= 1
+    record["channel_scales"][name] = base64.b64encode(scales).decode()
+
+
+def cut_channel_scales(tensors, record):
+    record["channel_scales"][next(iter(record["channel_scales"]))] = "AAAA"
+
+
+@pytest.mark.parametrize(
+    "damage", [flip_a_weight, change_a_scale, change_a_channel_scale, cut_channel_scales]
+)
+def test_validation_finds_the_least_damage(source, build, damage):
+    bundle = build(source, *STOCK, *QUICKLY)
+    with editing(bundle.folder) as editor:
+        tensors = {t.name: numpy_helper.to_array(t).copy() for t in editor.graph.initializer}
+        for name, array in tensors.items():
+            editor.put(name, array)
+    reseal(bundle.folder, bundle.manifest)
+    validate(bundle, source)
+    with editing(bundle.folder) as editor:
+        damage(tensors, record_of(bundle))
+        for name, array in tensors.items():
+            editor.put(name, array)
+    reseal(bundle.folder, bundle.manifest)
+    npuc("validate", bundle.folder, "--against", source, exit_code=1)
+
+
+def test_validation_finds_a_damaged_tile_and_another_source(source, fresh, build):
+    bundle = build(source, *QUICKLY)
+    tuned = with_outliers()
+    tuned["model.layers.1.mlp.down_proj.weight"][7, 9] += 0.01
+    other = shutil.copytree(source, fresh("other"))
+    shutil.copy(write_checkpoint(fresh("tuned"), tensors=tuned) / "model.safetensors", other)
+    assert "down_proj" in validate(bundle, other, exit_code=1)["first_failure"]["message"]
+    with tampering(bundle) as tamperer:
+        tamperer.tensor("layers.1.ssmlp", -1)[3000] ^= 1
+    assert validate(Bundle(bundle.folder), source, exit_code=1)["first_failure"]["layer"] == 1
+
+
+def test_spared_matrices_keep_their_very_weights(source, build):
+    bundle = build(source, *STOCK, *QUICKLY, "--keep-float", "v_proj|lm_head")
+    assert bundle.operators["MatMul"] == 3
+    stored = {t.name: t for t in onnx.load(bundle.model_file).graph.initializer}
+    for name in ("lm_head.weight", "model.layers.0.self_attn.v_proj.weight"):
+        assert (numpy_helper.to_array(stored[name]) == with_outliers()[name].T).all()
+    validate(bundle, source)
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        (("--calibration-tokens", 3), "must be from 64 to"),
+        (("--calibration-tokens", 2**40), "must be from 64 to"),
+        (("--calibration-text", "missing.txt"), "missing.txt"),
+        (("--calibrate", "--quantize", "none"), "--quantize none"),
+    ],
+)
+def test_bad_options_are_named(source, fresh, flags, message):
+    output = fresh("bundle")
+    assert message in npuc("compile", source, "-o", output, *flags, exit_code=2).stderr
+    assert not output.exists()
+
+
+def test_quantized_weights_are_not_calibrated_in_silence(export, build):
+    assert warns(build(export(), "--calibrate"), "--calibrate has no effect")
+
+
+@pytest.mark.download
+def test_a_calibrated_v2_bundle_validates_and_answers(tiny_chat, build):
+    flags = ("--kernels", "v2", "--strategy", "npu", "--runtime", "reference")
+    bundle = build(tiny_chat, *QUICKLY, *flags)
+    assert bundle.report["offload"]["matmul_weight_percent"] == 100
+    validate(bundle, tiny_chat)
+    assert "Paris" in answer(bundle.folder)
