@@ -19,6 +19,8 @@ namespace npuc {
 namespace {
 
 constexpr uint64_t kShelfBudget = 512 * kMiB;
+// A Hessian of this many channels takes 16 GiB.
+constexpr int64_t kMostChannels = 65536;
 // Each input in a sweep has a Hessian in memory.
 constexpr size_t kMostInputsInSweep = 4;
 
@@ -50,6 +52,20 @@ std::vector<std::string> InputNames(std::span<const CalibratedMatMul> matmuls) {
   std::vector<std::string> names;
   for (const CalibratedMatMul& matmul : matmuls) names.push_back(matmul.node->input(0)->name());
   return names;
+}
+
+Status CheckModel(const Model& model, std::span<const CalibratedMatMul> matmuls) {
+  if (VocabularySize(*model.graph) == 0) {
+    return BadInput("the model does not look up '", kTokenInput,
+                    "' in an embedding table; compile its checkpoint instead");
+  }
+  for (const CalibratedMatMul& matmul : matmuls) {
+    if (const int64_t rows = MatrixOf(*matmul.node)->floats.dims()[0]; rows > kMostChannels) {
+      return BadInput(Describe(*matmul.node), " has ", rows, " inputs, and the limit is ",
+                      kMostChannels, "; spare it with --keep-float");
+    }
+  }
+  return OkStatus();
 }
 
 class Calibrating {
@@ -254,6 +270,7 @@ StatusOr<Calibrator> MakeCalibrator(const Source& source, const CalibrationOptio
   return [corpus = std::move(corpus), options](const Model& model,
                                                std::span<const CalibratedMatMul> matmuls,
                                                BlockFormat format) -> StatusOr<Calibration> {
+    ABSL_RETURN_IF_ERROR(Within(CheckModel(model, matmuls), "cannot calibrate"));
     ABSL_RETURN_IF_ERROR(LoadLinearAlgebra());
     return Within(Calibrating(model, matmuls, format, corpus, options).Run(), "cannot calibrate");
   };

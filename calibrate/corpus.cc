@@ -50,10 +50,6 @@ StatusOr<Corpus> Corpus::Plan(const Source& source, const CalibrationOptions& op
                     ", not ", tokens);
   }
   const Graph& graph = *source.model.graph;
-  if (VocabularySize(graph) == 0) {
-    return BadInput("--calibrate needs a model that looks up '", kTokenInput,
-                    "' in an embedding table; compile its checkpoint instead");
-  }
   const bool can_sample = HasCache(graph) && !ResultNames(graph).empty();
   if (!can_sample && options.text.empty())
     return BadInput("a model without a KV cache cannot sample text; give --calibration-text");

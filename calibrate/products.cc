@@ -10,11 +10,11 @@
 namespace npuc {
 namespace {
 
-// Inputs with fewer rows are joined, since BLAS would pack the weights anew for each.
-constexpr int64_t kManyRows = 256;
+// BLAS packs an input anew for each band, so bands are large.
+constexpr int64_t kBandWeights = int64_t{1} << 20;
 // A single input needs many bands to keep the threads busy. But a band of a matrix that is stored
 // row by row takes a read for each row.
-constexpr int64_t kNarrowBand = 144;
+constexpr int64_t kNarrowBand = 192;
 constexpr int64_t kWideBand = 384;
 
 // The caller writes every element.
@@ -54,7 +54,7 @@ View RowsOf(const Array& array) {
 }
 
 StatusOr<std::vector<Array>> Products(std::span<const Array* const> inputs, const Tensor& matrix,
-                                      int threads) {
+                                      Joining joining, int threads) {
   const int64_t k = matrix.dims()[0];
   std::vector<Array> results;
   int64_t rows = 0;
@@ -66,8 +66,9 @@ StatusOr<std::vector<Array>> Products(std::span<const Array* const> inputs, cons
     results.push_back(Unfilled(std::move(dims)));
     rows += RowsOf(*input).rows;
   }
-  if (RowsOf(*inputs[0]).rows >= kManyRows) {
-    ABSL_RETURN_IF_ERROR(MultiplyEach(inputs, matrix, kWideBand, threads, results));
+  if (joining == Joining::kApart) {
+    const int64_t widest = std::max(kBandWeights / k, kWideBand);
+    ABSL_RETURN_IF_ERROR(MultiplyEach(inputs, matrix, widest, threads, results));
     return results;
   }
   Array joined{DType::kFloat32, {rows, k}};

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <set>
 
-#include "calibrate/products.h"
 #include "exec/bands.h"
 #include "ir/extract.h"
 #include "ir/ops.h"
@@ -48,9 +47,10 @@ bool Program::IsReadFrom(size_t step, const std::string& name) const {
   return last != last_readers_.end() && last->second >= step;
 }
 
-Status Program::Run(size_t step, std::span<Arrays> frames) {
+Status Program::Run(size_t step, std::span<Arrays> frames, Joining joining) {
   const Segment& own = segment(step);
-  ABSL_RETURN_IF_ERROR(own.banded ? RunAlone(own, frames) : RunSession(steps_[step], frames));
+  ABSL_RETURN_IF_ERROR(own.banded ? RunAlone(own, frames, joining)
+                                  : RunSession(steps_[step], frames));
   for (const Value* input : own.inputs) {
     if (IsReadFrom(step + 1, input->name()) || input->IsGraphOutput()) continue;
     for (Arrays& frame : frames) frame.erase(input->name());
@@ -92,14 +92,14 @@ Status Program::RunSession(Step& step, std::span<Arrays> frames) {
   return OkStatus();
 }
 
-Status Program::RunAlone(const Segment& segment, std::span<Arrays> frames) const {
+Status Program::RunAlone(const Segment& segment, std::span<Arrays> frames, Joining joining) const {
   const Node& node = *segment.banded;
   std::vector<const Array*> inputs;
   for (Arrays& frame : frames) inputs.push_back(&frame[segment.inputs[0]->name()]);
   // Sessions for bands would be opened anew for each token that is sampled.
   StatusOr<std::vector<Array>> results;
   if (const std::optional<Tensor> matrix = FloatOperand(node, "MatMul", 1)) {
-    results = Products(inputs, *matrix, threads_);
+    results = Products(inputs, *matrix, joining, threads_);
   } else if (const std::optional<Tensor> table = FloatOperand(node, "Gather", 0)) {
     results = LookUp(inputs, *table);
   } else {

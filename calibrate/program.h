@@ -4,6 +4,7 @@
 
 #include <absl/container/flat_hash_map.h>
 
+#include "calibrate/products.h"
 #include "exec/segments.h"
 #include "exec/session.h"
 
@@ -23,7 +24,7 @@ class Program {
 
   // Each frame holds the values of one run. The step adds its outputs, and takes away the inputs
   // that no later step reads. A frame's results do not depend on the number of threads.
-  Status Run(size_t step, std::span<Arrays> frames);
+  Status Run(size_t step, std::span<Arrays> frames, Joining joining);
 
  private:
   struct Step {
@@ -32,7 +33,7 @@ class Program {
   };
 
   Status RunSession(Step& step, std::span<Arrays> frames);
-  Status RunAlone(const Segment& segment, std::span<Arrays> frames) const;
+  Status RunAlone(const Segment& segment, std::span<Arrays> frames, Joining joining) const;
 
   Model model_;
   int threads_;

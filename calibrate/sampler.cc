@@ -49,6 +49,12 @@ bool TakesBatches(const Graph& graph) {
   });
 }
 
+// Some exports also give their hidden states.
+std::string LogitsName(const Graph& graph) {
+  const std::vector<std::string> names = ResultNames(graph);
+  return std::ranges::count(names, "logits") > 0 ? "logits" : names.front();
+}
+
 // Extends some sequences by a token at a time, with their KV caches on the shelf.
 class Round {
  public:
@@ -68,12 +74,12 @@ class Round {
     for (size_t step = 0; step < program_.size(); ++step) {
       for (size_t i = 0; i < frames.size(); ++i)
         ABSL_RETURN_IF_ERROR(FetchPasts(step, batches_[i], frames[i]));
-      ABSL_RETURN_IF_ERROR(program_.Run(step, frames));
+      ABSL_RETURN_IF_ERROR(program_.Run(step, frames, Joining::kJoined));
       for (size_t i = 0; i < frames.size(); ++i)
         ABSL_RETURN_IF_ERROR(ShelvePresents(step, position, batches_[i], frames[i]));
     }
     for (Batch& batch : batches_) batch.pasts = std::exchange(batch.presents, {});
-    const std::string result = ResultNames(program_.graph()).front();
+    const std::string result = LogitsName(program_.graph());
     return ParallelFor(frames.size(), threads, [&](size_t i) {
       const Array& logits = frames[i][result];
       const std::span<Sequence> sequences = batches_[i].sequences;

@@ -49,8 +49,10 @@ StatusOr<std::vector<Hessian>> Sweeper::Sweep(size_t end, std::span<const Watche
   std::vector<Hessian> hessians;
   for (const Watched& each : watched) hessians.emplace_back(each.channels);
   const int64_t widest = std::ranges::max(watched, {}, &Watched::channels).channels;
+  // The number of windows that run side by side does not change the results.
+  const int64_t busy = int64_t{2} * (threads_ > 0 ? threads_ : UsableCores());
   const int64_t at_once =
-      std::clamp<int64_t>(kElementsInFlight / widest / windows_[0].tokens, 2, 16);
+      std::clamp<int64_t>(kElementsInFlight / widest / windows_[0].tokens, 2, busy);
   for (std::span<Window> rest = windows_; !rest.empty();) {
     const std::span<Window> own = rest.first(std::min(at_once, std::ssize(rest)));
     rest = rest.subspan(own.size());
@@ -64,7 +66,7 @@ StatusOr<std::vector<Hessian>> Sweeper::Sweep(size_t end, std::span<const Watche
       for (size_t i = 0; i < watched.size(); ++i) {
         if (watched[i].step == step) ABSL_RETURN_IF_ERROR(Observe(watched[i], frames, hessians[i]));
       }
-      if (step < end) ABSL_RETURN_IF_ERROR(program_.Run(step, frames));
+      if (step < end) ABSL_RETURN_IF_ERROR(program_.Run(step, frames, Joining::kApart));
     }
     for (size_t i = 0; i < own.size(); ++i) {
       ABSL_RETURN_IF_ERROR(Shelve(std::move(frames[i]), end, own[i]));

@@ -19,7 +19,7 @@ void KeepAllocatorLean() {
 
 // ONNX Runtime allocates from the C library.
 void ReuseLargeBuffers() {
-  constexpr int kMilliseconds = 500;
+  constexpr int kMilliseconds = 5000;
   constexpr int kLargestBuffer = 32 << 20;
   mi_option_set(mi_option_purge_delay, kMilliseconds);
   mallopt(M_MMAP_THRESHOLD, kLargestBuffer);

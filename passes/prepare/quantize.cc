@@ -72,6 +72,10 @@ class Quantizer {
       Replace(candidates[i], AddOperands(candidates[i], calibration.matrices[i]));
     }
     for (std::string& warning : calibration.warnings) context_.Warn(std::move(warning));
+    const CalibrationRecord& record = calibration.record;
+    context_.Note(StrCat("calibrated on ", record.sampled_tokens, " sampled tokens and ",
+                         record.text_tokens, " of a text; channel scales lose less for ",
+                         Plural(record.channel_scales.size(), "input")));
     context_.RecordCalibration(std::move(calibration.record));
     return OkStatus();
   }
@@ -135,7 +139,8 @@ Status DropSpared(std::vector<Candidate>& candidates, PassContext& context) {
     if (!is_found) context.Warn(StrCat(flag, " matches no float matrix"));
   }
   std::erase_if(candidates, [&](const Candidate& each) { return spared.contains(each.node); });
-  if (!spared.empty()) context.Note(StrCat("--keep-float spares ", Plural(spared.size(), "matmul")));
+  if (!spared.empty())
+    context.Note(StrCat("--keep-float spares ", Plural(spared.size(), "matmul")));
   return OkStatus();
 }
 

@@ -183,6 +183,49 @@ def test_useless_activations_give_finite_weights_and_a_warning(fresh, build, gai
     assert all(each["relative_error"] < 0.2 for each in bundle.report["quantization"]["tensors"])
 
 
+def write_experts(folder, chosen):
+    """Has no KV cache. Each expert sees just the token that it is named after."""
+    random = np.random.default_rng(0)
+    constants = {"table": random.normal(size=(320, 64)), "head": random.normal(size=(64, 320))}
+    lines = ["rows = Gather(table, input_ids)", "logits = MatMul(rows, head)"]
+    for token in chosen:
+        constants[f"w{token}"] = random.normal(size=(64, 64))
+        lines += [
+            f"id{token} = Constant<value = int64 {{{token}}}>()",
+            f"is{token} = Equal(input_ids, id{token})",
+            f"found{token} = NonZero(is{token})",
+            f"places{token} = Transpose(found{token})",
+            f"x{token} = GatherND(rows, places{token})",
+            f"y{token} = MatMul(x{token}, w{token})",
+        ]
+    outputs = "".join(f", float[?, 64] y{token}" for token in chosen)
+    model = onnx.parser.parse_model(
+        '<ir_version: 10, opset_import: ["" : 21]>'
+        f"experts (int64[B, S] input_ids) => (float[B, S, 320] logits{outputs}) {{ {' '.join(lines)} }}"
+    )
+    for name, array in constants.items():
+        model.graph.initializer.append(numpy_helper.from_array(np.float32(array), name))
+    shutil.copytree(TINY_LLAMA, folder, ignore=shutil.ignore_patterns("model*", "genai*"))
+    onnx.save(model, folder / "model.onnx")
+    return folder
+
+
+def test_rare_experts_get_sound_weights_and_warnings(fresh, build, tmp_path):
+    vocabulary = json.loads((TINY_LLAMA / "tokenizer.json").read_text())["model"]["vocab"]
+    source = write_experts(fresh("experts"), [vocabulary["#"], vocabulary["@"]])
+    refusal = npuc("compile", source, "--dry-run", *STOCK, "--calibrate", exit_code=2).stderr
+    assert "give --calibration-text" in refusal
+    text = tmp_path / "text.txt"
+    text.write_text("#" + "The quick brown fox jumps over the lazy dog. " * 100)
+    bundle = build(source, *STOCK, *QUICKLY, "--calibration-text", text)
+    assert warns(bundle, f"'x{vocabulary['#']}', calibration saw fewer tokens")
+    assert warns(bundle, f"'x{vocabulary['@']}', calibration saw no activations")
+    errors = {
+        each["name"]: each["relative_error"] for each in bundle.report["quantization"]["tensors"]
+    }
+    assert max(errors[f"w{vocabulary[each]}"] for each in "#@") < 0.09
+
+
 def flip_a_weight(tensors, record):
     tensors["model.layers.1.mlp.up_proj.weight.quants"].flat[100] ^= 1
 
@@ -255,6 +298,17 @@ def test_bad_options_are_named(source, fresh, flags, message):
     output = fresh("bundle")
     assert message in npuc("compile", source, "-o", output, *flags, exit_code=2).stderr
     assert not output.exists()
+
+
+def test_eval_takes_a_calibrated_bundle(source, build, tmp_path):
+    text = tmp_path / "text.txt"
+    text.write_text("The quick brown fox jumps over the lazy dog. " * 20)
+    blind, calibrated = (
+        json.loads(npuc("eval", each.folder, "--against", source, "--text", text, "--json").stdout)
+        for each in (build(source), build(source, *QUICKLY, "--calibration-text", text))
+    )
+    assert calibrated["kl_divergence"] < 0.5 * blind["kl_divergence"]
+    assert len(calibrated["layers"]) == 3
 
 
 def test_quantized_weights_are_not_calibrated_in_silence(export, build):
