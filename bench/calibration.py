@@ -63,7 +63,7 @@ def llama_cpp(source: Path, tokens: Path, output: Path) -> list[Contender]:
 
 
 def run_peers(setup: Setup) -> bool:
-    """One round, since it takes a quarter of an hour."""
+    """One round, since it takes ten minutes."""
     source = Path(snapshot_download(MODEL, allow_patterns=["*.json", "*.txt", "model.safetensors"]))
     ours, gptq, q4_0 = (setup.scratch / name for name in ("npuc", "gptq", "q4_0.gguf"))
     tokens = setup.scratch / "dump/calibration-tokens.json"
@@ -76,7 +76,7 @@ def run_peers(setup: Setup) -> bool:
     race([npuc, peer], 1)
     race(llama_cpp(source, tokens, q4_0), 1)
     speed = peer.median / npuc.median
-    held = verdict(f"{speed:.1f}x as fast as GPTQModel (at least 2)", speed >= 2)
+    held = verdict(f"{speed:.2f}x as fast as GPTQModel (at least 2)", speed >= 2)
 
     peers = {"GPTQModel": unchanged_bundle(gptq), "llama.cpp": unchanged_bundle(q4_0)}
     for name, text in (

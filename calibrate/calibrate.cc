@@ -1,12 +1,11 @@
 #include "calibrate/calibrate.h"
 
 #include <algorithm>
-#include <set>
 
 #include "calibrate/balance.h"
 #include "calibrate/corpus.h"
 #include "calibrate/matrix_file.h"
-#include "calibrate/sweeps.h"
+#include "calibrate/plan.h"
 #include "exec/accuracy.h"
 #include "exec/generation.h"
 #include "ir/extract.h"
@@ -21,26 +20,10 @@ namespace {
 constexpr uint64_t kShelfBudget = 512 * kMiB;
 // A Hessian of this many channels takes 16 GiB.
 constexpr int64_t kMostChannels = 65536;
-// Each input in a sweep has a Hessian in memory.
-constexpr size_t kMostInputsInSweep = 4;
 
 // Progress counts multiplications. These are what the other work takes for each weight.
 constexpr int64_t kCostOfSampledToken = 2;
 constexpr int64_t kCostOfGridSearch = 2500;
-
-// The matmuls that read one tensor, and so share a Hessian and channel scales.
-struct Input : Watched {
-  // Indices into the pass's list.
-  std::vector<size_t> matmuls = {};
-  std::optional<ChannelFold> fold = {};
-};
-
-struct Sweep {
-  std::vector<Input> inputs = {};
-  size_t end = 0;
-  // The multiplications for each token.
-  int64_t cost = 0;
-};
 
 Model Runnable(const Model& model, int64_t positions) {
   Model copy = CopyInFp32(model);
@@ -84,7 +67,7 @@ class Calibrating {
   }
 
   StatusOr<Calibration> Run() && {
-    const std::vector<Sweep> sweeps = PlanSweeps();
+    const std::vector<Sweep> sweeps = PlanSweeps(program_, matmuls_);
     int64_t weights = 0;
     for (size_t step = 0; step < program_.size(); ++step) weights += program_.weight_count(step);
     total_ = corpus_.sampled_tokens() * kCostOfSampledToken * weights;
@@ -121,60 +104,6 @@ class Calibrating {
   void Advance(int64_t cost) {
     done_ = std::min<uint64_t>(done_ + cost, total_);
     if (options_.progress) options_.progress(done_ >> 20, total_ >> 20);
-  }
-
-  // In the order in which they become known.
-  std::vector<Input> FindInputs() const {
-    std::map<std::string_view, size_t> known_before;
-    for (size_t step = 0; step < program_.size(); ++step) {
-      for (const Value* output : program_.segment(step).outputs)
-        known_before[output->name()] = step + 1;
-    }
-    std::map<std::tuple<size_t, std::string, int64_t>, std::vector<size_t>> readers;
-    for (size_t i = 0; i < matmuls_.size(); ++i) {
-      const std::string& name = matmuls_[i].node->input(0)->name();
-      readers[{known_before[name], name, MatrixAt(i).dims()[0]}].push_back(i);
-    }
-    std::vector<Input> inputs;
-    for (auto& [key, matmuls] : readers) {
-      const auto& [step, name, channels] = key;
-      const Value& tensor = *matmuls_[matmuls[0]].node->input(0);
-      inputs.push_back({{name, channels, step}, std::move(matmuls), ChannelFold::Of(tensor)});
-    }
-    return inputs;
-  }
-
-  // Whether the input's channel scales change no matrices but those that the sweep is yet to solve.
-  bool FoldsWithin(const Sweep& sweep, const Input& input) const {
-    std::set<const Node*> unsolved;
-    for (const Input& other : sweep.inputs) {
-      for (const size_t index : other.matmuls) unsolved.insert(matmuls_[index].node);
-    }
-    for (const size_t index : input.matmuls) unsolved.insert(matmuls_[index].node);
-    return input.fold && std::ranges::all_of(input.fold->matmuls(), [&](const Node* matmul) {
-             return unsolved.contains(matmul);
-           });
-  }
-
-  // An input joins the sweep before it if it is too wide to keep, or scales a matrix there.
-  std::vector<Sweep> PlanSweeps() const {
-    std::vector<Sweep> sweeps;
-    for (Input& input : FindInputs()) {
-      if (!sweeps.empty()) sweeps.back().end = input.step;
-      const bool joins = !sweeps.empty() && sweeps.back().inputs.size() < kMostInputsInSweep &&
-                         (input.channels > sweeps.back().inputs[0].channels ||
-                          (FoldsWithin(sweeps.back(), input) && !FoldsWithin({}, input)));
-      Sweep& sweep = joins ? sweeps.back() : sweeps.emplace_back();
-      if (!FoldsWithin(sweep, input)) input.fold.reset();
-      sweep.end = input.step;
-      sweep.cost += input.channels * input.channels / 2;
-      sweep.inputs.push_back(std::move(input));
-    }
-    size_t step = 0;
-    for (Sweep& sweep : sweeps) {
-      for (; step < sweep.end; ++step) sweep.cost += program_.weight_count(step);
-    }
-    return sweeps;
   }
 
   // All the sweep's channel scales come first, since they change the matrices before their own.

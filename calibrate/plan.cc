@@ -1,0 +1,73 @@
+#include "calibrate/plan.h"
+
+#include <algorithm>
+#include <set>
+
+#include "passes/matrices.h"
+
+namespace npuc {
+namespace {
+
+using MatMuls = std::span<const CalibratedMatMul>;
+
+// Each input in a sweep has a Hessian in memory.
+constexpr size_t kMostInputsInSweep = 4;
+
+// In the order in which they become known.
+std::vector<Input> FindInputs(const Program& program, MatMuls all) {
+  std::map<std::string_view, size_t> known_before;
+  for (size_t step = 0; step < program.size(); ++step) {
+    for (const Value* output : program.segment(step).outputs)
+      known_before[output->name()] = step + 1;
+  }
+  std::map<std::tuple<size_t, std::string, int64_t>, std::vector<size_t>> readers;
+  for (size_t i = 0; i < all.size(); ++i) {
+    const std::string& name = all[i].node->input(0)->name();
+    readers[{known_before[name], name, MatrixOf(*all[i].node)->floats.dims()[0]}].push_back(i);
+  }
+  std::vector<Input> inputs;
+  for (auto& [key, matmuls] : readers) {
+    const auto& [step, name, channels] = key;
+    const Value& tensor = *all[matmuls[0]].node->input(0);
+    inputs.push_back({{name, channels, step}, std::move(matmuls), ChannelFold::Of(tensor)});
+  }
+  return inputs;
+}
+
+// Whether the input's channel scales change no matrices but those that the sweep is yet to solve.
+bool FoldsWithin(const Sweep& sweep, const Input& input, MatMuls all) {
+  std::set<const Node*> unsolved;
+  for (const Input& other : sweep.inputs) {
+    for (const size_t index : other.matmuls) unsolved.insert(all[index].node);
+  }
+  for (const size_t index : input.matmuls) unsolved.insert(all[index].node);
+  return input.fold && std::ranges::all_of(input.fold->matmuls(), [&](const Node* matmul) {
+           return unsolved.contains(matmul);
+         });
+}
+
+}  // namespace
+
+// An input joins the sweep before it if it is too wide to keep, or scales a matrix there.
+std::vector<Sweep> PlanSweeps(const Program& program, MatMuls matmuls) {
+  std::vector<Sweep> sweeps;
+  for (Input& input : FindInputs(program, matmuls)) {
+    if (!sweeps.empty()) sweeps.back().end = input.step;
+    const bool joins =
+        !sweeps.empty() && sweeps.back().inputs.size() < kMostInputsInSweep &&
+        (input.channels > sweeps.back().inputs[0].channels ||
+         (FoldsWithin(sweeps.back(), input, matmuls) && !FoldsWithin({}, input, matmuls)));
+    Sweep& sweep = joins ? sweeps.back() : sweeps.emplace_back();
+    if (!FoldsWithin(sweep, input, matmuls)) input.fold.reset();
+    sweep.end = input.step;
+    sweep.cost += input.channels * input.channels / 2;
+    sweep.inputs.push_back(std::move(input));
+  }
+  size_t step = 0;
+  for (Sweep& sweep : sweeps) {
+    for (; step < sweep.end; ++step) sweep.cost += program.weight_count(step);
+  }
+  return sweeps;
+}
+
+}  // namespace npuc
