@@ -70,7 +70,7 @@ Status Documents(std::string_view input, const fs::path& folder) {
   const Report report = LoadReport(path).value_or(Report());
   ToJson(report);
   Diff(path, path).IgnoreError();
-  Expectations::Load(path).value_or(Expectations::MetBy(report, {})).Check(report, {});
+  Expectations::Load(path).value_or(Expectations::MetBy(report, {})).Check(report, Validation());
   return OkStatus();
 }
 
