@@ -71,13 +71,18 @@ StatusOr<Build> Plan(const Target& target, const CompileOptions& options,
   return planned;
 }
 
+StatusOr<WrittenFile> Listed(const std::string& name, const fs::path& folder, int threads) {
+  const fs::path path = folder / PathFromText(name);
+  ABSL_ASSIGN_OR_RETURN(std::string checksum, ChecksumOf(path, threads));
+  return WrittenFile{name, fs::file_size(path), std::move(checksum)};
+}
+
 StatusOr<WrittenFile> WriteArchive(const Build::Archive& archive, const fs::path& folder,
                                    int threads) {
   const fs::path path = folder / archive.path;
   fs::create_directories(path.parent_path());
   ABSL_RETURN_IF_ERROR(archive.write(path));
-  ABSL_ASSIGN_OR_RETURN(std::string checksum, ChecksumOf(path, threads));
-  return WrittenFile{archive.path, fs::file_size(path), std::move(checksum)};
+  return Listed(archive.path, folder, threads);
 }
 
 // Calibration takes minutes, and a dry run finds at once what would fail behind it.
@@ -112,6 +117,12 @@ Status Write(const Target& target, Build& build, const CompileOptions& options) 
   std::vector<WrittenFile>& files = build.manifest.files;
   ABSL_ASSIGN_OR_RETURN(files,
                         WriteFiles(staged.path(), build.files, options.threads, options.progress));
+  if (build.derive) {
+    ABSL_ASSIGN_OR_RETURN(const std::vector<std::string> names, build.derive(staged.path()));
+    for (const std::string& name : names) {
+      ABSL_ASSIGN_OR_RETURN(files.emplace_back(), Listed(name, staged.path(), options.threads));
+    }
+  }
   // Only now are the errors of quantization known.
   const FileLayout report = ReportFile(build);
   ABSL_ASSIGN_OR_RETURN(const auto written, WriteFiles(staged.path(), {&report, 1}, 1));

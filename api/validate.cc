@@ -46,8 +46,8 @@ Status RunChecks(const ValidateOptions& options, const Source* source, Opened& o
   if (!target.ok())
     return is_intact ? target.status() : validation.RecordUnfinished("files", target.status());
   const TargetInfo& info = (*target)->info();
-  if (!options.record.empty() && !info.runs_on_genai) {
-    return BadInput("--record is for bundles that onnxruntime-genai runs, not for the target ",
+  if (!options.record.empty() && !info.can_be_replayed) {
+    return BadInput("--record is for bundles that device_check.py runs, not for the target ",
                     info.name);
   }
   ABSL_ASSIGN_OR_RETURN(validation.checks.emplace_back(),
@@ -60,16 +60,19 @@ Status RunChecks(const ValidateOptions& options, const Source* source, Opened& o
 
   ABSL_ASSIGN_OR_RETURN(const bool can_run,
                         opened.artifact->CheckStructure(options.values, validation));
-  if (!source) return OkStatus();
+  WarnOfForeignOptions(options.values, **target, validation.notes);
   if (!can_run) {
-    validation.notes.emplace_back("the bundle was not run, since it is not well formed");
+    if (source)
+      validation.notes.emplace_back("the bundle was not run, since it is not well formed");
     return OkStatus();
   }
-  ABSL_RETURN_IF_ERROR(opened.artifact->Compare(*source, options.compare, validation));
-  if (validation.ruin) validation.notes.push_back(Advice(*validation.ruin, opened.manifest));
-  // Other targets make passes of their own, which the registry does not know either.
-  if (info.runs_on_genai) ExcuseOwnPasses(options.bundle, validation);
-  return CheckChat(options.bundle, opened.manifest, source->chat, validation);
+  if (source) {
+    ABSL_RETURN_IF_ERROR(opened.artifact->Compare(*source, options.compare, validation));
+    if (validation.ruin) validation.notes.push_back(Advice(*validation.ruin, opened.manifest));
+    if (info.registers_its_passes) ExcuseOwnPasses(options.bundle, validation);
+    ABSL_RETURN_IF_ERROR(CheckChat(options.bundle, opened.manifest, source->chat, validation));
+  }
+  return opened.artifact->Simulate(options.values, options.compare, validation);
 }
 
 StatusOr<std::optional<Expectations>> LoadExpectations(const ValidateOptions& options) {

@@ -41,7 +41,10 @@ int RunInChild(std::string_view activity, const Arguments& arguments) {
 struct Dispatch {
   int operator()(Finished finished) const { return finished.exit_code; }
   int operator()(const ValidateArguments& arguments) const {
-    return arguments.against.empty() ? RunHere(arguments) : RunInChild("validation", arguments);
+    // A target's option may have the bundle run on a simulator.
+    return arguments.against.empty() && arguments.values.empty()
+               ? RunHere(arguments)
+               : RunInChild("validation", arguments);
   }
   int operator()(const EvalArguments& arguments) const {
     return RunInChild("evaluation", arguments);

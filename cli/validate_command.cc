@@ -73,9 +73,12 @@ Status CheckDocuments(const ValidateArguments& arguments) {
 std::string Verdict(const Validation& validation) {
   const bool has_operators =
       std::ranges::count(validation.checks, "operators", &CheckResult::name) > 0;
+  const bool was_simulated =
+      std::ranges::count(validation.checks, "simulator", &CheckResult::name) > 0;
   return StrCat("the bundle computes what its ", validation.quantization ? "quantized " : "",
                 "source does, on ",
-                has_operators ? "the CPU operator library" : "stock ONNX Runtime");
+                has_operators ? "the CPU operator library" : "stock ONNX Runtime",
+                was_simulated ? " and on the vendor's simulator" : "");
 }
 
 }  // namespace

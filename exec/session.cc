@@ -25,7 +25,7 @@ OrtCustomThreadHandle StartThread(void* failure, OrtThreadWorkerFn work, void* a
   return static_cast<OrtCustomThreadHandle>(failure);
 }
 
-StatusOr<const Ort::Env*> StartRuntime(int threads) {
+StatusOr<Ort::Env*> StartRuntime(int threads) {
   ABSL_ASSIGN_OR_RETURN(void* entry, LoadFunction(OnnxRuntimeLibrary(), "OrtGetApiBase"));
   const OrtApiBase* base = reinterpret_cast<decltype(&OrtGetApiBase)>(entry)();
   const OrtApi* api = base->GetApi(ORT_API_VERSION);
@@ -42,7 +42,7 @@ StatusOr<const Ort::Env*> StartRuntime(int threads) {
   // The environment lives as long as the process does, so its threads are never joined.
   pool.SetGlobalCustomJoinThreadFn([](OrtCustomThreadHandle /*thread*/) {});
   try {
-    static const Ort::Env* const environment = new Ort::Env(pool, ORT_LOGGING_LEVEL_FATAL, "npuc");
+    static auto* const environment = new Ort::Env(pool, ORT_LOGGING_LEVEL_FATAL, "npuc");
     ABSL_RETURN_IF_ERROR(failure);
     return environment;
   } catch (const Ort::Exception& error) {
@@ -79,9 +79,26 @@ StatusOr<Arrays> TakeLargeConstants(Graph& graph) {
   return taken;
 }
 
-StatusOr<const Ort::Env*> Runtime(int threads) {
-  static const StatusOr<const Ort::Env*> runtime = StartRuntime(threads);
+StatusOr<Ort::Env*> Runtime(int threads) {
+  static const StatusOr<Ort::Env*> runtime = StartRuntime(threads);
   return runtime;
+}
+
+Status AddProvider(const ProviderSetup& provider, Ort::Env& environment,
+                   Ort::SessionOptions& options) {
+  const auto find_devices = [&] {
+    std::vector<Ort::ConstEpDevice> devices = environment.GetEpDevices();
+    std::erase_if(devices, [&](const auto& device) { return device.EpName() != provider.name; });
+    return devices;
+  };
+  if (find_devices().empty())
+    environment.RegisterExecutionProviderLibrary(provider.name.c_str(), provider.library.native());
+  const std::vector<Ort::ConstEpDevice> devices = find_devices();
+  if (devices.empty()) return BadInput(PathText(provider.library), " offers no ", provider.name);
+  options.AppendExecutionProvider_V2(environment, devices,
+                                     std::unordered_map<std::string, std::string>(
+                                         provider.options.begin(), provider.options.end()));
+  return OkStatus();
 }
 
 }  // namespace
@@ -102,7 +119,7 @@ Session& Session::operator=(Session&&) noexcept = default;
 Session::~Session() = default;
 
 StatusOr<Session> Session::Create(const SessionSetup& setup, auto... model) {
-  ABSL_ASSIGN_OR_RETURN(const Ort::Env* environment, Runtime(setup.threads));
+  ABSL_ASSIGN_OR_RETURN(Ort::Env * environment, Runtime(setup.threads));
   const fs::path& library = setup.ops_library;
   if (!library.empty() && !fs::exists(library)) {
     return SystemFailure("npuc's installation lacks ", PathText(library));
@@ -117,11 +134,13 @@ StatusOr<Session> Session::Create(const SessionSetup& setup, auto... model) {
     // An arena would keep the most memory that any step needed.
     options.DisableCpuMemArena();
     options.DisableMemPattern();
-    // ONNX Runtime's graph optimizer loses accuracy, and would blur the comparison.
-    options.SetGraphOptimizationLevel(ORT_DISABLE_ALL);
+    // ONNX Runtime's graph optimizer loses accuracy, and would blur the comparison. A provider gets
+    // the graph that it would get on the device.
+    if (!setup.provider) options.SetGraphOptimizationLevel(ORT_DISABLE_ALL);
     for (const auto& [key, value] : setup.config)
       options.AddConfigEntry(key.c_str(), value.c_str());
     if (!library.empty()) options.RegisterCustomOpsLibrary(library.c_str());
+    if (setup.provider) ABSL_RETURN_IF_ERROR(AddProvider(*setup.provider, *environment, options));
     auto state = std::make_unique<State>();
     state->session = Ort::Session(*environment, model..., options);
     return Session(std::move(state));

@@ -7,6 +7,13 @@
 
 namespace npuc {
 
+// An execution provider that comes as a plugin library.
+struct ProviderSetup {
+  std::string name;
+  fs::path library;
+  std::map<std::string, std::string> options;
+};
+
 struct SessionSetup {
   // 0 means one thread for each core.
   int threads = 0;
@@ -15,6 +22,8 @@ struct SessionSetup {
   // A library of custom operators to load, if any, and the session's config entries for it.
   fs::path ops_library = {};
   std::map<std::string, std::string> config = {};
+  // Runs the nodes that it takes, in place of the CPU.
+  std::optional<ProviderSetup> provider = {};
 };
 
 // The name by which the runtime is loaded.

@@ -43,7 +43,7 @@ StatusOr<Tokenizer::Library> Tokenizer::Library::Load() {
   SetEnvironmentVariable("ORT_LIB_PATH", OnnxRuntimeLibrary());
   SetEnvironmentVariable("ORT_DISABLE_TELEMETRY", "1");
   // ONNX Runtime prints a complaint for each newer version of its interface that is asked for.
-  const MutedErrors muted;
+  const MutedStream muted(Stream::kError);
 
   const char* chosen = std::getenv("NPUC_ONNXRUNTIME_GENAI");
   const std::string file = chosen ? chosen : PathText(InstalledPath("lib/libonnxruntime-genai.so"));

@@ -14,6 +14,13 @@ class Cloner {
   explicit Cloner(Graph& root, Node* call = nullptr, const Attributes* defaults = nullptr)
       : root_(root), call_(call), defaults_(defaults) {}
 
+  // For clones that join others in `root`.
+  static Cloner WithUniqueNames(Graph& root) {
+    Cloner cloner(root);
+    cloner.makes_names_unique_ = true;
+    return cloner;
+  }
+
   void Bind(const Value& value, Value* clone) { clones_[&value] = clone; }
 
   void AddInput(const Value& value, Graph& to) {
@@ -80,10 +87,12 @@ class Cloner {
 
  private:
   std::string NameOf(const Value& value) {
+    if (makes_names_unique_) return root_.UniqueValueName(value.name());
     return call_ ? root_.UniqueValueName(StrCat(call_->name, "/", value.name())) : value.name();
   }
 
   std::string NameOf(const Node& node) {
+    if (makes_names_unique_) return root_.UniqueNodeName(node.name);
     if (!call_) return node.name;
     return root_.UniqueNodeName(
         StrCat(call_->name, "/", node.name.empty() ? node.op_type : node.name));
@@ -98,6 +107,7 @@ class Cloner {
   Graph& root_;
   Node* call_;
   const Attributes* defaults_;
+  bool makes_names_unique_ = false;
   absl::flat_hash_map<const Value*, Value*> clones_;
   absl::flat_hash_map<const Graph*, Graph*> bodies_;
 };
@@ -153,6 +163,28 @@ std::vector<Value*> Inline(const Function& function, Node& call) {
   std::vector<Value*> results;
   for (const Value* output : body.outputs()) results.push_back(cloner.CloneOf(*output));
   return results;
+}
+
+Model Join(std::span<const Model* const> parts) {
+  Model whole = CloneSurroundings(*parts.front());
+  Graph& graph = *whole.graph;
+  absl::flat_hash_map<std::string, Value*> passed;
+  std::vector<Value*> outputs;
+  for (const Model* part : parts) {
+    for (const auto& [domain, version] : part->opsets) whole.SetOpset(domain, version);
+    Cloner cloner = Cloner::WithUniqueNames(graph);
+    for (const Value* input : part->graph->inputs()) {
+      const auto [entry, is_new] = passed.try_emplace(input->name());
+      if (is_new) entry->second = cloner.CloneOf(*input);
+      cloner.Bind(*input, entry->second);
+      std::erase(outputs, entry->second);
+    }
+    for (const Node* node : part->graph->nodes()) cloner.CloneNode(*node, graph);
+    for (const Value* output : part->graph->outputs())
+      passed[output->name()] = outputs.emplace_back(cloner.CloneOf(*output));
+  }
+  graph.SetOutputs(outputs);
+  return whole;
 }
 
 Model Clone(const Model& model) {

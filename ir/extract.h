@@ -12,6 +12,11 @@ Model Extract(const Model& model, std::span<Value* const> inputs, std::span<Valu
 // stand for the function's outputs.
 std::vector<Value*> Inline(const Function& function, Node& call);
 
+// One model that runs the parts in turn. An input that an earlier part takes or gives under the
+// same name is that value, and an output that a later part reads is no output. Other names are kept
+// unless they repeat.
+Model Join(std::span<const Model* const> parts);
+
 // The whole model, with its unused nodes too.
 Model Clone(const Model& model);
 

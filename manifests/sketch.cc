@@ -4,18 +4,16 @@
 
 #include <algorithm>
 
-#include "partitioner/placement.h"
-
 namespace npuc {
 
-Sketch SketchOf(const Graph& graph) {
+Sketch SketchOf(const Graph& graph, Placement device_of) {
   Sketch sketch;
   absl::flat_hash_map<const Node*, int> place_of;
   for (const Node* node : graph.nodes()) {
     if (node->IsAnyOf({"Constant"})) continue;
     place_of[node] = static_cast<int>(sketch.size());
     SketchNode& entry = sketch.emplace_back(node->name, node->op_type, node->origin.layer,
-                                            std::string(Name(DeviceOf(*node))));
+                                            std::string(Name(device_of(*node))));
     node->ForEachOperand([&](const Value& operand) {
       const auto found = place_of.find(operand.producer());
       if (found != place_of.end() && std::ranges::count(entry.inputs, found->second) == 0)

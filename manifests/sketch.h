@@ -2,7 +2,7 @@
 #pragma once
 
 #include "frontends/decoder/decoder.h"
-#include "partitioner/layers.h"
+#include "partitioner/placement.h"
 
 namespace npuc {
 
@@ -17,7 +17,7 @@ struct SketchNode {
 
 // In topological order, and without constants.
 using Sketch = std::vector<SketchNode>;
-Sketch SketchOf(const Graph& graph);
+Sketch SketchOf(const Graph& graph, Placement device_of = DeviceOf);
 
 // The sizes of a decoder graph's first layer. Nullopt for a graph with no GroupQueryAttention.
 std::optional<DecoderSizes> SizesOf(const Graph& graph, const Layers& layers, int64_t context);

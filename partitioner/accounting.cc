@@ -4,8 +4,6 @@
 
 #include <algorithm>
 
-#include "partitioner/placement.h"
-
 namespace npuc {
 namespace {
 
@@ -14,26 +12,25 @@ struct Share {
   double npu = 0;
   double cpu = 0;
 
-  void Add(const Node& node, double amount) {
-    (DeviceOf(node) == Device::kNpu ? npu : cpu) += amount;
-  }
+  void Add(Device device, double amount) { (device == Device::kNpu ? npu : cpu) += amount; }
   double total() const { return npu + cpu; }
   bool is_all_on_npu() const { return npu > 0 && cpu == 0; }
 };
 
 }  // namespace
 
-Offload MeasureOffload(const Graph& graph, const Layers& layers) {
+Offload MeasureOffload(const Graph& graph, const Layers& layers, Placement device_of) {
   std::vector<Share> matmuls(layers.total());
   std::vector<Share> attention(layers.total());
   Share weights;
   Share norms;
   for (const Node* node : graph.nodes()) {
+    const Device device = device_of(*node);
     const auto count = static_cast<double>(MatMulWeightCount(*node));
-    matmuls[node->origin.layer].Add(*node, count);
-    weights.Add(*node, count);
-    attention[node->origin.layer].Add(*node, Attends(*node) ? 1 : 0);
-    norms.Add(*node, NormsIn(node->op()));
+    matmuls[node->origin.layer].Add(device, count);
+    weights.Add(device, count);
+    attention[node->origin.layer].Add(device, Attends(*node) ? 1 : 0);
+    norms.Add(device, NormsIn(node->op()));
   }
   const auto count = [](const std::vector<Share>& by_layer, auto condition) {
     return static_cast<int>(std::ranges::count_if(by_layer, condition));

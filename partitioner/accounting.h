@@ -3,7 +3,7 @@
 
 #include <absl/container/flat_hash_set.h>
 
-#include "partitioner/layers.h"
+#include "partitioner/placement.h"
 
 namespace npuc {
 
@@ -35,7 +35,7 @@ struct Memory {
 };
 
 // Leaves the crossings to the caller, who has the partitions.
-Offload MeasureOffload(const Graph& graph, const Layers& layers);
+Offload MeasureOffload(const Graph& graph, const Layers& layers, Placement device_of = DeviceOf);
 
 // Adds up the sizes of constants, each once.
 class WeightCounter {

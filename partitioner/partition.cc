@@ -8,8 +8,7 @@
 namespace npuc {
 namespace {
 
-std::vector<Partition> Schedule(const Graph& graph,
-                                absl::FunctionRef<Device(const Node&)> device_of, Device first) {
+std::vector<Partition> Schedule(const Graph& graph, Placement device_of, Device first) {
   absl::flat_hash_map<const Node*, size_t> stage_of = {{nullptr, 0}};
   std::vector<Partition> stages;
   for (Node* node : graph.nodes()) {
@@ -49,8 +48,7 @@ void FindBorders(const Graph& graph, Partition& partition) {
 
 }  // namespace
 
-std::vector<Partition> PartitionGraph(const Graph& graph,
-                                      absl::FunctionRef<Device(const Node&)> device_of) {
+std::vector<Partition> PartitionGraph(const Graph& graph, Placement device_of) {
   std::vector<Partition> partitions = Schedule(graph, device_of, Device::kCpu);
   std::vector<Partition> other = Schedule(graph, device_of, Device::kNpu);
   if (other.size() < partitions.size()) partitions.swap(other);

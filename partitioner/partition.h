@@ -18,7 +18,6 @@ struct Partition {
 // Stages alternate between the devices, and each node goes to the first stage of its device that is
 // not before any of its producers. No edge leads back, so the stages run in order; no node could be
 // earlier, so no schedule that starts on the same device is shorter. Both starts are tried.
-std::vector<Partition> PartitionGraph(const Graph& graph,
-                                      absl::FunctionRef<Device(const Node&)> device_of = DeviceOf);
+std::vector<Partition> PartitionGraph(const Graph& graph, Placement device_of = DeviceOf);
 
 }  // namespace npuc

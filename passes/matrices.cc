@@ -81,6 +81,22 @@ std::optional<ConstantMatrix> FindDequantized(const Node& node) {
 
 }  // namespace
 
+std::optional<QuantizedMatrix> Int4MatrixOf(const Node& node) {
+  const auto matmul = As<op::MatMulNBits>(&node);
+  // A bundle's graph has not been checked when validation reads it.
+  if (!matmul || !op::MatMulNBits::Infer(node).ok() || RefuseUnlessInt4(*matmul))
+    return std::nullopt;
+  const Projection w = matmul->projection();
+  const auto quants = w.weights()->constant();
+  const auto scales = w.scales()->constant();
+  const auto zero_points = w.zero_points() ? w.zero_points()->constant() : std::nullopt;
+  if (!quants || quants->dtype() != DType::kUint8 || !scales || w.block_size() % 2 != 0 ||
+      !IsActivationType(scales->dtype()) || (w.zero_points() && !zero_points)) {
+    return std::nullopt;
+  }
+  return QuantizedMatrix{w.k(), w.n(), w.block_size(), *quants, *scales, zero_points};
+}
+
 bool HasUsualInt4Weights(const Node& node, bool must_be_symmetric) {
   const auto matmul = As<op::MatMulNBits>(&node);
   if (!matmul || RefuseUnlessInt4(*matmul)) return false;

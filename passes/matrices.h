@@ -1,6 +1,7 @@
 #pragma once
 
 #include "ir/graph.h"
+#include "weights/quantized_matrix.h"
 
 namespace npuc {
 
@@ -19,6 +20,9 @@ struct ConstantMatrix {
 // The constant weights of a MatMulNBits, or of a MatMul, where they may stand behind a
 // DequantizeLinear.
 std::optional<ConstantMatrix> MatrixOf(const Node& node);
+
+// The matrix of a MatMulNBits with constant 4-bit weights and integer zero points.
+std::optional<QuantizedMatrix> Int4MatrixOf(const Node& node);
 
 // Whether the node is a MatMulNBits whose weights every NPU takes as they are stored, so that even
 // --requantize leaves them alone. With `must_be_symmetric`, they must have no zero points.

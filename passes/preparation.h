@@ -13,6 +13,8 @@ struct Preparation {
   // The longest sequence, which a plain export does not state. Rotary tables get so many rows, and
   // masks are tried up to it.
   int64_t positions = kLongestByDefault;
+  // The longest sequence of the bundle, for the passes that lead to a simple decoder.
+  int64_t max_seq_len = kLongestByDefault;
   bool quantize = true;
   // Also for quantized weights that the NPU cannot take.
   bool requantize = false;

@@ -4,19 +4,22 @@
 
 #include <string>
 
+#include "support/system.h"
+
 namespace npuc {
 
 void SetEnvironmentVariable(const char* name, const std::string& value);
 
-// Discards everything that is written to standard error while this object lives.
-class MutedErrors {
+// Discards everything that is written to the stream while this object lives.
+class MutedStream {
  public:
-  MutedErrors();
-  MutedErrors(const MutedErrors&) = delete;
-  MutedErrors& operator=(const MutedErrors&) = delete;
-  ~MutedErrors();
+  explicit MutedStream(Stream stream);
+  MutedStream(const MutedStream&) = delete;
+  MutedStream& operator=(const MutedStream&) = delete;
+  ~MutedStream();
 
  private:
+  int descriptor_;
   int saved_descriptor_;
 };
 

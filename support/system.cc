@@ -35,6 +35,10 @@ int OpenDescriptor(const fs::path& path, int flags) {
   return open(path.c_str(), flags | O_CLOEXEC, 0666);
 }
 
+int DescriptorOf(Stream stream) {
+  return stream == Stream::kOutput ? STDOUT_FILENO : STDERR_FILENO;
+}
+
 }  // namespace
 
 Status PathError(std::error_code error, std::string_view action, const fs::path& path) {
@@ -180,17 +184,20 @@ void SetEnvironmentVariable(const char* name, const std::string& value) {
   setenv(name, value.c_str(), /*replace=*/1);
 }
 
-MutedErrors::MutedErrors() : saved_descriptor_(dup(STDERR_FILENO)) {
+MutedStream::MutedStream(Stream stream)
+    : descriptor_(DescriptorOf(stream)), saved_descriptor_(dup(descriptor_)) {
   if (saved_descriptor_ < 0) return;
   const int sink = OpenDescriptor("/dev/null", O_WRONLY);
   if (sink < 0) return;
-  dup2(sink, STDERR_FILENO);
+  std::fflush(nullptr);
+  dup2(sink, descriptor_);
   close(sink);
 }
 
-MutedErrors::~MutedErrors() {
+MutedStream::~MutedStream() {
   if (saved_descriptor_ < 0) return;
-  dup2(saved_descriptor_, STDERR_FILENO);
+  std::fflush(nullptr);
+  dup2(saved_descriptor_, descriptor_);
   close(saved_descriptor_);
 }
 
@@ -207,9 +214,7 @@ TempFolder::~TempFolder() {
   fs::remove_all(path_, ignored);
 }
 
-bool IsTerminal(Stream stream) {
-  return isatty(stream == Stream::kOutput ? STDOUT_FILENO : STDERR_FILENO) != 0;
-}
+bool IsTerminal(Stream stream) { return isatty(DescriptorOf(stream)) != 0; }
 
 int UsableCores() {
   cpu_set_t cores;

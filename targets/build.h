@@ -46,6 +46,10 @@ struct Build {
     std::function<Status(const fs::path&)> write;
   };
 
+  // Makes further files from the written ones, in the folder of the bundle that is not yet
+  // published. Gives their paths in that folder.
+  using Derivation = std::function<StatusOr<std::vector<std::string>>(const fs::path& folder)>;
+
   // Counts one of the bundle's graphs in the report. A target calls this for each graph that its
   // runtime loads.
   void CountGraph(const Graph& graph) {
@@ -57,6 +61,7 @@ struct Build {
   Manifest manifest;
   std::vector<FileLayout> files;
   std::vector<Archive> archives;
+  Derivation derive;
   // Lines for the user that the report has no place for, such as how to repeat a choice.
   std::vector<std::string> advice;
   // A failed check. The report explains it, and there are no files.

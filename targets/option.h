@@ -57,6 +57,7 @@ class OptionValues {
   void Add(std::string_view flag, std::string value);
 
   bool Has(const Option& option) const { return given_.contains(option.flag); }
+  bool empty() const { return given_.empty(); }
   // Whether the option was given with another value than its default.
   bool Changes(const Option& option) const;
   Status Check(const Option& option) const;
@@ -131,8 +132,10 @@ struct TargetInfo {
   std::optional<VendorSpellings> vendor = {};
   // The check of `npuc validate` that fails if a bundle cannot be opened.
   std::string_view opening_check = "contract";
-  // Whether onnxruntime-genai runs the bundles, so that device_check.py can replay a recording.
-  bool runs_on_genai = true;
+  // Whether device_check.py can replay a recording on the bundles.
+  bool can_be_replayed = true;
+  // Whether the registry has all the target's passes, so that any other is a program's own.
+  bool registers_its_passes = true;
 };
 
 // The registry's targets. The first is the default.

@@ -17,4 +17,9 @@ NamedTensors ConstantsReadIn(
   return constants;
 }
 
+NamedTensors ConstantsOf(const Graph& graph) {
+  return ConstantsReadIn(graph,
+                         [](const Node& node, int slot) { return node.input(slot)->constant(); });
+}
+
 }  // namespace npuc

@@ -16,6 +16,9 @@ using NamedTensors = std::vector<std::pair<std::string, Tensor>>;
 NamedTensors ConstantsReadIn(
     const Graph& graph, absl::FunctionRef<std::optional<Tensor>(const Node&, int slot)> stored);
 
+// The same for a graph that holds all its constants.
+NamedTensors ConstantsOf(const Graph& graph);
+
 // A bundle, read back from its files. Its parts are parsed, but may contradict each other.
 class Artifact {
  public:
@@ -30,6 +33,13 @@ class Artifact {
   // has had a yes from CheckStructure().
   virtual Status Compare(const Source& source, const CompareOptions& options,
                          Validation& validation) const = 0;
+
+  // If the options name a vendor's simulator, runs the bundle there and adds a check of that run.
+  // The caller has had a yes from CheckStructure().
+  virtual Status Simulate(const OptionValues& /*values*/, const CompareOptions& /*options*/,
+                          Validation& /*validation*/) const {
+    return OkStatus();
+  }
 
   // Runs the tokens on the CPU, starting with an empty KV cache, and gives the logits of every
   // position as [tokens, vocabulary], for `npuc eval`. The caller has had a yes from

@@ -31,16 +31,8 @@ StatusOr<std::map<std::string, size_t>> HashMembers(const FileSet& files, const 
   return hashes;
 }
 
-StatusOr<FileSet> ListedFiles(const fs::path& folder, const Manifest& manifest) {
-  FileSet files;
-  for (const WrittenFile& listed : manifest.files) {
-    ABSL_ASSIGN_OR_RETURN(const fs::path path, ResolveInside(folder, listed.path));
-    ABSL_ASSIGN_OR_RETURN(auto file, File::Open(path));
-    const auto size = static_cast<int64_t>(file->size());
-    files.Put(listed.path, Tensor::FromFile(DType::kUint8, {size}, std::move(file), 0));
-  }
-  return files;
-}
+// A pipeline has a type of its own, and a padding token that its target chooses and checks.
+bool IsPipeline(const Json& model) { return FindMember(model, {"decoder", "pipeline"}) != nullptr; }
 
 class ChatCheck {
  public:
@@ -96,7 +88,7 @@ class ChatCheck {
     }
     const Json* type = FindMember(model, {"type"});
     const std::string expected = source_.runtime_type.empty() ? "decoder" : source_.runtime_type;
-    if (is_for_genai && type && *type != expected) {
+    if (is_for_genai && type && *type != expected && !IsPipeline(model)) {
       Differ(*type == "decoder", StrCat(file, " has the model type ", type->dump(),
                                         ", but the source needs ", expected));
     }
@@ -114,7 +106,7 @@ class ChatCheck {
         ids->erase(std::ranges::unique(*ids).begin(), ids->end());
       }
       const bool is_padding = std::string_view(key) == "pad_token_id";
-      if (actual == expected || (is_padding && expected.empty())) continue;
+      if (actual == expected || (is_padding && (expected.empty() || IsPipeline(config)))) continue;
       Differ(is_padding || std::ranges::includes(expected, actual),
              StrCat(file, " has ", key, " ", ToString(actual), ", but the source has ",
                     ToString(expected)));
@@ -172,6 +164,17 @@ class ChatCheck {
 };
 
 }  // namespace
+
+StatusOr<FileSet> ListedFiles(const fs::path& folder, const Manifest& manifest) {
+  FileSet files;
+  for (const WrittenFile& listed : manifest.files) {
+    ABSL_ASSIGN_OR_RETURN(const fs::path path, ResolveInside(folder, listed.path));
+    ABSL_ASSIGN_OR_RETURN(auto file, File::Open(path));
+    const auto size = static_cast<int64_t>(file->size());
+    files.Put(listed.path, Tensor::FromFile(DType::kUint8, {size}, std::move(file), 0));
+  }
+  return files;
+}
 
 Status CheckChat(const fs::path& folder, const Manifest& manifest, const ChatSetup& source,
                  Validation& validation) {

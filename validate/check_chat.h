@@ -12,4 +12,7 @@ namespace npuc {
 Status CheckChat(const fs::path& folder, const Manifest& manifest, const ChatSetup& source,
                  Validation& validation);
 
+// The files that the manifest lists, unread.
+StatusOr<FileSet> ListedFiles(const fs::path& folder, const Manifest& manifest);
+
 }  // namespace npuc

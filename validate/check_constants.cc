@@ -5,6 +5,7 @@
 #include "ir/attribute_defaults.h"
 #include "ir/ops.h"
 #include "passes/matrices.h"
+#include "passes/opsets.h"
 #include "support/text.h"
 #include "validate/decoder_graph.h"
 #include "validate/same_values.h"
@@ -45,8 +46,11 @@ bool IsSameTensor(const Value* a, const Value* b) {
 
 class NodeComparison {
  public:
-  NodeComparison(const Model& exact, const Manifest& manifest)
-      : exact_(exact), manifest_(manifest), values_(ValuesByName(*exact.graph)) {
+  NodeComparison(const Model& exact, int64_t bundle_opset, const Manifest& manifest)
+      : exact_(exact),
+        bundle_opset_(bundle_opset),
+        manifest_(manifest),
+        values_(ValuesByName(*exact.graph)) {
     for (const Value* constant : exact.graph->initializers())
       constants_[constant->name()] = constant;
   }
@@ -62,8 +66,14 @@ class NodeComparison {
     const auto found = result ? values_.find(result->name()) : values_.end();
     const Node* source = found == values_.end() ? nullptr : found->second->producer();
     if (!source || !source->Is(node.op())) return nullptr;
+    // Weights in finer blocks are compared as matrices.
+    if (As<op::MatMulNBits>(source) && Int4MatrixOf(node) && Int4MatrixOf(*source) &&
+        node.attributes.Int("block_size") < source->attributes.Int("block_size")) {
+      return nullptr;
+    }
     const bool is_requantized = As<op::MatMulNBits>(source) && manifest_.options.requantize &&
-                                IsQuantized(manifest_) && !HasUsualInt4Weights(*source, manifest_.options.symmetric);
+                                IsQuantized(manifest_) &&
+                                !HasUsualInt4Weights(*source, manifest_.options.symmetric);
     return is_requantized ? nullptr : source;
   }
 
@@ -71,13 +81,17 @@ class NodeComparison {
     const bool has_taken_rotation = As<Gqa>(&node) && Gqa(node).rotates() &&
                                     !Gqa(source).rotates() &&
                                     As<op::Rotary>(source.input(0)->producer());
+    const bool has_given_rotation_up =
+        As<Gqa>(&node) && !Gqa(node).rotates() && Gqa(source).rotates();
     if (has_taken_rotation) ABSL_RETURN_IF_ERROR(CompareRotation(Gqa(node), Gqa(source)));
     for (const Node* either : {&node, &source}) {
       for (const Attribute& attribute : either->attributes) {
         const bool is_of_rotation = attribute.name.find("rotary") != std::string::npos;
         // A pass drops rotary_embedding_dim where the tables' width says the same.
-        if (attribute.name == "accuracy_level" || (has_taken_rotation && is_of_rotation) ||
-            (As<Gqa>(&node) && attribute.name == "rotary_embedding_dim")) {
+        if (attribute.name == "accuracy_level" ||
+            ((has_taken_rotation || has_given_rotation_up) && is_of_rotation) ||
+            (As<Gqa>(&node) && attribute.name == "rotary_embedding_dim") ||
+            IsRespelled(node, source, attribute.name)) {
           continue;
         }
         ABSL_RETURN_IF_ERROR(CompareAttribute(node, source, attribute.name));
@@ -86,6 +100,14 @@ class NodeComparison {
     for (int slot = 0; slot < std::ssize(source.inputs()); ++slot)
       ABSL_RETURN_IF_ERROR(CompareOperand(node.input(slot), source.input(slot)));
     return OkStatus();
+  }
+
+  // A norm that has left its residual sum keeps the name of its result.
+  Status CompareEpsilon(const Node& node) const {
+    const auto found = node.output() ? values_.find(node.output()->name()) : values_.end();
+    const Node* source = found == values_.end() ? nullptr : found->second->producer();
+    if (!source || NormsIn(node.op()) == 0 || NormsIn(source->op()) == 0) return OkStatus();
+    return CheckSameAttribute(node, *source, "epsilon", exact_.opset(node.domain));
   }
 
   // A constant that a pass gave to another node, such as a bias, has kept its name.
@@ -102,6 +124,17 @@ class NodeComparison {
   size_t tensors() const { return compared_.size(); }
 
  private:
+  // Whether the attribute differs, but says the same for this bundle.
+  bool IsRespelled(const Node& node, const Node& source, std::string_view name) const {
+    if (name == "local_window_size") {
+      return node.attributes.Int(name, -1) == -1 && manifest_.options.max_seq_len > 0 &&
+             source.attributes.Int(name) >= manifest_.options.max_seq_len &&
+             manifest_.options.rotary_rows == manifest_.options.max_seq_len;
+    }
+    return (name == "axes" || name == "num_outputs") &&
+           ChangesBetweenOpsets(node, exact_.opset(""), bundle_opset_);
+  }
+
   Status CompareRotation(const Gqa& gqa, const Gqa& source) {
     for (const int slot : {Gqa::kQuery, Gqa::kKey}) {
       const auto rotary =
@@ -156,6 +189,7 @@ class NodeComparison {
   }
 
   const Model& exact_;
+  int64_t bundle_opset_;
   const Manifest& manifest_;
   ValueMap values_;
   std::map<std::string, const Value*> constants_;
@@ -186,7 +220,7 @@ Status CheckSameAttribute(const Node& node, const Node& source, std::string_view
 StatusOr<CheckResult> CheckStockNodes(const Model& bundle, const Model& exact,
                                       const Manifest& manifest) {
   CheckResult result{"constants"};
-  NodeComparison comparison(exact, manifest);
+  NodeComparison comparison(exact, bundle.opset(""), manifest);
   int count = 0;
   for (const Node* node : bundle.graph->nodes()) {
     if (IsTargetOp(node->op())) continue;
@@ -196,6 +230,7 @@ StatusOr<CheckResult> CheckStockNodes(const Model& bundle, const Model& exact,
       status = comparison.Compare(*node, *source);
       ++count;
     }
+    if (status.ok()) status = comparison.CompareEpsilon(*node);
     if (status.ok()) status = comparison.CompareByName(*node);
     if (absl::IsUnavailable(status)) return status;
     if (!status.ok()) result.failures.push_back({std::string(status.message()), node->name});

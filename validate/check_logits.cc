@@ -61,6 +61,17 @@ double DefaultLogitTolerance(size_t fused_operators) {
                   kWidestLogitTolerance);
 }
 
+// A layer has about 30 operators in a row. Each rounds by up to 2^-11, and the errors add up like a
+// random walk.
+double Fp16Tolerance(size_t layers) {
+  return 0.01 * std::sqrt(std::max(static_cast<double>(layers) / 8, 1.0));
+}
+
+bool HasExperts(const Graph& graph) {
+  return std::ranges::any_of(graph.nodes(),
+                             [](const Node* node) { return node->op_type.ends_with("MoE"); });
+}
+
 CheckResult CheckLogits(const Trace& expected, const Trace& actual,
                         std::span<const std::string> names, LogitErrors& errors) {
   CheckResult result{"logits"};

@@ -13,6 +13,12 @@ inline constexpr double kWidestLogitTolerance = 0.24;
 // The relative L2 error that bf16 may cause in the logits. docs/validation.md derives it.
 double DefaultLogitTolerance(size_t fused_operators);
 
+// The same for a device that computes in fp16.
+double Fp16Tolerance(size_t layers);
+
+// Whether a near tie may send a token to another expert, so that the median error must count.
+bool HasExperts(const Graph& graph);
+
 // Compares the named results of two runs, position by position. A result with fewer positions than
 // the reference holds the last positions. The caller sets the tolerance in `errors`, and the other
 // fields are filled in.

@@ -17,17 +17,20 @@ RunOptions CompareOptions::ForBundle() const {
   return options;
 }
 
+std::vector<int64_t> SeededTokens(int64_t count, int64_t vocabulary, uint64_t seed) {
+  std::mt19937_64 random(seed);
+  std::vector<int64_t> tokens(count);
+  for (int64_t& token : tokens)
+    token = static_cast<int64_t>(random() % std::max<int64_t>(vocabulary, 2));
+  return tokens;
+}
+
 StatusOr<Prompt> MakePrompt(const CompareOptions& options, const Source& source,
                             const Manifest& manifest, Validation& validation) {
   const int64_t vocabulary = VocabularySize(*source.model.graph);
   Prompt prompt{.tokens = options.tokens, .seed = options.seed};
-  if (prompt.tokens.empty()) {
-    std::mt19937_64 random(options.seed);
-    prompt.tokens.resize(options.prefill + options.decode);
-    for (int64_t& token : prompt.tokens) {
-      token = static_cast<int64_t>(random() % std::max<int64_t>(vocabulary, 2));
-    }
-  }
+  if (prompt.tokens.empty())
+    prompt.tokens = SeededTokens(options.prefill + options.decode, vocabulary, options.seed);
   // A prompt of one token would take the GPU's path, and leave the packed weights unchecked.
   if (std::ssize(prompt.tokens) < options.decode + 2) {
     return BadInput("give at least ", options.decode + 2, " tokens: 2 for the prompt, and ",

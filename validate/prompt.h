@@ -40,6 +40,8 @@ struct CompareOptions {
   RunOptions ForBundle() const;
 };
 
+std::vector<int64_t> SeededTokens(int64_t count, int64_t vocabulary, uint64_t seed);
+
 // Also notes how the source was adapted, if ONNX Runtime cannot run it unchanged.
 StatusOr<Prompt> MakePrompt(const CompareOptions& options, const Source& source,
                             const Manifest& manifest, Validation& validation);

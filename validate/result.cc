@@ -41,8 +41,8 @@ const Failure* Validation::first_failure() const {
 
 std::string ToString(const Failure& failure) {
   if (failure.node.empty()) return failure.message;
-  const std::string origin =
-      failure.layer ? StrCat(" (layer ", *failure.layer, ", made by ", failure.pass, ")") : "";
+  const std::string maker = failure.pass.empty() ? "" : ", made by " + failure.pass;
+  const std::string origin = failure.layer ? StrCat(" (layer ", *failure.layer, maker, ")") : "";
   return StrCat(failure.node, origin, ": ", failure.message);
 }
 

@@ -1,6 +1,7 @@
 #include "validate/stored_weights.h"
 
-#include "partitioner/device.h"
+#include "passes/edits.h"
+#include "passes/matrices.h"
 
 namespace npuc {
 namespace {
@@ -33,22 +34,6 @@ std::vector<std::string> PartsOfMerged(const Value& merged,
 
 }  // namespace
 
-std::optional<QuantizedMatrix> Int4MatrixOf(const Node& node) {
-  const auto matmul = As<op::MatMulNBits>(&node);
-  // The bundle's graph has not been checked when it is read.
-  if (!matmul || !op::MatMulNBits::Infer(node).ok() || RefuseUnlessInt4(*matmul))
-    return std::nullopt;
-  const Projection w = matmul->projection();
-  const auto quants = w.weights()->constant();
-  const auto scales = w.scales()->constant();
-  const auto zero_points = w.zero_points() ? w.zero_points()->constant() : std::nullopt;
-  if (!quants || quants->dtype() != DType::kUint8 || !scales || w.block_size() % 2 != 0 ||
-      !IsActivationType(scales->dtype()) || (w.zero_points() && !zero_points)) {
-    return std::nullopt;
-  }
-  return QuantizedMatrix{w.k(), w.n(), w.block_size(), *quants, *scales, zero_points};
-}
-
 StoredWeights ReadStockWeights(const Graph& bundle, const Graph& decoder,
                                const SourcesOfInput& sources_of_input) {
   const ValueMap values = ValuesByName(decoder);
@@ -60,10 +45,14 @@ StoredWeights ReadStockWeights(const Graph& bundle, const Graph& decoder,
   for (const Node* node : bundle.nodes()) {
     const std::optional<QuantizedMatrix> matrix = Int4MatrixOf(*node);
     if (!matrix) continue;
-    const Value& product = *node->output();
-    weights.matrices.push_back({values.contains(product.name())
-                                    ? std::vector{product.name()}
-                                    : PartsOfMerged(product, attentions, sources_of_input),
+    const Value* product = node->output();
+    // A bias that has left its matmul takes the matmul's name along.
+    const auto bias = As<op::Add>(SoleReader(*product));
+    if (bias && !values.contains(product->name()) && values.contains(bias->y()->name()))
+      product = bias->y();
+    weights.matrices.push_back({values.contains(product->name())
+                                    ? std::vector{product->name()}
+                                    : PartsOfMerged(*product, attentions, sources_of_input),
                                 *matrix,
                                 {.node = node->name}});
   }

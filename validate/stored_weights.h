@@ -1,6 +1,7 @@
 // The quantized weights that a bundle holds, and where they belong in the source's decoder graph.
 #pragma once
 
+#include "passes/matrices.h"
 #include "validate/decoder_graph.h"
 #include "validate/result.h"
 #include "validate/stored_tables.h"
@@ -31,9 +32,6 @@ using SourcesOfInput = std::function<std::vector<std::string>(const Node&)>;
 // The weights of the stock operators in a bundle's graph.
 StoredWeights ReadStockWeights(const Graph& bundle, const Graph& decoder,
                                const SourcesOfInput& sources_of_input = {});
-
-// The matrix of a MatMulNBits with constant 4-bit weights and integer zero points.
-std::optional<QuantizedMatrix> Int4MatrixOf(const Node& node);
 
 // A matmul of the decoder graph, with the constant factors that follow it.
 struct Product {

@@ -3,6 +3,7 @@
 // QuickGelu(x, a) = x * Sigmoid(a * x)
 #include <algorithm>
 
+#include "passes/opsets.h"
 #include "passes/pattern.h"
 
 namespace npuc {
@@ -10,24 +11,15 @@ namespace {
 
 constexpr int64_t kGeluOpset = 20;
 
-// Between opset 13 and Gelu's opset, every operator that is not listed here only accepts more
-// types.
-bool ChangesOnTheWay(const Node& node, int64_t opset) {
-  const std::string& type = node.op_type;
-  if ((type.starts_with("Reduce") && type != "ReduceSum") || type == "Split") return opset < 18;
-  if (type == "BatchNormalization") return opset < 14;
-  if (type == "RoiAlign") return opset < 16;
-  return type == "GridSample" || type == "DFT";
-}
-
 Refusal RefuseGeluOpset(const Model& model) {
   const int64_t opset = model.opset("");
   if (opset >= kGeluOpset || opset == 0) return std::nullopt;
   const std::string need = StrCat("Gelu needs opset ", kGeluOpset, ", and from opset ", opset, " ");
-  if (opset < 13 || !model.functions.empty()) return need + "the model cannot be raised";
+  if (opset < kLowestRaisedOpset || !model.functions.empty())
+    return need + "the model cannot be raised";
   Refusal refusal;
   ForEachNodeDeep(*model.graph, [&](const Node& node) {
-    if (!refusal && node.domain.empty() && ChangesOnTheWay(node, opset)) {
+    if (!refusal && ChangesBetweenOpsets(node, opset, kGeluOpset)) {
       refusal = StrCat(need, "that changes the meaning of ", Describe(node));
     }
   });

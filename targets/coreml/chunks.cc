@@ -3,10 +3,10 @@
 #include <absl/container/flat_hash_map.h>
 
 #include <algorithm>
-#include <numeric>
 
 #include "ir/analysis/dense.h"
 #include "ir/extract.h"
+#include "partitioner/balance.h"
 #include "support/text.h"
 #include "targets/coreml/interface.h"
 #include "targets/coreml/mil/ops.h"
@@ -51,34 +51,6 @@ std::vector<Layer> FindLayers(const Graph& graph) {
   return layers;
 }
 
-// The first layer of each chunk, if none has more than `limit` weights, and then the end.
-std::vector<size_t> Borders(std::span<const Layer> layers, int64_t limit, size_t count) {
-  std::vector<size_t> borders;
-  int64_t room = 0;
-  for (size_t i = 0; i < layers.size(); room -= layers[i++].weights) {
-    if (i > 0 && layers[i].weights <= room && borders.size() + layers.size() - i > count) continue;
-    borders.push_back(i);
-    room = limit;
-  }
-  borders.push_back(layers.size());
-  return borders;
-}
-
-std::vector<size_t> BalancedBorders(std::span<const Layer> layers, size_t count) {
-  int64_t low = 0;
-  int64_t high = 0;
-  for (const Layer& layer : layers) high += layer.weights;
-  while (low < high) {
-    const int64_t limit = std::midpoint(low, high);
-    if (Borders(layers, limit, count).size() <= count + 1) {
-      high = limit;
-    } else {
-      low = limit + 1;
-    }
-  }
-  return Borders(layers, high, count);
-}
-
 }  // namespace
 
 StatusOr<std::vector<Model>> CutIntoChunks(const Model& lowered, int count) {
@@ -87,7 +59,9 @@ StatusOr<std::vector<Model>> CutIntoChunks(const Model& lowered, int count) {
   if (std::ssize(layers) < count)
     return BadInput("--chunks ", count, " is more than the model's ",
                     Plural(layers.size(), "layer"));
-  const std::vector<size_t> borders = BalancedBorders(layers, count);
+  Ints weights(layers.size());
+  std::ranges::transform(layers, weights.begin(), &Layer::weights);
+  const std::vector<size_t> borders = BalancedBorders(weights, count);
   std::vector<Model> chunks;
   for (int index = 0; index < count; ++index) {
     const bool is_last = index + 1 == count;

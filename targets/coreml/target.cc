@@ -79,7 +79,8 @@ class CoreMl final : public Target {
                                  .heading = "CORE ML",
                                  .options = {kPalettize, kPaletteGroup, kChunks},
                                  .opening_check = "program",
-                                 .runs_on_genai = false};
+                                 .can_be_replayed = false,
+                                 .registers_its_passes = false};
     return info;
   }
 

@@ -54,10 +54,7 @@ class StockArtifact final : public Artifact {
     return Inventory::Of(*model_.graph);
   }
 
-  NamedTensors Constants() const override {
-    return ConstantsReadIn(*model_.graph,
-                           [](const Node& node, int slot) { return node.input(slot)->constant(); });
-  }
+  NamedTensors Constants() const override { return ConstantsOf(*model_.graph); }
 
  private:
   // The source's own run where the weights are unchanged. Nothing if a check has failed.

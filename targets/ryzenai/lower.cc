@@ -4,8 +4,8 @@
 
 #include <bit>
 
-#include "partitioner/placement.h"
 #include "targets/build_passes.h"
+#include "targets/offload_summary.h"
 #include "targets/ryzenai/describe.h"
 #include "targets/ryzenai/options.h"
 #include "targets/ryzenai/settings.h"
@@ -33,19 +33,6 @@ int64_t DefaultMaxSeqLen(const Setup& setup, const LengthLimit& limit) {
   return static_cast<int64_t>(std::bit_floor<uint64_t>(longest));
 }
 
-Status NothingOffloaded(const Graph& graph, const Npu& npu) {
-  std::map<std::string, int> reasons;
-  for (const Node* node : graph.nodes()) {
-    if (MatMulWeightCount(*node) > 0) ++reasons[CpuReason(*node, npu)];
-  }
-  std::string message = "nothing could be offloaded to the NPU";
-  if (reasons.empty()) message += ": the model has no matmul with constant weights";
-  std::string_view separator = ": ";
-  for (const auto& [reason, count] : reasons)
-    absl::StrAppend(&message, std::exchange(separator, "; "), count, " x matmul: ", reason);
-  return CheckFailed(message);
-}
-
 Status Judge(const Graph& graph, const Npu& npu, const Setup& setup, const LengthLimit& limit,
              const Report& report) {
   const BuildOptions& options = setup.options;
@@ -63,7 +50,7 @@ Status Judge(const Graph& graph, const Npu& npu, const Setup& setup, const Lengt
   }
   const double percent = report.offload.matmul_weight_percent;
   const bool was_asked_for = setup.steering.npu_layers == 0 || !options.strategy.stop_after.empty();
-  if (percent == 0 && !was_asked_for) return NothingOffloaded(graph, npu);
+  if (percent == 0 && !was_asked_for) return NothingOffloaded(graph, report);
   if (const double least = options.values.Percent(kMinOffload).value_or(0); !(percent >= least)) {
     return CheckFailed(absl::StrFormat(
         "%.4g%% of the matmul weights are on the NPU, below --min-offload %g", percent, least));

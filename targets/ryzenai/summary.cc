@@ -2,9 +2,8 @@
 
 #include <absl/strings/str_format.h>
 
-#include <cmath>
-
 #include "support/text.h"
+#include "targets/offload_summary.h"
 #include "targets/ryzenai/generation.h"
 
 namespace npuc::ryzenai {
@@ -35,20 +34,9 @@ Lines CoverageTable(const Report& report) {
 
 Lines Headline(const Report& report) {
   const Memory& memory = report.memory;
-  const Offload& offload = report.offload;
-  // Rounded down, so that 100% means all.
-  const double percent = std::floor(offload.matmul_weight_percent * 10) / 10;
-  Lines lines = {
-      StrFormat(
-          "offloaded %d/%d layers' matmuls (%.1f%% by size), attention in %d of %s, and %d of %s",
-          offload.layers, offload.total_layers, percent, offload.attention_layers,
-          Plural(offload.total_attention_layers, "layer"), offload.norms,
-          Plural(offload.total_norms, "norm")),
-      StrCat(
-          "a token crosses between CPU and NPU ", Plural(offload.crossings, "time"), " (",
-          Plural(report.npu_partitions, "NPU partition"), ", ",
-          Plural(report.cpu_partitions, "CPU partition"), ")",
-          memory.gpu_weight_bytes > 0 ? "; after the prompt, the GPU takes the NPU's part" : "")};
+  Lines lines = OffloadHeadline(report);
+  if (memory.gpu_weight_bytes > 0)
+    lines.back() += "; after the prompt, the GPU takes the NPU's part";
   if (const Generation* generation = FindGeneration(report.generation))
     lines.push_back(StrCat("kernels: ", generation->name, ", for ", generation->releases));
   const std::string padding =

@@ -36,6 +36,7 @@ void SetPreparation(const std::string& key, const std::string& value, Preparatio
       {"requantize", &preparation.requantize},
       {"needs_usual_scale", &preparation.needs_usual_scale}};
   const std::map<std::string, int64_t*> numbers = {{"positions", &preparation.positions},
+                                                   {"max_seq_len", &preparation.max_seq_len},
                                                    {"block_size", &preparation.block_size}};
   if (key == "embedding") {
     preparation.embedding = value;

@@ -9,14 +9,15 @@
 #include "ir/extract.h"
 #include "ir/ops.h"
 #include "passes/matrices.h"
+#include "passes/simple/scope.h"
 #include "support/text.h"
 #include "targets/coreml/checks/constants.h"
 #include "targets/coreml/checks/decoding.h"
 #include "targets/coreml/mil/decode_step.h"
 #include "targets/coreml/mil/ops.h"
-#include "targets/coreml/passes/scope.h"
 #include "validate/check_logits.h"
 #include "validate/check_prepared.h"
+#include "validate/check_range.h"
 #include "validate/decoder_graph.h"
 #include "weights/cast.h"
 #include "weights/matrix_views.h"
@@ -28,12 +29,6 @@ namespace {
 // fp16. Outliers can raise that several times. A wrong layout loses 1.4.
 double LargestMatrixError(int bits) {
   return bits == 0 ? 0.002 : bits >= 8 ? 0.04 : bits >= 6 ? 0.15 : 0.5;
-}
-
-// A layer has about 30 operators in a row. Each rounds by up to 2^-11, and the errors add up like a
-// random walk.
-double Tolerance(size_t layers) {
-  return 0.01 * std::sqrt(std::max(static_cast<double>(layers) / 8, 1.0));
 }
 
 // The decoder graph with the packages' matrices in place of its own, and with the checked values as
@@ -117,16 +112,6 @@ StatusOr<std::vector<Array>> EmbeddingsOf(const Packages& packages, const Prompt
   return rows;
 }
 
-CheckResult CheckRange(const Decoding& decoding) {
-  const std::string place = decoding.peak_node ? decoding.peak_node->name : "";
-  CheckResult result{"range", absl::StrFormat("the largest value is %.5g, in %s; fp16 holds %g",
-                                              decoding.peak, place, kLargestFp16)};
-  if (decoding.overflowed())
-    result.failures.push_back(
-        {absl::StrFormat("it gives %.5g, which overflows fp16", decoding.peak), place});
-  return result;
-}
-
 // From [1, heads, capacity, size] to [heads * size, positions], for the first `positions`.
 std::vector<float> ByChannel(const Array& cache, int64_t positions) {
   const std::vector<float> given = cache.Floats();
@@ -177,12 +162,13 @@ Status CheckDecoding(const Packages& packages, const Twin& twin, const Trace& ex
                         EmbeddingsOf(packages, prompt, graph, expected));
   ABSL_ASSIGN_OR_RETURN(Decoding decoding,
                         Within(Decode(packages, rows, options), "the bundle does not run"));
-  validation.checks.push_back(CheckRange(decoding));
+  validation.checks.push_back(
+      CheckRange(decoding.peak, decoding.peak_node ? decoding.peak_node->name : ""));
   std::vector<const Node*> attentions;
   for (const Node* node : graph.nodes()) {
     if (As<op::Gqa>(node) && node->output(1) && node->output(2)) attentions.push_back(node);
   }
-  const double tolerance = options.max_error.value_or(Tolerance(attentions.size()));
+  const double tolerance = options.max_error.value_or(Fp16Tolerance(attentions.size()));
   validation.checks.push_back(CheckCaches(attentions, expected.back(), decoding, tolerance));
   for (Arrays& step : decoding.steps) {
     Array hidden = step[mil::kHiddenStates];

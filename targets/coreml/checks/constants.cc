@@ -6,13 +6,13 @@
 #include "ir/ops.h"
 #include "passes/edits.h"
 #include "passes/matrices.h"
+#include "passes/simple/scope.h"
 #include "support/text.h"
 #include "targets/coreml/checks/weights.h"
 #include "targets/coreml/mil/decode_step.h"
 #include "targets/coreml/mil/ops.h"
 #include "targets/coreml/passes/embedding.h"
-#include "targets/coreml/passes/scope.h"
-#include "targets/coreml/passes/stepper.h"
+#include "targets/coreml/passes/rotary_rows.h"
 #include "validate/decoder_graph.h"
 #include "validate/same_values.h"
 #include "weights/cast.h"
@@ -162,9 +162,9 @@ class Comparison {
     const std::vector<Node*> nodes = exact_.graph->nodes();
     const auto attention = std::ranges::find(nodes, Gqa::kInfo.name, &Node::op);
     if (!rotations_.insert({&cos, &sin, ids}).second || attention == nodes.end()) return OkStatus();
-    ABSL_ASSIGN_OR_RETURN(
-        const RotaryRows rows,
-        Stepper(exact_, tokens_, Gqa(**attention)).RowsOf(cos, sin, ids, packages_.cache_length()));
+    ABSL_ASSIGN_OR_RETURN(const RotaryRows rows,
+                          RotaryRows::Of(Stepper(exact_, tokens_, Gqa(**attention)),
+                                         {&cos, &sin, ids}, packages_.cache_length()));
     for (const auto& [source, expected] : {std::pair{&cos, rows.cos}, {&sin, rows.sin}}) {
       const auto is_same = [&](const Tensor& table) {
         return CheckSameValues(table, expected).ok();

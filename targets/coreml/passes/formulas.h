@@ -4,7 +4,7 @@
 #include <map>
 
 #include "targets/coreml/mil/builder.h"
-#include "targets/coreml/passes/stepper.h"
+#include "targets/coreml/passes/rotary_rows.h"
 
 namespace npuc::coreml {
 

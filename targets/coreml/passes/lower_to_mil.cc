@@ -6,12 +6,12 @@
 
 #include "ir/attribute_defaults.h"
 #include "passes/edits.h"
+#include "passes/simple/scope.h"
 #include "targets/coreml/mil/decode_step.h"
 #include "targets/coreml/passes/embedding.h"
 #include "targets/coreml/passes/formulas.h"
 #include "targets/coreml/passes/linear.h"
 #include "targets/coreml/passes/passes.h"
-#include "targets/coreml/passes/scope.h"
 #include "weights/cast.h"
 
 namespace npuc::coreml {
@@ -253,15 +253,13 @@ class Lowering {
     return OkStatus();
   }
 
-  // `operands` are the position ids, if there are any, and the two tables.
   StatusOr<Value*> Rotated(Value* x, int64_t heads, int64_t rotary_dim,
-                           std::array<const Value*, 3> operands) {
+                           const RotaryOperands& operands) {
     const int64_t size = ElementCount(mil::DimsOf(x)) / heads;
     auto found = rotations_.find({operands, size});
     if (found == rotations_.end()) {
-      ABSL_ASSIGN_OR_RETURN(
-          const RotaryRows rows,
-          stepper_.RowsOf(*operands[1], *operands[2], operands[0], options_.cache_length));
+      ABSL_ASSIGN_OR_RETURN(const RotaryRows rows,
+                            RotaryRows::Of(stepper_, operands, options_.cache_length));
       if (rows.first_switch > 0) {
         context_.Warn(
             StrCat("from position ", rows.first_switch,
@@ -289,14 +287,15 @@ class Lowering {
                               ? rotary.num_heads()
                               : width / std::max<int64_t>(2 * rotary.cos()->type.dim(1).size(), 1);
     if (heads == 0 || heads == width) return BadInput("its number of heads is not known");
-    ABSL_ASSIGN_OR_RETURN(Value * y, Rotated(x, heads, rotary.rotary_dim(),
-                                             {rotary.positions(), rotary.cos(), rotary.sin()}));
+    ABSL_ASSIGN_OR_RETURN(
+        Value * y, Rotated(x, heads, rotary.rotary_dim(), *RotaryOperands::Of(rotary.node())));
     return Give(rotary.node(), builder_.Reshape(y, mil::DimsOf(x)));
   }
 
   Status LowerAttention(const Gqa& gqa) {
     ABSL_RETURN_IF_ERROR(CheckAttention(gqa));
-    if (lengths_.insert(gqa.input(Gqa::kKeyLengths)).second && !stepper_.CountsPlainly(gqa))
+    if (lengths_.insert(gqa.input(Gqa::kKeyLengths)).second &&
+        !stepper_.IsPosition(*gqa.input(Gqa::kKeyLengths)))
       return BadInput("its seqlens_k is not the number of earlier tokens");
     const int64_t narrow = gqa.kv_num_heads() * gqa.head_size();
     Attender::Operands operands{};
@@ -314,8 +313,7 @@ class Lowering {
       ABSL_ASSIGN_OR_RETURN(
           operands.qkv[slot],
           Rotated(operands.qkv[slot], slot == 0 ? gqa.num_heads() : gqa.kv_num_heads(),
-                  given.Int("rotary_embedding_dim"),
-                  {gqa.input(Gqa::kPositionIds), gqa.input(Gqa::kCos), gqa.input(Gqa::kSin)}));
+                  given.Int("rotary_embedding_dim"), *RotaryOperands::Of(gqa.node())));
     }
     for (Value*& cache : operands.caches)
       cache = AddInput("layer_cache", {1, narrow, 1, options_.cache_length});
@@ -335,7 +333,7 @@ class Lowering {
   LinearLowering linears_;
 
   absl::flat_hash_map<const Value*, Value*> lowered_;
-  std::map<std::pair<std::array<const Value*, 3>, int64_t>, Rotation> rotations_;
+  std::map<std::pair<RotaryOperands, int64_t>, Rotation> rotations_;
   // The length operands that have been checked.
   std::set<const Value*> lengths_;
   // The input of the latest matmul. After the walk, this is the head's input.

@@ -31,9 +31,8 @@ void JudgeLogits(const Reference& reference, const Trace& expected, const Trace&
                  const Manifest& manifest, const Trial& trial, Validation& validation) {
   const auto& [source, prompt, options] = trial;
   const std::vector<std::string> names = ResultNames(*source.graph);
-  const auto is_moe = [](const Node* node) { return node->op_type.ends_with("MoE"); };
   LogitErrors limit{
-      .is_median = std::ranges::any_of(source.graph->nodes(), is_moe),
+      .is_median = HasExperts(*source.graph),
       .tolerance = options.max_error.value_or(DefaultLogitTolerance(manifest.nodes.size()))};
   LogitErrors& errors = validation.logits.emplace(limit);
   CheckResult& check = validation.checks.emplace_back(CheckLogits(expected, trace, names, errors));

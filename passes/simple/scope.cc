@@ -1,10 +1,8 @@
-#include "targets/coreml/passes/scope.h"
+#include "passes/simple/scope.h"
 
 #include <algorithm>
 
-#include "targets/coreml/mil/decode_step.h"
-
-namespace npuc::coreml {
+namespace npuc {
 namespace {
 
 using op::Gqa;
@@ -13,6 +11,27 @@ bool IsPresent(const Value* value) {
   while (value && value->producer() && IsCast(*value->producer()))
     value = value->producer()->input(0);
   return value && As<Gqa>(value->producer()) && value->index() > 0;
+}
+
+}  // namespace
+
+StatusOr<Value*> FindLogits(const Graph& graph) {
+  std::vector<Value*> results = graph.outputs();
+  std::erase_if(results, IsPresent);
+  const auto named = std::ranges::find(results, "logits", &Value::name);
+  if (named != results.end()) return *named;
+  if (results.size() == 1) return results[0];
+  return BadInput("none of its outputs is named 'logits', and ", results.size(),
+                  " are no KV cache");
+}
+
+bool KeepOnly(Value& logits, Graph& graph) {
+  std::vector<Value*> kept = graph.outputs();
+  const size_t dropped = std::erase_if(
+      kept, [&](const Value* output) { return output != &logits && !IsPresent(output); });
+  graph.SetOutputs(kept);
+  graph.EraseUnread(graph.nodes());
+  return dropped > 0;
 }
 
 Status CheckCache(const Gqa& gqa) {
@@ -29,27 +48,6 @@ Status CheckCache(const Gqa& gqa) {
   return OkStatus();
 }
 
-}  // namespace
-
-StatusOr<Value*> FindLogits(const Graph& graph) {
-  std::vector<Value*> results = graph.outputs();
-  std::erase_if(results, IsPresent);
-  const auto named = std::ranges::find(results, mil::kLogits, &Value::name);
-  if (named != results.end()) return *named;
-  if (results.size() == 1) return results[0];
-  return BadInput("none of its outputs is named '", mil::kLogits, "', and ", results.size(),
-                  " are no KV cache");
-}
-
-bool KeepOnly(Value& logits, Graph& graph) {
-  std::vector<Value*> kept = graph.outputs();
-  const size_t dropped = std::erase_if(
-      kept, [&](const Value* output) { return output != &logits && !IsPresent(output); });
-  graph.SetOutputs(kept);
-  graph.EraseUnread(graph.nodes());
-  return dropped > 0;
-}
-
 Status CheckAttention(const Gqa& gqa) {
   for (int slot = Gqa::kAttentionBias; slot < std::ssize(Gqa::kInfo.inputs); ++slot) {
     if (gqa.input(slot)) return BadInput("it has a ", Gqa::kInfo.inputs[slot]);
@@ -60,4 +58,4 @@ Status CheckAttention(const Gqa& gqa) {
   return gqa.head_size() > 0 ? OkStatus() : BadInput("its head size is not known");
 }
 
-}  // namespace npuc::coreml
+}  // namespace npuc

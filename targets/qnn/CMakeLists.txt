@@ -1,0 +1,1 @@
+npuc_library(target_qnn npuc_targets)

@@ -1,0 +1,141 @@
+#include "targets/qnn/checks/pipeline.h"
+
+#include "ir/attribute_defaults.h"
+#include "passes/simple/simple_decoder.h"
+#include "support/text.h"
+#include "targets/qnn/padding.h"
+#include "validate/check_chat.h"
+
+namespace npuc::qnn {
+namespace {
+
+using Failures = std::vector<Failure>;
+
+// The file may have more keys, and may tune the provider.
+void CheckConfig(const Bundle& bundle, Failures& failures) {
+  Json expected = Json::object();
+  DescribePipeline(bundle.models, bundle.layout, bundle.manifest.options.max_seq_len, expected);
+  const Graph& graph = *bundle.model().graph;
+  const std::vector<State> caches = EmptyCaches(graph, 0);
+  Json& decoder = expected["model"]["decoder"];
+  decoder["num_hidden_layers"] = caches.size() / 2;
+  if (!caches.empty()) {
+    decoder["num_key_value_heads"] = caches[0].first.dims()[1];
+    decoder["head_size"] = caches[0].first.dims()[3];
+  }
+  const std::vector<Value*>& logits = bundle.models.back().model.graph->outputs();
+  if (!logits.empty()) expected["model"]["vocab_size"] = logits[0]->type.dim(-1).size();
+
+  for (const Json& change : Json::diff(bundle.config, expected)) {
+    const std::string path = change["path"];
+    const bool is_tuning = path.find("/htp_") != std::string::npos && !path.ends_with("/htp_arch");
+    const bool is_name =
+        path.find("/inputs/") != std::string::npos || path.find("/outputs/") != std::string::npos;
+    if (is_tuning || (change["op"] == "remove" && !is_name && !path.ends_with("/op_affinity")))
+      continue;
+    failures.push_back({StrCat(kGenaiConfigFile, ": ", path, " must be ",
+                               change.contains("value") ? change["value"].dump() : "left out")});
+  }
+  const Json* pipeline = FindMember(bundle.config, {"model", "decoder", "pipeline"});
+  if (!pipeline || !pipeline->is_array() || pipeline->empty()) return;
+  Json order = Json::array();
+  Json expected_order = Json::array();
+  for (const auto& entry : pipeline->at(0).items()) order.push_back(entry.key());
+  for (const StageModel& each : bundle.models) expected_order.push_back(each.stage.name);
+  if (order != expected_order)
+    failures.push_back({StrCat(kGenaiConfigFile, " runs the models as ", order.dump(), ", not as ",
+                               expected_order.dump())});
+}
+
+Status CheckPadding(const Bundle& bundle, Failures& failures) {
+  const Json model = bundle.config.value("model", Json());
+  const Ints padding = TokenIds(model, "pad_token_id");
+  const Ints begin = TokenIds(model, "bos_token_id");
+  ChatSetup chat{.tokens = {.ends = TokenIds(model, "eos_token_id")}};
+  if (!begin.empty()) chat.tokens.begin = begin[0];
+  ABSL_ASSIGN_OR_RETURN(chat.files, ListedFiles(bundle.folder, bundle.manifest));
+  if (padding.size() != 1) return CheckFailed(kGenaiConfigFile, " has no pad_token_id");
+  ABSL_ASSIGN_OR_RETURN(const Refusal refusal, RefusePadding(padding[0], chat));
+  if (refusal)
+    failures.push_back(
+        {StrCat("the pad_token_id ", padding[0], " would end a prompt early, since ", *refusal)});
+  return OkStatus();
+}
+
+void CheckForNpu(const StageModel& each, int64_t length, Failures& failures) {
+  const Graph& graph = *each.model.graph;
+  for (const Value* input : graph.inputs()) {
+    const Type& type = input->type;
+    if (!type.static_dims() || (type.rank() == 3 && type.dim(1) != Dim(length))) {
+      failures.push_back(
+          {StrCat(each.stage.file(), " takes '", input->name(), "' as ", ToString(type),
+                  ", and must have a fixed shape for ", Plural(length, "token"))});
+    }
+  }
+  for (const Node* node : graph.nodes()) {
+    const auto gqa = As<op::Gqa>(node);
+    if (gqa && gqa->rotates() && gqa->rotary_dim() != gqa->head_size())
+      failures.push_back(
+          {"it rotates a part of each head, which the provider accepts and gets wrong",
+           node->name});
+  }
+}
+
+bool IsSameData(const Tensor& a, const Tensor& b) {
+  const std::string place = a.recipe().Describe();
+  return (a.type() == b.type() && place.starts_with("file(") && place == b.recipe().Describe()) ||
+         HaveSameBytes(a, b);
+}
+
+bool IsSameOperand(const Value* a, const Value* b) {
+  if (!a || !b) return a == b;
+  if (a->initializer() && b->initializer()) return IsSameData(*a->initializer(), *b->initializer());
+  return a->name() == b->name() && !a->initializer() && !b->initializer();
+}
+
+bool IsSameAttribute(const Attribute& a, const Attribute& b) {
+  const auto* first = std::get_if<Tensor>(&a.content);
+  const auto* second = std::get_if<Tensor>(&b.content);
+  return a.name == b.name && (first && second ? IsSameData(*first, *second)
+                                              : std::holds_alternative<Graph*>(a.content) ||
+                                                    IsSameScalarOrList(a.content, b.content));
+}
+
+void CheckTwins(const StageModel& context, const StageModel& iterator, Failures& failures) {
+  std::vector<Node*> nodes = context.model.graph->nodes();
+  std::vector<Node*> twins = iterator.model.graph->nodes();
+  nodes.push_back(context.model.graph->return_node());
+  twins.push_back(iterator.model.graph->return_node());
+  const auto are_same = [](const Node* a, const Node* b) {
+    return a->op() == b->op() && std::ranges::equal(a->inputs(), b->inputs(), IsSameOperand) &&
+           std::ranges::equal(a->outputs(), b->outputs(), IsSameOperand) &&
+           std::ranges::equal(a->attributes, b->attributes, IsSameAttribute);
+  };
+  if (const auto node = std::ranges::mismatch(nodes, twins, are_same).in1; node != nodes.end())
+    failures.push_back(
+        {StrCat(context.stage.file(), " and ", iterator.stage.file(), " differ here"),
+         (*node)->name});
+}
+
+}  // namespace
+
+StatusOr<CheckResult> CheckPipeline(const Bundle& bundle) {
+  const Layout& layout = bundle.layout;
+  CheckResult result{
+      "pipeline",
+      StrCat(Plural(layout.parts, "part"), layout.is_prepared ? ", prepared," : "", " for the ",
+             layout.chip, "; prompts run in windows of ", layout.prefill_length, ", up to ",
+             bundle.manifest.options.max_seq_len, " tokens")};
+  for (int part = 0; part < layout.parts; ++part) {
+    const StageModel& context = bundle.models[1 + part];
+    const StageModel& iterator = bundle.models[1 + layout.parts + part];
+    CheckTwins(context, iterator, result.failures);
+    CheckForNpu(context, layout.prefill_length, result.failures);
+    CheckForNpu(iterator, 1, result.failures);
+  }
+  CheckConfig(bundle, result.failures);
+  ABSL_RETURN_IF_ERROR(CheckPadding(bundle, result.failures));
+  return result;
+}
+
+}  // namespace npuc::qnn

@@ -1,0 +1,114 @@
+#include "targets/qnn/checks/simulator.h"
+
+#include "ir/ops.h"
+#include "support/paths.h"
+#include "support/process.h"
+#include "targets/qnn/provider.h"
+#include "validate/check_logits.h"
+
+namespace npuc::qnn {
+namespace {
+
+// The CPU's run is exact to fp32, and the NPU's operators round several times each.
+constexpr double kMargin = 2;
+
+// The prompt on which the bundle was compared with its source, or else a seeded one.
+Prompt PromptFor(const Bundle& bundle, const CompareOptions& options,
+                 const Validation& validation) {
+  if (const auto& replay = validation.replay) return {replay->tokens, replay->prefill};
+  const int64_t count =
+      std::min<int64_t>(options.prefill + options.decode, bundle.manifest.options.max_seq_len);
+  return {SeededTokens(count, VocabularySize(*bundle.model().graph), options.seed),
+          static_cast<size_t>(std::min<int64_t>(options.prefill, count))};
+}
+
+// Takes every step through one model before the next is loaded, so one is in memory at a time.
+class Simulation {
+ public:
+  Simulation(const Bundle& bundle, const fs::path& library, const CompareOptions& options)
+      : bundle_(bundle), library_(library), options_(options) {}
+
+  bool runs_binaries() const {
+    return bundle_.layout.is_prepared && !bundle_.layout.shares_binaries;
+  }
+
+  StatusOr<Array> Logits(const Prompt& prompt) {
+    const int64_t capacity = bundle_.manifest.options.max_seq_len;
+    Schedule schedule = bundle_.FeedsFor(prompt, capacity);
+    Trace& steps = schedule.steps.feeds;
+    const size_t windows = steps.size() - (prompt.tokens.size() - prompt.prefill);
+    const std::span<const StageModel> models = bundle_.models;
+    const int parts = bundle_.layout.parts;
+    ABSL_RETURN_IF_ERROR(RunOnCpu(models.front().model, steps));
+    for (int part = 0; part < parts; ++part) {
+      options_.Report("simulating", part, parts);
+      std::vector<State> caches = EmptyCaches(*models[1 + part].model.graph, capacity);
+      ABSL_RETURN_IF_ERROR(
+          RunOnNpu(models[1 + part].stage, std::span(steps).first(windows), caches));
+      ABSL_RETURN_IF_ERROR(
+          RunOnNpu(models[1 + parts + part].stage, std::span(steps).subspan(windows), caches));
+    }
+    ABSL_RETURN_IF_ERROR(RunOnCpu(models.back().model, steps));
+    return RealLogits(std::move(steps), schedule.rows);
+  }
+
+ private:
+  Status RunOnCpu(const Model& model, Trace& steps) const {
+    ABSL_ASSIGN_OR_RETURN(steps,
+                          RunSteps(model, {steps}, {.setup = {.threads = options_.threads}}));
+    return OkStatus();
+  }
+
+  // Adds the model's outputs to each step, and leaves the caches as the last step does.
+  Status RunOnNpu(const Stage& stage, std::span<Arrays> steps, std::vector<State>& caches) const {
+    if (steps.empty()) return OkStatus();
+    const MutedStream muted(Stream::kOutput);
+    const std::string name = runs_binaries() ? stage.prepared_file() : stage.file();
+    ABSL_ASSIGN_OR_RETURN(const fs::path file, ResolveInside(bundle_.folder, name));
+    ABSL_ASSIGN_OR_RETURN(const Session session,
+                          Within(Session::Open(file, SetupFor(library_, bundle_.folder,
+                                                              bundle_.layout, runs_binaries())),
+                                 name));
+    ABSL_ASSIGN_OR_RETURN(Trace results,
+                          Within(RunSteps(session, {{steps.begin(), steps.end()}, caches}), name));
+    for (State& cache : caches) {
+      Array last = std::exchange(results.back()[cache.present], {});
+      if (last.dtype != cache.first.dtype() || last.dims != cache.first.dims())
+        return BadInput(name, " gives no ", cache.present);
+      cache.first = Tensor::FromBytes(last.dtype, last.dims, std::move(last.bytes));
+    }
+    std::ranges::move(results, steps.begin());
+    return OkStatus();
+  }
+
+  const Bundle& bundle_;
+  const fs::path& library_;
+  const CompareOptions& options_;
+};
+
+}  // namespace
+
+Status CheckOnSimulator(const Bundle& bundle, const fs::path& library,
+                        const CompareOptions& options, Validation& validation) {
+  const Prompt prompt = PromptFor(bundle, options, validation);
+  Simulation simulation(bundle, library, options);
+  const StatusOr<Array> expected = bundle.Logits(prompt, options.ForRun("running the bundle"));
+  const StatusOr<Array> actual = expected.ok() ? simulation.Logits(prompt) : expected;
+  if (!actual.ok()) return validation.RecordUnfinished("simulator", actual.status());
+
+  const size_t layers = EmptyCaches(*bundle.model().graph, 0).size() / 2;
+  LogitErrors errors{.is_median = HasExperts(*bundle.model().graph),
+                     .tolerance = options.max_error.value_or(kMargin * Fp16Tolerance(layers))};
+  const std::string name = "logits";
+  CheckResult check = CheckLogits({{{name, *expected}}}, {{{name, *actual}}}, {&name, 1}, errors);
+  check.name = "simulator";
+  check.summary = StrCat(simulation.runs_binaries() ? "the prepared binaries" : "the plain models",
+                         " ran on Qualcomm's simulator, not on an NPU: ", check.summary);
+  validation.checks.push_back(std::move(check));
+  if (bundle.layout.shares_binaries)
+    validation.notes.emplace_back(
+        "the shared binaries were not run, since they crash the simulator");
+  return OkStatus();
+}
+
+}  // namespace npuc::qnn

@@ -1,0 +1,52 @@
+// The choices that shape a bundle's pipeline, as the manifest's section "qnn" records them, and the
+// names that follow from them.
+#pragma once
+
+#include "manifests/manifest.h"
+
+namespace npuc::qnn {
+
+// The index of a step's last token, padding included, as int32 [1, 1].
+inline constexpr std::string_view kLastName = "past_seq_len";
+// The length of the KV caches, as int32 [1].
+inline constexpr std::string_view kCapacityName = "total_seq_len";
+// The provider reads this file's path from the working directory, not from the bundle's folder.
+inline constexpr std::string_view kAffinityFile = "op_affinity.json";
+
+// One model of the pipeline.
+struct Stage {
+  enum class Kind : uint8_t { kEmbeddings, kContext, kIterator, kHead };
+
+  bool is_for_npu() const { return kind == Kind::kContext || kind == Kind::kIterator; }
+  std::string file() const { return stem + ".onnx"; }
+  // The model that stands for the prepared binary.
+  std::string prepared_file() const { return stem + "_ctx.onnx"; }
+
+  Kind kind;
+  // Its key in genai_config.json.
+  std::string name;
+  std::string stem;
+  // Which part of the layers a context or an iterator holds.
+  int part = 0;
+};
+
+struct Layout {
+  static StatusOr<Layout> Of(const Manifest& manifest);
+  void AddTo(Manifest& manifest) const;
+
+  // In the order in which they run: the embeddings, each context, each iterator, and the head.
+  std::vector<Stage> Stages(const Manifest::Options& names) const;
+  bool has_fused_attention() const { return attention == "fused"; }
+
+  std::string chip;
+  std::string attention;
+  int64_t prefill_length = 0;
+  int parts = 1;
+  bool is_prepared = false;
+  bool shares_binaries = false;
+};
+
+// The weights of the contexts and the iterators, which a prepared bundle does not need to run.
+std::string LayersDataFile(const Manifest::Options& names);
+
+}  // namespace npuc::qnn

@@ -1,0 +1,72 @@
+// The runtime of a static pipeline feeds neither a mask nor positions, but two lengths:
+//
+//   position_ids = past_seq_len + 1 - sequence + Range(sequence)
+//
+// Each KV cache is a buffer of the longest sequence, and the batch is 1.
+#include "ir/attribute_defaults.h"
+#include "ir/infer_types.h"
+#include "passes/simple/simple_decoder.h"
+#include "targets/qnn/layout.h"
+#include "targets/qnn/passes/passes.h"
+
+namespace npuc::qnn {
+namespace {
+
+using op::Gqa;
+
+Value* PositionsFrom(GraphBuilder builder, Value* tokens, Value* last) {
+  Value* length = builder.Dimension(tokens, 1);
+  Value* one = builder.Integer(1);
+  Value* offsets = builder.Add("Range", {builder.Add("Sub", {one, length}), one, one});
+  Value* positions = builder.Add("Add", {builder.Cast(last, DType::kInt64), offsets});
+  positions->type = tokens->type.As(DType::kInt64);
+  return positions;
+}
+
+Status FixCaches(PassContext& context) {
+  Graph& graph = context.graph();
+  Value* tokens = InputNamed(graph, kTokensName);
+  Value* given_positions = InputNamed(graph, kPositionsName);
+  Value* mask = InputNamed(graph, kMaskName);
+  if (!tokens || !given_positions || !mask) return BadInput("it needs settle_interface before it");
+  tokens->type = tokens->type.WithDim(0, 1);
+  Value* last = graph.AddInput(std::string(kLastName), {DType::kInt32, Shape{1, 1}});
+  Value* capacity = graph.AddInput(std::string(kCapacityName), {DType::kInt32, Shape{1}});
+  Value* positions = PositionsFrom(
+      {context.model(), graph.nodes()[0], "/positions", {0, context.pass_name()}}, tokens, last);
+  graph.Rename(*positions, graph.UniqueValueName(kTokenPositionsName));
+  Graph::ReplaceUses(*given_positions, *positions);
+
+  std::vector inputs = {tokens, last, capacity};
+  std::vector<Node*> lengths;
+  for (Node* node : AttentionsOf(graph)) {
+    for (const auto& [slot, length] :
+         {std::pair{Gqa::kKeyLengths, last}, {Gqa::kTotalLength, capacity}}) {
+      lengths.push_back(node->input(slot)->producer());
+      node->SetInput(slot, length);
+    }
+    for (const int half : {0, 1}) {
+      Value* past = inputs.emplace_back(node->input(Gqa::kPastKey + half));
+      past->type = past->type.WithDim(0, 1).WithDim(2, context.preparation().max_seq_len);
+      PresentOf(*node, half)->type = past->type;
+    }
+    // The provider refuses smooth_softmax, even where it is 0.
+    DropSpelledOutDefaults(*node);
+    context.Count();
+  }
+  graph.EraseUnread(lengths);
+  if (!mask->uses().empty()) return BadInput("it needs settle_interface before it");
+  graph.SetInputs(inputs);
+  graph.outputs()[0]->type = graph.outputs()[0]->type.WithDim(0, 1);
+  // The CPU would round the head's input to 8 bits, and lose more than all the NPU's layers do.
+  for (Node* node : graph.nodes()) node->attributes.Remove("accuracy_level");
+  return InferTypes(context.model());
+}
+
+const Registered kPass(
+    {std::string(kFixCaches),
+     "For qnn: fixes each KV cache's length, and counts positions from two lengths",
+     {{"", FixCaches}}});
+
+}  // namespace
+}  // namespace npuc::qnn

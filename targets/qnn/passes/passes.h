@@ -1,0 +1,18 @@
+// The passes that bring a simple decoder to the form of onnxruntime-genai's static pipeline.
+#pragma once
+
+#include "passes/edits.h"
+
+namespace npuc::qnn {
+
+inline constexpr std::string_view kFixCaches = "qnn_fix_caches";
+inline constexpr std::string_view kRotation = "qnn_rotation";
+inline constexpr std::string_view kPlainAttention = "qnn_plain_attention";
+
+// Each token's position, as int64 [1, sequence]. The runtime would feed a value named position_ids.
+inline constexpr std::string_view kTokenPositionsName = "token_positions";
+
+// Whether the node adds the mask to an attention's scores, whose results are meant to be far out.
+bool MasksScores(const Node& node);
+
+}  // namespace npuc::qnn

@@ -1,0 +1,127 @@
+#include "targets/qnn/provider.h"
+
+#include <set>
+
+#include "support/paths.h"
+#include "support/process.h"
+#include "support/staged_folder.h"
+#include "support/supervisor.h"
+#include "targets/qnn/options.h"
+
+namespace npuc::qnn {
+namespace {
+
+constexpr std::string_view kLibrary = "libonnxruntime_providers_qnn.so";
+
+std::set<std::string> NamesIn(const fs::path& folder) {
+  std::set<std::string> names;
+  for (const auto& entry : fs::directory_iterator(folder))
+    names.insert(PathText(entry.path().filename()));
+  return names;
+}
+
+// `stages` are a part's context and its iterator.
+Status PreparePart(const fs::path& library, const fs::path& folder, const Layout& layout,
+                   std::span<const Stage> stages) {
+  const MutedStream muted(Stream::kOutput);
+  // A shared binary is written when its last session opens, and needs the earlier ones till then.
+  std::vector<Session> sessions;
+  for (const Stage& stage : stages) {
+    SessionSetup setup = SetupFor(library, folder, layout, /*is_prepared=*/false);
+    setup.config = {
+        {"ep.context_enable", "1"},
+        {"ep.context_embed_mode", "0"},
+        {"ep.context_file_path", PathText(folder / PathFromText(stage.prepared_file()))},
+        {"ep.context_model_external_initializers_file_name", stage.prepared_file() + ".data"}};
+    if (layout.shares_binaries) {
+      setup.config["ep.share_ep_contexts"] = "1";
+      if (&stage == &stages.back()) setup.config["ep.stop_share_ep_contexts"] = "1";
+    } else {
+      sessions.clear();
+    }
+    ABSL_ASSIGN_OR_RETURN(Session session,
+                          Within(Session::Open(folder / PathFromText(stage.file()), setup),
+                                 "cannot prepare ", stage.file()));
+    sessions.push_back(std::move(session));
+  }
+  return OkStatus();
+}
+
+// The provider may crash, and takes several times a part's weights in memory.
+Status InOwnProcess(absl::FunctionRef<Status()> work) {
+  ABSL_ASSIGN_OR_RETURN(const auto scratch, TempFolder::Create());
+  const fs::path message = scratch->path() / "error";
+  ABSL_ASSIGN_OR_RETURN(const ProcessEnd end, RunSupervised([&] {
+                          const Status status = work();
+                          if (!status.ok())
+                            ReplaceFile(message, std::string(status.message())).IgnoreError();
+                          return static_cast<int>(status.code());
+                        }));
+  if (end.signal != 0) {
+    return SystemFailure("the QNN provider ",
+                         end.was_interrupted ? "was interrupted" : "crashed or ran out of memory",
+                         " (", DescribeSignal(end.signal), ")");
+  }
+  if (end.exit_code == 0) return OkStatus();
+  const StatusOr<std::string> text = ReadFile(message, kMiB);
+  if (!text.ok()) return SystemFailure("the QNN provider ended with exit code ", end.exit_code);
+  return {static_cast<absl::StatusCode>(end.exit_code), *text};
+}
+
+}  // namespace
+
+std::map<std::string, std::string> ProviderOptions(const Layout& layout, bool is_prepared) {
+  std::map<std::string, std::string> options = {{"backend_type", "htp"},
+                                                {"htp_performance_mode", "burst"},
+                                                {"htp_graph_finalization_optimization_mode", "3"}};
+  if (layout.chip == "x-elite") {
+    options.insert({{"soc_model", "60"}, {"htp_arch", "73"}});
+  } else {
+    options["soc_model"] = "87";
+  }
+  if (layout.has_fused_attention() && !is_prepared) options["op_affinity"] = kAffinityFile;
+  return options;
+}
+
+StatusOr<fs::path> FindProvider(const OptionValues& values) {
+  if (!values.Has(kProvider)) return fs::path();
+  const fs::path given = values.Paths(kProvider).back();
+  std::error_code ignored;
+  const fs::path library = fs::is_directory(given, ignored) ? given / kLibrary : given;
+  if (!fs::is_regular_file(library, ignored)) {
+    return BadInput(
+        kProvider.flag, ": there is no ", PathText(library),
+        "; pip install onnxruntime-qnn, and name the folder onnxruntime_qnn of that package");
+  }
+  return fs::absolute(library);
+}
+
+SessionSetup SetupFor(const fs::path& library, const fs::path& folder, const Layout& layout,
+                      bool is_prepared) {
+  ProviderSetup provider{"QNNExecutionProvider", library, ProviderOptions(layout, is_prepared)};
+  if (const auto affinity = provider.options.find("op_affinity");
+      affinity != provider.options.end())
+    affinity->second = PathText(folder / kAffinityFile);
+  return {.is_serial = true, .provider = std::move(provider)};
+}
+
+StatusOr<std::vector<std::string>> Prepare(const fs::path& library, const fs::path& folder,
+                                           const Layout& layout, const Manifest::Options& names) {
+  const std::set<std::string> before = NamesIn(folder);
+  for (int part = 0; part < layout.parts; ++part) {
+    std::vector<Stage> stages = layout.Stages(names);
+    std::erase_if(stages,
+                  [&](const Stage& stage) { return !stage.is_for_npu() || stage.part != part; });
+    ABSL_RETURN_IF_ERROR(
+        InOwnProcess([&] { return PreparePart(library, folder, layout, stages); }));
+    for (const Stage& stage : stages) {
+      if (!fs::exists(folder / PathFromText(stage.prepared_file())))
+        return CheckFailed("the QNN provider took no node of ", stage.file());
+    }
+  }
+  std::vector<std::string> added;
+  std::ranges::set_difference(NamesIn(folder), before, std::back_inserter(added));
+  return added;
+}
+
+}  // namespace npuc::qnn
