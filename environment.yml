@@ -27,6 +27,7 @@ dependencies:
   - libutf8proc=2.11
   - rapidjson=1.1.0.post20250205
   - mimalloc=3.4
+  - pugixml=1.15
   - openblas=0.3.34
   # Tests
   - catch2=3.16

@@ -1,11 +1,14 @@
 #include "api/compile.h"
 
+#include <absl/strings/str_replace.h>
+
 #include <algorithm>
 #include <set>
 
 #include "api/output_folder.h"
 #include "passes/hooks.h"
 #include "support/json.h"
+#include "support/markup.h"
 #include "support/paths.h"
 #include "support/staged_folder.h"
 #include "targets/registry.h"
@@ -160,7 +163,9 @@ StatusOr<CompileResult> Compile(const CompileOptions& options) {
     ABSL_RETURN_IF_ERROR(Write(*target, build, options));
     for (const WrittenFile& file : build.manifest.files) result.bytes += file.size;
   }
-  result.advice = std::move(build.advice);
+  const std::string folder = options.output.empty() ? "DIR" : ShellWord(PathText(options.output));
+  for (const std::string& line : build.advice)
+    result.advice.push_back(absl::StrReplaceAll(line, {{kBundleFolder, folder}}));
   result.report = std::move(build.report);
   result.verdict = std::move(build.verdict);
   return result;

@@ -6,6 +6,7 @@
 #include <ranges>
 
 #include "support/bytes.h"
+#include "weights/channel_scale.h"
 
 namespace npuc {
 namespace {
@@ -21,6 +22,29 @@ std::vector<float> DampedDiagonal(const Hessian& hessian) {
   const float floor = 0.1F * Median(diagonal) + 1e-9F * std::ranges::max(diagonal);
   for (float& energy : diagonal) energy += share * (energy + floor);
   return diagonal;
+}
+
+// The same as SearchGrids(), for symmetric grids whose scales the solution already holds.
+void RoundToGivenGrids(const BlockProblem& problem, const BlockSolution& solution) {
+  const View targets = problem.targets;
+  Matrix misses(targets.rows, targets.columns);
+  std::ranges::fill(solution.zero_points, 8);
+  for (int64_t j = targets.rows - 1; j >= 0; --j) {
+    const std::span<float> values = solution.steps[j];
+    std::ranges::copy(targets[j], values.begin());
+    const int64_t done = targets.rows - 1 - j;
+    if (done > 0) {
+      Multiply(problem.feedback.Rows(j, 1).Columns(j + 1, done), Form::kPlain,
+               misses.view().Rows(j + 1, done), Form::kPlain, 1, solution.steps.Rows(j, 1));
+    }
+    for (int64_t c = 0; c < targets.columns; ++c) {
+      const float step = NearestStep(values[c] / solution.scales[c]);
+      const float rounded = step * solution.scales[c];
+      solution.losses[c] += problem.costs[j] * (values[c] - rounded) * (values[c] - rounded);
+      misses[j][c] = targets[j][c] - rounded;
+      values[c] = step;
+    }
+  }
 }
 
 }  // namespace
@@ -72,6 +96,21 @@ std::vector<float> Solver::own_energies() const {
   return own;
 }
 
+// A channel counts by its energy, as the weights see it behind their factors.
+std::vector<float> Solver::ScalesOfColumns(View weights, std::span<const float> factors) const {
+  std::vector<float> importance(weights.rows);
+  const float strongest = std::ranges::max(energies_);
+  for (int64_t i = 0; i < weights.rows; ++i)
+    importance[i] = energies_[i] / strongest / (factors[i] * factors[i]);
+  std::vector<float> scales(weights.columns);
+  std::vector<float> column(weights.rows);
+  for (int64_t c = 0; c < weights.columns; ++c) {
+    for (int64_t i = 0; i < weights.rows; ++i) column[i] = weights[i][c];
+    scales[c] = ChannelScale(column, importance);
+  }
+  return scales;
+}
+
 RoundedColumns Solver::Round(View weights, std::span<const float> factors) const {
   const int64_t k = weights.rows;
   const int64_t n = weights.columns;
@@ -83,6 +122,8 @@ RoundedColumns Solver::Round(View weights, std::span<const float> factors) const
   Matrix steps(format_.size, n);
   Matrix feedback(format_.size, format_.size);
   std::vector<float> costs(format_.size);
+  const std::vector<float> given =
+      format_.is_channel_wise ? ScalesOfColumns(weights, factors) : std::vector<float>();
   for (const auto [index, first, size] : std::views::reverse(blocks_)) {
     const std::span<const int64_t> channels = std::span(channels_).subspan(first, size);
     const View columns = lower_.view().Columns(first, size);
@@ -105,8 +146,10 @@ RoundedColumns Solver::Round(View weights, std::span<const float> factors) const
     }
 
     const std::span<float> scales = rounded.scales[index];
-    SearchGrids({target, feedback.view(), costs, format_.is_symmetric},
-                {steps.view(), scales, rounded.zero_points[index], rounded.losses});
+    std::ranges::copy(given, scales.begin());
+    (format_.is_channel_wise ? RoundToGivenGrids : SearchGrids)(
+        {target, feedback.view(), costs, format_.is_symmetric},
+        {steps.view(), scales, rounded.zero_points[index], rounded.losses});
     for (int64_t j = 0; j < size; ++j) {
       std::ranges::copy(steps[j], rounded.steps[channels[j]].begin());
       const float inverse = 1 / factors[channels[j]];

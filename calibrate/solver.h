@@ -45,6 +45,7 @@ class Solver {
 
   void Arrange();
   bool TryToFactor(const Hessian& hessian);
+  std::vector<float> ScalesOfColumns(View weights, std::span<const float> factors) const;
 
   BlockFormat format_;
   std::vector<float> energies_;

@@ -86,7 +86,8 @@ void AddQuantization(const Report& report, Page& page) {
   if (report.quantized.empty()) return;
   std::string line = StrCat("quantized ", Plural(report.quantized.size(), "weight tensor"), " to ",
                             report.bits, " bits, ",
-                            report.block_size > 0      ? StrCat("in blocks of ", report.block_size)
+                            report.is_channel_wise     ? "with one scale for each channel"
+                            : report.block_size > 0    ? StrCat("in blocks of ", report.block_size)
                             : report.palette_group > 0 ? StrCat("with a palette for each ",
                                                                 report.palette_group, " channels")
                                                        : "with one palette each");

@@ -30,6 +30,7 @@ struct Manifest {
     bool requantize = false;
     int64_t block_size = 0;
     bool symmetric = false;
+    bool channel_wise = false;
     std::vector<std::string> keep_float = {};
     std::string embedding = "float";
     std::optional<CalibrationRecord> calibration = {};

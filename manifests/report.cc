@@ -54,6 +54,7 @@ static Json DescribeQuantization(const Report& report) {
   return {{"lossy", true},
           {"bits", report.bits},
           {"block_size", report.block_size},
+          {"channel_wise", report.is_channel_wise},
           {"palette_group", report.palette_group},
           {"tensors", tensors}};
 }
@@ -154,6 +155,7 @@ static Report Decode(const Json& json) {
   if (quantization.is_null()) return report;
   report.bits = quantization.at("bits");
   report.block_size = quantization.at("block_size");
+  report.is_channel_wise = quantization.value("channel_wise", false);
   report.palette_group = quantization.value("palette_group", 0);
   for (const Json& each : quantization.at("tensors")) {
     const Json& given = each.at("relative_error");

@@ -52,6 +52,8 @@ struct Report {
   // How the `quantized` matrices are stored: in blocks, or else with a palette for so many rows.
   int bits = 4;
   int64_t block_size = 0;
+  // Whether all blocks of an output channel have one scale.
+  bool is_channel_wise = false;
   int64_t palette_group = 0;
   std::vector<QuantizedWeights> quantized;
   std::vector<std::string> warnings;

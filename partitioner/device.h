@@ -81,6 +81,9 @@ class DeviceSupport {
   // The block size to quantize these K x N matrices in, if the user has not chosen.
   virtual int64_t ChooseBlockSize(std::span<const Ints> /*matrices*/) const { return 32; }
 
+  // Whether the target itself says which weights that came quantized need --requantize.
+  virtual bool JudgesQuantizedWeights() const { return false; }
+
   // Whether an Add behind the matmul should stay a node, rather than become the matmul's bias.
   virtual bool KeepsBiasApart(const op::MatMulNBits& /*matmul*/) const { return false; }
 

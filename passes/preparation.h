@@ -10,6 +10,8 @@ inline constexpr int64_t kLongestByDefault = 4096;
 // The inputs of the prepare passes, besides the graph. The manifest records them, so that
 // validation can repeat the passes.
 struct Preparation {
+  BlockFormat format() const { return {block_size, is_symmetric, is_channel_wise}; }
+
   // The longest sequence, which a plain export does not state. Rotary tables get so many rows, and
   // masks are tried up to it.
   int64_t positions = kLongestByDefault;
@@ -21,6 +23,9 @@ struct Preparation {
   // 0 lets the quantizer choose.
   int64_t block_size = 0;
   bool is_symmetric = false;
+  bool is_channel_wise = false;
+  // Whether the scales of an int8 table must be exact in fp16, as those of 4-bit blocks always are.
+  bool needs_fp16_scales = false;
   // Regular expressions for the matrices that stay float.
   std::vector<std::string> keep_float = {};
   // "float", "int8" or "int4".

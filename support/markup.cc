@@ -1,7 +1,12 @@
 #include "support/markup.h"
 
+#include <absl/strings/ascii.h>
+#include <absl/strings/match.h>
 #include <absl/strings/str_replace.h>
 
+#include <algorithm>
+
+#include "support/status.h"
 #include "support/text.h"
 
 namespace npuc {
@@ -23,6 +28,15 @@ std::string MarkdownText(std::string_view text) {
     result += letter == '\n' ? ' ' : letter;
   }
   return result;
+}
+
+std::string ShellWord(std::string_view path) {
+  const std::string word = StrCat(path.starts_with('-') ? "./" : "", path);
+  const auto is_plain = [](char c) {
+    return absl::ascii_isalnum(c) || absl::StrContains("_-./+", c);
+  };
+  if (std::ranges::all_of(word, is_plain)) return word;
+  return StrCat("'", absl::StrReplaceAll(word, {{"'", "'\\''"}}), "'");
 }
 
 std::string ScriptJson(std::string_view json) {

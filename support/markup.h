@@ -9,6 +9,8 @@ namespace npuc {
 std::string XmlText(std::string_view text);
 // Escapes text for Markdown. Newlines become spaces, so the result also fits in a table cell.
 std::string MarkdownText(std::string_view text);
+// A path as one word of a POSIX shell, which no program takes for an option.
+std::string ShellWord(std::string_view path);
 // Escapes JSON for an HTML <script> element, which a "</script>" in a string would otherwise end.
 std::string ScriptJson(std::string_view json);
 

@@ -38,6 +38,8 @@ struct BuildOptions {
   OptionValues values = {};
 };
 
+inline constexpr std::string_view kBundleFolder = "{bundle}";
+
 // A bundle that is planned to the last byte, though no weight has been read.
 struct Build {
   // A file that a library writes, so that its bytes are not known beforehand.
@@ -63,6 +65,7 @@ struct Build {
   std::vector<Archive> archives;
   Derivation derive;
   // Lines for the user that the report has no place for, such as how to repeat a choice.
+  // kBundleFolder in a line stands for the output folder, quoted for a shell.
   std::vector<std::string> advice;
   // A failed check. The report explains it, and there are no files.
   Status verdict;

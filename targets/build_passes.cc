@@ -126,6 +126,7 @@ StatusOr<Build> RunStrategy(const Strategy& strategy, const BuildOptions& option
   recorded.quantize = preparation.quantize ? "int4" : "none";
   recorded.requantize = preparation.requantize;
   recorded.symmetric = preparation.is_symmetric;
+  recorded.channel_wise = report.is_channel_wise = preparation.is_channel_wise;
   recorded.keep_float = preparation.keep_float;
   recorded.embedding = preparation.embedding;
   recorded.calibration = compilation.calibration;

@@ -4,11 +4,15 @@
 
 namespace npuc {
 
-int64_t DefaultMaxSeqLen(const Source& source, int64_t longest) {
+int64_t DefaultMaxSeqLen(Source& source, int64_t longest) {
   // A shorter context would be of no use, so such a model gets its long factors.
   constexpr int64_t kShortestUseful = 256;
   const int64_t before_switch = PositionsBeforeSwitch(source.model, longest);
-  return before_switch >= kShortestUseful ? before_switch : longest;
+  if (before_switch == longest || before_switch < kShortestUseful) return longest;
+  source.warnings.push_back(StrCat("the bundle is for at most ", before_switch,
+                                   " tokens, where the model's rotary tables end or change; for "
+                                   "LongRoPE's long factors, give a larger --max-seq-len"));
+  return before_switch;
 }
 
 Status CheckSimpleOptions(const BuildOptions& options) {

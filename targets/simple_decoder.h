@@ -6,8 +6,9 @@
 
 namespace npuc {
 
-// The longest sequence if --max-seq-len is not given: `longest`, unless LongRoPE switches before.
-int64_t DefaultMaxSeqLen(const Source& source, int64_t longest);
+// The longest sequence if --max-seq-len is not given: `longest`, unless the rotary tables end or
+// change before, as LongRoPE's do. The source then gets a warning.
+int64_t DefaultMaxSeqLen(Source& source, int64_t longest);
 
 // Refuses the options that no such target acts on.
 Status CheckSimpleOptions(const BuildOptions& options);

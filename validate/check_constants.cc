@@ -131,8 +131,10 @@ class NodeComparison {
              source.attributes.Int(name) >= manifest_.options.max_seq_len &&
              manifest_.options.rotary_rows == manifest_.options.max_seq_len;
     }
-    return (name == "axes" || name == "num_outputs") &&
-           ChangesBetweenOpsets(node, exact_.opset(""), bundle_opset_);
+    if (const auto norm = As<op::RmsNorm>(&node); norm && name != "epsilon")
+      return norm->is_over_last_axis() && op::RmsNorm(source).is_over_last_axis();
+    return name == "num_outputs" ||
+           (name == "axes" && ChangesBetweenOpsets(node, exact_.opset(""), bundle_opset_));
   }
 
   Status CompareRotation(const Gqa& gqa, const Gqa& source) {

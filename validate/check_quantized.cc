@@ -19,6 +19,9 @@ constexpr double kLargestMatrixError = 0.3;
 // Calibration moves the error to directions that text seldom takes, but that random inputs do.
 constexpr double kLargestCalibratedError = 0.6;
 
+// Longer than any column, and a multiple of every block size.
+constexpr int64_t kWholeColumn = int64_t{1} << 40;
+
 // A build may have quantized its embedding alone.
 bool HasQuantizedMatrices(const Manifest::Options& built) {
   return std::ranges::count(built.prepared_by, "quantize") > 0;
@@ -45,7 +48,8 @@ class Restorer {
         exact_values_(ValuesByName(*exact.graph)),
         restored_(CopyInFp32(exact)),
         values_(ValuesByName(*restored_.graph)),
-        rule_{manifest.options.block_size, IsRescaled(manifest)},
+        rule_{manifest.options.channel_wise ? kWholeColumn : manifest.options.block_size,
+              IsRescaled(manifest)},
         quantizes_(IsQuantized(manifest)),
         built_(manifest.options),
         options_(options) {}

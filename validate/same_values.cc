@@ -8,6 +8,7 @@
 #include "support/parallel.h"
 #include "weights/matrix_views.h"
 #include "weights/rows.h"
+#include "weights/stored_format.h"
 
 namespace npuc {
 namespace {
@@ -109,8 +110,11 @@ Status CheckSameValues(const Tensor& stored, const Tensor& source) {
     return CheckFailed("it is ", ToString(stored.dims()), ", not ", ToString(source.dims()));
   if (!IsActivationType(stored.dtype()) || !IsActivationType(source.dtype()))
     return CheckSameBytes(stored, source);
-  const float precision = PrecisionOf(stored.dtype());
-  const float least = stored.dtype() == DType::kFloat16 ? kLeastHalf : 0;
+  // A target that reads its fp16 weights back may have widened them.
+  const DType in_file =
+      StoredFormat(stored) == Name(DType::kFloat16) ? DType::kFloat16 : stored.dtype();
+  const float precision = PrecisionOf(in_file);
+  const float least = in_file == DType::kFloat16 ? kLeastHalf : 0;
   for (int64_t first = 0; first < count; first += kBandElements) {
     const Tensor given = stored.Slice(first, std::min(kBandElements, count - first));
     const Tensor wanted = source.Slice(first, given.element_count());

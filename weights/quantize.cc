@@ -6,8 +6,9 @@
 #include "support/half.h"
 #include "weights/band_cache.h"
 #include "weights/cast.h"
+#include "weights/channel_scale.h"
 #include "weights/matrix_views.h"
-#include "weights/quantize_blocks.h"
+#include "weights/rows.h"
 
 namespace npuc {
 namespace {
@@ -36,13 +37,13 @@ struct Band {
 
 class Quantizer {
  public:
-  Quantizer(const Tensor& matrix, int64_t block_size, bool is_symmetric)
+  Quantizer(const Tensor& matrix, BlockFormat format)
       : k_(matrix.dims()[0]),
         n_(matrix.dims()[1]),
-        block_size_(block_size),
-        blocks_(CeilDiv(k_, block_size)),
-is_symmetric_(is_symmetric),
-        is_by_column_(IsTransposed(matrix)),
+        block_size_(format.size),
+        blocks_(CeilDiv(k_, format.size)),
+        format_(format),
+        is_by_column_(IsTransposed(matrix) || format.is_channel_wise),
         source_(CastFinite(is_by_column_ ? Transposed(matrix) : matrix, DType::kFloat32)),
         band_columns_(is_by_column_ ? 64 : 512),
         sums_(CeilDiv(n_, band_columns_)) {}
@@ -78,7 +79,9 @@ is_symmetric_(is_symmetric),
     for (const Part part : {kQuants, kScales, kZeroPoints})
       band.parts[part].resize(band.columns * RowBytes(part));
     band.zero_points.resize(band.columns * blocks_);
-    ABSL_RETURN_IF_ERROR(is_by_column_ ? FillByColumn(band) : FillByRow(band));
+    ABSL_RETURN_IF_ERROR(format_.is_channel_wise ? FillChannels(band)
+                         : is_by_column_         ? FillByColumn(band)
+                                                 : FillByRow(band));
     PackZeroPoints(band);
     BandCache::Band result;
     for (const Part part : {kQuants, kScales, kZeroPoints}) {
@@ -104,7 +107,7 @@ is_symmetric_(is_symmetric),
                                         std::span(values).subspan(column * padded, at_once * k_)));
       }
       for (int64_t first = 0; first < columns * blocks_; first += kBlockGroup) {
-        QuantizeConsecutive(&values[first * block_size_], {block_size_, is_symmetric_}, group);
+        QuantizeConsecutive(&values[first * block_size_], format_, group);
         Store(group, std::min(kBlockGroup, columns * blocks_ - first), left * blocks_ + first, 1,
               band);
       }
@@ -129,9 +132,33 @@ is_symmetric_(is_symmetric),
                        std::span(values).subspan(row * pitch, at_once * band.columns)));
       }
       for (int64_t left = 0; left < band.columns; left += kBlockGroup) {
-        QuantizeSideBySide(&values[left], {block_size_, is_symmetric_}, pitch, group);
+        QuantizeSideBySide(&values[left], format_, pitch, group);
         Store(group, std::min(kBlockGroup, band.columns - left), left * blocks_ + block, blocks_,
               band);
+      }
+    }
+    return OkStatus();
+  }
+
+  Status FillChannels(Band& band) const {
+    std::vector<float> values(blocks_ * block_size_);
+    uint8_t* pair = band.parts[kQuants].data();
+    for (int64_t column = 0; column < band.columns; ++column) {
+      ABSL_RETURN_IF_ERROR(ReadFloats((band.first + column) * k_, std::span(values).first(k_)));
+      const float scale = ChannelScale(values);
+      std::ranges::fill(
+          ElementsIn<uint16_t>(band.parts[kScales]).subspan(column * blocks_, blocks_),
+          FloatToBf16(scale));
+      const auto quantize = [&](float weight) {
+        const float step = NearestStep(weight / scale);
+        const double miss = weight - step * scale;
+        band.squared_error += miss * miss;
+        band.squared_size += double{weight} * weight;
+        return static_cast<int>(step) + 8;
+      };
+      for (size_t i = 0; i < values.size(); i += 2) {
+        const int low = quantize(values[i]);
+        *pair++ = low | quantize(values[i + 1]) << 4;
       }
     }
     return OkStatus();
@@ -180,7 +207,7 @@ is_symmetric_(is_symmetric),
   int64_t n_;
   int64_t block_size_;
   int64_t blocks_;
-  bool is_symmetric_;
+  BlockFormat format_;
   bool is_by_column_;
   Tensor source_;
   // By row, each line of a band takes a read of its own, so bands are wide.
@@ -216,8 +243,9 @@ bool IsYetToBeQuantized(const Tensor& tensor) {
   return dynamic_cast<const QuantizedPart*>(&tensor.recipe()) != nullptr;
 }
 
-Quantization Quantize(const Tensor& matrix, int64_t block_size, DType scale_dtype, bool is_symmetric) {
-  const auto quantizer = std::make_shared<Quantizer>(matrix, block_size, is_symmetric);
+Quantization Quantize(const Tensor& matrix, BlockFormat format, DType scale_dtype) {
+  const int64_t block_size = format.size;
+  const auto quantizer = std::make_shared<Quantizer>(matrix, format);
   const auto part = [&](Part which, DType dtype, Tensor::Dims dims) {
     return Tensor(dtype, std::move(dims), std::make_shared<QuantizedPart>(quantizer, which));
   };
@@ -229,7 +257,9 @@ Quantization Quantize(const Tensor& matrix, int64_t block_size, DType scale_dtyp
            .block_size = block_size,
            .quants = part(kQuants, DType::kUint8, {n, blocks, block_size / 2}),
            .scales = CastFinite(part(kScales, DType::kBfloat16, {n, blocks}), scale_dtype),
-           .zero_points = is_symmetric ? std::nullopt : std::optional(part(kZeroPoints, DType::kUint8, {n, CeilDiv(blocks, 2)}))},
+           .zero_points = format.is_symmetric ? std::nullopt
+                                              : std::optional(part(kZeroPoints, DType::kUint8,
+                                                                   {n, CeilDiv(blocks, 2)}))},
           [quantizer] { return quantizer->RelativeError(); }};
 }
 

@@ -23,6 +23,6 @@ bool IsYetToBeQuantized(const Tensor& tensor);
 
 // A K x N matrix of floats, lazily as 4-bit blocks. Each block gets the range with
 // the least squared error among several, and a scale that bf16 and fp16 both hold exactly.
-Quantization Quantize(const Tensor& matrix, int64_t block_size, DType scale_dtype, bool is_symmetric = false);
+Quantization Quantize(const Tensor& matrix, BlockFormat format, DType scale_dtype);
 
 }  // namespace npuc

@@ -15,6 +15,8 @@ struct BlockFormat {
   int64_t size;
   // Whether every zero point is 8, and so none is stored. A scale may then be negative.
   bool is_symmetric = false;
+  // Whether all blocks of a column have the same scale. Only for symmetric blocks.
+  bool is_channel_wise = false;
 };
 
 struct QuantizedGroup {

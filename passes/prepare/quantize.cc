@@ -51,8 +51,8 @@ class Quantizer {
         const Tensor matrix = candidate.factor == 1
                                   ? floats
                                   : Scaled(CastFinite(floats, DType::kFloat32), candidate.factor);
-        operands = AddOperands(candidate, Quantize(matrix, preparation_.block_size,
-                                                   TypeOf(candidate), preparation_.is_symmetric));
+        operands =
+            AddOperands(candidate, Quantize(matrix, preparation_.format(), TypeOf(candidate)));
       }
       Replace(candidate, operands);
     }
@@ -63,8 +63,7 @@ class Quantizer {
     for (const Candidate& each : candidates) matmuls.push_back({each.node, each.factor});
     ABSL_ASSIGN_OR_RETURN(
         Calibration calibration,
-        preparation_.calibrator(context_.model(), matmuls,
-                                {preparation_.block_size, preparation_.is_symmetric}));
+        preparation_.calibrator(context_.model(), matmuls, preparation_.format()));
     ABSL_RETURN_IF_ERROR(FoldChannelScales(context_.graph(), calibration.record.channel_scales));
     for (size_t i = 0; i < candidates.size(); ++i) {
       Tensor& scales = calibration.matrices[i].matrix.scales;
@@ -166,7 +165,7 @@ Status QuantizeWeights(PassContext& context) {
     std::optional<ConstantMatrix> matrix = MatrixOf(*node);
     if (!matrix || matrix->floats.element_count() == 0) continue;
     if (!(matrix->is_quantized ? preparation.requantize : preparation.quantize)) {
-      unfit += matrix->is_quantized ? 1 : 0;
+      unfit += matrix->is_quantized && !context.device().JudgesQuantizedWeights() ? 1 : 0;
       continue;
     }
     if (matrix->floats.dims()[0] < kFewestRows) {
@@ -199,7 +198,9 @@ Status QuantizeWeights(PassContext& context) {
   if (preparation.embedding == "float") {
     for (Node* node : context.graph().nodes()) NarrowDecodedTable(*node, context);
   }
-  context.Warn(StrCat("quantizing to 4 bits in blocks of ", preparation.block_size,
+  context.Warn(StrCat("quantizing to 4 bits ",
+                      preparation.is_channel_wise ? "with one scale for each channel"
+                                                  : StrCat("in blocks of ", preparation.block_size),
                       " is lossy; report.json gives each matrix's error"));
   return OkStatus();
 }

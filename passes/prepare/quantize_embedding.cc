@@ -2,6 +2,7 @@
 // Gather(table, tokens)  ->  GatherBlockQuantized(quants, tokens, scales, zero points)  for int4
 #include "ir/ops.h"
 #include "passes/edits.h"
+#include "weights/cast.h"
 #include "weights/int8_rows.h"
 #include "weights/matrix_views.h"
 
@@ -51,9 +52,13 @@ class TableQuantizer {
         dtype_(RowsOf(lookup).type.dtype) {}
 
   Value* InInt8() {
-    const auto [values, scales] = RoundRowsToInt8(table_, dtype_);
+    const auto [values, scales] = RoundRowsToInt8(
+        table_, context_.preparation().needs_fp16_scales ? DType::kFloat16 : dtype_);
     Value* rows = builder_.Add("Gather", {Constant(".quants", values), tokens_});
-    Value* factors = builder_.Add("Gather", {Constant(".scales", scales), tokens_});
+    Value* factors = builder_.Add(
+        "Gather",
+        {Constant(".scales", scales.dtype() == dtype_ ? scales : CastFinite(scales, dtype_)),
+         tokens_});
     return builder_.Add("Mul", {builder_.Cast(rows, dtype_), factors});
   }
 
@@ -85,7 +90,7 @@ class TableQuantizer {
   }
 
   QuantizedMatrix Blocks(int64_t block_size, bool is_symmetric) const {
-    return Quantize(Transposed(table_), block_size, dtype_, is_symmetric).matrix;
+    return Quantize(Transposed(table_), {block_size, is_symmetric}, dtype_).matrix;
   }
 
   // Whether the node is a head whose operands are the table's own blocks. The bytes decide, since a

@@ -152,9 +152,6 @@ class Interface {
       }
       node.SetInput(Gqa::kKeyLengths, lengths.last);
       node.SetInput(Gqa::kTotalLength, lengths.total);
-      // A window that spans the longest sequence never hides a key.
-      if (node.attributes.Int("local_window_size") >= context_.preparation().max_seq_len)
-        node.attributes.Set("local_window_size", -1);
     }
     graph_.SetOutputs(outputs);
     graph_.EraseUnread(graph_.nodes());
@@ -173,6 +170,17 @@ class Interface {
   std::map<std::string, Value*> holders_;
 };
 
+// A runtime makes an initializer of each Constant node anyway.
+void HoistConstants(Graph& graph) {
+  for (const Node* node : graph.nodes()) {
+    const std::optional<Tensor> data =
+        node->IsAnyOf({"Constant"}) ? node->output()->constant() : std::nullopt;
+    if (data)
+      ReplaceAndSweep(*node->output(),
+                      *graph.AddConstant(graph.UniqueValueName("constant"), *data));
+  }
+}
+
 Status SettleInterface(PassContext& context) {
   Graph& graph = context.graph();
   const StatusOr<Value*> logits = FindLogits(graph);
@@ -180,6 +188,7 @@ Status SettleInterface(PassContext& context) {
   if (KeepOnly(**logits, graph)) context.Warn("the bundle gives no outputs but logits and caches");
   ABSL_RETURN_IF_ERROR(RequireTokensAndAttention(graph));
   if (!context.layers().has_head) return Uncovered("it has no head that gives logits");
+  HoistConstants(graph);
   return Interface(context).Settle(**logits);
 }
 

@@ -10,8 +10,8 @@
 #include "targets/coreml/npy_file.h"
 #include "targets/coreml/options.h"
 #include "targets/coreml/package_files.h"
-#include "targets/coreml/weights/bit_fields.h"
 #include "targets/coreml/weights/palettes.h"
+#include "weights/bit_fields.h"
 #include "weights/cast.h"
 #include "weights/dequantize.h"
 

@@ -8,7 +8,6 @@
 #include "partitioner/placement.h"
 #include "passes/simple/simple_decoder.h"
 #include "support/paths.h"
-#include "targets/qnn/passes/passes.h"
 
 namespace npuc::qnn {
 namespace {
@@ -104,11 +103,7 @@ Schedule Bundle::ScheduleFor(const Graph& graph, const Prompt& prompt) const {
   return schedule;
 }
 
-// Softmax gives at most 1, and the other operators that are left out only move their inputs.
-bool Bundle::IsInFp16(const Node& node) const {
-  return on_npu_.contains(node.name) && !MasksScores(node) &&
-         !node.IsAnyOf({"Reshape", "ScatterND", "Softmax", "Transpose"});
-}
+bool Bundle::IsInFp16(const Node& node) const { return on_npu_.contains(node.name); }
 
 std::vector<State> EmptyCaches(const Graph& graph, int64_t capacity) {
   std::vector<State> states;

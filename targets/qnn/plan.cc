@@ -21,8 +21,9 @@ struct Lengths {
 
 // The runtime pads a prompt to whole windows, and the padding counts towards the longest sequence.
 StatusOr<Lengths> ChooseLengths(Source& source, const BuildOptions& options, int64_t positions) {
-  const int64_t wanted = options.max_seq_len.value_or(
-      DefaultMaxSeqLen(source, std::min(positions, kLongestByDefault)));
+  const int64_t wanted = options.max_seq_len
+                             ? *options.max_seq_len
+                             : DefaultMaxSeqLen(source, std::min(positions, kLongestByDefault));
   int64_t prefill = *options.values.Integer(kPrefillLength);
   if (!options.values.Has(kPrefillLength) && wanted < 2 * prefill) {
     prefill = std::max(wanted / 2, kPrefillLength.least);

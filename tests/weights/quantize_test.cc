@@ -19,7 +19,7 @@ Tensor Weights(int64_t k, int64_t n) {
 }
 
 std::string AllThatIsWritten(const Tensor& matrix, int64_t block_size) {
-  const auto [quantized, error] = Quantize(matrix, block_size, DType::kFloat16);
+  const auto [quantized, error] = Quantize(matrix, {block_size}, DType::kFloat16);
 
   std::string bytes;
   for (const Tensor& part : {quantized.quants, quantized.scales, *quantized.zero_points})
@@ -39,7 +39,7 @@ TEST_CASE("every vector target quantizes to the same bytes, and finds the same e
 }
 
 TEST_CASE("there is no error until the whole matrix has been quantized") {
-  const auto [quantized, error] = Quantize(Weights(64, 600), 32, DType::kFloat32);
+  const auto [quantized, error] = Quantize(Weights(64, 600), {32}, DType::kFloat32);
   std::array<uint8_t, 1> byte{};
   REQUIRE(quantized.quants.Read(0, byte).ok());
   CHECK(!error());

@@ -3,7 +3,7 @@
 #include <numeric>
 
 #include "passes/matrices.h"
-#include "targets/coreml/weights/bit_fields.h"
+#include "weights/bit_fields.h"
 #include "weights/cast.h"
 #include "weights/matrix_views.h"
 #include "weights/stored_format.h"

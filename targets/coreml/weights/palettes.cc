@@ -4,9 +4,9 @@
 #include <cmath>
 
 #include "support/half.h"
-#include "targets/coreml/weights/bit_fields.h"
 #include "targets/coreml/weights/kmeans.h"
 #include "weights/band_cache.h"
+#include "weights/bit_fields.h"
 #include "weights/matrix_views.h"
 #include "weights/rows.h"
 

@@ -50,6 +50,9 @@ Status FixCaches(PassContext& context) {
       past->type = past->type.WithDim(0, 1).WithDim(2, context.preparation().max_seq_len);
       PresentOf(*node, half)->type = past->type;
     }
+    // A window that spans the whole cache never hides a key.
+    if (node->attributes.Int("local_window_size") >= context.preparation().max_seq_len)
+      node->attributes.Set("local_window_size", -1);
     // The provider refuses smooth_softmax, even where it is 0.
     DropSpelledOutDefaults(*node);
     context.Count();

@@ -12,7 +12,4 @@ inline constexpr std::string_view kPlainAttention = "qnn_plain_attention";
 // Each token's position, as int64 [1, sequence]. The runtime would feed a value named position_ids.
 inline constexpr std::string_view kTokenPositionsName = "token_positions";
 
-// Whether the node adds the mask to an attention's scores, whose results are meant to be far out.
-bool MasksScores(const Node& node);
-
 }  // namespace npuc::qnn

@@ -128,9 +128,4 @@ const Registered kPass({std::string(kPlainAttention),
 
 }  // namespace
 
-bool MasksScores(const Node& node) {
-  const Node* reader = As<op::Add>(&node) ? SoleReader(*node.output()) : nullptr;
-  return reader && reader->IsAnyOf({"Softmax"});
-}
-
 }  // namespace npuc::qnn

@@ -30,7 +30,7 @@ TEST_CASE("threads that share a matrix's palettes and blocks write what one thre
   const Tensor matrix = SeededMatrix(256, 512, 200);
   const auto write = [&](int threads) {
     const Palettes palettes = Palettize(Transposed(matrix), 4, 64).palettes;
-    const QuantizedMatrix blocks = Quantize(matrix, 32, DType::kFloat16).matrix;
+    const QuantizedMatrix blocks = Quantize(matrix, {32}, DType::kFloat16).matrix;
     std::vector<FileLayout> files;
     for (const Tensor& tensor :
          {palettes.indices, palettes.entries, palettes.indices, blocks.quants, blocks.scales})

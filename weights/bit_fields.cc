@@ -1,4 +1,4 @@
-#include "targets/coreml/weights/bit_fields.h"
+#include "weights/bit_fields.h"
 
 #include <cstring>
 

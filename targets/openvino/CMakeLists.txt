@@ -1,0 +1,2 @@
+find_package(pugixml CONFIG REQUIRED)
+npuc_library(target_openvino npuc_targets PRIVATE pugixml::pugixml)

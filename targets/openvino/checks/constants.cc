@@ -1,0 +1,128 @@
+#include "targets/openvino/checks/constants.h"
+
+#include "passes/edits.h"
+#include "passes/simple/simple_decoder.h"
+#include "passes/simple/stepper.h"
+#include "passes/tables.h"
+#include "targets/openvino/ir/weight_forms.h"
+#include "targets/openvino/passes/frequencies.h"
+#include "validate/decoder_graph.h"
+#include "validate/same_values.h"
+#include "validate/stored_tables.h"
+#include "weights/stored_format.h"
+
+namespace npuc::openvino {
+namespace {
+
+// The producer of each layer's operand in turn. Null unless all have the given types.
+const Node* Follow(const Node* layer,
+                   std::initializer_list<std::pair<int, std::string_view>> path) {
+  for (const auto& [slot, type] : path)
+    layer = layer ? LayerBehind(layer->input(slot), type) : nullptr;
+  return layer;
+}
+
+// The Select that masks the scores, if the layer is attention or the Softmax of spelled-out
+// attention.
+const Node* MaskOf(const Node& layer) {
+  if (layer.op_type == "ScaledDotProductAttention") return Follow(&layer, {{3, "Select"}});
+  return layer.op_type == "Softmax" ? Follow(&layer, {{0, "Add"}, {1, "Select"}}) : nullptr;
+}
+
+int64_t WindowOf(const Node& mask) {
+  const Node* limit = Follow(&mask, {{0, "Greater"}, {1, "Subtract"}});
+  const Tensor* window = limit ? limit->input(1)->initializer() : nullptr;
+  const Ints values = window ? window->SmallInts().value_or(Ints()) : Ints();
+  return values.size() == 1 && values[0] < INT64_MAX ? values[0] + 1 : -1;
+}
+
+void CompareWindows(const Graph& ir, const Graph& decoder, std::vector<Failure>& failures) {
+  const std::vector<Node*> attentions = AttentionsOf(decoder);
+  size_t index = 0;
+  for (const Node* layer : ir.nodes()) {
+    const Node* mask = MaskOf(*layer);
+    if (!mask || index == attentions.size()) continue;
+    const int64_t expected = attentions[index++]->attributes.Int("local_window_size", -1);
+    if (WindowOf(*mask) != expected) {
+      failures.push_back(
+          {StrCat("its window is ", WindowOf(*mask), ", but the source's is ", expected),
+           layer->name});
+    }
+  }
+}
+
+// The table that a Cos, a Sin or a lookup by position stands for.
+std::optional<Tensor> RotaryTableOf(const Node& layer, int64_t positions) {
+  if (layer.op_type == "Gather" && layer.input(1)->name() == kPositionsName) {
+    const auto table = WeightForm::Behind(layer.input(0));
+    return table && !table->scales ? std::optional(table->tensor()) : std::nullopt;
+  }
+  if (layer.op_type != "Cos" && layer.op_type != "Sin") return std::nullopt;
+  const Value* first = layer.input(0);
+  while (first->producer()) first = first->producer()->input(0);
+  const auto frequencies =
+      first->initializer() ? first->initializer()->SmallFloats() : std::nullopt;
+  if (!frequencies || frequencies->empty() || layer.output()->uses().empty()) return std::nullopt;
+  const Node& reader = *layer.output()->uses()[0].node;
+  const float scale = reader.op_type == "Multiply" ? ScalarOf(reader.input(1)).value_or(1) : 1;
+  const RotaryTables tables = MakeRotaryTables(*frequencies, scale, positions, DType::kFloat32);
+  return layer.op_type == "Cos" ? tables.cos : tables.sin;
+}
+
+// A layer with another layer's table fails the comparison of activations.
+void CompareRotations(const Graph& ir, const Graph& decoder, int64_t positions,
+                      std::vector<Failure>& failures) {
+  std::vector<Tensor> stored;
+  for (const Node* layer : ir.nodes()) {
+    if (const std::optional<Tensor> table = RotaryTableOf(*layer, positions))
+      stored.push_back(*table);
+  }
+  std::set<const Value*> seen;
+  for (const Node* node : decoder.nodes()) {
+    const std::optional<RotaryOperands> operands = RotaryOperands::Of(*node);
+    if (!operands) continue;
+    for (const Value* table : {operands->cos, operands->sin}) {
+      const std::optional<Tensor> source = table ? table->constant() : std::nullopt;
+      if (!source || source->dims().size() != 2 || !seen.insert(table).second) continue;
+      const auto agrees = [&](const Tensor& ours) {
+        return TablesAgree(ours, *source, std::min(positions, source->dims()[0])).value_or(false);
+      };
+      if (std::ranges::none_of(stored, agrees))
+        failures.push_back({StrCat("no rotation of the IR gives the table '", table->name(), "'")});
+    }
+  }
+}
+
+void CompareQuantizedTables(const Graph& in_onnx, const Graph& decoder,
+                            std::vector<Failure>& failures) {
+  const ValueMap values = ValuesByName(in_onnx);
+  for (const Node* node : decoder.nodes()) {
+    const auto source = As<op::GatherBlockQuantized>(node) ? DequantizedTable(*node) : std::nullopt;
+    if (!source) continue;
+    // A cast behind the lookup has given the rows its name.
+    const Node* reader = SoleReader(*node->output());
+    const auto found = values.find((reader && IsCast(*reader) ? reader : node)->output()->name());
+    if (found == values.end() || !found->second->producer()) continue;
+    const Node& rows = *found->second->producer();
+    const Node* lookup = rows.input(0)->producer();
+    const std::optional<Tensor> ours = !lookup ? std::nullopt
+                                       : As<op::GatherBlockQuantized>(lookup)
+                                           ? DequantizedTable(*lookup)
+                                           : TableOf(*lookup);
+    const Status status = ours ? CheckSameValues(WithStoredFormat(*ours, "f16"), *source)
+                               : CheckFailed("it has none");
+    if (!status.ok())
+      failures.push_back({StrCat("its table is not the source's: ", status.message()), rows.name});
+  }
+}
+
+}  // namespace
+
+void CompareConstants(const Graph& ir, const Graph& in_onnx, const Graph& decoder,
+                      int64_t positions, std::vector<Failure>& failures) {
+  CompareWindows(ir, decoder, failures);
+  CompareRotations(ir, decoder, positions, failures);
+  CompareQuantizedTables(in_onnx, decoder, failures);
+}
+
+}  // namespace npuc::openvino

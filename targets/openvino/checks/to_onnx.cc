@@ -1,0 +1,247 @@
+#include "targets/openvino/checks/to_onnx.h"
+
+#include <absl/container/flat_hash_map.h>
+#include <absl/strings/numbers.h>
+
+#include <numeric>
+
+#include "ir/decoder_forms.h"
+#include "ir/infer_types.h"
+#include "passes/simple/simple_decoder.h"
+#include "targets/openvino/checks/weights_to_onnx.h"
+#include "targets/openvino/ir/reader.h"
+
+namespace npuc::openvino {
+namespace {
+
+using Values = std::vector<Value*>;
+
+StatusOr<Ints> IntegersOf(const Value* value) {
+  const std::optional<Ints> ints =
+      value->initializer() ? value->initializer()->SmallInts() : std::nullopt;
+  if (!ints || ints->empty()) return BadInput("'", value->name(), "' is no constant of integers");
+  return *ints;
+}
+
+StatusOr<int64_t> AxisOf(const Node& layer) {
+  int64_t axis = 0;
+  if (!absl::SimpleAtoi(layer.attributes.String("axis"), &axis))
+    return BadInput("its axis is no integer");
+  return axis;
+}
+
+// Whether an attribute that has only two values has the first.
+StatusOr<bool> Is(const Node& layer, std::string_view key, std::string_view first = "true",
+                  std::string_view second = "false") {
+  const std::string_view given = layer.attributes.String(key);
+  if (given != first && given != second) return BadInput("its ", key, " is '", given, "'");
+  return given == first;
+}
+
+bool IsScalar(const Value* value, float expected) {
+  return value->type.rank() == 0 && ScalarOf(value) == expected;
+}
+
+struct RmsNorm {
+  // gain * (x * (1 / Sqrt(ReduceMean(x^2) + epsilon)))
+  static std::optional<RmsNorm> EndingAt(const Node& layer) {
+    const auto behind = [](const Node* node, int slot, std::string_view type) {
+      return node ? LayerBehind(node->input(slot), type) : nullptr;
+    };
+    const Node* normed = layer.op_type == "Multiply" ? behind(&layer, 1, "Multiply") : nullptr;
+    const Node* inverse = behind(normed, 1, "Divide");
+    const Node* sum = behind(behind(inverse, 1, "Sqrt"), 0, "Add");
+    const Node* mean = behind(sum, 0, "ReduceMean");
+    const Node* square = behind(mean, 0, "Power");
+    if (!square || square->input(0) != normed->input(0) || !IsScalar(square->input(1), 2) ||
+        !IsScalar(inverse->input(0), 1) || !ScalarOf(sum->input(1)) ||
+        IntegersOf(mean->input(1)).value_or(Ints()) != Ints{-1} ||
+        mean->attributes.String("keep_dims") != "true" || !layer.input(0)->initializer()) {
+      return std::nullopt;
+    }
+    return RmsNorm{normed->input(0), layer.input(0), *ScalarOf(sum->input(1))};
+  }
+
+  const Value* x;
+  const Value* gain;
+  float epsilon;
+};
+
+class Converter {
+ public:
+  explicit Converter(int64_t block_size) : block_size_(block_size) {}
+
+  StatusOr<Model> Convert(const Graph& ir) && {
+    model_.SetOpset("", kOpset);
+    for (const Value* input : ir.inputs())
+      values_[input] = graph().AddInput(input->name(), input->type);
+    for (const Node* layer : ir.nodes())
+      ABSL_RETURN_IF_ERROR(Within(Add(*layer), Describe(*layer)));
+    for (const Value* output : ir.outputs()) graph().AddOutput(*Of(output));
+    graph().EraseUnread(graph().nodes());
+    graph().RemoveUnusedConstants();
+    for (const Value* constant : graph().initializers()) {
+      if (constant->type.dtype == DType::kInt4)
+        return BadInput("'", constant->name(),
+                        "' is in none of the forms that the NPU plugin takes");
+    }
+    ABSL_RETURN_IF_ERROR(InferTypes(model_));
+    return std::move(model_);
+  }
+
+ private:
+  static constexpr int64_t kOpset = 23;
+
+  Graph& graph() const { return *model_.graph; }
+
+  Value* Of(const Value* value) {
+    Value*& ours = values_[value];
+    if (!ours) ours = graph().AddConstant(value->name(), *value->initializer());
+    return ours;
+  }
+
+  Status Add(const Node& layer) {
+    // No name of the IR starts so, since each comes from a node or a tensor of a model.
+    GraphBuilder builder(model_, graph().return_node(), StrCat("read back ", layer.name));
+    Values x;
+    for (const Value* operand : layer.inputs()) x.push_back(Of(operand));
+    ABSL_ASSIGN_OR_RETURN(Value * result, ResultOf(layer, x, builder));
+    Node* node = result->producer();
+    if (node) node->name = layer.name;
+    for (const Value* theirs : layer.outputs()) {
+      Value* ours = theirs->index() == 0 ? result : node->AddOutput(theirs->name());
+      if (node && layer.op_type != "Assign") graph().Rename(*ours, theirs->name());
+      values_[theirs] = ours;
+    }
+    if (layer.outputs().size() == 1) return OkStatus();
+    ABSL_ASSIGN_OR_RETURN(const std::vector<Type> types, InferOutputTypes(model_, *node));
+    for (size_t slot = 0; slot < types.size(); ++slot) node->outputs()[slot]->type = types[slot];
+    return OkStatus();
+  }
+
+  // CheckStates() has seen that the states come in the order of their caches.
+  StatusOr<Value*> ReadState(const Node& layer) {
+    ABSL_ASSIGN_OR_RETURN(Shape shape, ParseShape(layer.attributes.String("variable_shape")));
+    const std::string name = PastName(states_ / 2, states_ % 2);
+    return graph().AddInput(name, {DType::kFloat32, std::move(shape)});
+  }
+
+  Value* WriteState(Value* cache, GraphBuilder& builder) {
+    Value* present = builder.Add("Identity", {cache});
+    graph().Rename(*present, PresentName(states_ / 2, states_ % 2));
+    ++states_;
+    return present;
+  }
+
+  // Multiply(MVN(x), gain), with or without an Add behind it. Null for other layers.
+  Value* LayerNormEndingAt(const Node& layer, GraphBuilder& builder) {
+    const bool has_offset = layer.op_type == "Add";
+    const Node* product = LayerBehind(has_offset ? layer.input(0) : layer.output(), "Multiply");
+    const Node* mvn = product ? LayerBehind(product->input(0), "MVN") : nullptr;
+    if (!mvn || !product->input(1)->initializer() ||
+        (has_offset && layer.input(1)->type != product->input(1)->type))
+      return nullptr;
+    Values operands = {Of(mvn->input(0)), Of(product->input(1))};
+    if (has_offset) operands.push_back(Of(layer.input(1)));
+    return builder.Add("LayerNormalization", operands, Of(mvn->output())->producer()->attributes);
+  }
+
+  static StatusOr<Value*> Normalize(const Node& layer, Value* x, GraphBuilder& builder) {
+    ABSL_ASSIGN_OR_RETURN(const Ints axes, IntegersOf(layer.input(1)));
+    float epsilon = 0;
+    if (!absl::SimpleAtof(layer.attributes.String("eps"), &epsilon) || axes.size() != 1 ||
+        (axes[0] != -1 && axes[0] != x->type.rank() - 1)) {
+      return BadInput("it is no norm over the last axis");
+    }
+    return builder.Add("LayerNormalization", {x, builder.Scalar(DType::kFloat32, 1)},
+                       {{"axis", axes[0]}, {"epsilon", epsilon}});
+  }
+
+  static Value* SwapLastAxes(Value* x, GraphBuilder& builder) {
+    Ints order(std::max(x->type.rank(), 2));
+    std::iota(order.begin(), order.end(), 0);
+    std::swap(order.back(), order[order.size() - 2]);
+    return builder.Transpose(x, order);
+  }
+
+  static Value* Attend(const Values& x, GraphBuilder& builder) {
+    Value* scores = builder.Add(
+        "MatMul", {builder.Add("Mul", {x[0], x[4]}), builder.Transpose(x[1], {0, 1, 3, 2})});
+    return builder.Add("MatMul",
+                       {builder.Add("Softmax", {builder.Add("Add", {scores, x[3]})}), x[2]});
+  }
+
+  StatusOr<Value*> MatMul(const Node& layer, const Values& x, GraphBuilder& builder) const {
+    ABSL_ASSIGN_OR_RETURN(const bool transposes, Is(layer, "transpose_b"));
+    const auto weights = WeightForm::Behind(layer.input(1));
+    if (weights && transposes) return MultiplyBy(*weights, x[0], block_size_, builder);
+    return builder.Add("MatMul", {x[0], transposes ? SwapLastAxes(x[1], builder) : x[1]});
+  }
+
+  static StatusOr<Value*> Gather(const Node& layer, const Values& x, GraphBuilder& builder) {
+    ABSL_ASSIGN_OR_RETURN(const Ints axis, IntegersOf(layer.input(2)));
+    const auto table = WeightForm::Behind(layer.input(0));
+    if (table && axis[0] == 0) return LookUpIn(*table, x[1], builder);
+    return builder.Add("Gather", {x[0], x[1]}, {{"axis", axis[0]}});
+  }
+
+  // The layers whose ONNX operator says in attributes or in other slots what they say.
+  static StatusOr<Value*> Respell(const Node& layer, const Values& x, GraphBuilder& builder) {
+    const std::string& type = layer.op_type;
+    if (type == "Slice") return builder.Add("Slice", {x[0], x[1], x[2], x[4], x[3]});
+    if (type == "CumSum") return builder.Add("CumSum", x);
+    if (type == "Concat" || type == "Softmax") {
+      ABSL_ASSIGN_OR_RETURN(const int64_t axis, AxisOf(layer));
+      return builder.Add(type.c_str(), x, {{"axis", axis}});
+    }
+    if (type == "Transpose" || type == "VariadicSplit") {
+      ABSL_ASSIGN_OR_RETURN(const Ints axes, IntegersOf(layer.input(1)));
+      if (type == "Transpose") return builder.Transpose(x[0], axes);
+      return builder.Add("Split", {x[0], x[2]}, {{"axis", axes[0]}});
+    }
+    if (type == "Broadcast") {
+      ABSL_RETURN_IF_ERROR(Is(layer, "mode", "numpy", "bidirectional").status());
+      return builder.Add("Expand", x);
+    }
+    if (type == "Gelu") {
+      ABSL_ASSIGN_OR_RETURN(const bool is_tanh, Is(layer, "approximation_mode", "TANH", "ERF"));
+      return builder.Add("Gelu", x, {{"approximate", is_tanh ? "tanh" : "none"}});
+    }
+    if (type == "ReduceMean") {
+      ABSL_ASSIGN_OR_RETURN(const bool keeps, Is(layer, "keep_dims"));
+      return builder.Add("ReduceMean", x, {{"keepdims", keeps ? 1 : 0}});
+    }
+    const ElementType* to = FindElementType(layer.attributes.String("destination_type"));
+    if (!to) return BadInput("npuc does not know its destination_type");
+    return builder.Add("Cast", x, {{"to", static_cast<int64_t>(to->dtype)}});
+  }
+
+  StatusOr<Value*> ResultOf(const Node& layer, const Values& x, GraphBuilder& builder) {
+    const std::string& type = layer.op_type;
+    if (const auto norm = RmsNorm::EndingAt(layer))
+      return AddRmsNorm(builder, Of(norm->x), Of(norm->gain), norm->epsilon);
+    if (Value* normed = LayerNormEndingAt(layer, builder)) return normed;
+    if (type == "MVN") return Normalize(layer, x[0], builder);
+    if (type == "ReadValue") return ReadState(layer);
+    if (type == "Assign") return WriteState(x[0], builder);
+    if (type == "MatMul") return MatMul(layer, x, builder);
+    if (type == "Gather") return Gather(layer, x, builder);
+    if (type == "ScaledDotProductAttention") return Attend(x, builder);
+    if (type == "Swish") return builder.Add("Mul", {x[0], builder.Add("Sigmoid", x)});
+    const std::string_view same = FindOperator(type)->in_onnx;
+    return same.empty() ? Respell(layer, x, builder) : builder.Add({"", same}, x);
+  }
+
+  int64_t block_size_;
+  Model model_;
+  absl::flat_hash_map<const Value*, Value*> values_;
+  int states_ = 0;
+};
+
+}  // namespace
+
+StatusOr<Model> ToOnnx(const Graph& ir, int64_t block_size) {
+  return Converter(block_size).Convert(ir);
+}
+
+}  // namespace npuc::openvino

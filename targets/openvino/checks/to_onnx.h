@@ -1,0 +1,12 @@
+#pragma once
+
+#include "ir/graph.h"
+
+namespace npuc::openvino {
+
+// The IR as a model that stock ONNX Runtime runs, in which every result keeps its name and every
+// state is a KV cache. Norms and matrices are single operators again, so that the usual checks
+// compare them. A matrix with a scale for each channel gets blocks that divide `block_size`.
+StatusOr<Model> ToOnnx(const Graph& ir, int64_t block_size);
+
+}  // namespace npuc::openvino

@@ -1,0 +1,107 @@
+#include "targets/openvino/ir/format.h"
+
+#include <absl/strings/str_split.h>
+
+#include <algorithm>
+
+#include "passes/simple/simple_decoder.h"
+
+namespace npuc::openvino {
+namespace {
+
+constexpr std::string_view kNumpy = "auto_broadcast=numpy";
+
+constexpr Operator kOperators[] = {
+    {"Abs", 1, 1, "Abs"},
+    {"Add", 1, 2, "Add", kNumpy},
+    {"Assign", 6, 1, "", "", "variable_id"},
+    {"Broadcast", 3, 2, "", "", "mode"},
+    {"Concat", 1, 0, "", "", "axis"},
+    {"Convert", 1, 1, "", "", "destination_type"},
+    {"Cos", 1, 1, "Cos"},
+    {"CumSum", 3, 2, "", "exclusive=false reverse=false"},
+    {"Divide", 1, 2, "Div", "auto_broadcast=numpy m_pythondiv=true"},
+    {"Erf", 1, 1, "Erf"},
+    {"Exp", 1, 1, "Exp"},
+    {"Gather", 8, 3, "", "batch_dims=0"},
+    {"Gelu", 7, 1, "", "", "approximation_mode"},
+    {"Greater", 1, 2, "Greater", kNumpy},
+    {"LessEqual", 1, 2, "LessOrEqual", kNumpy},
+    {"Log", 1, 1, "Log"},
+    {"LogicalAnd", 1, 2, "And", kNumpy},
+    {"MatMul", 1, 2, "", "transpose_a=false", "transpose_b"},
+    {"Maximum", 1, 2, "Max", kNumpy},
+    {"Minimum", 1, 2, "Min", kNumpy},
+    {"Multiply", 1, 2, "Mul", kNumpy},
+    {"MVN", 6, 2, "", "normalize_variance=true eps_mode=INSIDE_SQRT", "eps"},
+    {"Negative", 1, 1, "Neg"},
+    {"Power", 1, 2, "Pow", kNumpy},
+    {"Range", 4, 3, "Range", "output_type=i64"},
+    {"ReadValue", 6, 1, "", "variable_type=f32", "variable_id variable_shape"},
+    {"ReduceMean", 1, 2, "", "", "keep_dims"},
+    {"Relu", 1, 1, "Relu"},
+    {"Reshape", 1, 2, "Reshape", "special_zero=true"},
+    // The NPU plugin pads the prompt on the left, so only a mask can say what is causal.
+    {"ScaledDotProductAttention", 13, 5, "", "causal=false"},
+    {"Select", 1, 3, "Where", kNumpy},
+    {"ShapeOf", 3, 1, "Shape", "output_type=i64"},
+    {"Sigmoid", 1, 1, "Sigmoid"},
+    {"Sin", 1, 1, "Sin"},
+    {"Slice", 8, 5},
+    {"Softmax", 8, 1, "", "", "axis"},
+    {"SoftPlus", 4, 1, "Softplus"},
+    {"Sqrt", 1, 1, "Sqrt"},
+    {"Squeeze", 1, 2, "Squeeze"},
+    {"Subtract", 1, 2, "Sub", kNumpy},
+    {"Swish", 4, 1},
+    {"Tanh", 1, 1, "Tanh"},
+    {"Transpose", 1, 2},
+    {"Unsqueeze", 1, 2, "Unsqueeze"},
+    {"VariadicSplit", 1, 3},
+};
+
+constexpr ElementType kElementTypes[] = {
+    {DType::kFloat32, "f32", "FP32"},  {DType::kFloat16, "f16", "FP16"},
+    {DType::kInt64, "i64", "I64"},     {DType::kInt32, "i32", "I32"},
+    {DType::kInt8, "i8", "I8"},        {DType::kInt4, "i4", "I4"},
+    {DType::kBool, "boolean", "BOOL"},
+};
+
+template <typename Row, size_t Count, typename Key>
+const Row* FindRow(const Row (&rows)[Count], Key Row::* column, Key key) {
+  const Row* found = std::ranges::find(rows, key, column);
+  return found == std::end(rows) ? nullptr : found;
+}
+
+}  // namespace
+
+std::map<std::string, std::string> Operator::FixedAttributes() const {
+  return absl::StrSplit(fixed, absl::ByAnyChar(" ="), absl::SkipEmpty());
+}
+
+const Operator* FindOperator(std::string_view type) {
+  return FindRow(kOperators, &Operator::type, type);
+}
+
+const Operator* OperatorForOnnx(std::string_view onnx_type) {
+  return onnx_type.empty() ? nullptr : FindRow(kOperators, &Operator::in_onnx, onnx_type);
+}
+
+const ElementType* FindElementType(DType dtype) {
+  return FindRow(kElementTypes, &ElementType::dtype, dtype);
+}
+
+const ElementType* FindElementType(std::string_view name) {
+  return FindRow(kElementTypes, &ElementType::name, name);
+}
+
+std::string StateId(size_t attention, int half) {
+  return PastName(attention, half) + PresentName(attention, half);
+}
+
+const Node* LayerBehind(const Value* value, std::string_view type) {
+  const Node* node = value ? value->producer() : nullptr;
+  return node && node->Is({kDomain, type}) ? node : nullptr;
+}
+
+}  // namespace npuc::openvino

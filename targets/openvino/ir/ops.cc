@@ -1,0 +1,35 @@
+#include "targets/openvino/ir/ops.h"
+
+namespace npuc::openvino {
+
+Value* Ops::ConstantFor(Value& original, Tensor data) const {
+  std::string name = original.name();
+  graph().Rename(original, graph().UniqueValueName(name));
+  return graph().AddConstant(std::move(name), std::move(data));
+}
+
+Value* Ops::Convert(Value* x, DType dtype) {
+  return Add("Convert", {x}, {{"destination_type", std::string(FindElementType(dtype)->name)}});
+}
+
+Value* Ops::Concat(const std::vector<Value*>& parts, int64_t axis) {
+  return Add("Concat", parts, {{"axis", StrCat(axis)}});
+}
+
+Value* Ops::Gather(Value* data, Value* indices, int64_t axis) {
+  return Add("Gather", {data, indices, Integer(axis)});
+}
+
+Value* Ops::Broadcast(Value* x, Value* shape, std::string mode) {
+  return Add("Broadcast", {x, shape}, {{"mode", std::move(mode)}});
+}
+
+Value* Ops::MatMul(Value* a, Value* b, bool transposes_b) {
+  return Add("MatMul", {a, b}, {{"transpose_b", transposes_b ? "true" : "false"}});
+}
+
+Value* Ops::Slice(Value* x, int64_t first, int64_t end) {
+  return Add("Slice", {x, Integers({first}), Integers({end}), Integers({1}), Integers({-1})});
+}
+
+}  // namespace npuc::openvino

@@ -1,0 +1,74 @@
+#include "targets/openvino/ir/weight_forms.h"
+
+namespace npuc::openvino {
+namespace {
+
+class SignFlip final : public Recipe {
+ public:
+  SignFlip(Tensor source, uint8_t signs) : source_(std::move(source)), signs_(signs) {}
+
+  Status Read(uint64_t offset, MutableBytes out) const override {
+    ABSL_RETURN_IF_ERROR(source_.Read(offset, out));
+    // Runs of a fixed length, which the compiler turns into vector code.
+    constexpr size_t kRun = 64;
+    const uint8_t signs = signs_;
+    for (; out.size() >= kRun; out = out.subspan(kRun)) {
+      for (uint8_t& byte : out.first<kRun>()) byte ^= signs;
+    }
+    for (uint8_t& byte : out) byte ^= signs;
+    return OkStatus();
+  }
+
+  std::string Describe() const override {
+    return StrCat("flip_signs(", source_.recipe().Describe(), ")");
+  }
+  uint64_t granule() const override { return source_.recipe().granule(); }
+
+ private:
+  Tensor source_;
+  uint8_t signs_;
+};
+
+Value* Converted(const Value* value, std::string_view type) {
+  const Node* convert = LayerBehind(value, "Convert");
+  return convert && convert->attributes.String("destination_type") == type ? convert->input(0)
+                                                                           : nullptr;
+}
+
+bool IsConstant(const Value* value, DType dtype, int rank) {
+  return value && value->initializer() && value->type.dtype == dtype &&
+         value->type.rank() == rank && value->initializer()->element_count() > 0;
+}
+
+}  // namespace
+
+std::optional<WeightForm> WeightForm::Behind(const Value* matrix) {
+  Value* narrow = Converted(matrix, "f32");
+  if (IsConstant(narrow, DType::kFloat16, 2)) return WeightForm{narrow};
+  const Node* reshape = LayerBehind(narrow, "Reshape");
+  const Node* product = LayerBehind(reshape ? reshape->input(0) : narrow, "Multiply");
+  if (!product) return std::nullopt;
+  const WeightForm found{Converted(product->input(0), "f16"), product->input(1)};
+  const int rank = reshape ? 3 : 2;
+  if (!(IsConstant(found.data, DType::kInt4, rank) || IsConstant(found.data, DType::kInt8, rank)) ||
+      !IsConstant(found.scales, DType::kFloat16, rank) ||
+      found.scales->type.shape != found.data->type.WithDim(-1, 1).shape) {
+    return std::nullopt;
+  }
+  const Tensor* target = reshape ? reshape->input(1)->initializer() : nullptr;
+  if (reshape && (!target || target->SmallInts() != Ints{found.n(), found.k()}))
+    return std::nullopt;
+  return found;
+}
+
+Value* WeightForm::Widen(Ops& ops) const {
+  Value* narrow = scales ? ops.Add("Multiply", {ops.Convert(data, DType::kFloat16), scales}) : data;
+  return ops.Convert(has_groups() ? ops.Reshape(narrow, {n(), k()}) : narrow, DType::kFloat32);
+}
+
+Tensor WithSignsFlipped(const Tensor& tensor, int bits) {
+  return {tensor.dtype(), tensor.dims(),
+          std::make_shared<SignFlip>(tensor, bits == 4 ? 0x88 : 0x80)};
+}
+
+}  // namespace npuc::openvino

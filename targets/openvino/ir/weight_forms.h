@@ -1,0 +1,36 @@
+// The forms in which the NPU plugin finds a matrix of N rows and K columns:
+//
+//   floats     Convert(f16 [N, K])
+//   channels   Convert(Convert(i4 or i8 [N, K]) * f16 [N, 1])
+//   groups     Convert(Reshape(Convert(i4 or i8 [N, K / g, g]) * f16 [N, K / g, 1]))
+#pragma once
+
+#include "targets/openvino/ir/ops.h"
+
+namespace npuc::openvino {
+
+// The constants of one such form.
+struct WeightForm {
+  // Nothing unless `matrix` is the result of a form.
+  static std::optional<WeightForm> Behind(const Value* matrix);
+
+  // Writes the form, and gives its result.
+  Value* Widen(Ops& ops) const;
+
+  const Tensor& tensor() const { return *data->initializer(); }
+  bool has_groups() const { return tensor().dims().size() == 3; }
+  int64_t n() const { return tensor().dims()[0]; }
+  int64_t k() const { return tensor().element_count() / n(); }
+  // How many weights of a row share a scale.
+  int64_t group() const { return tensor().dims().back(); }
+
+  Value* data;
+  // Null for floats.
+  Value* scales = nullptr;
+};
+
+// The same bytes, lazily, with the highest bit of each `bits` flipped. That turns values with a
+// zero point of 2^(bits - 1) into signed ones, and back.
+Tensor WithSignsFlipped(const Tensor& tensor, int bits);
+
+}  // namespace npuc::openvino

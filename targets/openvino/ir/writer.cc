@@ -1,0 +1,165 @@
+#include "targets/openvino/ir/writer.h"
+
+#include <absl/container/flat_hash_map.h>
+#include <absl/container/flat_hash_set.h>
+#include <absl/strings/escaping.h>
+#include <absl/strings/str_join.h>
+#include <pugixml.hpp>
+
+#include <sstream>
+
+#include "passes/simple/simple_decoder.h"
+#include "support/text.h"
+#include "targets/openvino/ir/format.h"
+
+namespace npuc::openvino {
+namespace {
+
+// The runtime maps the file, and reads the constants in place.
+constexpr uint64_t kAlignment = 64;
+
+template <typename... Pieces>
+void Set(pugi::xml_node element, std::string_view key, const Pieces&... value) {
+  element.append_attribute(key).set_value(StrCat(value...));
+}
+
+std::string ShapeText(const Type& type) {
+  return absl::StrJoin(*type.shape, ",", [](std::string* out, const Dim& dim) {
+    *out += dim.is_static() ? StrCat(dim.size()) : "?";
+  });
+}
+
+class Writer {
+ public:
+  explicit Writer(std::string_view name) : net_(document_.append_child("net")) {
+    Set(net_, "name", Printable(name));
+    Set(net_, "version", 11);
+    layers_ = net_.append_child("layers");
+    edges_ = net_.append_child("edges");
+  }
+
+  Status AddGraph(const Graph& graph) {
+    for (const Value* input : graph.inputs()) ABSL_RETURN_IF_ERROR(AddSource(*input));
+    for (const Node* node : graph.nodes()) {
+      for (const Value* operand : node->inputs()) {
+        if (!ports_.contains(operand)) ABSL_RETURN_IF_ERROR(AddSource(*operand));
+      }
+      AddNode(*node);
+    }
+    for (Value* output : graph.outputs()) {
+      if (!LayerBehind(output, "Assign"))
+        AddInputs(AddLayer(output->name() + "/Result", "Result", 1), {output});
+    }
+    return OkStatus();
+  }
+
+  void SayGroupSize(int64_t size) {
+    pugi::xml_node element = net_;
+    for (const char* name : {"rt_info", "nncf", "weight_compression", "group_size"})
+      element = element.append_child(name);
+    Set(element, "value", size);
+  }
+
+  SerializedIr Finish() && {
+    std::ostringstream text;
+    document_.save(text, "\t");
+    result_.xml = std::move(text).str();
+    return std::move(result_);
+  }
+
+ private:
+  struct Port {
+    int layer;
+    int id;
+  };
+
+  int last_layer() const { return static_cast<int>(names_.size()) - 1; }
+
+  // The NPU plugin tells layers apart by their names.
+  pugi::xml_node AddLayer(std::string_view name, std::string_view type, int opset) {
+    std::string unique = Printable(name);
+    while (!names_.insert(unique).second) absl::StrAppend(&unique, "_", names_.size());
+    const pugi::xml_node layer = layers_.append_child("layer");
+    Set(layer, "id", last_layer());
+    Set(layer, "name", unique);
+    Set(layer, "type", type);
+    Set(layer, "version", "opset", opset);
+    return layer;
+  }
+
+  void AddInputs(pugi::xml_node layer, const std::vector<Value*>& operands) {
+    pugi::xml_node inputs = layer.append_child("input");
+    for (size_t slot = 0; slot < operands.size(); ++slot) {
+      Set(inputs.append_child("port"), "id", slot);
+      const Port& from = ports_.at(operands[slot]);
+      const pugi::xml_node edge = edges_.append_child("edge");
+      Set(edge, "from-layer", from.layer);
+      Set(edge, "from-port", from.id);
+      Set(edge, "to-layer", last_layer());
+      Set(edge, "to-port", slot);
+    }
+  }
+
+  void AddOutput(pugi::xml_node outputs, const Value& value, int id, std::string_view precision) {
+    const pugi::xml_node port = outputs.append_child("port");
+    Set(port, "id", id);
+    Set(port, "precision", precision);
+    if (value.kind() == Value::Kind::kInput || value.name() == kLogitsName)
+      Set(port, "names", value.name());
+    Set(port, kValueKey, absl::CEscape(value.name()));
+    ports_[&value] = {last_layer(), id};
+  }
+
+  // A Parameter or a Const.
+  Status AddSource(const Value& value) {
+    const ElementType* element = FindElementType(value.type.dtype);
+    if (!element || !value.type.shape)
+      return Uncovered("'", value.name(), "' is ", ToString(value.type));
+    const Tensor* data = value.initializer();
+    pugi::xml_node layer = AddLayer(value.name(), data ? "Const" : "Parameter", 1);
+    const pugi::xml_node attributes = layer.append_child("data");
+    Set(attributes, "element_type", element->name);
+    Set(attributes, "shape", ShapeText(value.type));
+    if (data) {
+      const uint64_t offset = result_.bin.AppendOnce(value.name(), *data, kAlignment);
+      Set(attributes, "offset", result_.offsets[&value] = offset);
+      Set(attributes, "size", data->byte_size());
+    }
+    AddOutput(layer.append_child("output"), value, 0, element->precision);
+    return OkStatus();
+  }
+
+  void AddNode(const Node& node) {
+    const Operator& op = *FindOperator(node.op_type);
+    pugi::xml_node layer = AddLayer(node.name, op.type, op.opset);
+    if (!op.fixed.empty() || !op.varying.empty()) {
+      const pugi::xml_node attributes = layer.append_child("data");
+      for (const auto& [key, value] : op.FixedAttributes()) Set(attributes, key, value);
+      for (const Attribute& each : node.attributes)
+        Set(attributes, each.name, std::get<std::string>(each.content));
+    }
+    AddInputs(layer, node.inputs());
+    const pugi::xml_node outputs = layer.append_child("output");
+    auto id = static_cast<int>(node.inputs().size());
+    for (const Value* result : node.outputs()) AddOutput(outputs, *result, id++, "UNSPECIFIED");
+  }
+
+  pugi::xml_document document_;
+  pugi::xml_node net_;
+  pugi::xml_node layers_;
+  pugi::xml_node edges_;
+  absl::flat_hash_set<std::string> names_;
+  absl::flat_hash_map<const Value*, Port> ports_;
+  SerializedIr result_{.bin = FileLayout(std::string(kBinFile))};
+};
+
+}  // namespace
+
+StatusOr<SerializedIr> Serialize(const Graph& graph, std::string_view name, int64_t group_size) {
+  Writer writer(name);
+  ABSL_RETURN_IF_ERROR(writer.AddGraph(graph));
+  if (group_size != 0) writer.SayGroupSize(group_size);
+  return std::move(writer).Finish();
+}
+
+}  // namespace npuc::openvino

@@ -1,0 +1,13 @@
+// The command-line options of this target. docs/intel.md describes them.
+#pragma once
+
+#include "targets/option.h"
+
+namespace npuc::openvino {
+
+inline constexpr Option kChannelWise{
+    .flag = "--channel-wise",
+    .kind = Option::Kind::kFlag,
+    .help = "One scale for each output channel, not for each group: faster, and less exact"};
+
+}  // namespace npuc::openvino

@@ -1,0 +1,195 @@
+#include "targets/openvino/passes/attention.h"
+
+#include "passes/simple/simple_decoder.h"
+#include "support/half.h"
+#include "targets/openvino/passes/frequencies.h"
+#include "weights/cast.h"
+
+namespace npuc::openvino {
+namespace {
+
+using op::Gqa;
+
+Value* Joined(Value* by_head, int64_t width, Ops& ops) {
+  return ops.Reshape(ops.Transpose(by_head, {0, 2, 1, 3}), {0, 0, width});
+}
+
+// For each element, the other one of its pair, with the sign that it has in a rotation.
+Value* Partners(Value* x, int64_t width, bool is_interleaved, Ops& ops) {
+  const int64_t half = is_interleaved ? 1 : width / 2;
+  Value* pairs = is_interleaved ? ops.Reshape(x, {0, 0, 0, width / 2, 2}) : x;
+  Value* upper = ops.Add("Multiply", {ops.Slice(pairs, half, 2 * half), ops.Scalar(-1)});
+  Value* swapped = ops.Concat({upper, ops.Slice(pairs, 0, half)}, -1);
+  return is_interleaved ? ops.Reshape(swapped, {0, 0, 0, width}) : swapped;
+}
+
+// The attention operator does not repeat KV heads itself.
+Value* Repeated(Value* cache, const Gqa& gqa, Ops& ops) {
+  if (gqa.num_heads() == gqa.kv_num_heads()) return cache;
+  Value* copies = ops.Broadcast(ops.Unsqueeze(cache, {2}),
+                                ops.Integers({1, 1, gqa.num_heads() / gqa.kv_num_heads(), 1, 1}));
+  return ops.Reshape(copies, {0, gqa.num_heads(), -1, gqa.head_size()});
+}
+
+int64_t WindowOf(const Node& attention) {
+  return attention.attributes.Int("local_window_size", -1);
+}
+
+bool HasSeveralMasks(const Graph& graph) {
+  const std::vector<Node*> attentions = AttentionsOf(graph);
+  return std::ranges::any_of(
+      attentions, [&](const Node* each) { return WindowOf(*each) != WindowOf(*attentions[0]); });
+}
+
+// A factor between the product and the mask keeps the plugin from taking this for its own
+// attention.
+Value* AttendSpelledOut(std::array<Value*, 3> qkv, Value* mask, float scale, float cap, Ops& ops) {
+  const float factor = cap > 0 ? cap : 2;
+  Value* scores =
+      ops.MatMul(ops.Add("Multiply", {qkv[0], ops.Scalar(scale / factor)}), qkv[1], true);
+  scores = ops.Add("Multiply", {cap > 0 ? ops.Add("Tanh", {scores}) : scores, ops.Scalar(factor)});
+  Value* weights = ops.Add("Softmax", {ops.Add("Add", {scores, mask})}, {{"axis", "-1"}});
+  return ops.MatMul(weights, qkv[2], false);
+}
+
+}  // namespace
+
+AttentionLowering::AttentionLowering(PassContext& context)
+    : context_(context),
+      has_several_masks_(HasSeveralMasks(context.graph())),
+      shared_({context.model(), context.graph().nodes()[0], "/inputs", {0, context.pass_name()}}),
+      tokens_(InputNamed(context.graph(), kTokensName)),
+      mask_(InputNamed(context.graph(), kMaskName)),
+      positions_(InputNamed(context.graph(), kPositionsName)),
+      beams_(context.graph().AddInput(std::string(kBeamsName), {DType::kInt32, Shape{Dim()}})),
+      shape_of_tokens_(shared_.Add("ShapeOf", {tokens_})),
+      batch_(shared_.Gather(shape_of_tokens_, shared_.Integers({0}), 0)),
+      batch_of_columns_(shared_.Concat({batch_, shared_.Integers({1}), shared_.Integers({1})}, 0)),
+      float_positions_(shared_.Convert(shared_.Unsqueeze(positions_, {1}), DType::kFloat32)) {}
+
+AttentionLowering::Angles AttentionLowering::AnglesFor(const op::Rotary& rotary) {
+  Angles& angles = angles_[{rotary.cos(), rotary.sin(), rotary.interleaved()}];
+  if (angles[0]) return angles;
+  Ops ops = shared_.Within("angles");
+  const RotaryTables tables{*rotary.cos()->constant(), *rotary.sin()->constant()};
+  const int64_t half = tables.cos.dims()[1];
+  const auto doubled = [&](Value* x) {
+    if (rotary.interleaved() == 0) return ops.Concat({x, x}, -1);
+    Value* column = ops.Unsqueeze(x, {3});
+    return ops.Reshape(ops.Concat({column, column}, -1), {0, 0, 2 * half});
+  };
+  if (const std::optional<Frequencies> fit = FitFrequencies(tables)) {
+    Value* frequencies = ops.Broadcast(
+        ops.Constant("frequencies", Tensor::FromFloats(DType::kFloat32, {1, half, 1}, fit->values)),
+        batch_of_columns_);
+    Value* turns =
+        doubled(ops.Transpose(ops.MatMul(frequencies, float_positions_, false), {0, 2, 1}));
+    computes_angles_ = true;
+    angles = {ops.Add("Cos", {turns}), ops.Add("Sin", {turns})};
+    for (Value*& each : angles) {
+      if (fit->scale != 1) each = ops.Add("Multiply", {each, ops.Scalar(fit->scale)});
+    }
+  } else {
+    context_.Warn(
+        StrCat("no frequencies give the rotary tables, so the IR looks their rows up, and "
+               "is right for at most ",
+               tables.cos.dims()[0], " tokens"));
+    for (const int which : {0, 1}) {
+      Value* table =
+          ops.Constant("table", CastFinite(which == 0 ? tables.cos : tables.sin, DType::kFloat16));
+      angles[which] = doubled(ops.Gather(ops.Convert(table, DType::kFloat32), positions_, 0));
+    }
+  }
+  for (Value*& each : angles) each = ops.Unsqueeze(each, {1});
+  return angles;
+}
+
+Value* AttentionLowering::ByHead(Value* rows, int64_t heads, int64_t head_size, Ops& ops) {
+  if (const auto found = rotated_.find({rows, heads}); found != rotated_.end())
+    return found->second;
+  return ops.Transpose(ops.Reshape(rows, {0, 0, heads, head_size}), {0, 2, 1, 3});
+}
+
+Value* AttentionLowering::Rotate(const op::Rotary& rotary, Ops& ops) {
+  const int64_t width = rotary.x()->type.dim(2).size();
+  const int64_t head_size = width / rotary.num_heads();
+  const int64_t rotated = rotary.rotary_dim();
+  const auto [cos, sin] = AnglesFor(rotary);
+  Value* whole = ByHead(rotary.x(), rotary.num_heads(), head_size, ops);
+  Value* x = rotated == head_size ? whole : ops.Slice(whole, 0, rotated);
+  Value* partners = Partners(x, rotated, rotary.interleaved() != 0, ops);
+  Value* y = ops.Add("Add", {ops.Add("Multiply", {x, cos}), ops.Add("Multiply", {partners, sin})});
+  if (rotated != head_size) y = ops.Concat({y, ops.Slice(whole, rotated, head_size)}, -1);
+  Value* rows = Joined(y, width, ops);
+  rotated_[{rows, rotary.num_heads()}] = y;
+  return rows;
+}
+
+// Intel's compiler refuses the ranges in a model that computes no angles, and Range(total - length,
+// total) in some others.
+Value* AttentionLowering::IsNoLater(Ops& ops) {
+  if (!computes_angles_) {
+    Value* columns =
+        ops.Add("Subtract", {ops.Add("CumSum", {mask_, ops.Integer(1)}), ops.Integer(1)});
+    return ops.Add("LessEqual",
+                   {ops.Unsqueeze(columns, {1, 2}), ops.Unsqueeze(positions_, {1, 3})});
+  }
+  const auto count_to = [&](Value* end) {
+    return ops.Add("Range", {ops.Integer(0), end, ops.Integer(1)});
+  };
+  Value* length = ops.Gather(shape_of_tokens_, ops.Integer(1), 0);
+  Value* total = ops.Gather(ops.Add("ShapeOf", {mask_}), ops.Integer(1), 0);
+  Value* rows = ops.Add("Add", {count_to(length), ops.Add("Subtract", {total, length})});
+  return ops.Add("LessEqual",
+                 {ops.Unsqueeze(count_to(total), {0, 1, 2}), ops.Unsqueeze(rows, {0, 1, 3})});
+}
+
+// [batch, 1, sequence, past + sequence]. A boolean mask, or -inf, would give NaN on the NPU's path.
+Value* AttentionLowering::MaskFor(int64_t window) {
+  Value*& mask = masks_[window];
+  if (mask) return mask;
+  Ops ops = shared_.Within(window > 0 ? "window" : "mask");
+  if (window <= 0) {
+    Value* is_real = ops.Unsqueeze(ops.Convert(mask_, DType::kBool), {1, 2});
+    return mask = ops.Add("Select", {ops.Add("LogicalAnd", {IsNoLater(ops), is_real}),
+                                     ops.Scalar(0), ops.Scalar(-kLargestFp16)});
+  }
+  // The plugin would take two masks of one form for repeated blocks, and fail to cut the model.
+  Value* causal = MaskFor(-1);
+  // A key's count is its position plus 1.
+  Value* counts = ops.Unsqueeze(ops.Add("CumSum", {mask_, ops.Integer(1)}), {1, 2});
+  Value* hidden = ops.Add("Subtract", {ops.Unsqueeze(positions_, {1, 3}), ops.Integer(window - 1)});
+  return mask = ops.Add("Select",
+                        {ops.Add("Greater", {counts, hidden}), causal, ops.Scalar(-kLargestFp16)});
+}
+
+Value* AttentionLowering::Append(Value* fresh, const Gqa& gqa, Ops& ops) {
+  const std::string id = StateId(states_.size() / 2, static_cast<int>(states_.size() % 2));
+  Value* shape = ops.Concat({batch_, ops.Integers({gqa.kv_num_heads(), 0, gqa.head_size()})}, 0);
+  Value* past =
+      ops.Add("ReadValue", {ops.Broadcast(ops.Scalar(0), shape, "numpy")},
+              {{"variable_id", id},
+               {"variable_shape", StrCat("?,", gqa.kv_num_heads(), ",?,", gqa.head_size())}});
+  Value* cache = ops.Concat({ops.Gather(past, beams_, 0), fresh}, -2);
+  states_.push_back(ops.Add("Assign", {cache}, {{"variable_id", id}}));
+  return cache;
+}
+
+Value* AttentionLowering::Attend(const Gqa& gqa, Ops& ops) {
+  std::array<Value*, 3> qkv = {ByHead(gqa.x(), gqa.num_heads(), gqa.head_size(), ops)};
+  for (const int slot : {Gqa::kKey, Gqa::kValue}) {
+    Value* fresh = ByHead(gqa.input(slot), gqa.kv_num_heads(), gqa.head_size(), ops);
+    qkv[slot] = Repeated(Append(fresh, gqa, ops), gqa, ops);
+  }
+  const float cap = gqa.node().attributes.Float("softcap");
+  Value* mask = MaskFor(WindowOf(gqa.node()));
+  // The attention operator has no softcap. And where the plugin feeds a prompt in chunks, it gives
+  // all such operators one mask. It fails to cut some models that have both forms.
+  Value* mixed = cap > 0 || has_several_masks_
+                     ? AttendSpelledOut(qkv, mask, gqa.scale(), cap, ops)
+                     : ops.Add("ScaledDotProductAttention",
+                               {qkv[0], qkv[1], qkv[2], mask, ops.Scalar(gqa.scale())});
+  return Joined(mixed, gqa.num_heads() * gqa.head_size(), ops);
+}
+
+}  // namespace npuc::openvino

@@ -1,0 +1,144 @@
+// Turns a simple decoder into a stateful IR, in place. Every activation becomes fp32, and each
+// result keeps its name, by which validation finds it again.
+#include <ranges>
+
+#include "ir/attribute_defaults.h"
+#include "passes/edits.h"
+#include "passes/matrices.h"
+#include "passes/simple/simple_decoder.h"
+#include "targets/openvino/passes/attention.h"
+#include "targets/openvino/passes/operators.h"
+#include "targets/openvino/passes/passes.h"
+#include "targets/openvino/passes/weights.h"
+#include "weights/cast.h"
+
+namespace npuc::openvino {
+namespace {
+
+class Lowering {
+ public:
+  explicit Lowering(PassContext& context)
+      : context_(context),
+        graph_(context.graph()),
+        nodes_(graph_.nodes()),
+        weights_(context.preparation()),
+        attention_(context) {}
+
+  Status Run() {
+    // The forms of weights span several nodes, which must still be the decoder's.
+    std::erase_if(nodes_, [&](Node* node) { return LowerWeights(*node); });
+    for (Node* node : nodes_) {
+      const Status status = Lower(*node);
+      if (!status.ok()) refusals_[node] = status;
+    }
+    std::vector outputs = {graph_.outputs()[0]};
+    outputs.insert(outputs.end(), attention_.states().begin(), attention_.states().end());
+    graph_.SetOutputs(outputs);
+    graph_.EraseUnread(graph_.nodes());
+    // Of the nodes that are left, the last is to blame: it may be all that reads the others.
+    const std::vector<Node*> left = graph_.nodes();
+    for (const Node* node : std::views::reverse(left)) {
+      if (node->domain == kDomain) continue;
+      const auto found = refusals_.find(node);
+      return UncoveredAt(*node, found == refusals_.end()
+                                    ? BadInput("more than its first result is read")
+                                    : found->second);
+    }
+    graph_.RemoveUnusedConstants();
+    graph_.SetInputs(attention_.inputs());
+    graph_.inputs()[0]->type.dtype = DType::kInt64;
+    return OkStatus();
+  }
+
+ private:
+  void Replace(Node& node, std::span<Value* const> results) {
+    for (size_t slot = 0; slot < results.size(); ++slot) {
+      Value& old = *node.outputs()[slot];
+      Value& fresh = *results[slot];
+      // A cast among floats leaves nothing. Its operand keeps the name, unless that is only a
+      // lookup's.
+      const bool is_own = fresh.producer() && node.IsBefore(*fresh.producer());
+      if (!is_own && !old.IsGraphOutput() && !LayerBehind(&fresh, "Gather")) {
+        Graph::ReplaceUses(old, fresh);
+        continue;
+      }
+      fresh.type = IsActivationType(old.type.dtype) ? old.type.As(DType::kFloat32) : old.type;
+      Graph::Supersede(old, fresh);
+      if (is_own && !node.name.empty()) fresh.producer()->name = node.name;
+    }
+    context_.Count();
+  }
+
+  // Returns whether the node has weights.
+  bool LowerWeights(Node& node) {
+    Ops ops(BuilderBehind(node, context_));
+    if (const auto lookup = weights_.LookupOf(node, ops)) {
+      Replace(node,
+              std::array{ops.Gather(lookup->table.Widen(ops), Operand(lookup->indices, ops), 0)});
+      return true;
+    }
+    if (!MatrixOf(node)) return false;
+    if (const StatusOr<WeightForm> matrix = weights_.MatrixOf(node, ops); matrix.ok()) {
+      Replace(node, std::array{ops.MatMul(Operand(node.input(0), ops), matrix->Widen(ops), true)});
+    } else {
+      refusals_[&node] = matrix.status();
+    }
+    return true;
+  }
+
+  Value* Operand(Value* value, const Ops& ops) {
+    const Tensor* data = value ? value->initializer() : nullptr;
+    if (!data || !IsActivationType(data->dtype()) || data->dtype() == DType::kFloat32) return value;
+    Value*& wide = widened_[value];
+    if (!wide) wide = ops.ConstantFor(*value, CastFinite(*data, DType::kFloat32));
+    return wide;
+  }
+
+  Status Lower(Node& node) {
+    Ops ops(BuilderBehind(node, context_));
+    if (const auto gqa = As<op::Gqa>(&node)) {
+      for (int slot = op::Gqa::kAttentionBias; slot < std::ssize(op::Gqa::kInfo.inputs); ++slot) {
+        if (gqa->input(slot)) return BadInput("it has a ", op::Gqa::kInfo.inputs[slot]);
+      }
+      if (const Attribute* unknown = FindUnknownAttribute(node))
+        return BadInput("it has the attribute ", unknown->name);
+      if (gqa->is_packed() || !gqa->has_agreed_meaning())
+        return BadInput("its heads, or the meaning of its attributes, are not known");
+      Replace(node, std::array{attention_.Attend(*gqa, ops)});
+    } else if (const auto rotary = As<op::Rotary>(&node)) {
+      Replace(node, std::array{attention_.Rotate(*rotary, ops)});
+    } else {
+      std::vector<Value*> operands = node.inputs();
+      for (Value*& operand : operands) operand = Operand(operand, ops);
+      ABSL_ASSIGN_OR_RETURN(const std::vector<Value*> results, LowerOperator(node, operands, ops));
+      Replace(node, results);
+    }
+    return OkStatus();
+  }
+
+  PassContext& context_;
+  Graph& graph_;
+  std::vector<Node*> nodes_;
+  WeightLowering weights_;
+  AttentionLowering attention_;
+  std::map<const Value*, Value*> widened_;
+  std::map<const Node*, Status> refusals_;
+};
+
+Status LowerToIr(PassContext& context) {
+  const Graph& graph = context.graph();
+  if (!InputNamed(graph, kTokensName) || !InputNamed(graph, kMaskName) ||
+      !InputNamed(graph, kPositionsName) || AttentionsOf(graph).empty()) {
+    return BadInput("it needs settle_interface before it");
+  }
+  for (Node* node : AttentionsOf(graph)) DropSpelledOutDefaults(*node);
+  return Lowering(context).Run();
+}
+
+const Registered kPass(
+    {std::string(kLowerToIr),
+     "For openvino: writes the decoder as a stateful IR, in the NPU plugin's forms",
+     {{"", LowerToIr}}});
+
+}  // namespace
+}  // namespace npuc::openvino

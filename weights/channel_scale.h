@@ -1,0 +1,21 @@
+// One scale for all the 4-bit weights of an output channel, whose values are -8 to 7 times the
+// scale.
+#pragma once
+
+#include <algorithm>
+#include <span>
+
+namespace npuc {
+
+// The scale with about the least squared error, exact in bf16 and fp16. Each weight's error counts
+// by its `importance`, or all alike if that is empty. No weight is cut to less than half.
+float ChannelScale(std::span<const float> weights, std::span<const float> importance = {});
+
+// The nearest of -8 to 7.
+inline float NearestStep(float steps) {
+  // Next to 1.5 * 2^23, a sum is rounded to an integer.
+  constexpr float kRounder = 0x1.8p23F;
+  return std::clamp(steps, -8.0F, 7.0F) + kRounder - kRounder;
+}
+
+}  // namespace npuc
