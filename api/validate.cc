@@ -24,7 +24,9 @@ struct Opened {
 void ExcuseOwnPasses(const fs::path& bundle, Validation& validation) {
   const auto constants = std::ranges::find(validation.checks, "constants", &CheckResult::name);
   if (constants == validation.checks.end() || constants->failures.empty()) return;
-  const auto is_own = [](const PassResult& pass) { return !FindPass(pass.name).ok(); };
+  const auto is_own = [](const PassResult& pass) {
+    return !RegisteredPasses().contains(pass.name);
+  };
   if (std::ranges::none_of(LoadReport(bundle).value_or(Report()).passes, is_own)) return;
   validation.notes.push_back(StrCat("a program's own pass ran, so only the run judges this: ",
                                     ToString(constants->failures[0])));

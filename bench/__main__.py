@@ -9,10 +9,12 @@ from bench import (
     calibration,
     checkpoint_speed,
     compile_speed,
+    intel,
     library_speed,
     memory,
     packer_speed,
     palette_speed,
+    qualcomm,
     quantizer_loss,
     scaling,
     validation_speed,
@@ -36,6 +38,10 @@ BENCHMARKS = {
     "calibration": calibration.run_peers,
     "calibration-memory": calibration.run_memory,
     "palettes": palette_speed.run,
+    "qnn": qualcomm.run_8b,
+    "qnn-answer": qualcomm.run_answer,
+    "openvino": intel.run_1b,
+    "openvino-loss": intel.run_loss,
 }
 
 

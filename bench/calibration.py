@@ -4,18 +4,18 @@ import dataclasses
 import json
 import subprocess
 import sys
+from collections.abc import Mapping
 from pathlib import Path
 from pydoc_data.topics import topics
 
 import numpy as np
 import torch
 import transformers
-from huggingface_hub import snapshot_download
 
 from bench.calibration_peers import smollm2_as_gguf
-from bench.inputs import LLAMA_1B, checkpoint
+from bench.inputs import LLAMA_1B, checkpoint, smollm2
 from bench.measure import NPUC, ROOT, Contender, Setup, compiling, race, verdict
-from bench.quantizer_loss import MODEL, log_probabilities
+from bench.quantizer_loss import Runner, log_probabilities
 from scripts.decoding import Decoding
 
 TEXTS = ROOT.parent / "shared/data/text"
@@ -23,12 +23,11 @@ LLAMA_CPP = ROOT / ".dev/llama-cpp/bin"
 WINDOWS, WINDOW = 4, 512
 
 
-def divergences(source: Path, bundles: dict[str, Path], text: str) -> dict[str, float]:
+def divergences(source: Path, runners: Mapping[str, Runner], text: str) -> dict[str, float]:
     """The mean KL divergence from the checkpoint in transformers, on the text's first tokens."""
     tokenizer = transformers.AutoTokenizer.from_pretrained(source)
     ids = tokenizer.encode(text, add_special_tokens=False, verbose=False)[: WINDOWS * WINDOW]
     model = transformers.AutoModelForCausalLM.from_pretrained(source, dtype=torch.float32)
-    runners = {name: Decoding(folder) for name, folder in bundles.items()}
     totals = dict.fromkeys(runners, 0.0)
     for window in np.reshape(ids, (WINDOWS, WINDOW)):
         with torch.no_grad():
@@ -64,7 +63,7 @@ def llama_cpp(source: Path, tokens: Path, output: Path) -> list[Contender]:
 
 def run_peers(setup: Setup) -> bool:
     """One round, since it takes ten minutes."""
-    source = Path(snapshot_download(MODEL, allow_patterns=["*.json", "*.txt", "model.safetensors"]))
+    source = smollm2()
     ours, gptq, q4_0 = (setup.scratch / name for name in ("npuc", "gptq", "q4_0.gguf"))
     tokens = setup.scratch / "dump/calibration-tokens.json"
     flags: list[str | Path] = ["--calibration-text", TEXTS / "wikitext2-calibration.txt"]
@@ -79,11 +78,12 @@ def run_peers(setup: Setup) -> bool:
     held = verdict(f"{speed:.2f}x as fast as GPTQModel (at least 2)", speed >= 2)
 
     peers = {"GPTQModel": unchanged_bundle(gptq), "llama.cpp": unchanged_bundle(q4_0)}
+    runners = {name: Decoding(folder) for name, folder in {"npuc": ours, **peers}.items()}
     for name, text in (
         ("wikitext", (TEXTS / "wikitext2-test.txt").read_text()),
         ("pydoc", "\n".join(topics[name] for name in sorted(topics))),
     ):
-        results = divergences(source, {"npuc": ours, **peers}, text)
+        results = divergences(source, runners, text)
         figures = ", ".join(f"{tool} {value:.3f}" for tool, value in results.items())
         is_least = all(results["npuc"] < results[tool] for tool in peers)
         held &= verdict(f"KL on {name}: {figures} (the least)", is_least)

@@ -16,10 +16,17 @@ from scripts.gguf_writer import GgufTensor, write_gguf
 from scripts.llama_shapes import Llama
 from scripts.seeded_decoder import DATA_FILE, STRETCH, Decoder
 
+SMOLLM2 = "HuggingFaceTB/SmolLM2-135M-Instruct"
 LLAMA_135M = Llama(30, 576, 1536, heads=9, kv_heads=3, vocab=49152, context=8192, tied=True)
 LLAMA_1B = Llama(16, 2048, 8192, heads=32, kv_heads=8, vocab=128256, context=4096, tied=True)
 LLAMA_8B = Llama(32, 4096, 14336, heads=32, kv_heads=8, vocab=128256, context=4096)
 LLAMA_70B = Llama(80, 8192, 28672, heads=64, kv_heads=8, vocab=128256, context=4096)
+
+
+def smollm2() -> Path:
+    from huggingface_hub import snapshot_download
+
+    return Path(snapshot_download(SMOLLM2, allow_patterns=["*.json", "*.txt", "model.safetensors"]))
 
 
 def int4_export(llama: Llama, folder: Path, sparse: bool = False) -> Path:

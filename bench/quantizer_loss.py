@@ -4,26 +4,33 @@ import subprocess
 import sys
 from pathlib import Path
 from pydoc_data.topics import topics
+from typing import Protocol
 
 import numpy as np
 import tokenizers
 
+from bench.inputs import SMOLLM2
 from bench.measure import NPUC, Setup, verdict
 from scripts.decoding import Array, Decoding
 
-MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 WINDOWS, WINDOW = 8, 256
 
 
+class Runner(Protocol):
+    def reset(self) -> None: ...
+
+    def step(self, tokens: Array) -> Array: ...
+
+
 def export_with_builder(precision: str, folder: Path, *options: str) -> Path:
-    builder = [sys.executable, "-m", "onnxruntime_genai.models.builder", "-m", MODEL, "-e", "cpu"]
+    builder = [sys.executable, "-m", "onnxruntime_genai.models.builder", "-m", SMOLLM2, "-e", "cpu"]
     places = ["-p", precision, "-o", str(folder), "-c", str(folder.parent / "builder-cache")]
     command = [*builder, *places, "--extra_options", "hf_token=false", *options]
     subprocess.run(command, check=True, capture_output=True)
     return folder
 
 
-def log_probabilities(decoding: Decoding, tokens: Array) -> Array:
+def log_probabilities(decoding: Runner, tokens: Array) -> Array:
     decoding.reset()
     logits = decoding.step(tokens[None])[0]
     logits -= logits.max(axis=1, keepdims=True)

@@ -17,6 +17,7 @@ Status Run(const PassesArguments& /*arguments*/) {
   passes.reserve(RegisteredPasses().size());
   for (const Strategy::Step& step : strategy.steps) passes.push_back(step.pass);
   for (const auto& [key, pass] : RegisteredPasses()) {
+    if (pass.stage == Stage::kFixed) continue;
     if (std::ranges::count(passes, &pass) == 0) passes.push_back(&pass);
   }
   Page page;

@@ -72,6 +72,10 @@ StatusOr<fs::path> FindModelFile(const fs::path& folder, std::vector<std::string
   const Json* configured = FindMember(genai_config, {"model", "decoder", "filename"});
   if (configured && configured->is_string() && !configured->get<std::string>().empty())
     return ResolveInside(folder, configured->get<std::string>());
+  if (FindMember(genai_config, {"model", "decoder", "pipeline"}))
+    return BadInput(PathText(folder),
+                    " is already compiled, into a pipeline of several models; give the model that "
+                    "it was made from");
   std::erase_if(names, [](const std::string& name) { return !name.ends_with(".onnx"); });
   if (names.size() == 1) return folder / names[0];
   if (names.empty()) return BadInput(PathText(folder), " holds no .onnx file");

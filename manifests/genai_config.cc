@@ -37,12 +37,13 @@ void DescribeChat(const ChatSetup& chat, Json& config) {
   Json& model = config["model"];
   if (!chat.runtime_type.empty()) model["type"] = chat.runtime_type;
   chat.tokens.WriteTo(model);
-  for (const auto& [key, value] : chat.sampling.items()) config["search"][key] = value;
   // The other models of a multimodal folder run on the CPU.
   for (Json& part : model) {
     if (FindMember(part, {"session_options", "provider_options"}))
       part["session_options"]["provider_options"] = Json::array();
   }
+  // A new key moves the others, so `model` is not used behind this.
+  for (const auto& [key, value] : chat.sampling.items()) config["search"][key] = value;
 }
 
 // The runtime finds its inputs by these names, and feeds num_logits_to_keep with no entry.

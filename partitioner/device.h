@@ -81,6 +81,8 @@ class DeviceSupport {
   // The block size to quantize these K x N matrices in, if the user has not chosen.
   virtual int64_t ChooseBlockSize(std::span<const Ints> /*matrices*/) const { return 32; }
 
+  // Why a float matrix of `k` rows is better left as it is.
+  virtual Refusal RefuseBlocks(int64_t /*k*/) const { return std::nullopt; }
   // Whether the target itself says which weights that came quantized need --requantize.
   virtual bool JudgesQuantizedWeights() const { return false; }
 

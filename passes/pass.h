@@ -79,6 +79,8 @@ enum class Stage : uint8_t {
   // repeat such passes, and so checks their effect.
   kOwn,
   kTarget,
+  // A step on the one way to a target that has no strategy files. No strategy can name it.
+  kFixed,
 };
 
 struct Pass {

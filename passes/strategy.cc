@@ -71,7 +71,8 @@ void AddOwnPasses(const StrategyChoice& choice, Strategy& strategy) {
 
 StatusOr<const Pass*> FindPass(std::string_view name) {
   if (const auto found = RegisteredPasses().find(name); found != RegisteredPasses().end()) {
-    return &found->second;
+    if (found->second.stage != Stage::kFixed) return &found->second;
+    return BadInput("only its own targets run the pass ", name, "; 'npuc passes' lists the others");
   }
   std::vector<std::string> names;
   for (const auto& [known, pass] : RegisteredPasses()) names.push_back(known);

@@ -29,10 +29,8 @@ StatusOr<Build> RunSimplePasses(Source& source, const BuildOptions& options,
   ABSL_RETURN_IF_ERROR(CheckSimpleOptions(options));
   ABSL_ASSIGN_OR_RETURN(Strategy strategy, PreparePipelineFor(options, source));
   for (const auto names : {std::span<const std::string_view>(kSimplifyingPasses), own_passes}) {
-    for (const std::string_view name : names) {
-      ABSL_ASSIGN_OR_RETURN(const Pass* pass, FindPass(name));
-      strategy.steps.push_back({pass, strategy.attributes});
-    }
+    for (const std::string_view name : names)
+      strategy.steps.push_back({&RegisteredPasses().find(name)->second, strategy.attributes});
   }
   // The simplifying passes cut the rotary tables themselves, and to the very length.
   BuildOptions uncut = options;

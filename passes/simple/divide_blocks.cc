@@ -35,7 +35,8 @@ bool DivideBlocks(Node& node, PassContext& context) {
 
 const Registered kPass({"divide_blocks",
                         "Restates 4-bit weights in smaller blocks where theirs do not divide K",
-                        {ForEach("", MatMulNBits::kInfo.name, DivideBlocks)}});
+                        {ForEach("", MatMulNBits::kInfo.name, DivideBlocks)},
+                        Stage::kFixed});
 
 }  // namespace
 }  // namespace npuc

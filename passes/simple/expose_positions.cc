@@ -168,7 +168,8 @@ Status ExposePositions(PassContext& context) {
 
 const Registered kPass({"expose_positions",
                         "Makes each rotation a node that reads position_ids and constant tables",
-                        {{"", ExposePositions}}});
+                        {{"", ExposePositions}},
+                        Stage::kFixed});
 
 }  // namespace
 

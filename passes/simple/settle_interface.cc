@@ -43,7 +43,8 @@ class Interface {
     logits.type.shape.reset();
     ABSL_RETURN_IF_ERROR(InferTypes(context_.model()));
     const Type at_probe = FactsAt(context_.model(), {1, 5, 2})->TypeOf(logits);
-    if (at_probe.rank() != 3 || at_probe.dim(1) != Dim(5) || !at_probe.dim(2).is_static())
+    if (at_probe.rank() != 3 || at_probe.dim(0) != Dim(1) || at_probe.dim(1) != Dim(5) ||
+        !at_probe.dim(2).is_static())
       return Uncovered("5 tokens give logits of ", ToString(at_probe));
     logits.type = {at_probe.dtype, Shape{batch_, length_, at_probe.dim(2)}};
     return OkStatus();
@@ -194,7 +195,8 @@ Status SettleInterface(PassContext& context) {
 
 const Registered kPass({"settle_interface",
                         "Leaves only tokens, positions, a mask and KV caches as inputs",
-                        {{"", SettleInterface}}});
+                        {{"", SettleInterface}},
+                        Stage::kFixed});
 
 }  // namespace
 }  // namespace npuc

@@ -110,7 +110,8 @@ const Registered kPass({"unfuse",
                          ForEachNode("skip_norms", SplitSkipNorm),
                          ForEach("biases", op::MatMulNBits::kInfo.name, SplitBias),
                          ForEach("qkv", Gqa::kInfo.name, SplitQkv),
-                         {"layers", FindLayersAgain, false}}});
+                         {"layers", FindLayersAgain, false}},
+                        Stage::kFixed});
 
 }  // namespace
 }  // namespace npuc

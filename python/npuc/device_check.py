@@ -4,8 +4,9 @@
     npuc validate BUNDLE --against MODEL --record recording.json    (on any machine)
     python device_check.py BUNDLE recording.json                    (on the laptop)
 
-This file stands alone, and needs only numpy and the device's onnxruntime-genai. Its output is
-meant for a bug report. The exit code is 0 for a pass, 1 for a failure and 2 for bad input.
+This file stands alone, and needs only numpy and the device's runtime: onnxruntime-genai, or
+openvino on an Intel laptop. Its output is meant for a bug report. The exit code is 0 for a pass,
+1 for a failure and 2 for bad input.
 """
 
 import argparse
@@ -33,6 +34,22 @@ DEVICE_MARGIN = 12
 LEAST_ERROR = 0.004
 # The error that a token may have for taking another expert. A wrong layout gives 1 or more.
 EXPERT_SWITCH = 0.5
+
+NO_NPU = "so this says nothing of an NPU"
+# OpenVINO's CPU plugin would round activations and the KV cache to 8 bits.
+EXACT_CPU = {
+    "INFERENCE_PRECISION_HINT": "f32",
+    "KV_CACHE_PRECISION": "f32",
+    "DYNAMIC_QUANTIZATION_GROUP_SIZE": "0",
+}
+# The weights stay packed, as they do on a device.
+NPU_PLUGIN_ON_CPU = {
+    "NPUW_DEVICES": "CPU",
+    "NPUW_DQ": "YES",
+    "NPUW_DQ_FULL": "NO",
+    "NPUW_DCOFF_TYPE": "",
+    "NPUW_DCOFF_SCALE": "NO",
+}
 
 
 def say(topic: str, text: str) -> None:
@@ -98,14 +115,123 @@ class Recording:
             raise ValueError("its tokens, logits and errors differ in number")
 
 
-class Bundle:
-    def __init__(self, folder: Path) -> None:
+class GenaiBundle:
+    """For AMD's NPU, or for the CPU."""
+
+    module = "onnxruntime_genai"
+    if_missing = "onnxruntime-genai cannot be imported; activate AMD's Python environment"
+
+    def __init__(self, folder: Path, decoder: dict[str, Any]) -> None:
         self.folder = folder
-        model = json.loads((folder / "genai_config.json").read_bytes())["model"]
-        session = model["decoder"].get("session_options", {})
+        session = decoder.get("session_options", {})
         self.providers = [name for entry in session.get("provider_options", []) for name in entry]
         # Whether it runs on npuc's operator library, as it did for the recording.
         self.is_reference = "custom_ops_library" in session and not self.providers
+
+    def device(self, genai: Any) -> str:
+        return ", ".join(self.providers) or f"the CPU, {NO_NPU}"
+
+    def start(self, genai: Any, recording: Recording, **search: int) -> Any:
+        config = genai.Config(str(self.folder))
+        # The runtime masks its padding token and stops at an end token, so name an unused one.
+        unused = min(set(range(len(recording.tokens) + 1)) - set(recording.tokens.tolist()))
+        config.overlay(json.dumps({"model": {"pad_token_id": unused, "eos_token_id": unused}}))
+        model = genai.Model(config)
+        parameters = genai.GeneratorParams(model)
+        parameters.set_search_options(do_sample=False, **search)
+        return genai.Generator(model, parameters)
+
+    def replay(self, genai: Any, recording: Recording) -> list[Array]:
+        """The logits of each step's last position."""
+        generator = self.start(genai, recording, max_length=len(recording.tokens) + 1)
+        rows = []
+        for tokens in recording.steps:
+            generator.append_tokens(tokens)
+            rows.append(np.array(generator.get_logits()))
+        return rows
+
+
+class QnnBundle(GenaiBundle):
+    if_missing = "onnxruntime-genai cannot be imported; pip install it and onnxruntime-qnn"
+
+    def device(self, genai: Any) -> str:
+        is_simulated = sys.platform == "linux" and platform.machine() == "x86_64"
+        return f"Qualcomm's simulator, {NO_NPU}" if is_simulated else "qnn"
+
+    def replay(self, genai: Any, recording: Recording) -> list[Array]:
+        provider = importlib.import_module("onnxruntime_qnn")
+        genai.register_execution_provider_library(
+            provider.get_ep_name(), provider.get_library_path()
+        )
+        # With --attention fused, the provider looks for a file in the working directory.
+        self.folder = self.folder.resolve()
+        os.chdir(self.folder)
+        generator = self.start(genai, recording)
+        generator.append_tokens(recording.steps[0])
+        rows = [np.array(generator.get_logits())]
+        for [token] in recording.steps[1:]:
+            # A token that is appended would be padded and run as a prompt, so force the choice.
+            forced = np.full(rows[0].shape, -1e4, np.float32)
+            forced[..., token] = 1e4
+            generator.set_logits(forced)
+            generator.generate_next_token()
+            rows.append(np.array(generator.get_logits()))
+        return rows
+
+
+class OpenVinoBundle:
+    module = "openvino"
+    if_missing = "openvino cannot be imported; pip install it"
+    is_reference = False
+
+    def __init__(self, xml: Path) -> None:
+        self.xml = xml
+
+    def device(self, openvino: Any) -> str:
+        core = openvino.Core()
+        if "NPU" not in core.available_devices:
+            return f"the NPU plugin with its parts on the CPU, {NO_NPU}"
+        driver = core.get_property("NPU", "NPU_DRIVER_VERSION")
+        return f"{core.get_property('NPU', 'FULL_DEVICE_NAME')}, driver {driver}"
+
+    def replay(self, openvino: Any, recording: Recording) -> list[Array]:
+        core = openvino.Core()
+        model = core.read_model(self.xml)
+        settings: dict[str, Any] = {
+            "NPU_USE_NPUW": "YES",
+            "NPUW_LLM": "YES",
+            "NPUW_LLM_BATCH_DIM": 0,
+            "NPUW_LLM_SEQ_LEN_DIM": 2,
+            "NPUW_LLM_MAX_PROMPT_LEN": max(1024, len(recording.steps[0])),
+            "NPUW_LLM_MIN_RESPONSE_LEN": max(128, len(recording.steps)),
+        }
+        if len(model.get_sinks()) < 10:  # The plugin fails to cut a model of under 5 layers.
+            settings["NPUW_ONLINE_KEEP_BLOCKS"] = "2"
+        if "NPU" not in core.available_devices:
+            core.set_property("CPU", EXACT_CPU)
+            settings |= NPU_PLUGIN_ON_CPU
+        request = core.compile_model(model, "NPU", settings).create_infer_request()
+        rows, end = [], 0
+        for tokens in recording.steps:
+            end += len(tokens)
+            feeds = {
+                "input_ids": np.array([tokens], np.int64),
+                "attention_mask": np.ones((1, end), np.int64),
+                "position_ids": np.arange(end - len(tokens), end, dtype=np.int64)[None],
+                "beam_idx": np.zeros(1, np.int32),
+            }
+            rows.append(np.array(request.infer(feeds)["logits"][0, -1]))
+        return rows
+
+
+Bundle = GenaiBundle | OpenVinoBundle
+
+
+def open_bundle(folder: Path) -> Bundle:
+    if (folder / "openvino_model.xml").is_file():
+        return OpenVinoBundle(folder / "openvino_model.xml")
+    decoder = json.loads((folder / "genai_config.json").read_bytes())["model"]["decoder"]
+    return (QnnBundle if "pipeline" in decoder else GenaiBundle)(folder, decoder)
 
 
 def say_versions() -> None:
@@ -113,7 +239,9 @@ def say_versions() -> None:
     packages = {
         f"{each.name} {each.version}"
         for each in importlib.metadata.distributions()
-        if (each.name or "").lower().startswith(("onnxruntime", "ryzen", "npuc", "numpy"))
+        if (each.name or "")
+        .lower()
+        .startswith(("onnxruntime", "openvino", "ryzen", "npuc", "numpy"))
     }
     say("python", ", ".join([platform.python_version(), *sorted(packages)]))
     for variable in ("RYZEN_AI_INSTALLATION_PATH", "RYZENAI_EP_PATH"):
@@ -121,26 +249,9 @@ def say_versions() -> None:
             say("setting", f"{variable}={os.environ[variable]}")
 
 
-def replay(genai: Any, bundle: Bundle, recording: Recording) -> Array:
-    """The logits of each step's last position."""
-    config = genai.Config(str(bundle.folder))
-    # The runtime masks its padding token and stops at an end token, so name one that is not used.
-    unused = min(set(range(len(recording.tokens) + 1)) - set(recording.tokens.tolist()))
-    config.overlay(json.dumps({"model": {"pad_token_id": unused, "eos_token_id": unused}}))
-    model = genai.Model(config)
-    parameters = genai.GeneratorParams(model)
-    parameters.set_search_options(max_length=len(recording.tokens) + 1, do_sample=False)
-    generator = genai.Generator(model, parameters)
-    rows = []
-    for tokens in recording.steps:
-        generator.append_tokens(tokens)
-        rows.append(np.array(generator.get_logits(), np.float64).ravel())
-    return np.stack(rows)
-
-
-def check_logits(genai: Any, bundle: Bundle, recording: Recording) -> bool:
+def check_logits(runtime: Any, bundle: Bundle, recording: Recording) -> bool:
     try:
-        actual = replay(genai, bundle, recording)
+        actual = np.array([row.ravel() for row in bundle.replay(runtime, recording)], np.float64)
     except Exception as error:  # The runtime's errors have no narrower base class.
         say("logits", f"FAILED: the bundle does not run: {error}")
         return False
@@ -225,19 +336,20 @@ def main() -> int:
     arguments = parser.parse_args()
     try:
         subject = f"{arguments.bundle} is no bundle"
-        bundle = Bundle(arguments.bundle)
+        bundle = open_bundle(arguments.bundle)
         subject = f"{arguments.recording} is no recording"
         recording = Recording(arguments.recording)
-        subject = "onnxruntime-genai cannot be imported; activate AMD's Python environment"
-        genai = importlib.import_module("onnxruntime_genai")
+        subject = bundle.if_missing
+        os.environ.setdefault("OPENVINO_TELEMETRY_OPTOUT", "1")
+        runtime = importlib.import_module(bundle.module)
     except (OSError, ValueError, LookupError, TypeError, AttributeError, ImportError) as error:
         parser.error(ascii(f"{subject} ({type(error).__name__}: {error})")[1:-1])
 
     say_versions()
     say("bundle", recording.build)
-    say("runs on", ", ".join(bundle.providers) or "the CPU, so this says nothing of an NPU")
+    say("runs on", bundle.device(runtime))
     held = check_packer(recording.packer)
-    held &= check_logits(genai, bundle, recording)
+    held &= check_logits(runtime, bundle, recording)
     say("verdict", "PASS" if held else "FAIL")
     return 0 if held else 1
 

@@ -23,6 +23,11 @@ class IntelNpu final : public DeviceSupport {
     return size;
   }
 
+  // divide_blocks goes down to groups of 16.
+  Refusal RefuseBlocks(int64_t k) const override {
+    return k % 16 == 0 ? std::nullopt : Refusal("its K fills no whole groups, so it stays fp16");
+  }
+
   bool JudgesQuantizedWeights() const override { return true; }
 };
 

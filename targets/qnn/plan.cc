@@ -100,7 +100,7 @@ Status AddConfigs(Source& source, std::span<const StageModel> models, const Layo
     config["model"]["decoder"] = sizes;
     DescribePipeline(models, layout, length, config);
   };
-  if (!source.genai_config) source.genai_config = "{}";
+  if (!source.genai_config) source.genai_config = R"({"model": {}})";
   if (layout.has_fused_attention()) {
     const Json affinity = {{"op_type", {{op::Gqa::kInfo.name.type, "HTP"}}}};
     build.files.push_back(FileLayout::OfBytes(std::string(kAffinityFile), DumpJson(affinity)));

@@ -1,5 +1,6 @@
 import collections
 import itertools
+import os
 import subprocess
 import sys
 
@@ -9,6 +10,8 @@ from helpers import ROOT, SHARED, Bundle, npuc
 
 from scripts.plain_decoder import PlainDecoder
 from scripts.seeded_decoder import Decoder
+
+os.environ |= {"ORT_DISABLE_TELEMETRY": "1", "OPENVINO_TELEMETRY_OPTOUT": "1"}
 
 NO_SHARED = "the reference data is not beside the checkout"
 

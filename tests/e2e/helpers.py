@@ -61,6 +61,22 @@ def relative_error(expected, actual):
     return (np.linalg.norm(expected - actual, axis=-1) / np.linalg.norm(expected, axis=-1)).max()
 
 
+def logits_in_steps(folder, steps):
+    """Of each step's last position, on ONNX Runtime from PyPI."""
+    decoding = Decoding(folder)
+    return np.concatenate([decoding.step(np.array([step]))[:, -1] for step in steps])
+
+
+def seeded_steps(prefill, decode=3):
+    """Without the special tokens of the seeded models."""
+    tokens = np.random.default_rng(0).integers(3, 320, prefill + decode).tolist()
+    return [tokens[:prefill], *([token] for token in tokens[prefill:])]
+
+
+def failures_of(result):
+    return [failure for check in result["checks"] for failure in check["failures"]]
+
+
 def logit_error(source, bundle, **options):
     return relative_error(last_logits(source, **options), last_logits(bundle.folder, **options))
 
@@ -84,8 +100,9 @@ class Bundle:
         self.report = json.loads((folder / "report.json").read_text())
         self.manifest = json.loads((folder / "manifest.json").read_text())
         self.model_file = folder / f"{self.manifest['options']['model_name']}.onnx"
-        self.model = onnx.load(self.model_file, load_external_data=False)
-        self.nodes = {node.name: node for node in self.model.graph.node}
+        if self.manifest["target"] in ("ryzenai", "onnx"):
+            self.model = onnx.load(self.model_file, load_external_data=False)
+            self.nodes = {node.name: node for node in self.model.graph.node}
         self.counts = {each["name"]: each["replaced"] for each in self.report["passes"]}
         self.operators = self.report["operators"]["after"]
         self.cpu = {each["node"]: each["reason"] for each in self.report["cpu_nodes"]}
@@ -201,9 +218,9 @@ def assert_fully_fused(bundle, layers=2):
     assert not any(each["missed"] for each in bundle.report["passes"])
 
 
-def answer(bundle, question="What is the capital of France?"):
-    """From stock onnxruntime-genai."""
-    command = [sys.executable, ROOT / "examples/chat.py", bundle, question]
+def answer(bundle, question="What is the capital of France?", example="chat"):
+    """From the stock runtime."""
+    command = [sys.executable, ROOT / f"examples/{example}.py", bundle, question]
     return subprocess.check_output(command, cwd="/", text=True)
 
 

@@ -1,11 +1,13 @@
-"""Judges a build by stock ONNX Runtime and coremltools, with none of npuc's validation."""
+"""Judges a build by stock ONNX Runtime, coremltools and OpenVINO, with none of npuc's validation."""
 
 import json
 import shutil
 
+import intel_plugins
 import numpy as np
 import onnx
-from helpers import TARGETS, npuc
+from helpers import TARGETS, npuc, relative_error
+from qnn_runtimes import logits_on_cpu
 
 from scripts.decoding import Decoding
 
@@ -85,3 +87,25 @@ def judge(source, kind, *more_flags):
             ), name
             assert np.linalg.norm(value - expected) <= limit * np.linalg.norm(expected), name
     return report
+
+
+def judge_static(source, target):
+    """For qnn and openvino, which give only logits. Gives the reason for a refusal, or None."""
+    bundle = source.with_name(f"{source.name}-{target}")
+    result = npuc(
+        "compile", source, "-o", bundle, "--verify-each", "--target", target, exit_code=None
+    )
+    if result.returncode != 0:
+        assert "does not cover" in result.stderr or "nothing could be offloaded" in result.stderr, (
+            result.stderr
+        )
+        return result.stderr
+    actual = (
+        logits_on_cpu(bundle, STEPS)
+        if target == "qnn"
+        else intel_plugins.last_logits(bundle, STEPS, "cpu")
+    )
+    expected = np.concatenate([step["logits"] for step in outputs_of_source(source, STEPS)])
+    assert relative_error(expected, actual) < 0.01
+    npuc("validate", bundle, "--against", source)
+    return None

@@ -1,6 +1,7 @@
 """Inputs as they lie on users' disks, in every format; and outputs, whatever befalls the build."""
 
 import fcntl
+import functools
 import json
 import os
 import resource
@@ -29,10 +30,16 @@ def write_gguf_folder(folder):
 
 # How each format is written, and which of its files has the weights.
 FORMATS = {
-    "export": (Decoder().write, "model.onnx.data"),
+    "export": (Decoder(zero_points=False).write, "model.onnx.data"),
     "checkpoint": (write_checkpoint, "model.safetensors"),
     "gguf": (write_gguf_folder, "model.gguf"),
 }
+
+
+@pytest.fixture
+def export(export):
+    """With blocks that every target takes as they are."""
+    return functools.partial(export, zero_points=False)
 
 
 @pytest.fixture(params=FORMATS)

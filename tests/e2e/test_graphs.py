@@ -7,7 +7,7 @@ import numpy as np
 import onnx
 import pytest
 from disturbances import DISTURBANCES, WATCHERS, inner_values
-from helpers import UNQUANTIZED, Editor, contents, editing, npuc, validate
+from helpers import TARGETS, UNQUANTIZED, Editor, contents, editing, npuc, validate
 from onnx import TensorProto
 from outside import BUILDS, STEPS, judge, outputs_of
 
@@ -113,8 +113,10 @@ def test_npucs_own_output_as_input(plain, build, tmp_path):
     assert twice.report["total_replaced"] == 0
     assert contents(twice.folder)["model.onnx.data"] == contents(once.folder)["model.onnx.data"]
     validate(build(once.folder), once.folder)
-    for kind in BUILDS.keys() - {"onnx"}:
-        npuc("compile", source, "-o", tmp_path / kind, *BUILDS[kind][0])
+    builds = {kind: BUILDS[kind][0] for kind in BUILDS.keys() - {"onnx"}}
+    builds |= {target: ["--target", target] for target in {"qnn", "openvino"} & set(TARGETS)}
+    for kind, flags in builds.items():
+        npuc("compile", source, "-o", tmp_path / kind, *flags)
         assert (
             "already compiled" in npuc("compile", tmp_path / kind, "--dry-run", exit_code=2).stderr
         )

@@ -23,6 +23,8 @@ BUILDS = [
         "--target onnx",
         "--target coreml --palettize none",
         "--target coreml",
+        "--target qnn",
+        "--target openvino",
     )
 ]
 FORMS = [
@@ -68,7 +70,10 @@ def is_named(graph, tensor, text):
 @pytest.mark.parametrize("flags", BUILDS)
 @pytest.mark.parametrize("form", FORMS, ids=["qwen", "gemma"])
 def test_one_element_of_any_tensor(export, flags, form):
-    source, random = export(**form), np.random.default_rng(len(" ".join(flags)))
+    source, random = (
+        export(**form, zero_points="openvino" not in flags),
+        np.random.default_rng(len(" ".join(flags))),
+    )
     graph = onnx.load(source / "model.onnx").graph
     # The first layer has every kind of tensor.
     for name in [each.name for each in graph.initializer if "layers.1/" not in each.name]:
@@ -93,7 +98,7 @@ def test_one_element_of_any_tensor_of_a_checkpoint(fresh, flags):
 @pytest.mark.parametrize("flags", BUILDS)
 @pytest.mark.parametrize("form", FORMS, ids=["qwen", "gemma"])
 def test_any_attribute(export, flags, form):
-    source, tried = export(**form), set()
+    source, tried = export(**form, zero_points="openvino" not in flags), set()
     changes = {
         "epsilon": lambda old: 3 * old,
         "scale": lambda old: 1.1 * old,
@@ -110,7 +115,10 @@ def test_any_attribute(export, flags, form):
                 editor.set(node.name, **{name: changes[name](old)})
             if (text := failures(edited, source, flags)) is not None:
                 # For v2, the scale is folded into Q, where it makes other tensors.
-                assert name in text or (name == "scale" and "v2" in flags) or "source" in text, text
+                is_folded = name == "scale" and "v2" in flags
+                # A rotation that has become other operators shows in its layer's activations.
+                is_located = "interleaved" in name and "first to be off" in text
+                assert name in text or is_folded or is_located or "source" in text, text
                 tried.add(name)
     assert {"epsilon", "scale", "softcap", "local_window_size"} <= tried
 

@@ -95,7 +95,7 @@ def test_the_tarball(packages, run):
     for words, offered in (
         ("val", "validate"),
         ("compile --requ", "--requantize"),
-        ("compile --target o", "onnx"),
+        ("compile --target on", "onnx"),
     ):
         script = f'source "$0"; COMP_WORDS=(npuc {words}); COMP_CWORD={len(words.split())}; _npuc; echo "${{COMPREPLY[*]}}"'
         assert (

@@ -1,12 +1,13 @@
 """Random decoders, disturbed at random, against stock ONNX Runtime. NPUC_CASES sets how many."""
 
+import dataclasses
 import os
 
 import numpy as np
 import pytest
 from disturbances import DISTURBANCES, pick
-from helpers import editing
-from outside import BUILDS, judge
+from helpers import TARGETS, editing
+from outside import BUILDS, judge, judge_static
 
 from scripts.seeded_decoder import Decoder
 
@@ -62,3 +63,20 @@ def test_a_random_decoder(tmp_path, seed):
     print(decoder, kind, flags, [each.__name__ for each in disturbed])
     outcome = judge(source, kind, *flags)
     assert isinstance(outcome, dict) or disturbed or (kind == "coreml" and decoder.interleaved)
+
+
+@pytest.mark.parametrize("target", sorted({"qnn", "openvino"} & set(TARGETS)))
+@pytest.mark.parametrize("seed", range(int(os.environ.get("NPUC_CASES", "20"))))
+def test_a_random_decoder_with_a_fixed_interface(tmp_path, seed, target):
+    rng = np.random.default_rng(seed)
+    decoder = random_decoder(rng)
+    if target == "openvino":
+        decoder = dataclasses.replace(decoder, zero_points=False)
+    source = decoder.write(tmp_path / "export")
+    disturbed = [each for each in DISTURBANCES if rng.random() < 0.12]
+    with editing(source) as model:
+        for disturb in disturbed:
+            disturb(model, rng)
+    print(decoder, [each.__name__ for each in disturbed])
+    refusal = judge_static(source, target)
+    assert not refusal or disturbed, refusal

@@ -17,6 +17,8 @@ BUILDS = [
         "--target ryzenai --strategy npu --kernels v2",
         "--target onnx",
         "--target coreml --palettize none",
+        "--target qnn",
+        "--target openvino",
     )
     if flags.split()[1] in TARGETS
 ]
@@ -35,7 +37,7 @@ def test_segments_give_what_one_session_gives(export, plain, fresh, form, flags)
         # Its weights do not shrink with the width, and would amplify rounding.
         source = plain(intermediate=WIDE["intermediate"], vocab=WIDE["vocab"])
     else:
-        source = export(**WIDE, head_size=128)
+        source = export(**WIDE, head_size=128, zero_points="openvino" not in flags)
     bundle = SimpleNamespace(folder=fresh("bundle"))
     npuc("compile", source, "-o", bundle.folder, "--max-seq-len", 128, *flags)
     segments, whole = (validate(bundle, source, *more)["logits"] for more in ([], ["--whole"]))

@@ -72,11 +72,12 @@ def as_gguf(tensors):
     }
 
 
-def write_tiny_gguf(path, metadata=(), tensors=(), version=3):
-    metadata = without_ellipses(Llama().metadata() | BYTE_TOKENS | dict(metadata))
+def write_tiny_gguf(path, metadata=(), tensors=(), version=3, llama=None):
+    llama = llama or Llama()
+    metadata = without_ellipses(llama.metadata() | BYTE_TOKENS | dict(metadata))
     return write_gguf(
         path,
         metadata,
-        as_gguf(without_ellipses(seeded_tensors(Llama(), "gguf") | dict(tensors))),
+        as_gguf(without_ellipses(seeded_tensors(llama, "gguf") | dict(tensors))),
         version,
     )

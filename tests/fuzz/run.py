@@ -93,6 +93,10 @@ def bundles(folder):
             for name in ("model.mlmodel", "weight.bin")
         )
         yield "coreml", SEPARATOR.join(parts)
+    if "openvino" in TARGETS:
+        npuc("compile", source, "-o", folder / "ir", "--target", "openvino", "--requantize")
+        parts = ((folder / f"ir/openvino_model.{kind}").read_bytes() for kind in ("xml", "bin"))
+        yield "openvino", SEPARATOR.join(parts)
 
 
 def settings(folder):

@@ -16,7 +16,9 @@ TEST_CASE("every target compiles an export and a checkpoint to bundles that vali
       INFO(target->info().name << " from " << source);
       const auto folder = Must(TempFolder::Create());
       const fs::path bundle = folder->path() / "bundle";
-      CompileAndValidate(source, bundle, {.target = std::string(target->info().name)});
+      // The export has zero points, which Intel's NPU does not take.
+      const std::string name(target->info().name);
+      CompileAndValidate(source, bundle, {.target = name, .requantize = name == "openvino"});
       CHECK(Must(Inspect({bundle})).totals.parameters > 0);
       CHECK(Must(Diff(bundle, bundle)).empty());
     }

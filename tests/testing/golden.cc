@@ -12,6 +12,7 @@
 #include "frontends/source.h"
 #include "ir/printer.h"
 #include "ir/verifier.h"
+#include "passes/pass_manager.h"
 #include "support/paths.h"
 
 namespace npuc::testing {
@@ -208,6 +209,15 @@ void CheckFile(const fs::path& path, PassRunner run,
 
 std::string GoldenSettings::Option(const std::string& key, std::string_view fallback) const {
   return options.contains(key) ? options.at(key) : std::string(fallback);
+}
+
+StatusOr<PassOutcome> RunRegistered(const std::string& pass, const GoldenSettings& settings,
+                                    Model& model, DeviceSupport& device) {
+  const Strategy::Step step{&RegisteredPass(pass), settings.attributes};
+  device.set_layers(AssignLayers(*model.graph));
+  Compilation compilation{model, device, settings.preparation};
+  ABSL_ASSIGN_OR_RETURN(const auto results, RunPasses({&step, 1}, compilation, {}));
+  return PassOutcome{results[0], compilation.warnings};
 }
 
 void CheckGoldens(std::string_view folder, PassRunner run,

@@ -49,6 +49,17 @@ struct PassOutcome {
 using PassRunner = absl::FunctionRef<StatusOr<PassOutcome>(
     const std::string& pass, const GoldenSettings& settings, Model& model)>;
 
+// Runs a registered pass for `device`.
+StatusOr<PassOutcome> RunRegistered(const std::string& pass, const GoldenSettings& settings,
+                                    Model& model, DeviceSupport& device);
+
+// The runner for a device that needs no options.
+template <typename Device>
+StatusOr<PassOutcome> RunOn(const std::string& pass, const GoldenSettings& settings, Model& model) {
+  Device device;
+  return RunRegistered(pass, settings, model, device);
+}
+
 // Checks every case in `folder`, whose path is from tests/. A case may state only `known_options`.
 void CheckGoldens(std::string_view folder, PassRunner run,
                   std::initializer_list<std::string_view> known_options = {});

@@ -1,5 +1,7 @@
 #include "targets/openvino/checks/constants.h"
 
+#include <cmath>
+
 #include "passes/edits.h"
 #include "passes/simple/simple_decoder.h"
 #include "passes/simple/stepper.h"
@@ -22,32 +24,51 @@ const Node* Follow(const Node* layer,
   return layer;
 }
 
-// The Select that masks the scores, if the layer is attention or the Softmax of spelled-out
-// attention.
-const Node* MaskOf(const Node& layer) {
-  if (layer.op_type == "ScaledDotProductAttention") return Follow(&layer, {{3, "Select"}});
-  return layer.op_type == "Softmax" ? Follow(&layer, {{0, "Add"}, {1, "Select"}}) : nullptr;
-}
+struct AttentionSettings {
+  // Nothing unless the layer is attention, or the Softmax of spelled-out attention.
+  static std::optional<AttentionSettings> Of(const Node& layer) {
+    const bool is_whole = layer.op_type == "ScaledDotProductAttention";
+    const Node* mask =
+        is_whole ? Follow(&layer, {{3, "Select"}}) : Follow(&layer, {{0, "Add"}, {1, "Select"}});
+    if (!mask || (!is_whole && layer.op_type != "Softmax")) return std::nullopt;
+    const Node* limit = Follow(mask, {{0, "Greater"}, {1, "Subtract"}});
+    const Tensor* reach = limit ? limit->input(1)->initializer() : nullptr;
+    const Ints values = reach ? reach->SmallInts().value_or(Ints()) : Ints();
+    const double window = values.size() == 1 ? static_cast<double>(values[0]) + 1 : -1;
+    if (is_whole) return AttentionSettings{ScalarOf(layer.input(4)).value_or(0), 0, window};
+    const auto factor_of = [](const Node* product) {
+      return product ? ScalarOf(product->input(1)).value_or(0) : 0;
+    };
+    const Node* scores = Follow(&layer, {{0, "Add"}, {0, "Multiply"}});
+    const Node* tanh = Follow(scores, {{0, "Tanh"}});
+    const Node* queries = Follow(tanh ? tanh : scores, {{0, "MatMul"}, {0, "Multiply"}});
+    return AttentionSettings{factor_of(queries) * factor_of(scores), tanh ? factor_of(scores) : 0,
+                             window};
+  }
 
-int64_t WindowOf(const Node& mask) {
-  const Node* limit = Follow(&mask, {{0, "Greater"}, {1, "Subtract"}});
-  const Tensor* window = limit ? limit->input(1)->initializer() : nullptr;
-  const Ints values = window ? window->SmallInts().value_or(Ints()) : Ints();
-  return values.size() == 1 && values[0] < INT64_MAX ? values[0] + 1 : -1;
-}
+  double scale;
+  double softcap;
+  double window;
+};
 
-void CompareWindows(const Graph& ir, const Graph& decoder, std::vector<Failure>& failures) {
+void CompareAttentions(const Graph& ir, const Graph& decoder, std::vector<Failure>& failures) {
+  // A spelled-out scale is the product of two factors in fp32.
+  constexpr double kRounding = 0x1p-22;
   const std::vector<Node*> attentions = AttentionsOf(decoder);
   size_t index = 0;
   for (const Node* layer : ir.nodes()) {
-    const Node* mask = MaskOf(*layer);
-    if (!mask || index == attentions.size()) continue;
-    const int64_t expected = attentions[index++]->attributes.Int("local_window_size", -1);
-    if (WindowOf(*mask) != expected) {
-      failures.push_back(
-          {StrCat("its window is ", WindowOf(*mask), ", but the source's is ", expected),
-           layer->name});
-    }
+    const std::optional<AttentionSettings> ours = AttentionSettings::Of(*layer);
+    if (!ours || index == attentions.size()) continue;
+    const Node& source = *attentions[index++];
+    const auto compare = [&](std::string_view name, double given, double expected) {
+      if (!(std::abs(given - expected) <= kRounding * std::abs(expected)))
+        failures.push_back(
+            {StrCat("its ", name, " is ", given, ", but the source's is ", expected), layer->name});
+    };
+    compare("scale", ours->scale, op::Gqa(source).scale());
+    compare("softcap", ours->softcap, source.attributes.Float("softcap"));
+    compare("window", ours->window,
+            static_cast<double>(source.attributes.Int("local_window_size", -1)));
   }
 }
 
@@ -120,7 +141,7 @@ void CompareQuantizedTables(const Graph& in_onnx, const Graph& decoder,
 
 void CompareConstants(const Graph& ir, const Graph& in_onnx, const Graph& decoder,
                       int64_t positions, std::vector<Failure>& failures) {
-  CompareWindows(ir, decoder, failures);
+  CompareAttentions(ir, decoder, failures);
   CompareRotations(ir, decoder, positions, failures);
   CompareQuantizedTables(in_onnx, decoder, failures);
 }

@@ -4,6 +4,7 @@
 #include <absl/container/flat_hash_set.h>
 #include <absl/strings/escaping.h>
 #include <absl/strings/str_join.h>
+#include <absl/strings/str_replace.h>
 #include <pugixml.hpp>
 
 #include <sstream>
@@ -23,6 +24,11 @@ void Set(pugi::xml_node element, std::string_view key, const Pieces&... value) {
   element.append_attribute(key).set_value(StrCat(value...));
 }
 
+// XML has no way to write a control character, U+FFFE or U+FFFF.
+std::string XmlName(std::string_view name) {
+  return absl::StrReplaceAll(Printable(name), {{"\uFFFE", "\\uFFFE"}, {"\uFFFF", "\\uFFFF"}});
+}
+
 std::string ShapeText(const Type& type) {
   return absl::StrJoin(*type.shape, ",", [](std::string* out, const Dim& dim) {
     *out += dim.is_static() ? StrCat(dim.size()) : "?";
@@ -32,7 +38,7 @@ std::string ShapeText(const Type& type) {
 class Writer {
  public:
   explicit Writer(std::string_view name) : net_(document_.append_child("net")) {
-    Set(net_, "name", Printable(name));
+    Set(net_, "name", XmlName(name));
     Set(net_, "version", 11);
     layers_ = net_.append_child("layers");
     edges_ = net_.append_child("edges");
@@ -77,7 +83,7 @@ class Writer {
 
   // The NPU plugin tells layers apart by their names.
   pugi::xml_node AddLayer(std::string_view name, std::string_view type, int opset) {
-    std::string unique = Printable(name);
+    std::string unique = XmlName(name);
     while (!names_.insert(unique).second) absl::StrAppend(&unique, "_", names_.size());
     const pugi::xml_node layer = layers_.append_child("layer");
     Set(layer, "id", last_layer());

@@ -21,7 +21,7 @@ class Lowering {
       : context_(context),
         graph_(context.graph()),
         nodes_(graph_.nodes()),
-        weights_(context.preparation()),
+        weights_(context),
         attention_(context) {}
 
   Status Run() {
@@ -138,7 +138,8 @@ Status LowerToIr(PassContext& context) {
 const Registered kPass(
     {std::string(kLowerToIr),
      "For openvino: writes the decoder as a stateful IR, in the NPU plugin's forms",
-     {{"", LowerToIr}}});
+     {{"", LowerToIr}},
+     Stage::kFixed});
 
 }  // namespace
 }  // namespace npuc::openvino

@@ -46,10 +46,12 @@ std::optional<Tensor> Gathered(const Node* node) {
 
 }  // namespace
 
+const Tensor& WeightLowering::Once(const Tensor& source, const Tensor& made) {
+  return made_.try_emplace(&source.recipe(), source, made).first->second.second;
+}
+
 Tensor WeightLowering::InFp16(const Tensor& floats) {
-  if (floats.dtype() == DType::kFloat16) return CastFinite(floats, DType::kFloat16);
-  return made_.try_emplace(&floats.recipe(), CastFinite(floats, DType::kFloat16))
-      .first->second.Reshaped(floats.dims());
+  return Once(floats, CastFinite(floats, DType::kFloat16)).Reshaped(floats.dims());
 }
 
 WeightForm WeightLowering::Floats(Value& original, const Tensor& rows, Ops& ops) {
@@ -62,29 +64,27 @@ Value* WeightLowering::Scales(Value& original, const Tensor& scales, Ints dims, 
 
 WeightForm WeightLowering::Unsigned(Value& original, const Tensor& quants, int bits, Ints dims,
                                     Value* scales, Ops& ops) {
-  const Tensor& flipped =
-      made_.try_emplace(&quants.recipe(), WithSignsFlipped(quants, bits)).first->second;
+  const Tensor& flipped = Once(quants, WithSignsFlipped(quants, bits));
   const DType dtype = bits == 4 ? DType::kInt4 : DType::kInt8;
   return {ops.ConstantFor(original, flipped.Viewed(dtype, std::move(dims))), scales};
 }
 
 StatusOr<WeightForm> WeightLowering::Blocks(const Node& matmul, Ops& ops) {
   const Projection w = op::MatMulNBits(matmul).projection();
-  const bool is_ours = matmul.origin.pass == "quantize";
+  if (w.k() % w.block_size() != 0) {
+    context_.Warn("a quantized matrix whose K fills no whole groups is stored as fp16");
+    return WeightForm{ops.Constant("floats", InFp16(Transposed(npuc::MatrixOf(matmul)->floats)))};
+  }
   if (op::MatMulNBits(matmul).group_index()) return NeedsRequantizing("rows in an order of g_idx");
   if (w.bits() != 4 && w.bits() != 8) return NeedsRequantizing(w.bits(), "-bit weights");
   if (w.zero_points()) {
     ABSL_ASSIGN_OR_RETURN(const bool is_symmetric, HasMiddleZeroPoints(w));
     if (!is_symmetric) return NeedsRequantizing("weights with zero points");
   }
-  if (w.k() % w.block_size() != 0) {
-    if (!is_ours) return NeedsRequantizing("a last group that is not full");
-    return BadInput("its ", w.k(), " inputs fill no whole groups; --keep-float spares the matrix");
-  }
   const Tensor quants = *w.weights()->constant();
   const Tensor scales = w.scales()->constant()->Reshaped({w.n(), w.blocks()});
   const auto bits = static_cast<int>(w.bits());
-  if (is_ours && preparation_.is_channel_wise) {
+  if (matmul.origin.pass == "quantize" && context_.preparation().is_channel_wise) {
     return Unsigned(*w.weights(), quants, bits, {w.n(), w.k()},
                     Scales(*w.scales(), Columns(scales, 0, 1), {w.n(), 1}, ops), ops);
   }
@@ -140,8 +140,11 @@ std::optional<WeightLowering::Lookup> WeightLowering::LookupOf(const Node& node,
   const auto floats = As<op::GatherBlockQuantized>(&node) ? DequantizedTable(node) : std::nullopt;
   if (!floats) return std::nullopt;
   const Tensor quants = *DataBehindReshape(node.input(0));
-  if (node.input(3) || quants.dtype() != DType::kUint8 || node.attributes.Int("bits", 4) != 4)
+  if (node.input(3) || quants.dtype() != DType::kUint8 || node.attributes.Int("bits", 4) != 4) {
+    context_.Warn(
+        "the quantized embedding table is in no form of the NPU's, and is stored as fp16");
     return Lookup{{ops.Constant("table", InFp16(*floats))}, node.input(1)};
+  }
   const int64_t rows = floats->dims()[0];
   const int64_t group = node.attributes.Int("block_size", 128);
   const int64_t groups = floats->dims()[1] / group;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "passes/preparation.h"
+#include "passes/pass.h"
 #include "targets/openvino/ir/weight_forms.h"
 
 namespace npuc::openvino {
@@ -9,7 +9,7 @@ namespace npuc::openvino {
 // share, as a tied head and the embedding do, are stored once.
 class WeightLowering {
  public:
-  explicit WeightLowering(const Preparation& preparation) : preparation_(preparation) {}
+  explicit WeightLowering(PassContext& context) : context_(context) {}
 
   // The [N, K] matrix of a node for which MatrixOf() has an answer. An error says which form
   // Intel's compiler lacks.
@@ -30,13 +30,15 @@ class WeightLowering {
   WeightForm Unsigned(Value& original, const Tensor& quants, int bits, Ints dims, Value* scales,
                       Ops& ops);
   Value* Scales(Value& original, const Tensor& scales, Ints dims, Ops& ops);
+  // The first tensor that was made from the bytes of `source`.
+  const Tensor& Once(const Tensor& source, const Tensor& made);
   Tensor InFp16(const Tensor& floats);
   StatusOr<WeightForm> Blocks(const Node& matmul, Ops& ops);
   StatusOr<WeightForm> Dequantized(const Node& matmul, Ops& ops);
 
-  const Preparation& preparation_;
-  // By the recipe of the tensor that each was made from, which the made tensor keeps alive.
-  std::map<const Recipe*, Tensor> made_;
+  PassContext& context_;
+  // Each source, which keeps its recipe's address taken, with the tensor that was made from it.
+  std::map<const Recipe*, std::pair<Tensor, Tensor>> made_;
 };
 
 }  // namespace npuc::openvino

@@ -69,7 +69,8 @@ Status FixCaches(PassContext& context) {
 const Registered kPass(
     {std::string(kFixCaches),
      "For qnn: fixes each KV cache's length, and counts positions from two lengths",
-     {{"", FixCaches}}});
+     {{"", FixCaches}},
+     npuc::Stage::kFixed});
 
 }  // namespace
 }  // namespace npuc::qnn

@@ -124,7 +124,8 @@ Status WritePlainAttention(PassContext& context) {
 
 const Registered kPass({std::string(kPlainAttention),
                         "For qnn: spells attention and its cache's update in plain operators",
-                        {{"", WritePlainAttention}}});
+                        {{"", WritePlainAttention}},
+                        Stage::kFixed});
 
 }  // namespace
 

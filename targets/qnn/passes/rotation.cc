@@ -31,7 +31,8 @@ Status StandardizeRotations(PassContext& context) {
 const Registered kPass(
     {std::string(kRotation),
      "For qnn: makes each rotation the standard operator, with its rows looked up",
-     {{"", StandardizeRotations}}});
+     {{"", StandardizeRotations}},
+     Stage::kFixed});
 
 }  // namespace
 }  // namespace npuc::qnn
