@@ -1,7 +1,6 @@
 """--target openvino beside optimum-cli: time and memory on a 1B checkpoint, and SmolLM2's loss."""
 
 import os
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -15,13 +14,10 @@ os.environ["OPENVINO_TELEMETRY_OPTOUT"] = "1"
 
 
 def optimum(name: str, source: Path, output: Path, group: int, *flags: str) -> Contender:
-    apart = ["env", f"PYTHONPATH={ROOT / '.dev/optimum-intel'}", "HF_HUB_OFFLINE=1"]
-    export = [sys.executable, "-m", "optimum.commands.optimum_cli", "export", "openvino"]
+    export: list[str | Path] = [ROOT / ".dev/optimum-intel/bin/optimum-cli", "export", "openvino"]
     task = ["--task", "text-generation-with-past", "--disable-convert-tokenizer"]
     int4 = ["--weight-format", "int4", "--sym", "--ratio", "1.0", "--group-size", str(group)]
-    return Contender(
-        name, [*apart, *export, "-m", source, *task, *int4, *flags, output], source, output
-    )
+    return Contender(name, [*export, "-m", source, *task, *int4, *flags, output], source, output)
 
 
 def run_1b(setup: Setup) -> bool:
