@@ -1,5 +1,6 @@
 #include "exec/accuracy.h"
 
+#include "ir/decoder_forms.h"
 #include "ir/extract.h"
 #include "ir/ops.h"
 #include "passes/retype.h"
@@ -27,8 +28,10 @@ void SpellOutZeroPoints(Node& node) {
 
 Model CopyAroundFaults(const Model& model) {
   Model copy = Clone(model);
-  ForEachNodeDeep(*copy.graph, [](Node& node) {
+  ForEachNodeDeep(*copy.graph, [&](Node& node) {
     if (As<op::QMoE>(&node)) SpellOutZeroPoints(node);
+    // ONNX Runtime 1.24 also gets experts wrong that do not normalize their weights.
+    NormalizeRouting(copy, node, "");
   });
   return copy;
 }

@@ -107,9 +107,11 @@ StatusOr<Array> Feed(const Value& input, const Step& step) {
     return Array::OfInts(dtype, {1, total}, std::vector<int64_t>(total, 1));
   }
   if (input.name() != kPositions) return MadeUp(input, length, step.seed);
-  std::vector<int64_t> positions(length);
-  std::iota(positions.begin(), positions.end(), step.past);
-  return Array::OfInts(dtype, {1, length}, positions);
+  // M-RoPE has three streams of positions, which are alike for a text.
+  const int64_t streams = input.type.rank() == 3 ? 3 : 1;
+  std::vector<int64_t> positions(streams * length);
+  for (int64_t i = 0; i < std::ssize(positions); ++i) positions[i] = step.past + i % length;
+  return Array::OfInts(dtype, streams == 1 ? Ints{1, length} : Ints{streams, 1, length}, positions);
 }
 
 }  // namespace
@@ -119,7 +121,8 @@ int64_t VocabularySize(const Graph& graph) {
     const Value* ids = node->input(1);
     while (ids && As<op::Reshape>(ids->producer())) ids = ids->producer()->input(0);
     ids = InputBehindCasts(ids);
-    if (node->op_type.starts_with("Gather") && node->input(0) && ids && ids->name() == kTokenInput) {
+    if (node->op_type.starts_with("Gather") && node->input(0) && ids &&
+        ids->name() == kTokenInput) {
       return std::max<int64_t>(node->input(0)->type.dim(0).size(), 0);
     }
   }

@@ -12,10 +12,11 @@ namespace npuc {
 namespace {
 
 int64_t ParametersOf(const StoredTensor& tensor, int64_t bits) {
-  for (const char* suffix :
-       {".scales", ".qzeros", ".g_idx", "_scale", "_zero_point", "_shape", "_g_idx", ".inv_freq"}) {
+  for (const char* suffix : {".scales", ".qzeros", ".g_idx", "_scale", "_zero_point", "_shape",
+                             "_g_idx", ".inv_freq", "_scales"}) {
     if (tensor.name.ends_with(suffix)) return 0;
   }
+  if (tensor.name.ends_with("_proj_blocks")) return 2 * ElementCount(tensor.dims);
   return ElementCount(tensor.dims) * (tensor.data.dtype() == DType::kInt32 ? 32 / bits : 1);
 }
 

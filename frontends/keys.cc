@@ -155,6 +155,18 @@ std::string Keys::Text(std::string_view key, std::optional<std::string> fallback
   return found ? found->get<std::string>() : std::move(fallback).value_or("");
 }
 
+int64_t Keys::Count(std::string_view key, int64_t fallback) const {
+  return Integer(key, fallback) == 0 ? 0 : Size(key, fallback);
+}
+
+std::vector<int64_t> Keys::Integers(std::string_view key) const {
+  const auto fits = [](const Json& json) {
+    return json.is_array() && std::ranges::all_of(json, &Json::is_number_integer);
+  };
+  const Json* found = Find(key, false, fits, "a list of integers");
+  return found ? found->get<std::vector<int64_t>>() : std::vector<int64_t>();
+}
+
 std::vector<std::string> Keys::Texts(std::string_view key) const {
   const auto fits = [](const Json& json) {
     return json.is_array() && std::ranges::all_of(json, &Json::is_string);

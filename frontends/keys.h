@@ -39,11 +39,15 @@ class Keys {
   int64_t Integer(std::string_view key, std::optional<int64_t> fallback = {}) const;
   // An integer from 1 to 2^24.
   int64_t Size(std::string_view key, std::optional<int64_t> fallback = {}) const;
+  // The same, or 0.
+  int64_t Count(std::string_view key, int64_t fallback = 0) const;
   // A finite number above 0.
   double Positive(std::string_view key, std::optional<double> fallback = {}) const;
   std::vector<float> Positives(std::string_view key, int64_t count) const;
   bool Flag(std::string_view key, bool fallback = false) const;
   std::string Text(std::string_view key, std::optional<std::string> fallback = {}) const;
+  // Each is empty if the key is absent.
+  std::vector<int64_t> Integers(std::string_view key) const;
   std::vector<std::string> Texts(std::string_view key) const;
 
   // Records the error "KEY is VALUE, but WHY".

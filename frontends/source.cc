@@ -31,8 +31,7 @@ void Adopt(const Decoder& decoder, Source& source) {
   source.is_own_graph = true;
   if (!decoder.ropes.empty() && !decoder.ropes[0].long_frequencies.empty())
     source.rope_switch = decoder.ropes[0].longest_short;
-  const auto is_reordered = [](const Linear* matrix) { return matrix->input_order.has_value(); };
-  if (std::ranges::any_of(decoder.layers[0].matrices(), is_reordered)) {
+  if (decoder.reorders_inputs) {
     source.warnings.emplace_back(
         "the weights are grouped in activation order, so the CPU reorders each matmul's input, and "
         "few operators fuse");

@@ -34,6 +34,12 @@ StatusOr<const StoredTensor*> StoredTensors::Take(const std::string& name, const
   return tensor;
 }
 
+void StoredTensors::Discard(const std::string& prefix) {
+  for (auto entry = index_of_.lower_bound(prefix);
+       entry != index_of_.end() && entry->first.starts_with(prefix); ++entry)
+    used_.insert(entry->second);
+}
+
 std::vector<const StoredTensor*> StoredTensors::Unused() const {
   std::vector<const StoredTensor*> unused;
   for (size_t i = 0; i < all_.size(); ++i) {

@@ -31,6 +31,8 @@ class StoredTensors {
   const StoredTensor* Find(const std::string& name) const;
   // Marks the tensor as used. Fails if it is missing or has another shape.
   StatusOr<const StoredTensor*> Take(const std::string& name, const Ints& dims);
+  // Marks every tensor whose name starts so as used.
+  void Discard(const std::string& prefix);
   // The tensors that were never taken, in the file's order.
   std::vector<const StoredTensor*> Unused() const;
 

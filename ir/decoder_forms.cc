@@ -35,6 +35,44 @@ Value* AddNormOfEachHead(GraphBuilder builder, Value* rows, int64_t heads, Value
   return joined;
 }
 
+Value* UndoNormalization(GraphBuilder builder, Value* mixed, Value* scores, int64_t chosen) {
+  Value* shares = builder.Add("Softmax", {builder.Cast(scores, DType::kFloat32)}, {{"axis", -1}});
+  Value* largest =
+      builder.AddNode({"", "TopK"}, {shares, builder.Integers({chosen})}, {}, {true, true})
+          .output();
+  Value* share = builder.Cast(SumOfEachRow(builder, largest), mixed->type.dtype);
+  std::vector<Value*> dims;
+  for (int axis = 0; axis + 1 < mixed->type.rank(); ++axis)
+    dims.push_back(builder.Dimension(mixed, axis, true));
+  dims.push_back(builder.Integers({1}));
+  Value* result = builder.Add(
+      "Mul", {mixed, builder.Add("Reshape", {share, builder.Add("Concat", dims, {{"axis", 0}})})});
+  result->type = mixed->type;
+  return result;
+}
+
+bool NormalizeRouting(Model& model, Node& node, const std::string& pass) {
+  constexpr std::string_view kKey = "normalize_routing_weights";
+  if ((!As<op::MoE>(&node) && !As<op::QMoE>(&node)) || node.attributes.Int(kKey) != 0 ||
+      node.attributes.Int("use_sparse_mixer") != 0 || !node.output() ||
+      node.output()->type.rank() < 2 || !node.input(1) || node.input(1)->type.rank() != 2) {
+    return false;
+  }
+  node.attributes.Set(kKey, 1);
+  Value& mixed = *node.output();
+  const std::vector<Use> readers = mixed.uses();
+  const GraphBuilder builder(model, node.next(), node.name + "/share",
+                             {node.origin.layer, pass, node.origin.source_nodes});
+  Value* result = UndoNormalization(builder, &mixed, node.input(1), node.attributes.Int("k", 1));
+  for (const Use& use : readers) use.node->SetInput(use.slot, result);
+  // The name goes with the meaning.
+  const std::string name = mixed.name();
+  node.graph()->Rename(mixed, node.graph()->UniqueValueName(name + ".normalized"));
+  node.graph()->Rename(*result, name);
+  result->source = std::exchange(mixed.source, {mixed.name()});
+  return true;
+}
+
 CacheLengths CacheLengths::OfMask(GraphBuilder builder, Value* mask) {
   Value* ones = builder.Cast(mask, DType::kInt64);
   Value* count = SumOfEachRow(builder, ones);

@@ -16,6 +16,15 @@ Node& AddSkipRmsNorm(GraphBuilder& builder, Value* x, Value* skip, Value* gain, 
 Value* AddNormOfEachHead(GraphBuilder builder, Value* rows, int64_t heads, Value* gain,
                          float epsilon);
 
+// A mixture of experts that scales its chosen experts' weights to a sum of 1 gives `mixed`. This is
+// what it would give without that: `mixed` times the chosen experts' share of the softmax over
+// `scores`, which are [tokens, experts].
+Value* UndoNormalization(GraphBuilder builder, Value* mixed, Value* scores, int64_t chosen);
+
+// If the node is a mixture of experts that does not normalize, makes it do so, undoes that behind
+// it, and returns true. The new nodes are of `pass`.
+bool NormalizeRouting(Model& model, Node& node, const std::string& pass);
+
 // The lengths that GroupQueryAttention takes instead of a mask.
 struct CacheLengths {
   // For each sequence, the index of its last token.

@@ -87,7 +87,7 @@ class Concatenation final : public Recipe {
     for (const Tensor& part : parts_) {
       const uint64_t skipped = std::min(offset, part.byte_size());
       const uint64_t count = std::min<uint64_t>(out.size(), part.byte_size() - skipped);
-      ABSL_RETURN_IF_ERROR(part.Read(skipped, out.first(count)));
+      if (count > 0) ABSL_RETURN_IF_ERROR(part.Read(skipped, out.first(count)));
       offset -= skipped;
       out = out.subspan(count);
     }

@@ -1,5 +1,8 @@
 #include "manifests/genai_config.h"
 
+#include <absl/strings/numbers.h>
+#include <absl/strings/str_split.h>
+
 #include <algorithm>
 #include <bit>
 
@@ -46,32 +49,63 @@ void DescribeChat(const ChatSetup& chat, Json& config) {
   for (const auto& [key, value] : chat.sampling.items()) config["search"][key] = value;
 }
 
+// The layer and the kind of a state input, such as 3 and "conv" for past.3.conv.
+std::optional<std::pair<int, std::string>> ParseState(std::string_view name) {
+  const std::vector<std::string> parts = absl::StrSplit(name, '.');
+  int layer = 0;
+  if (parts.size() != 3 || !absl::SimpleAtoi(parts[1], &layer) || layer < 0 || layer >= 1 << 20)
+    return std::nullopt;
+  const std::string& kind = parts[2];
+  const bool is_known = parts[0] == "past_key_values"
+                            ? kind == "key" || kind == "value"
+                            : parts[0] == "past" && (kind == "conv" || kind == "recurrent");
+  return is_known ? std::optional(std::pair(layer, kind)) : std::nullopt;
+}
+
+// The runtime feeds a convolution that has no recurrence beside it only to an LFM2.
+void DescribeAsLfm2(const std::map<int, const Value*>& convolutions, int layers, Json& model) {
+  model["type"] = "lfm2";
+  Json& decoder = model["decoder"];
+  for (int layer = 0; layer < layers; ++layer)
+    decoder["layer_types"].push_back(convolutions.contains(layer) ? "conv" : "full_attention");
+  decoder["conv_cache_size"] = convolutions.begin()->second->type.dim(2).size();
+}
+
 // The runtime finds its inputs by these names, and feeds num_logits_to_keep with no entry.
-Status DescribeInterface(const Graph& graph, Json& decoder) {
+Status DescribeInterface(const Graph& graph, Json& model) {
+  Json& decoder = model["decoder"];
+  std::map<std::string, std::map<int, const Value*>> states;
   int layers = 0;
   for (const Value* input : graph.inputs()) {
     const std::string& name = input->name();
     if (name == "input_ids" || name == "attention_mask" || name == "position_ids") {
       decoder["inputs"][name] = name;
-    } else if (name.starts_with("past_key_values.")) {
-      layers += name.ends_with(".key") ? 1 : 0;
+    } else if (const auto state = ParseState(name)) {
+      states[state->second][state->first] = input;
+      layers = std::max(layers, state->first + 1);
     } else if (!input->initializer() && name != "num_logits_to_keep") {
       return BadInput("it cannot feed the input '", name, "'");
     }
   }
-  const Value* cache = Named(graph.inputs(), "past_key_values.0.key");
-  if (!cache || !Named(graph.outputs(), StrCat("present.", layers - 1, ".value")) ||
+  const auto& keys = states["key"];
+  const Value* cache = keys.empty() ? nullptr : keys.begin()->second;
+  if (!cache || !Named(graph.outputs(), StrCat("present.", keys.rbegin()->first, ".value")) ||
       !cache->type.dim(1).is_static() || !cache->type.dim(3).is_static()) {
     return BadInput("the graph has no KV cache of past_key_values.N.key and .value");
   }
-  for (const std::string half : {"key", "value"}) {
-    decoder["inputs"]["past_" + half + "_names"] = "past_key_values.%d." + half;
-    decoder["outputs"]["present_" + half + "_names"] = "present.%d." + half;
+  for (const std::string kind : {"key", "value", "conv", "recurrent"}) {
+    if (!states.contains(kind)) continue;
+    const bool is_cache = kind == "key" || kind == "value";
+    decoder["inputs"]["past_" + kind + "_names"] =
+        (is_cache ? "past_key_values.%d." : "past.%d.") + kind;
+    decoder["outputs"]["present_" + kind + "_names"] = "present.%d." + kind;
   }
   decoder["outputs"]["logits"] = "logits";
   decoder["num_hidden_layers"] = layers;
   decoder["num_attention_heads"] = decoder["num_key_value_heads"] = cache->type.dim(1).size();
   decoder["head_size"] = cache->type.dim(3).size();
+  if (states.contains("conv") && !states.contains("recurrent"))
+    DescribeAsLfm2(states["conv"], layers, model);
   return OkStatus();
 }
 
@@ -93,13 +127,12 @@ StatusOr<std::string> MakeGenaiConfig(const Graph& graph, int64_t context_length
   if (!logits || !logits->type.dim(-1).is_static() || !Named(graph.inputs(), "input_ids")) {
     return BadInput("the graph does not go from input_ids to logits");
   }
-  Json decoder = {{"session_options", {{"log_id", "onnxruntime-genai"}}}};
-  ABSL_RETURN_IF_ERROR(DescribeInterface(graph, decoder));
-  DescribeWidths(graph, decoder);
-  const Json model = {{"type", "decoder"},
-                      {"context_length", context_length},
-                      {"vocab_size", logits->type.dim(-1).size()},
-                      {"decoder", decoder}};
+  Json model = {{"type", "decoder"},
+                {"context_length", context_length},
+                {"vocab_size", logits->type.dim(-1).size()},
+                {"decoder", {{"session_options", {{"log_id", "onnxruntime-genai"}}}}}};
+  ABSL_RETURN_IF_ERROR(DescribeInterface(graph, model));
+  DescribeWidths(graph, model["decoder"]);
   const bool shares_buffer = CanShareCacheBuffers(graph);
   return DumpJson(
       {{"model", model},

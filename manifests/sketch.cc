@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "passes/edits.h"
+
 namespace npuc {
 
 Sketch SketchOf(const Graph& graph, Placement device_of) {
@@ -34,9 +36,19 @@ std::optional<DecoderSizes> SizesOf(const Graph& graph, const Layers& layers, in
       sizes.head_size = std::max<int64_t>(gqa->head_size(), 0);
     }
     if (sizes.hidden == 0 && node->op_type.ends_with("Normalization")) sizes.hidden = width;
-    if (sizes.intermediate == 0 && (node->op_type == "Sigmoid" || node->op_type.ends_with("Gelu")))
-      sizes.intermediate = width;
-    if (layers.IsHead(node->origin.layer) && MatMulWeightCount(*node) > 0) sizes.vocabulary = width;
+    // A mixer may have gates too, but narrower ones, or behind its convolution.
+    const bool activates = node->op_type == "Sigmoid" || node->op_type.ends_with("Gelu");
+    if (activates && node->origin.layer == 0 && !ProducerOf(node->input(0), {"Conv", "Transpose"}))
+      sizes.intermediate = std::max(sizes.intermediate, width);
+    if (const auto moe = As<op::MoE>(node); moe && sizes.intermediate == 0)
+      sizes.intermediate = std::max<int64_t>(moe->weights(1)->type.dim(2).size(), 0);
+    if (const auto moe = As<op::QMoE>(node); moe && sizes.intermediate == 0)
+      sizes.intermediate = std::max<int64_t>(moe->sizes(1).k, 0);
+    if (!layers.IsHead(node->origin.layer) || MatMulWeightCount(*node) == 0) continue;
+    sizes.vocabulary = width;
+    // The first norm may be of a head, or of a layer's own input.
+    if (const Dim hidden = node->input(0)->type.dim(-1); hidden.is_static())
+      sizes.hidden = hidden.size();
   }
   return sizes.heads > 0 ? std::optional(sizes) : std::nullopt;
 }

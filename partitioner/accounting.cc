@@ -77,7 +77,14 @@ uint64_t KvCacheBytes(const Graph& graph, int64_t length) {
     const int64_t head_size = std::max<int64_t>(gqa.head_size(), 0);
     bytes_per_token += 2 * gqa.kv_num_heads() * head_size * BitWidth(past->type.dtype) / 8;
   }
-  return bytes_per_token * length;
+  uint64_t fixed_bytes = 0;
+  for (const Value* input : graph.inputs()) {
+    // The state of a convolution or of a recurrence does not grow.
+    const std::optional<Ints> dims = input->type.WithDim(0, 1).static_dims();
+    if (input->name().starts_with("past.") && dims)
+      fixed_bytes += Tensor::ByteSize(input->type.dtype, *dims).value_or(0);
+  }
+  return bytes_per_token * length + fixed_bytes;
 }
 
 }  // namespace npuc

@@ -56,6 +56,9 @@ class Decoding:
                 self.cache[name] = onnxruntime.OrtValue.ortvalue_from_numpy_with_onnx_type(
                     zeros, element
                 )
+            elif name.startswith("past."):
+                zeros = np.zeros((batch, *each.shape[1:]), TYPES[each.type][0])
+                self.cache[name] = onnxruntime.OrtValue.ortvalue_from_numpy(zeros)
 
     def step(self, tokens: Array, mask: Array | None = None) -> Array:
         """The logits [batch, positions, vocabulary]. `mask` marks padding on the right."""
@@ -68,7 +71,7 @@ class Decoding:
         binding.bind_output("logits")
         for name, past in self.cache.items():
             binding.bind_ortvalue_input(name, past)
-            present = name.replace("past_key_values.", "present.")
+            present = "present." + name.partition(".")[2]
             if self.shares_buffer:
                 binding.bind_ortvalue_output(present, past)
             else:

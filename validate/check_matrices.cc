@@ -28,7 +28,8 @@ MatrixCheck::MatrixCheck(const Model& exact, const Model& changed, const WeightC
       before_(ValuesByName(*exact.graph)),
       after_(ValuesByName(*changed.graph)) {
   for (const ChangedMatrix& matrix : change.matrices) {
-    if (before_.contains(matrix.x) && before_.contains(matrix.y)) entries_.push_back({&matrix});
+    if (matrix.is_linear && before_.contains(matrix.x) && before_.contains(matrix.y))
+      entries_.push_back({&matrix});
   }
 }
 
@@ -80,7 +81,7 @@ StatusOr<CheckResult> MatrixCheck::Finish(int threads) {
   CheckResult result{change_.check};
   double worst = 0;
   for (Entry& entry : entries_) {
-    const auto& [x, y, k, place] = *entry.matrix;
+    const auto& [x, y, k, place, is_linear] = *entry.matrix;
     if (!entry.error) {
       const Array input = InputOf(entry);
       if (!entry.expected) {

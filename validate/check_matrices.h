@@ -20,6 +20,8 @@ struct ChangedMatrix {
   int64_t k;
   // With no message.
   Failure place;
+  // False for a mixture of experts, where a small change may send a token to another expert.
+  bool is_linear = true;
 };
 
 struct WeightChange {

@@ -69,6 +69,13 @@ class Restorer {
       (std::ranges::any_of(parts, was_quantized) ? failures_ : changed_)
           .push_back(std::move(place));
     }
+    for (const StoredExperts& stored : weights.experts) {
+      const Status status = RestoreExperts(stored);
+      if (absl::IsUnavailable(status)) return status;
+      if (!status.ok())
+        failures_.emplace_back(stored.place).message =
+            StrCat("its weights are not the source's: ", status.message());
+    }
     if (quantizes_) {
       ABSL_ASSIGN_OR_RETURN(
           const std::vector<Failure> tables,
@@ -139,6 +146,34 @@ class Restorer {
           Within(CheckChanged(columns, part, factors), "'", part.source.name, "'"));
       Put(columns, part.product, place);
     }
+    return OkStatus();
+  }
+
+  Status RestoreExperts(const StoredExperts& stored) {
+    const Node& source = *exact_values_.at(stored.result)->producer();
+    const std::optional<std::array<Tensor, 2>> floats = FloatBanksOf(source);
+    if (!floats || !HasQuantizedMatrices(built_))
+      return CheckFailed("the source's experts are not quantized");
+    const RoundingRule rule{BlockSizeFor(*floats, built_.block_size), rule_.is_rescaled};
+    for (const int fc : {0, 1}) {
+      const QuantizedMatrix& bank = stored.banks[fc];
+      const std::string& name = op::MoE(source).weights(fc)->name();
+      if ((*floats)[fc].dims() != Ints{bank.k, bank.n} ||
+          bank.block_size != stored.banks[0].block_size)
+        return CheckFailed("its experts have other sizes than '", name, "'");
+      ABSL_RETURN_IF_ERROR(Within(
+          CheckRounding(bank, (*floats)[fc], std::vector<float>(bank.n, 1), rule, options_.threads),
+          "'", name, "'"));
+    }
+    Value*& result = values_.at(stored.result);
+    const op::MoE old(*result->producer());
+    Value* fresh =
+        AddQuantizedExperts({restored_, old.node().next(), old.node().name}, Routing::Of(old),
+                            stored.banks, {old.weights(0)->name(), old.weights(1)->name()});
+    matrices_.push_back(
+        {old.x()->name(), stored.result, stored.banks[0].k, stored.place, /*is_linear=*/false});
+    Graph::Supersede(*result, *fresh);
+    restored_.graph->EraseUnread({std::exchange(result, fresh)->producer()});
     return OkStatus();
   }
 

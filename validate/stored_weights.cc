@@ -2,6 +2,7 @@
 
 #include "passes/edits.h"
 #include "passes/matrices.h"
+#include "validate/check_constants.h"
 
 namespace npuc {
 namespace {
@@ -32,6 +33,22 @@ std::vector<std::string> PartsOfMerged(const Value& merged,
   return parts;
 }
 
+void ReadStockExperts(const op::QMoE& moe, const ValueMap& values, StoredWeights& weights) {
+  const Node& node = moe.node();
+  const auto result =
+      moe.y() && op::QMoE::Infer(node).ok() ? values.find(moe.y()->name()) : values.end();
+  const Node* source = result == values.end() ? nullptr : result->second->producer();
+  if (!As<op::MoE>(source)) return;
+  for (const std::string_view name : op::MoE::kInfo.attributes) {
+    const Status same = name.empty() ? OkStatus() : CheckSameAttribute(node, *source, name, 1);
+    if (!same.ok()) weights.failures.push_back({std::string(same.message()), node.name});
+  }
+  const std::optional<QuantizedMatrix> first = BankOf(moe, 0);
+  const std::optional<QuantizedMatrix> second = BankOf(moe, 1);
+  if (first && second)
+    weights.experts.push_back({result->first, {*first, *second}, {.node = node.name}});
+}
+
 }  // namespace
 
 StoredWeights ReadStockWeights(const Graph& bundle, const Graph& decoder,
@@ -43,6 +60,7 @@ StoredWeights ReadStockWeights(const Graph& bundle, const Graph& decoder,
   }
   StoredWeights weights{.matrices = {}, .tables = ReadStoredTables(bundle)};
   for (const Node* node : bundle.nodes()) {
+    if (const auto moe = As<op::QMoE>(node)) ReadStockExperts(*moe, values, weights);
     const std::optional<QuantizedMatrix> matrix = Int4MatrixOf(*node);
     if (!matrix) continue;
     const Value* product = node->output();

@@ -5,6 +5,7 @@
 #include "validate/decoder_graph.h"
 #include "validate/result.h"
 #include "validate/stored_tables.h"
+#include "weights/experts.h"
 
 namespace npuc {
 
@@ -18,8 +19,17 @@ struct StoredMatrix {
   Failure place;
 };
 
+// The experts of a layer whose source has them as floats.
+struct StoredExperts {
+  // The result of the decoder graph's MoE.
+  std::string result;
+  ExpertBanks banks;
+  Failure place;
+};
+
 struct StoredWeights {
   std::vector<StoredMatrix> matrices;
+  std::vector<StoredExperts> experts = {};
   std::vector<StoredTable> tables;
   // The differences that the target has found in weights that only it can place, such as experts.
   std::vector<Failure> failures = {};

@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "support/half.h"
+#include "weights/mxfp4.h"
 #include "weights/rows.h"
 
 namespace npuc::ggml {
@@ -131,6 +132,14 @@ void DecodeIq4Xs(const uint8_t* block, float* out) {
   }
 }
 
+void DecodeMxfp4(const uint8_t* block, float* out) {
+  const std::array<float, 16> levels = Mxfp4Levels(block[0]);
+  for (int j = 0; j < 16; ++j) {
+    out[j] = levels[block[1 + j] & 15];
+    out[j + 16] = levels[block[1 + j] >> 4];
+  }
+}
+
 constexpr DType kBlocks = DType::kUnknown;
 constexpr uint32_t kExactId = 2;
 
@@ -164,7 +173,7 @@ constexpr BlockType kTypes[] = {
     {29, "IQ1_M", 256, 56},
     {34, "TQ1_0", 256, 54},
     {35, "TQ2_0", 256, 66},
-    {39, "MXFP4", 32, 17},
+    {39, "MXFP4", 32, 17, kBlocks, DecodeMxfp4},
 };
 
 // Makes `size` bytes of each stored block.

@@ -137,6 +137,32 @@ class ColumnChoice final : public RowRecipe {
   std::vector<int32_t> columns_;
 };
 
+class Juxtaposition final : public RowRecipe {
+ public:
+  Juxtaposition(std::vector<Tensor> parts, int64_t width)
+      : RowRecipe(width * ElementBytes(parts[0])), parts_(std::move(parts)) {}
+
+  std::string Describe() const override {
+    return StrCat("side_by_side(", parts_[0].recipe().Describe(), ", ...)");
+  }
+
+ private:
+  Status ReadRows(int64_t first, int64_t count, MutableBytes out) const override {
+    int64_t left = 0;
+    for (const Tensor& part : parts_) {
+      const int64_t pitch = part.dims()[1] * static_cast<int64_t>(ElementBytes(part));
+      ABSL_ASSIGN_OR_RETURN(const auto rows,
+                            ReadElements<uint8_t>(part, first * pitch, count * pitch));
+      for (int64_t row = 0; row < count; ++row)
+        std::copy_n(&rows[row * pitch], pitch, &out[row * row_bytes() + left]);
+      left += pitch;
+    }
+    return OkStatus();
+  }
+
+  std::vector<Tensor> parts_;
+};
+
 const Tensor* SourceOfTransposed(const Tensor& matrix) {
   const auto* recipe = dynamic_cast<const Transposition*>(&matrix.recipe());
   // The same bytes may since have been given another shape.
@@ -159,6 +185,19 @@ Tensor Transposed(const Tensor& matrix) {
 Tensor Rows(const Tensor& matrix, int64_t first, int64_t count) {
   const int64_t width = matrix.dims()[1];
   return matrix.Slice(first * width, count * width).Reshaped({count, width});
+}
+
+Tensor RowRange(const Tensor& matrix, int64_t first, int64_t count) {
+  return count == matrix.dims()[0] ? matrix : Transposed(Columns(Transposed(matrix), first, count));
+}
+
+Tensor SideBySide(std::vector<Tensor> matrices) {
+  const Tensor first = matrices[0];
+  if (matrices.size() == 1) return matrices[0];
+  int64_t width = 0;
+  for (const Tensor& matrix : matrices) width += matrix.dims()[1];
+  return {first.dtype(), {first.dims()[0], width},
+          std::make_shared<Juxtaposition>(std::move(matrices), width)};
 }
 
 Tensor PickRows(const Tensor& matrix, std::vector<int32_t> sources) {

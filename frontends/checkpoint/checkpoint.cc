@@ -1,26 +1,20 @@
 #include "frontends/checkpoint/checkpoint.h"
 
+#include <absl/strings/match.h>
+
 #include <algorithm>
 
 #include "frontends/checkpoint/adapter.h"
 #include "frontends/checkpoint/config.h"
 #include "frontends/checkpoint/names.h"
-#include "frontends/checkpoint/packings.h"
 #include "frontends/checkpoint/safetensors.h"
+#include "frontends/checkpoint/tensor_reader.h"
 #include "frontends/checkpoint/unknown_keys.h"
-#include "frontends/decoder/settings.h"
 #include "support/paths.h"
 #include "support/text.h"
-#include "weights/cast.h"
-#include "weights/matrix_views.h"
 
 namespace npuc {
 namespace {
-
-bool TiesEmbeddings(const Keys& whole, const Family& family) {
-  constexpr std::string_view kKey = "tie_word_embeddings";
-  return whole.Flag(kKey, TextConfig(whole).Flag(kKey, family.defaults.ties_embeddings));
-}
 
 StatusOr<StoredTensors> WithPlainNames(const Family& family, const StoredTensors& tensors) {
   StoredTensors renamed;
@@ -31,98 +25,6 @@ StatusOr<StoredTensors> WithPlainNames(const Family& family, const StoredTensors
   return renamed;
 }
 
-class CheckpointReader final : public RoleReader {
- public:
-  CheckpointReader(Checkpoint& checkpoint, const Family& family)
-      : whole_(checkpoint.config),
-        config_(TextConfig(whole_)),
-        tensors_(checkpoint.tensors),
-        family_(family),
-        packing_(Packing::Of(whole_)) {}
-
-  StatusOr<Linear> ReadMatrix(Role role, int64_t layer, int64_t rows, int64_t columns) override {
-    const std::string module = TiedModule(role, layer);
-    Linear linear;
-    const bool is_table = role == Role::kEmbedding || role == Role::kPositions;
-    if (packing_ && !is_table && packing_->Holds(module, tensors_)) {
-      ABSL_ASSIGN_OR_RETURN(linear, packing_->Read(module, rows, columns, tensors_));
-    } else if (StoresInputsFirst(family_, module)) {
-      ABSL_ASSIGN_OR_RETURN(const Tensor stored, TakeFloats(module + ".weight", {columns, rows}));
-      linear.floats = Transposed(stored);
-    } else {
-      ABSL_ASSIGN_OR_RETURN(linear.floats, TakeFloats(module + ".weight", {rows, columns}));
-    }
-    linear.name = Module(role, layer);
-    if (HasBias(role)) {
-      ABSL_ASSIGN_OR_RETURN(linear.bias, TakeFloats(module + ".bias", {rows}));
-    }
-    return linear;
-  }
-
-  StatusOr<Tensor> ReadGain(Role role, int64_t layer, int64_t size) override {
-    const std::string name = Module(role, layer) + ".weight";
-    ABSL_ASSIGN_OR_RETURN(const Tensor stored, TakeFloats(name, {size}));
-    if (family_.norms.gain_offset == 0) return CastFinite(stored, DType::kFloat32);
-    std::optional<std::vector<float>> gain = stored.SmallFloats();
-    if (!gain) return BadInput("the tensor '", name, "' cannot be read");
-    for (float& value : *gain) value += family_.norms.gain_offset;
-    return CastFinite(Tensor::FromFloats(DType::kFloat32, {size}, *gain), DType::kFloat32);
-  }
-
-  StatusOr<Tensor> ReadOffset(Role role, int64_t layer, int64_t size) override {
-    ABSL_ASSIGN_OR_RETURN(const Tensor stored, TakeFloats(Module(role, layer) + ".bias", {size}));
-    return CastFinite(stored, DType::kFloat32);
-  }
-
- private:
-  std::string Module(Role role, int64_t layer) const { return ModuleName(family_, role, layer); }
-
-  // The module that stores the role's matrix. With tied embeddings, a checkpoint may store only the
-  // embedding or only the head.
-  std::string TiedModule(Role role, int64_t layer) const {
-    std::string own = Module(role, layer);
-    const bool is_stored = tensors_.Find(own + ".weight") ||
-                           (packing_ && tensors_.Find(StrCat(own, packing_->weights)));
-    const bool is_tied = TiesEmbeddings(whole_, family_);
-    if (is_stored || !is_tied || (role != Role::kHead && role != Role::kEmbedding)) return own;
-    const std::string other = Module(role == Role::kHead ? Role::kEmbedding : Role::kHead, 0);
-    return tensors_.Find(other + ".weight") ? other : own;
-  }
-
-  bool HasBias(Role role) const {
-    const auto settings = SettingReader::OfConfig(config_);
-    switch (role) {
-      case Role::kQuery:
-      case Role::kKey:
-      case Role::kValue:
-      case Role::kQkv:
-        return settings.Read(family_.attention.qkv_bias);
-      case Role::kOutput:
-        return settings.Read(family_.attention.output_bias);
-      case Role::kGate:
-      case Role::kUp:
-      case Role::kGateUp:
-      case Role::kDown:
-        return settings.Read(family_.mlp.bias);
-      default:
-        return false;
-    }
-  }
-
-  StatusOr<Tensor> TakeFloats(const std::string& name, const Ints& dims) {
-    ABSL_ASSIGN_OR_RETURN(const StoredTensor* stored, tensors_.Take(name, dims));
-    if (IsActivationType(stored->data.dtype())) return stored->data;
-    return BadInput("the tensor '", name, "' is ", stored->type, ", not F32, F16 or BF16");
-  }
-
-  // All of config.json, and its settings for the language model.
-  const Keys& whole_;
-  Keys config_;
-  StoredTensors& tensors_;
-  const Family& family_;
-  std::optional<Packing> packing_;
-};
-
 // Whether an unused tensor is harmless. Old releases of transformers saved the RoPE frequencies,
 // and GPTQ tools save a bias of zeros for every matrix.
 bool ChangesNothing(const Family& family, const StoredTensor& tensor) {
@@ -132,9 +34,12 @@ bool ChangesNothing(const Family& family, const StoredTensor& tensor) {
          (ends_with(".bias") && tensor.data.IsFilledWith(0));
 }
 
-bool IsForImages(const StoredTensor* tensor) {
-  return tensor->name.find("vision_tower.") != std::string::npos ||
-         tensor->name.find("multi_modal_projector.") != std::string::npos;
+bool IsForOtherMedia(const StoredTensor* tensor) {
+  constexpr std::string_view kModules[] = {"vision_tower.", "multi_modal_projector.",
+                                           "visual.",       "embed_vision.",
+                                           "audio_tower.",  "embed_audio."};
+  return std::ranges::any_of(
+      kModules, [&](std::string_view module) { return absl::StrContains(tensor->name, module); });
 }
 
 }  // namespace
@@ -156,19 +61,21 @@ StatusOr<Decoder> Checkpoint::ReadDecoder(const fs::path& adapter,
                           MergeAdapter(adapter, family, TiesEmbeddings(config, family), tensors));
     warnings.push_back(StrCat("a LoRA adapter is merged into ", Plural(count, "tensor")));
   }
-  CheckpointReader reader(*this, family);
-  ABSL_RETURN_IF_ERROR(config.status());
-  const Status read = ReadTensors(reader, decoder);
-  ABSL_RETURN_IF_ERROR(config.status());
-  ABSL_RETURN_IF_ERROR(read);
+  ABSL_RETURN_IF_ERROR(ReadCheckpointTensors(config, tensors, decoder));
 
   std::vector<const StoredTensor*> unused = tensors.Unused();
   std::erase_if(unused, [&](const StoredTensor* each) { return ChangesNothing(family, *each); });
-  if (config.Has("vision_config") && std::erase_if(unused, IsForImages) > 0) {
-    warnings.emplace_back("only the language model is compiled, and not the part that sees images");
+  const bool hears = config.Has("audio_config");
+  if ((config.Has("vision_config") || hears) && std::erase_if(unused, IsForOtherMedia) > 0) {
+    warnings.push_back(
+        StrCat("only the language model is compiled, and not the part that sees images",
+               hears ? " or hears sound" : ""));
   }
+  if (std::erase_if(unused,
+                    [](const StoredTensor* each) { return each->name.starts_with("mtp."); }) > 0)
+    warnings.emplace_back("the layers that draft further tokens (mtp) are left out");
   ABSL_RETURN_IF_ERROR(RefuseUnused(unused, family.name));
-  WarnOfUnknownKeys("config.json", UnknownKeys(config), warnings);
+  WarnOfUnknownKeys("config.json", UnknownKeys(config, family.keys.ignored), warnings);
   return decoder;
 }
 

@@ -28,6 +28,11 @@ std::string ModuleName(const Family& family, Role role, int64_t layer) {
   return role == Role::kHead ? std::string(own) : absl::StrCat(family.checkpoint.body, ".", own);
 }
 
+std::string ExpertModuleName(const std::string& module, int64_t expert) {
+  const size_t dot = module.rfind('.');
+  return absl::StrCat(module.substr(0, dot + 1), expert, module.substr(dot));
+}
+
 std::string PlainName(const Family& family, std::string_view name) {
   const std::string unwrapped = absl::StrReplaceAll(
       name,
@@ -35,12 +40,15 @@ std::string PlainName(const Family& family, std::string_view name) {
   std::string_view rest = absl::StripPrefix(unwrapped, "module.");
   if (!absl::ConsumePrefix(&rest, "model.language_model."))
     absl::ConsumePrefix(&rest, "language_model.");
-  for (const std::string_view child :
-       {family.checkpoint.layers, OwnName(family, Role::kEmbedding),
-        OwnName(family, Role::kPositions), OwnName(family, Role::kFinalNorm)}) {
-    if (rest.starts_with(absl::StrCat(child, ".")))
-      return absl::StrCat(family.checkpoint.body, ".", rest);
-  }
+  const auto is_in = [&](std::string_view child) {
+    return rest.starts_with(absl::StrCat(child, "."));
+  };
+  const auto is_in_role = [&](Role role) { return is_in(OwnName(family, role)); };
+  constexpr Role kOfBody[] = {Role::kEmbedding,       Role::kPositions,
+                              Role::kLayerEmbeddings, Role::kLayerInputProjection,
+                              Role::kLayerInputNorm,  Role::kFinalNorm};
+  if (is_in(family.checkpoint.layers) || std::ranges::any_of(kOfBody, is_in_role))
+    return absl::StrCat(family.checkpoint.body, ".", rest);
   return std::string(rest);
 }
 

@@ -9,6 +9,9 @@ namespace npuc {
 // ignored for the roles outside the layers.
 std::string ModuleName(const Family& family, Role role, int64_t layer = 0);
 
+// The module of one expert: "….experts.up_proj" and 3 give "….experts.3.up_proj".
+std::string ExpertModuleName(const std::string& module, int64_t expert);
+
 // A tensor's name as a plain decoder of transformers would save it: "model.layers.0.…" or
 // "lm_head.…". Undoes the prefixes of torch.compile, of parallel training, of multimodal wrappers,
 // and of a model that was saved without its head.

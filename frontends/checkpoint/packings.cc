@@ -194,7 +194,9 @@ std::optional<Packing> Packing::Of(const Keys& config) {
   if (method == "gptq") return OfGptq(keys);
   if (method == "quark") return OfQuark(keys);
   if (method == "compressed-tensors") return OfCompressedTensors(keys);
-  keys.Refuse("quant_method", "npuc reads only awq, gptq, quark and compressed-tensors");
+  // Only experts are stored so, and their reader goes by the tensors.
+  if (method == "mxfp4") return std::nullopt;
+  keys.Refuse("quant_method", "npuc reads only awq, gptq, quark, compressed-tensors and mxfp4");
   return std::nullopt;
 }
 

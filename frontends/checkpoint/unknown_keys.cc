@@ -19,7 +19,9 @@ constexpr std::string_view kHarmless =
     "label2id problem_type finetuning_task task_specific_params chunk_size_feed_forward "
     "gradient_checkpointing attn_implementation max_length early_stopping num_beam_groups "
     "typical_p *_ngram_size remove_invalid_values return_dict_in_generate vision_config "
-    "audio_config mm_tokens_per_image max_window_layers sliding_window_pattern sliding_window_size "
+    "image_* spatial_merge_size multimodal_projector_bias projector_hidden_act "
+    "vision_feature_layer audio_config mm_tokens_per_image max_window_layers "
+    "sliding_window_pattern sliding_window_size "
     "original_max_position_embeddings tie_word_embeddings quantization_config hidden_act "
     "hidden_activation interpolate_factor n_ctx summary_* reorder_and_upcast_attn";
 
@@ -39,24 +41,27 @@ bool Matches(std::string_view patterns, std::string_view key) {
   });
 }
 
-void Collect(const Keys& keys, const std::string& path, std::vector<std::string>& unknown) {
+void Collect(const Keys& keys, const std::string& path, std::string_view ignored,
+             std::vector<std::string>& unknown) {
   for (const std::string& key : keys.Unread()) {
-    const bool is_harmless = Matches(kHarmless, key) || DefaultSampling().contains(key) ||
+    const bool is_harmless = Matches(kHarmless, key) || Matches(ignored, key) ||
+                             DefaultSampling().contains(key) ||
                              (Matches(kHarmlessIfOff, key) && !keys.IsSet(key));
     if (!is_harmless) unknown.push_back(path + key);
   }
   for (const char* part :
        {"text_config", "rope_scaling", "rope_parameters", "full_attention", "sliding_attention"}) {
     const Json* child = FindMember(keys.json(), {part});
-    if (child && child->is_object()) Collect(keys.Child(part), StrCat(path, part, "."), unknown);
+    if (child && child->is_object())
+      Collect(keys.Child(part), StrCat(path, part, "."), ignored, unknown);
   }
 }
 
 }  // namespace
 
-std::vector<std::string> UnknownKeys(const Keys& whole) {
+std::vector<std::string> UnknownKeys(const Keys& whole, std::string_view ignored) {
   std::vector<std::string> unknown;
-  Collect(whole, "", unknown);
+  Collect(whole, "", ignored, unknown);
   return unknown;
 }
 

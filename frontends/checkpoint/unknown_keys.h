@@ -6,6 +6,7 @@ namespace npuc {
 
 // The keys of config.json that no reader has asked for, and that are not known to be harmless. Call
 // this after the decoder is read.
-std::vector<std::string> UnknownKeys(const Keys& whole);
+// `ignored` is the family's ConfigKeys::ignored.
+std::vector<std::string> UnknownKeys(const Keys& whole, std::string_view ignored);
 
 }  // namespace npuc

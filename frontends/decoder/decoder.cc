@@ -1,177 +1,98 @@
 #include "frontends/decoder/decoder.h"
 
-#include <array>
-#include <utility>
-
-#include "weights/matrix_views.h"
+#include <algorithm>
 
 namespace npuc {
 namespace {
 
-StatusOr<Norm> ReadNorm(RoleReader& reader, const Family& family, Role role, int64_t layer,
-                        int64_t size) {
-  ABSL_ASSIGN_OR_RETURN(const Tensor gain, reader.ReadGain(role, layer, size));
-  if (family.norms.kind == NormTraits::Kind::kRms) return RmsNorm{gain};
-  ABSL_ASSIGN_OR_RETURN(const Tensor offset, reader.ReadOffset(role, layer, size));
-  return LayerNorm{gain, offset};
-}
+constexpr int64_t kLargestHead = 1 << 12;
+constexpr int64_t kLargestSize = 1 << 24;
 
-// Reads the tensors of one layer.
-class LayerReader {
- public:
-  LayerReader(RoleReader& reader, const Decoder& decoder, int64_t index)
-      : reader_(reader), family_(*decoder.family), sizes_(decoder.sizes), index_(index) {}
-
-  Status Read(Decoder::Layer& layer) {
-    ABSL_RETURN_IF_ERROR(ReadBlock(layer.mixer, Role::kMixerInputNorm, Role::kMixerOutputNorm));
-    return ReadBlock(layer.feed_forward, Role::kFeedForwardInputNorm, Role::kFeedForwardOutputNorm);
-  }
-
- private:
-  template <typename Part>
-  Status ReadBlock(Block<Part>& block, Role input_norm, Role output_norm) {
-    ABSL_ASSIGN_OR_RETURN(block.input_norm,
-                          ReadNorm(reader_, family_, input_norm, index_, sizes_.hidden));
-    if (family_.norms.has_output_norms) {
-      ABSL_ASSIGN_OR_RETURN(block.output_norm,
-                            reader_.ReadGain(output_norm, index_, sizes_.hidden));
-    }
-    return std::visit([this](auto& part) { return this->ReadPart(part); }, block.part);
-  }
-
-  Status ReadPart(SelfAttention& attention) {
-    if (family_.attention.has_head_norms) {
-      ABSL_ASSIGN_OR_RETURN(attention.query_norm,
-                            reader_.ReadGain(Role::kQueryNorm, index_, sizes_.head_size));
-      ABSL_ASSIGN_OR_RETURN(attention.key_norm,
-                            reader_.ReadGain(Role::kKeyNorm, index_, sizes_.head_size));
-    }
-    const int64_t query_width = sizes_.heads * sizes_.head_size;
-    const int64_t kv_width = sizes_.kv_heads * sizes_.head_size;
-    const std::array<Wanted, 3> qkv = {{{attention.query, Role::kQuery, "q", query_width},
-                                        {attention.key, Role::kKey, "k", kv_width},
-                                        {attention.value, Role::kValue, "v", kv_width}}};
-    ABSL_RETURN_IF_ERROR(family_.attention.packs_qkv ? ReadPacked(Role::kQkv, qkv) : ReadEach(qkv));
-    ABSL_ASSIGN_OR_RETURN(attention.output,
-                          reader_.ReadMatrix(Role::kOutput, index_, sizes_.hidden, query_width));
-    return OkStatus();
-  }
-
-  Status ReadPart(GatedMlp& mlp) {
-    const int64_t width = sizes_.intermediate;
-    const std::array<Wanted, 2> gate_up = {
-        {{mlp.gate, Role::kGate, "gate", width}, {mlp.up, Role::kUp, "up", width}}};
-    ABSL_RETURN_IF_ERROR(family_.mlp.packs_gate_up ? ReadPacked(Role::kGateUp, gate_up)
-                                                   : ReadEach(gate_up));
-    ABSL_ASSIGN_OR_RETURN(mlp.down, reader_.ReadMatrix(Role::kDown, index_, sizes_.hidden, width));
-    return OkStatus();
-  }
-
-  Status ReadPart(PlainMlp& mlp) {
-    const int64_t width = sizes_.intermediate;
-    ABSL_ASSIGN_OR_RETURN(mlp.up, reader_.ReadMatrix(Role::kUp, index_, width, sizes_.hidden));
-    ABSL_ASSIGN_OR_RETURN(mlp.down, reader_.ReadMatrix(Role::kDown, index_, sizes_.hidden, width));
-    return OkStatus();
-  }
-
-  // A matrix of [rows, hidden size] to be read into `linear`.
-  struct Wanted {
-    Linear& linear;
-    Role role;
-    // Ends the matrix's name if it is cut from a packed matrix.
-    std::string_view suffix;
-    int64_t rows;
-  };
-
-  Status ReadEach(std::span<const Wanted> matrices) {
-    for (const Wanted& each : matrices) {
-      ABSL_ASSIGN_OR_RETURN(each.linear,
-                            reader_.ReadMatrix(each.role, index_, each.rows, sizes_.hidden));
-    }
-    return OkStatus();
-  }
-
-  // Cuts the matrices, in order, from the rows of one stored matrix.
-  Status ReadPacked(Role packed, std::span<const Wanted> matrices) {
-    int64_t rows = 0;
-    for (const Wanted& each : matrices) rows += each.rows;
-    ABSL_ASSIGN_OR_RETURN(const Linear whole,
-                          reader_.ReadMatrix(packed, index_, rows, sizes_.hidden));
-    int64_t first = 0;
-    for (const Wanted& each : matrices) {
-      each.linear = whole.Part(each.suffix, first, each.rows);
-      first += each.rows;
-    }
-    return OkStatus();
-  }
-
-  RoleReader& reader_;
-  const Family& family_;
-  const DecoderSizes& sizes_;
-  int64_t index_;
-};
-
-}  // namespace
-
-Linear Linear::Part(std::string_view suffix, int64_t first, int64_t count) const {
-  const auto rows = [&](const Tensor& tensor) {
-    if (IsTransposed(tensor)) return Transposed(Columns(Transposed(tensor), first, count));
-    Tensor::Dims dims = tensor.dims();
-    const int64_t width = tensor.element_count() / std::exchange(dims[0], count);
-    return tensor.Slice(first * width, count * width).Reshaped(std::move(dims));
-  };
-  Linear part = *this;
-  part.name = StrCat(name, ".", suffix);
-  if (floats) part.floats = rows(*floats);
-  if (bias) part.bias = rows(*bias);
-  if (blocks) {
-    part.blocks = {blocks->k, count, blocks->block_size, rows(blocks->quants),
-                   rows(blocks->scales)};
-    if (blocks->zero_points) part.blocks->zero_points = rows(*blocks->zero_points);
-  }
-  return part;
-}
-
-std::vector<const Linear*> Decoder::Layer::matrices() const {
-  std::vector<const Linear*> all;
-  const auto append = [&](const auto& part) {
-    for (const Linear* matrix : part.matrices()) all.push_back(matrix);
-  };
-  std::visit(append, mixer.part);
-  std::visit(append, feed_forward.part);
-  return all;
-}
-
-Status CheckSizes(const DecoderSizes& sizes) {
-  constexpr int64_t kMostLayers = 1 << 14;
-  constexpr int64_t kLargestHead = 1 << 12;
-  if (sizes.layers > kMostLayers)
-    return BadInput("it has ", sizes.layers, " layers; npuc takes at most ", kMostLayers);
-  if (sizes.heads % sizes.kv_heads != 0) {
-    return BadInput("its ", sizes.heads, " heads are no multiple of its ", sizes.kv_heads,
+Status CheckHeads(int64_t heads, int64_t kv_heads, int64_t head_size) {
+  if (heads % kv_heads != 0)
+    return BadInput("its ", heads, " heads are no multiple of its ", kv_heads,
                     " key and value heads");
-  }
-  if (sizes.head_size % 8 != 0 || sizes.head_size == 0 || sizes.head_size > kLargestHead) {
-    return BadInput("its head size is ", sizes.head_size,
+  if (head_size % 8 != 0 || head_size == 0 || head_size > kLargestHead) {
+    return BadInput("its head size is ", head_size,
                     ", but GroupQueryAttention takes only multiples of 8, up to ", kLargestHead);
   }
   return OkStatus();
 }
 
-Status ReadTensors(RoleReader& reader, Decoder& decoder) {
+Status CheckTaps(int64_t taps) {
+  return taps >= 2 ? OkStatus() : BadInput("its convolution has one tap, and so no state");
+}
+
+Status Check(const SelfAttention& attention, const DecoderSizes& sizes) {
+  return CheckHeads(sizes.heads, attention.kv_heads, attention.head_size);
+}
+
+Status Check(const ShortConvolution& convolution, const DecoderSizes& /*sizes*/) {
+  return CheckTaps(convolution.taps);
+}
+
+Status Check(const DeltaRule& rule, const DecoderSizes& /*sizes*/) {
+  if (rule.value_heads % rule.key_heads != 0)
+    return BadInput("its ", rule.value_heads, " value heads are no multiple of its ",
+                    rule.key_heads, " key heads");
+  if (rule.value_size == 0 || std::max(rule.key_size, rule.value_size) > kLargestHead ||
+      rule.value_heads > kLargestHead)
+    return BadInput("its linear attention must have from 1 to ", kLargestHead,
+                    " heads, of as many elements");
+  return CheckTaps(rule.taps);
+}
+
+Status Check(const Experts& experts) {
+  if (experts.chosen > experts.count)
+    return BadInput("it chooses ", experts.chosen, " of its ", experts.count, " experts");
+  return OkStatus();
+}
+
+}  // namespace
+
+Status CheckSizes(const DecoderSizes& sizes) {
+  constexpr int64_t kMostLayers = 1 << 14;
+  if (sizes.layers > kMostLayers)
+    return BadInput("it has ", sizes.layers, " layers; npuc takes at most ", kMostLayers);
+  return CheckHeads(sizes.heads, sizes.kv_heads, sizes.head_size);
+}
+
+Status CheckParts(const Decoder& decoder) {
   const DecoderSizes& sizes = decoder.sizes;
-  ABSL_ASSIGN_OR_RETURN(decoder.embedding,
-                        reader.ReadMatrix(Role::kEmbedding, 0, sizes.vocabulary, sizes.hidden));
-  if (decoder.family->positions == Positions::kLearned) {
-    ABSL_ASSIGN_OR_RETURN(decoder.positions,
-                          reader.ReadMatrix(Role::kPositions, 0, sizes.context, sizes.hidden));
+  bool attends = false;
+  for (const Decoder::Layer& layer : decoder.layers) {
+    ABSL_RETURN_IF_ERROR(
+        std::visit([&](const auto& part) { return Check(part, sizes); }, layer.mixer.part));
+    attends |= std::holds_alternative<SelfAttention>(layer.mixer.part);
+    const auto* experts = std::get_if<Experts>(&layer.feed_forward.part);
+    if (!experts) continue;
+    ABSL_RETURN_IF_ERROR(Check(*experts));
+    if (experts->count * std::max(2 * experts->width, sizes.hidden) > kLargestSize)
+      return BadInput("the experts of a layer have more than ", kLargestSize, " rows");
   }
-  for (int64_t index = 0; index < sizes.layers; ++index)
-    ABSL_RETURN_IF_ERROR(LayerReader(reader, decoder, index).Read(decoder.layers[index]));
-  ABSL_ASSIGN_OR_RETURN(decoder.final_norm,
-                        ReadNorm(reader, *decoder.family, Role::kFinalNorm, 0, sizes.hidden));
-  ABSL_ASSIGN_OR_RETURN(decoder.head,
-                        reader.ReadMatrix(Role::kHead, 0, sizes.vocabulary, sizes.hidden));
+  return attends ? OkStatus()
+                 : BadInput("none of its layers has attention, which the runtimes need");
+}
+
+Status ShareKeysAndValues(int64_t count, Decoder& decoder) {
+  const int64_t first = std::ssize(decoder.layers) - count;
+  // For the layers with no window, and with one.
+  std::array<std::optional<int64_t>, 2> last_of_kind;
+  for (int64_t index = 0; index < std::ssize(decoder.layers); ++index) {
+    auto* attention = std::get_if<SelfAttention>(&decoder.layers[index].mixer.part);
+    if (!attention) continue;
+    std::optional<int64_t>& last = last_of_kind[attention->window > 0 ? 1 : 0];
+    if (index < first) {
+      last = index;
+      continue;
+    }
+    if (!last)
+      return BadInput("layer ", index,
+                      " shares keys and values, but no earlier layer of its kind has any");
+    const auto& donor = std::get<SelfAttention>(decoder.layers[*last].mixer.part);
+    attention->donor = last;
+    attention->kv_heads = donor.kv_heads;
+  }
   return OkStatus();
 }
 

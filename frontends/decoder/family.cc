@@ -35,11 +35,46 @@ constexpr RenamedModule kGpt2Modules[] = {
 };
 constexpr std::string_view kGpt2Masks[] = {".attn.bias", ".attn.masked_bias"};
 
+constexpr ScaleTraits kGraniteScales = {
+    .embedding_multiplier = {"embedding_multiplier", "embedding_scale", 1},
+    .residual_multiplier = {"residual_multiplier", "residual_scale", 1},
+    .logit_divisor = {"logits_scaling", "logit_scale", 1}};
+constexpr AttentionTraits kGraniteAttention = {
+    .scale = {"attention_multiplier", "attention.scale", 1}};
+constexpr RenamedModule kGranite4Modules[] = {{Role::kGateUp, "shared_mlp.input_linear"},
+                                              {Role::kDown, "shared_mlp.output_linear"}};
+
+constexpr RenamedModule kHunyuanModules[] = {{Role::kQueryNorm, "self_attn.query_layernorm"},
+                                             {Role::kKeyNorm, "self_attn.key_layernorm"}};
+constexpr RenamedModule kGlm4Modules[] = {{Role::kMixerOutputNorm, "post_self_attn_layernorm"},
+                                          {Role::kFeedForwardOutputNorm, "post_mlp_layernorm"}};
+constexpr RenamedModule kGptOssModules[] = {{Role::kRouter, "mlp.router"}};
+constexpr RenamedModule kNormBehindAttention[] = {
+    {Role::kFeedForwardInputNorm, "post_attention_norm"}};
+
+constexpr RenamedModule kLfm2Modules[] = {
+    {Role::kFinalNorm, "embedding_norm"},      {Role::kMixerInputNorm, "operator_norm"},
+    {Role::kFeedForwardInputNorm, "ffn_norm"}, {Role::kQueryNorm, "self_attn.q_layernorm"},
+    {Role::kKeyNorm, "self_attn.k_layernorm"}, {Role::kOutput, "self_attn.out_proj"},
+    {Role::kGate, "feed_forward.w1"},          {Role::kUp, "feed_forward.w3"},
+    {Role::kDown, "feed_forward.w2"},
+};
+constexpr RenamedModule kLfm2Tensors[] = {{Role::kFinalNorm, "token_embd_norm"}};
+
+constexpr std::string_view kMinistral3Rope =
+    R"({"rope_type": "yarn", "factor": 16, "mscale": 1, "mscale_all_dim": 1,
+    "original_max_position_embeddings": 16384, "llama_4_scaling_beta": 0.1})";
+constexpr std::string_view kGptOssRope = R"({"rope_type": "yarn", "factor": 32, "truncate": false,
+    "original_max_position_embeddings": 4096})";
+constexpr std::string_view kGemma4Rope =
+    R"({"full_attention": {"rope_type": "proportional", "partial_rotary_factor": 0.25}})";
+
 constexpr Family kFamilies[] = {
     {.name = "llama", .gguf = {.interleaves_qk = true}},
 
     {.name = "mistral",
      .gguf_name = "",
+     .multimodal_name = "mistral3",
      .attention = {.qkv_bias = kNever, .output_bias = kNever},
      .windows = {.enabled = kAlways},
      .mlp = {.bias = kNever},
@@ -52,7 +87,7 @@ constexpr Family kFamilies[] = {
      .defaults = {.kv_heads = 32, .context = 32768, .window = 4096}},
 
     {.name = "qwen3",
-     .attention = {.has_head_norms = true},
+     .attention = {.norms = QkNorms::kEachHead},
      .windows = kQwenWindows,
      .defaults = {.kv_heads = 32, .head_size = 128, .context = 32768, .window = 4096}},
 
@@ -91,7 +126,7 @@ constexpr Family kFamilies[] = {
     {.name = "gemma3_text",
      .gguf_name = "gemma3",
      .multimodal_name = "gemma3",
-     .attention = {.has_head_norms = true, .query_scalar = kGemma2QueryScalar},
+     .attention = {.norms = QkNorms::kEachHead, .query_scalar = kGemma2QueryScalar},
      .windows = {.enabled = kAlways,
                  .pattern = Pattern::kAllButEveryNth,
                  .period = {"sliding_window_pattern", "attention.sliding_window_pattern", 6}},
@@ -112,11 +147,9 @@ constexpr Family kFamilies[] = {
      .gguf = {.depth_with_hidden_query_scalar = 62}},
 
     {.name = "granite",
-     .attention = {.scale = {"attention_multiplier", "attention.scale", 1}},
-     .scales = {.embedding_multiplier = {"embedding_multiplier", "embedding_scale", 1},
-                .residual_multiplier = {"residual_multiplier", "residual_scale", 1},
-                .logit_divisor = {"logits_scaling", "logit_scale", 1}},
-     .gguf = {.interleaves_qk = true}},
+     .attention = kGraniteAttention,
+     .scales = kGraniteScales,
+     .gguf = {.interleaves_qk = true, .finetuned_switches_rope = true}},
 
     {.name = "gpt2",
      .gguf_name = "",
@@ -149,6 +182,174 @@ constexpr Family kFamilies[] = {
                     .renamed_modules = kGpt2Modules,
                     .stores_inputs_first = true,
                     .buffers = kGpt2Masks}},
+
+    {.name = "ministral",
+     .gguf_name = "",
+     .attention = {.qkv_bias = kNever, .output_bias = kNever},
+     .windows = {.enabled = kAlways},
+     .mlp = {.bias = kNever},
+     .defaults = {.kv_heads = 8, .context = 131072, .window = 4096}},
+
+    {.name = "ministral3",
+     .gguf_name = "mistral3",
+     .attention = {.qkv_bias = kNever, .output_bias = kNever},
+     .windows = {.enabled = kAlways},
+     .rope = {.default_base = 1e6, .default_parameters = kMinistral3Rope, .grows_queries = true},
+     .mlp = {.bias = kNever},
+     .norms = {.default_epsilon = 1e-5},
+     .keys = {.ignored = "max_position_embeddings"},
+     .defaults = {.kv_heads = 8, .head_size = 128, .context = 262144},
+     .gguf = {.interleaves_qk = true}},
+
+    {.name = "smollm3",
+     .windows = {.enabled = {.key = "use_sliding_window"}, .pattern = Pattern::kUnrotated},
+     .rope = {.default_base = 2e6,
+              .unrotated_period = {.key = "no_rope_layer_interval", .fallback = 4}},
+     .defaults = {.kv_heads = 4, .context = 32768, .ties_embeddings = true},
+     .gguf = {.interleaves_qk = true}},
+
+    {.name = "hunyuan_v1_dense",
+     .gguf_name = "hunyuan-dense",
+     .attention = {.norms = QkNorms::kEachHeadAfterRotation},
+     .rope = {.takes_alpha = true},
+     .mlp = {.bias = kNever},
+     .norms = {.default_epsilon = 1e-5},
+     .keys = {.ignored = "attention_head_dim use_qk_norm use_cla cla_share_factor norm_type factor "
+                         "beta_* mscale* org_vocab_size dense_list *_id mask_init_id pool_type "
+                         "add_classification_head class_num use_rotary_pos_emb"},
+     .checkpoint = {.renamed_modules = kHunyuanModules}},
+
+    {.name = "olmo2",
+     .attention = {.norms = QkNorms::kAllHeadsAtOnce},
+     .mlp = {.bias = kNever},
+     .norms = {.has_input_norms = false, .has_output_norms = true, .default_epsilon = 1e-5}},
+
+    {.name = "glm4",
+     .attention = {.qkv_bias = {.key = "attention_bias", .fallback = true}, .output_bias = kNever},
+     .rope = {.may_rotate_in_part = true, .default_rotated_share = 0.5},
+     .mlp = {.packs_gate_up = true, .bias = kNever},
+     .norms = {.has_output_norms = true, .default_epsilon = 1.5625e-7},
+     .defaults = {.kv_heads = 2, .head_size = 128, .context = 131072},
+     .checkpoint = {.renamed_modules = kGlm4Modules, .interleaves_qk = true},
+     .gguf = {.interleaves_qk = true}},
+
+    {.name = "granitemoehybrid",
+     .gguf_name = "",
+     .attention = kGraniteAttention,
+     .rope = {.switch_key = "position_embedding_type"},
+     .mlp = {.packs_gate_up = true, .bias = kNever},
+     .scales = kGraniteScales,
+     .keys = {.intermediate = "shared_intermediate_size",
+              .ignored = "intermediate_size mamba_* time_step_* num_experts_per_tok router_* "
+                         "normalization_function init_method rope_*"},
+     .checkpoint = {.renamed_modules = kGranite4Modules},
+     .unsupported = {"num_local_experts", "experts beside a shared MLP", true}},
+
+    {.name = "qwen3_moe",
+     .gguf_name = "qwen3moe",
+     .attention = {.norms = QkNorms::kEachHead},
+     .windows = {.enabled = {.key = "use_sliding_window"}},
+     .mlp = {.bias = kNever},
+     .experts = {.count = {"num_local_experts", "expert_count", 128},
+                 .chosen = {"num_experts_per_tok", "expert_used_count", 8},
+                 .width = {"moe_intermediate_size", "expert_feed_forward_length", 768},
+                 .normalizes = {.key = "norm_topk_prob"},
+                 .may_skip_layers = true},
+     .keys = {.ignored = "router_*"},
+     .defaults = {.kv_heads = 4, .context = 32768, .window = 4096}},
+
+    {.name = "gpt_oss",
+     .gguf_name = "gpt-oss",
+     .attention = {.has_sinks = true,
+                   .qkv_bias = {.key = "attention_bias", .fallback = true},
+                   .output_bias = {.key = "attention_bias", .fallback = true}},
+     .windows = {.enabled = kAlways,
+                 .pattern = Pattern::kAllButEveryNth,
+                 .period = {.gguf_key = "attention.sliding_window_pattern", .fallback = 2}},
+     .rope = {.default_base = 150000, .default_parameters = kGptOssRope},
+     .experts = {.count = {"num_local_experts", "expert_count", 128},
+                 .chosen = {"num_experts_per_tok", "expert_used_count", 4},
+                 .width = {.gguf_key = "expert_feed_forward_length"},
+                 .has_biases = true,
+                 .alpha = 1.702F,
+                 .beta = 1,
+                 .limit = 7},
+     .norms = {.default_epsilon = 1e-5},
+     .keys = {.ignored = "router_* experts_per_token swiglu_limit initial_context_length"},
+     .defaults = {.kv_heads = 8, .head_size = 64, .context = 131072, .window = 128},
+     .checkpoint = {.renamed_modules = kGptOssModules, .interleaves_experts = true},
+     .gguf = {.renamed_tensors = kNormBehindAttention}},
+
+    {.name = "gemma4_text",
+     .gguf_name = "gemma4",
+     .multimodal_name = "gemma4",
+     .attention = {.norms = QkNorms::kEachHead,
+                   .normalizes_values = true,
+                   .global_head_size = {"global_head_dim", "attention.key_length", 512},
+                   .global_values_are_keys = {.key = "attention_k_eq_v"},
+                   .sharing_layers = {"num_kv_shared_layers", "attention.shared_kv_layers"},
+                   .is_scaled = kNever},
+     .windows = {.enabled = kAlways,
+                 .pattern = Pattern::kAllButEveryNth,
+                 .period = {.fallback = 6},
+                 .spares_last_layer = true},
+     .rope = {.default_base = 1e6, .default_local_base = 1e4, .default_parameters = kGemma4Rope},
+     .mlp = {.bias = kNever,
+             .activation = kGemma2Mlp.activation,
+             .doubles_when_sharing = {.key = "use_double_wide_mlp"}},
+     .layer_inputs = {.width = {"hidden_size_per_layer_input", "embedding_length_per_layer_input",
+                                256},
+                      .scales_layers = true},
+     .norms = {.has_output_norms = true},
+     .scales = {.embedding_scale = kSqrtOfHiddenSize,
+                .logit_cap = {"final_logit_softcapping", "final_logit_softcapping", 0}},
+     .keys =
+         {.ignored =
+              "num_global_key_value_heads vocab_size_per_layer_input vision_soft_tokens_per_image"},
+     .defaults = {.heads = 8,
+                  .vocabulary = 262144,
+                  .kv_heads = 4,
+                  .head_size = 256,
+                  .context = 131072,
+                  .window = 512,
+                  .ties_embeddings = true},
+     .checkpoint = {.renamed_modules = kGemma2Modules},
+     .unsupported = {"enable_moe_block", "experts with Gelu beside an MLP"}},
+
+    {.name = "qwen3_5_text",
+     .gguf_name = "qwen35",
+     .multimodal_name = "qwen3_5",
+     .attention = {.norms = QkNorms::kEachHead, .has_gate = true},
+     .other_mixer = OtherMixer::kDeltaRule,
+     .rope = {.may_rotate_in_part = true, .default_rotated_share = 0.25},
+     .mlp = {.bias = kNever},
+     .norms = {.gain_offset = 1},
+     .keys = {.ignored = "mrope_* mtp_* mamba_ssm_dtype attn_output_gate mlp_only_layers "
+                         "full_attention_interval"},
+     .defaults = {.kv_heads = 4, .head_size = 256, .context = 32768},
+     .gguf = {.renamed_tensors = kNormBehindAttention}},
+
+    {.name = "lfm2",
+     .attention = {.norms = QkNorms::kEachHead, .qkv_bias = kNever, .output_bias = kNever},
+     .other_mixer = OtherMixer::kShortConvolution,
+     .rope = {.default_base = 1e6},
+     .mlp = {.bias = kNever, .activation = {.fallback = Activation::kSilu}, .adjusts_width = true},
+     .norms = {.default_epsilon = 1e-5},
+     .keys = {.epsilon = "norm_eps",
+              .ignored = "block_* conv_dim* conv_use_xavier_init num_heads use_pos_enc "
+                         "intermediate_size full_attn_idxs"},
+     .defaults = {.kv_heads = 8, .context = 128000, .ties_embeddings = true},
+     .checkpoint = {.renamed_modules = kLfm2Modules},
+     .gguf = {.renamed_tensors = kLfm2Tensors}},
+
+    {.name = "qwen3_vl_text",
+     .gguf_name = "qwen3vl",
+     .multimodal_name = "qwen3_vl",
+     .attention = {.norms = QkNorms::kEachHead},
+     .rope = {.default_base = 5e5},
+     .mlp = {.bias = kNever},
+     .keys = {.ignored = "mrope_*"},
+     .defaults = {.kv_heads = 32, .head_size = 128, .context = 128000}},
 };
 
 }  // namespace

@@ -21,11 +21,25 @@ struct Setting {
   T fallback = {};
 };
 
+// Where Q and K have an RMS norm.
+enum class QkNorms : uint8_t { kNone, kEachHead, kEachHeadAfterRotation, kAllHeadsAtOnce };
+
 struct AttentionTraits {
   // Whether Q, K and V are stored as one matrix.
   bool packs_qkv = false;
-  // Whether each head of Q and K has an RMS norm before the rotation.
-  bool has_head_norms = false;
+  QkNorms norms = QkNorms::kNone;
+  // Whether each head of V has an RMS norm with no gain.
+  bool normalizes_values = false;
+  // Whether each head has a learned score that takes part in the softmax, and has no value.
+  bool has_sinks = false;
+  // Whether each head of Q is followed by a gate for that head's result.
+  bool has_gate = false;
+  // The head size of the layers with no window. 0 stands for the other layers'.
+  Setting<int64_t> global_head_size = {};
+  // Whether the layers with no window have no V of their own, and take K's projection for it.
+  Setting<bool> global_values_are_keys = {};
+  // So many of the last layers read the keys and values of the last earlier layer of their kind.
+  Setting<int64_t> sharing_layers = {};
   // Which projections of a checkpoint have a bias. In a GGUF file, the tensors alone decide.
   Setting<bool> qkv_bias = {.key = "attention_bias"};
   Setting<bool> output_bias = {.key = "attention_bias"};
@@ -52,13 +66,20 @@ struct WindowTraits {
     kFromLayerOn,
     // All but the last layer of every `period`. llama.cpp applies only this pattern.
     kAllButEveryNth,
+    // The layers that do not rotate.
+    kUnrotated,
   };
 
   // Whether a checkpoint's sliding_window has any effect.
   Setting<bool> enabled = {};
   Pattern pattern = Pattern::kAll;
   Setting<int64_t> period = {};
+  // Whether the last layer has no window, whatever the settings say.
+  bool spares_last_layer = false;
 };
+
+// The mixer that a family has in some layers, in place of attention.
+enum class OtherMixer : uint8_t { kNone, kShortConvolution, kDeltaRule };
 
 // How a model knows where a token stands.
 enum class Positions : uint8_t {
@@ -75,6 +96,18 @@ struct RopeTraits {
   std::optional<double> default_local_base = {};
   // Whether partial_rotary_factor may be below 1.
   bool may_rotate_in_part = false;
+  double default_rotated_share = 1;
+  // As JSON, the rope_parameters that transformers assumes if config.json has none.
+  std::string_view default_parameters = {};
+  // The last layer of every so many does not rotate, unless no_rope_layers says otherwise. 0 for
+  // none.
+  Setting<int64_t> unrotated_period = {};
+  // If set, nothing rotates unless this key of config.json says "rope".
+  std::string_view switch_key = {};
+  // Whether a "dynamic" RoPE with an `alpha` has a larger base from the start.
+  bool takes_alpha = false;
+  // Whether llama_4_scaling_beta makes the queries grow with their position.
+  bool grows_queries = false;
   // Values of rope_type that mean "longrope" in this family.
   std::span<const std::string_view> longrope_aliases = {};
 };
@@ -86,6 +119,37 @@ struct MlpTraits {
   // Whether the projections of a checkpoint have a bias.
   Setting<bool> bias = {.key = "mlp_bias"};
   Setting<Activation> activation = {.key = "hidden_act", .fallback = Activation::kSilu};
+  // Whether the stated width is cut to two thirds and rounded, as LFM2's block_* keys say.
+  bool adjusts_width = false;
+  // Whether the layers that share keys and values have twice the width.
+  Setting<bool> doubles_when_sharing = {};
+};
+
+// A mixture of SwiGLU experts in place of the MLP: (up + beta) * gate * sigmoid(alpha * gate).
+struct ExpertTraits {
+  // 0 for a family with no experts.
+  Setting<int64_t> count = {};
+  Setting<int64_t> chosen = {};
+  // 0 stands for the MLP's width.
+  Setting<int64_t> width = {};
+  // Whether the chosen experts' weights are scaled to a sum of 1.
+  Setting<bool> normalizes = {.fallback = true};
+  // Whether decoder_sparse_step and mlp_only_layers leave some layers an MLP.
+  bool may_skip_layers = false;
+  // Whether the router and the experts of a checkpoint have biases.
+  bool has_biases = false;
+  float alpha = 1;
+  float beta = 0;
+  // The bound on gate and up. 0 for none.
+  float limit = 0;
+};
+
+// Gemma 4's inputs for each layer.
+struct LayerInputTraits {
+  // 0 for none.
+  Setting<int64_t> width = {};
+  // Whether a stored factor multiplies the residual stream at the end of each layer.
+  bool scales_layers = false;
 };
 
 struct NormTraits {
@@ -93,6 +157,7 @@ struct NormTraits {
 
   // The norm before each block and before the head.
   Kind kind = Kind::kRms;
+  bool has_input_norms = true;
   // Whether a block's result has an RMS norm before it joins the residual stream.
   bool has_output_norms = false;
   // Added to the gains of a checkpoint. GGUF files store them with the offset included.
@@ -124,6 +189,8 @@ struct ConfigKeys {
   std::string_view head_size = "head_dim";
   std::string_view context = "max_position_embeddings";
   std::string_view epsilon = "rms_norm_eps";
+  // The keys that have no effect in transformers, as patterns in which `*` stands for any text.
+  std::string_view ignored = {};
 };
 
 // What transformers assumes for the keys that config.json leaves out.
@@ -143,6 +210,11 @@ struct ConfigDefaults {
   bool ties_embeddings = false;
 };
 
+struct RenamedModule {
+  Role role;
+  std::string_view module;
+};
+
 // The conventions of llama.cpp and its converter.
 struct GgufTraits {
   // Whether the rows of Q and K are reordered so that RoPE rotates adjacent pairs.
@@ -152,11 +224,10 @@ struct GgufTraits {
   // A model with this many layers has hidden size / heads as its query scalar. No key says so, and
   // llama.cpp recognizes the 27B models of Gemma 2 and 3 in this way.
   std::optional<int64_t> depth_with_hidden_query_scalar = {};
-};
-
-struct RenamedModule {
-  Role role;
-  std::string_view module;
+  // The tensors whose names differ from the table in roles.cc.
+  std::span<const RenamedModule> renamed_tensors = {};
+  // Whether nothing rotates if rope.scaling.finetuned is false.
+  bool finetuned_switches_rope = false;
 };
 
 // How a checkpoint names and stores its tensors.
@@ -168,8 +239,20 @@ struct CheckpointTraits {
   std::span<const RenamedModule> renamed_modules = {};
   // Whether the float matrices of the layers are stored as [inputs, outputs].
   bool stores_inputs_first = false;
+  // Whether RoPE rotates adjacent pairs of Q and K.
+  bool interleaves_qk = false;
+  // Whether the experts' gate and up alternate, and their floats are [experts, inputs, outputs].
+  bool interleaves_experts = false;
   // The suffixes of saved tensors that are no weights, such as a causal mask.
   std::span<const std::string_view> buffers = {};
+};
+
+// A setting that asks for a part that npuc lacks, unless it is false or 0.
+struct Unsupported {
+  std::string_view key;
+  std::string_view part;
+  // Whether transformers assumes the part if the key is absent.
+  bool is_default = false;
 };
 
 struct Family {
@@ -177,20 +260,25 @@ struct Family {
   std::string_view name;
   // The general.architecture of a GGUF file. Empty if the family has none of its own.
   std::string_view gguf_name = name;
-  // The model_type of a multimodal model that has this family as its text_config, if any.
+  // The model_type of a multimodal model that has this family as its text_config, unless that
+  // names another.
   std::string_view multimodal_name = {};
 
   AttentionTraits attention = {};
   WindowTraits windows = {};
+  OtherMixer other_mixer = OtherMixer::kNone;
   Positions positions = Positions::kRotary;
   RopeTraits rope = {};
   MlpTraits mlp = {};
+  ExpertTraits experts = {};
+  LayerInputTraits layer_inputs = {};
   NormTraits norms = {};
   ScaleTraits scales = {};
   ConfigKeys keys = {};
   ConfigDefaults defaults = {};
   CheckpointTraits checkpoint = {};
   GgufTraits gguf = {};
+  Unsupported unsupported = {};
 };
 
 // The family whose `field`, such as &Family::gguf_name, equals `name`. Null if there is none.

@@ -10,6 +10,9 @@ enum class Role : uint8_t {
   // Outside the layers.
   kEmbedding,
   kPositions,
+  kLayerEmbeddings,
+  kLayerInputProjection,
+  kLayerInputNorm,
   kFinalNorm,
   kHead,
   // The norms around a layer's two blocks.
@@ -24,17 +27,45 @@ enum class Role : uint8_t {
   kQkv,
   kQueryNorm,
   kKeyNorm,
+  kSinks,
   kOutput,
   // The MLP. kGateUp is gate and up in one matrix.
   kGate,
   kUp,
   kGateUp,
   kDown,
+  // A mixture of experts.
+  kRouter,
+  kExpertGate,
+  kExpertUp,
+  kExpertGateUp,
+  kExpertDown,
+  // A short convolution.
+  kConvolutionInput,
+  kConvolutionKernel,
+  kConvolutionOutput,
+  // The delta rule.
+  kDeltaQkv,
+  kDeltaKernel,
+  kDeltaGate,
+  kDeltaRate,
+  kDeltaDecay,
+  kDeltaDecayBias,
+  kDeltaDecayScale,
+  kDeltaNorm,
+  kDeltaOutput,
+  // The block that takes in a layer's own input, and the factor that ends a layer.
+  kIntakeGate,
+  kIntakeOutput,
+  kIntakeNorm,
+  kLayerScale,
 };
 
+inline bool IsTable(Role role) { return role <= Role::kLayerEmbeddings; }
 inline bool IsInLayer(Role role) { return role > Role::kHead; }
 
-// The names leave out the layer's prefix and the suffix ".weight" or ".bias".
+// The names leave out the layer's prefix and the suffix ".weight" or ".bias". The name of a
+// vector that RoleReader::ReadVector() reads is whole.
 struct RoleNames {
   Role role;
   // The module in a checkpoint, unless the family renames it.

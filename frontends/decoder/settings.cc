@@ -35,10 +35,50 @@ double SettingReader::ReadCap(const Setting<double>& setting) const {
   return is_off ? 0 : Read(setting);
 }
 
-FeedForward SettingReader::ReadMlp(const MlpTraits& traits) const {
+int64_t SettingReader::ReadCount(const Setting<int64_t>& setting) const {
+  const std::string_view key = KeyOf(setting);
+  return key.empty() ? setting.fallback : keys_.Count(key, setting.fallback);
+}
+
+FeedForward SettingReader::ReadMlp(const MlpTraits& traits, int64_t width) const {
   const Activation activation = Read(traits.activation);
-  if (traits.has_gate) return GatedMlp{activation};
-  return PlainMlp{activation};
+  if (traits.has_gate) return GatedMlp{activation, width};
+  return PlainMlp{activation, width};
+}
+
+std::optional<Experts> SettingReader::ReadExperts(const ExpertTraits& traits,
+                                                  int64_t mlp_width) const {
+  if (traits.count.fallback == 0) return std::nullopt;
+  // transformers 4 has another key for the count.
+  Setting<int64_t> count = traits.count;
+  if (!is_gguf_) count.fallback = keys_.Count("num_experts", count.fallback);
+  const int64_t width = ReadCount(traits.width);
+  // llama.cpp always normalizes.
+  const Experts experts{ReadCount(count),
+                        Read(traits.chosen),
+                        width > 0 ? width : mlp_width,
+                        is_gguf_ || Read(traits.normalizes),
+                        traits.alpha,
+                        traits.beta,
+                        traits.limit};
+  return experts.count > 0 ? std::optional(experts) : std::nullopt;
+}
+
+Status SettingReader::FinishLayers(Decoder& decoder) const {
+  const Family& family = *decoder.family;
+  const int64_t sharing = ReadCount(family.attention.sharing_layers);
+  const int64_t width = ReadCount(family.layer_inputs.width);
+  const bool doubles = Read(family.mlp.doubles_when_sharing);
+  const Intake intake{Read(family.mlp.activation)};
+  ABSL_RETURN_IF_ERROR(keys_.status());
+  ABSL_RETURN_IF_ERROR(ShareKeysAndValues(sharing, decoder));
+  if (width > 0) decoder.layer_inputs = Decoder::LayerInputs{width};
+  for (Decoder::Layer& layer : decoder.layers) {
+    if (width > 0) layer.intake = Block<std::variant<Intake>>{intake};
+    if (doubles && std::get<SelfAttention>(layer.mixer.part).donor)
+      std::get<GatedMlp>(layer.feed_forward.part).width *= 2;
+  }
+  return CheckParts(decoder);
 }
 
 void SettingReader::ReadScales(Decoder& decoder) const {

@@ -16,11 +16,18 @@ class SettingReader {
   int64_t Read(const Setting<int64_t>& setting) const;
   double Read(const Setting<double>& setting) const;
   Activation Read(const Setting<Activation>& setting) const;
+  // An integer that may be 0.
+  int64_t ReadCount(const Setting<int64_t>& setting) const;
   // A soft cap. Null or 0.0 turns it off and gives 0, while a missing key gives the fallback.
   double ReadCap(const Setting<double>& setting) const;
 
-  // The MLP of every layer, without its tensors.
-  FeedForward ReadMlp(const MlpTraits& traits) const;
+  // Each gives a part without its tensors.
+  FeedForward ReadMlp(const MlpTraits& traits, int64_t width) const;
+  // Nothing for a family with no experts.
+  std::optional<Experts> ReadExperts(const ExpertTraits& traits, int64_t mlp_width) const;
+  // Shares keys and values, and gives the layers their own inputs. The decoder's layers must be
+  // set.
+  Status FinishLayers(Decoder& decoder) const;
   // Sets the decoder's multipliers and its logit cap. Its family and sizes must be set.
   void ReadScales(Decoder& decoder) const;
 

@@ -54,6 +54,21 @@ ResultTypes GatherBlockQuantized::Infer(const Node& node) {
   return std::vector{type};
 }
 
+ResultTypes MoE::Infer(const Node& node) {
+  ABSL_RETURN_IF_ERROR(RequireOperands(node, kInfo, {0, 1, 2, 4}));
+  return LikeInput(node);
+}
+
+int64_t MoE::CountWeights(const Node& node) {
+  int64_t count = 0;
+  for (const int fc : {0, 1, 2}) {
+    const Value* weights = MoE(node).weights(fc);
+    if (const auto data = weights ? weights->constant() : std::nullopt)
+      count += data->element_count();
+  }
+  return count;
+}
+
 ResultTypes QMoE::Infer(const Node& node) {
   ABSL_RETURN_IF_ERROR(RequireOperands(node, QMoE::kInfo, {0, 1, 2, 5}));
   const int64_t experts = QMoE(node).count();

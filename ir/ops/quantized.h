@@ -29,10 +29,24 @@ struct GatherBlockQuantized : OpView {
   using OpView::OpView;
 };
 
+// A mixture of experts with float weights of [experts, N, K].
 struct MoE : OpView {
+  static ResultTypes Infer(const Node& node);
+  static int64_t CountWeights(const Node& node);
   static constexpr OpInfo kInfo{
-      .name = {kMicrosoft, "MoE"}, .inputs = {"input"}, .infer = LikeInput};
+      .name = {kMicrosoft, "MoE"},
+      .inputs = {"input", "router values", "FC1 weights", "FC1 bias", "FC2 weights", "FC2 bias",
+                 "FC3 weights", "FC3 bias"},
+      .attributes = {"activation_type", "activation_alpha", "activation_beta", "swiglu_fusion",
+                     "swiglu_limit", "k", "normalize_routing_weights", "use_sparse_mixer"},
+      .infer = Infer,
+      .count_weights = CountWeights};
   using OpView::OpView;
+
+  Value* router() const { return input(1); }
+  // Of layer `fc`, from 0 to 2. Either may be null.
+  Value* weights(int fc) const { return input(2 + 2 * fc); }
+  Value* bias(int fc) const { return input(3 + 2 * fc); }
 };
 
 // A mixture of experts with two quantized layers each.

@@ -10,6 +10,7 @@
 #include "support/regex.h"
 #include "support/text.h"
 #include "weights/cast.h"
+#include "weights/experts.h"
 #include "weights/stored_format.h"
 
 namespace npuc {
@@ -19,6 +20,7 @@ namespace {
 constexpr int64_t kFewestRows = 16;
 
 struct Candidate : ConstantMatrix {
+  // A matmul, or a MoE whose first matrix this is.
   Node* node;
   // The matmul's result, or that of a Mul by `factor` behind it.
   Value* result;
@@ -77,6 +79,28 @@ class Quantizer {
                          Plural(record.channel_scales.size(), "input")));
     context_.RecordCalibration(std::move(calibration.record));
     return OkStatus();
+  }
+
+  // A rare expert sees too few tokens to be calibrated, so all are rounded blindly.
+  void RoundExperts(const Node& node) {
+    const op::MoE moe(node);
+    const std::array<Tensor, 2> floats = *FloatBanksOf(node);
+    BlockFormat format = preparation_.format();
+    format.size = BlockSizeFor(floats, format.size);
+    const auto round = [&](int fc) {
+      const auto [bank, error] = Quantize(floats[fc], format, moe.x()->type.dtype);
+      context_.RecordQuantized(
+          {moe.weights(fc)->name(), node.name, StoredFormat(floats[fc]), bank.k, bank.n, error});
+      return bank;
+    };
+    Value* fresh =
+        AddQuantizedExperts(BuilderBehind(node, context_), Routing::Of(moe), {round(0), round(1)},
+                            {moe.weights(0)->name(), moe.weights(1)->name()});
+    ReplaceAndSweep(*moe.y(), *fresh);
+    fresh->producer()->name = node.name;
+    if (preparation_.calibrator)
+      context_.Warn("the experts are rounded blindly; only the other matrices are calibrated");
+    context_.Count();
   }
 
  private:
@@ -156,11 +180,27 @@ void NarrowDecodedTable(Node& lookup, PassContext& context) {
   context.Warn(StrCat("the ", StoredFormat(*table), " embedding table is rounded to f16"));
 }
 
+// Nothing unless the node is a mixture of experts to be quantized.
+std::optional<Candidate> ExpertsOf(Node& node, PassContext& context) {
+  const auto moe = As<op::MoE>(&node);
+  if (!moe || !context.preparation().quantize) return std::nullopt;
+  const std::optional<std::array<Tensor, 2>> banks = FloatBanksOf(node);
+  if (banks && BlockSizeFor(*banks, kQuantizerBlockSizes[0]) == kQuantizerBlockSizes[0])
+    return Candidate{
+        {moe->weights(0)->name(), (*banks)[0], StoredFormat((*banks)[0])}, &node, node.output()};
+  context.Miss(node,
+               banks ? StrCat("its experts' widths are no multiples of ", kQuantizerBlockSizes[0])
+                     : "its experts are not a constant, interleaved SwiGLU");
+  return std::nullopt;
+}
+
 Status QuantizeWeights(PassContext& context) {
   Preparation& preparation = context.preparation();
   std::vector<Candidate> candidates;
   int unfit = 0;
   for (Node* node : context.graph().nodes()) {
+    if (std::optional<Candidate> experts = ExpertsOf(*node, context))
+      candidates.push_back(*std::move(experts));
     if (HasUsualInt4Weights(*node, preparation.is_symmetric)) continue;
     std::optional<ConstantMatrix> matrix = MatrixOf(*node);
     if (!matrix || matrix->floats.element_count() == 0) continue;
@@ -187,16 +227,21 @@ Status QuantizeWeights(PassContext& context) {
   ABSL_RETURN_IF_ERROR(DropSpared(candidates, context));
   if (candidates.empty()) return OkStatus();
 
+  const auto experts = std::ranges::stable_partition(
+      candidates, [](const Candidate& each) { return !As<op::MoE>(each.node); });
+  const std::span<const Candidate> matmuls(candidates.begin(), experts.begin());
   if (preparation.block_size == 0) {
     std::vector<Ints> matrices;
-    for (const Candidate& candidate : candidates) matrices.push_back(candidate.floats.dims());
+    for (const Candidate& matmul : matmuls) matrices.push_back(matmul.floats.dims());
     preparation.block_size = context.device().ChooseBlockSize(matrices);
   }
-  if (preparation.calibrator) {
-    ABSL_RETURN_IF_ERROR(Quantizer(context).Calibrate(candidates));
+  Quantizer quantizer(context);
+  if (preparation.calibrator && !matmuls.empty()) {
+    ABSL_RETURN_IF_ERROR(quantizer.Calibrate(matmuls));
   } else {
-    Quantizer(context).RoundBlindly(candidates);
+    quantizer.RoundBlindly(matmuls);
   }
+  for (const Candidate& each : experts) quantizer.RoundExperts(*each.node);
   if (preparation.embedding == "float") {
     for (Node* node : context.graph().nodes()) NarrowDecodedTable(*node, context);
   }

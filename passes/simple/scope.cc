@@ -15,6 +15,17 @@ bool IsPresent(const Value* value) {
 
 }  // namespace
 
+Status CheckNoOtherStates(const Graph& graph) {
+  for (const auto& [suffix, part] :
+       {std::pair{".recurrent", "linear attention"}, {".conv", "a convolution"}}) {
+    const auto found = std::ranges::find_if(
+        graph.inputs(), [&](const Value* input) { return input->name().ends_with(suffix); });
+    if (found != graph.inputs().end())
+      return BadInput("it has ", part, ", whose state '", (*found)->name(), "' is no KV cache");
+  }
+  return OkStatus();
+}
+
 StatusOr<Value*> FindLogits(const Graph& graph) {
   std::vector<Value*> results = graph.outputs();
   std::erase_if(results, IsPresent);
@@ -42,6 +53,8 @@ Status CheckCache(const Gqa& gqa) {
     if (!past || !present) return BadInput("it has no KV cache");
     if (!InputBehindCasts(past))
       return BadInput("its cache '", past->name(), "' is computed, and no input of the graph");
+    if (present->uses().empty() && past->uses().size() > 1)
+      return BadInput("it shares another layer's KV cache");
     if (!OutputBehindCasts(present))
       return BadInput("its cache '", present->name(), "' does not leave the graph unchanged");
   }

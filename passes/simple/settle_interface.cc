@@ -184,6 +184,8 @@ void HoistConstants(Graph& graph) {
 
 Status SettleInterface(PassContext& context) {
   Graph& graph = context.graph();
+  if (const Status states = CheckNoOtherStates(graph); !states.ok())
+    return Uncovered(states.message());
   const StatusOr<Value*> logits = FindLogits(graph);
   if (!logits.ok()) return Uncovered(logits.status().message());
   if (KeepOnly(**logits, graph)) context.Warn("the bundle gives no outputs but logits and caches");

@@ -2,6 +2,8 @@
 # these.
 passes:
   - inline_functions
+  - expand_newer_operators
+  - normalize_routing
   - widen_bf16
   - gemm_to_matmul
   - fold_constants

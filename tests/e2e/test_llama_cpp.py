@@ -1,5 +1,6 @@
 """GGUF files, quantized and judged by llama.cpp."""
 
+import dataclasses
 import json
 import re
 import subprocess
@@ -60,18 +61,19 @@ def error_from_llama_cpp(source, build, prompt="hello world"):
     return np.abs(decoding.step(tokens[:, -1:])[0, -1] - expected).max() / np.abs(expected).max()
 
 
-def write_family(path, architecture, keys=(), more=(), without=()):
-    random = np.random.default_rng(1)
+def write_family(path, architecture, keys=(), more=(), without=(), layers=2):
+    random, llama = np.random.default_rng(1), dataclasses.replace(TINY, layers=layers)
     tensors = {
         name: each
-        for name, each in seeded_tensors(TINY, "gguf").items()
+        for name, each in seeded_tensors(llama, "gguf").items()
         if not f"^{name}".endswith(tuple(without))
     }
     for name, shape in dict(more).items():
-        for each in {name.replace("N", str(layer)) for layer in range(TINY.layers)}:
-            tensors[each] = seeded_array(random, shape)
+        for each in {name.replace("N", str(layer)) for layer in range(layers)}:
+            # The delta rule's state must decay.
+            tensors[each] = seeded_array(random, shape) * (-0.2 if each.endswith("ssm_a") else 1)
     own = {f"{architecture}.{key}": value for key, value in dict(keys).items()}
-    return write_gguf(path, TINY.metadata(architecture) | own | BYTE_TOKENS, as_gguf(tensors))
+    return write_gguf(path, llama.metadata(architecture) | own | BYTE_TOKENS, as_gguf(tensors))
 
 
 HEAD_NORMS = {"blk.N.attn_q_norm.weight": (64,), "blk.N.attn_k_norm.weight": (64,)}
@@ -81,6 +83,62 @@ PACKED = dict(
     more={"blk.N.attn_qkv.weight": (512, 256), "blk.N.ffn_up.weight": (1024, 256)},
     without=["_q.weight", "_k.weight", "_v.weight", "gate.weight"],
 )
+YARN = {
+    "rope.scaling.type": "yarn",
+    "rope.scaling.factor": 4.0,
+    "rope.scaling.original_context_length": 64,
+}
+MLP = ["ffn_gate.weight", "ffn_up.weight", "ffn_down.weight"]
+EXPERT_KEYS = {"expert_count": 4, "expert_used_count": 2, "expert_feed_forward_length": 64}
+EXPERTS = {
+    "blk.N.ffn_gate_inp.weight": (4, 256),
+    "blk.N.ffn_gate_exps.weight": (4, 64, 256),
+    "blk.N.ffn_up_exps.weight": (4, 64, 256),
+    "blk.N.ffn_down_exps.weight": (4, 256, 64),
+}
+GPT_OSS = {
+    "blk.N.post_attention_norm.weight": (256,), "blk.N.attn_output.bias": (256,), "blk.N.attn_sinks.weight": (4,), "blk.N.ffn_gate_inp.bias": (4,),
+    "blk.N.ffn_gate_exps.bias": (4, 64), "blk.N.ffn_up_exps.bias": (4, 64), "blk.N.ffn_down_exps.bias": (4, 256),
+}  # fmt: skip
+# Layers 0 and 2 have the window and smaller heads. Layers 2 and 3 share.
+GEMMA4 = dict(
+    layers=4,
+    keys={
+        "attention.sliding_window": 4, "attention.sliding_window_pattern": [True, False] * 2, "attention.shared_kv_layers": 2,
+        "attention.key_length": 64, "attention.value_length": 64, "attention.key_length_swa": 32, "attention.value_length_swa": 32,
+        "rope.dimension_count": 64, "rope.dimension_count_swa": 32, "rope.freq_base": 1e6, "rope.freq_base_swa": 1e4,
+        "embedding_length_per_layer_input": 32, "final_logit_softcapping": 3.0, "feed_forward_length": [512, 512, 512, 256],
+    },
+    more=POST_NORMS | HEAD_NORMS | {
+        "rope_freqs.weight": (32,), "per_layer_token_embd.weight": (320, 128), "per_layer_model_proj.weight": (128, 256), "per_layer_proj_norm.weight": (32,),
+        "blk.N.inp_gate.weight": (32, 256), "blk.N.proj.weight": (256, 32), "blk.N.post_norm.weight": (256,), "blk.N.layer_output_scale.weight": (1,),
+        "blk.3.ffn_gate.weight": (256, 256), "blk.3.ffn_up.weight": (256, 256), "blk.3.ffn_down.weight": (256, 256),
+    } | {
+        f"blk.{layer}.attn_{name}.weight": shape
+        for layer in (0, 2)
+        for name, shape in dict(q=(128, 256), k=(64, 256), v=(64, 256), output=(256, 128), q_norm=(32,), k_norm=(32,)).items()
+    },
+    without=["^output.weight"],
+)  # fmt: skip
+FIRST_ATTENTION = [f"blk.0.attn_{name}.weight" for name in ("q", "k", "v", "output")]
+SECOND_NORMS = {name.replace("N", "1"): shape for name, shape in HEAD_NORMS.items()}
+QWEN35 = dict(
+    keys={
+        "full_attention_interval": 2, "ssm.conv_kernel": 4, "ssm.state_size": 32, "ssm.group_count": 2, "ssm.time_step_rank": 4, "ssm.inner_size": 128,
+        "rope.dimension_count": 16, "rope.dimension_sections": [3, 3, 2, 0],
+    },
+    more=SECOND_NORMS | {
+        "blk.N.post_attention_norm.weight": (256,), "blk.1.attn_q.weight": (512, 256), "blk.0.attn_qkv.weight": (256, 256), "blk.0.attn_gate.weight": (128, 256),
+        "blk.0.ssm_conv1d.weight": (256, 4), "blk.0.ssm_dt.bias": (4,), "blk.0.ssm_a": (4,), "blk.0.ssm_beta.weight": (4, 256), "blk.0.ssm_alpha.weight": (4, 256),
+        "blk.0.ssm_norm.weight": (32,), "blk.0.ssm_out.weight": (256, 128),
+    },
+    without=[*FIRST_ATTENTION, "ffn_norm.weight"],
+)  # fmt: skip
+LFM2 = dict(
+    keys={"attention.head_count_kv": [0, 2], "shortconv.l_cache": 3},
+    more=SECOND_NORMS | {"token_embd_norm.weight": (256,), "blk.0.shortconv.conv.weight": (256, 3), "blk.0.shortconv.in_proj.weight": (768, 256), "blk.0.shortconv.out_proj.weight": (256, 256)},
+    without=[*FIRST_ATTENTION, "output_norm.weight", "^output.weight"],
+)  # fmt: skip
 FAMILIES = {
     "llama3": ("llama", dict(keys={"rope.freq_base": 5e5}, more={"rope_freqs.weight": (32,), **BIASES})),
     "linear": ("llama", dict(keys={"rope.scaling.type": "linear", "rope.scaling.factor": 4.0})),
@@ -93,6 +151,18 @@ FAMILIES = {
     "gemma2": ("gemma2", dict(keys={"attention.sliding_window": 4, "attn_logit_softcapping": 2.0, "final_logit_softcapping": 3.0}, more=POST_NORMS, without=["^output.weight"])),
     "gemma3": ("gemma3", dict(keys={"attention.sliding_window": 4, "rope.freq_base": 1e6 , "attention.sliding_window_pattern": 2}, more=POST_NORMS | HEAD_NORMS, without=["^output.weight"])),
     "granite": ("granite", dict(keys={"embedding_scale": 12.0, "residual_scale": 0.22, "logit_scale": 2.0, "attention.scale": 0.05})),
+    "mistral3": ("mistral3", dict(keys=YARN | {"rope.scaling.original_context_length": 8, "rope.scaling.yarn_log_multiplier": 0.5, "attention.temperature_scale": 0.3})),
+    "smollm3": ("smollm3", dict(layers=4)),
+    "hunyuan": ("hunyuan-dense", dict(more=HEAD_NORMS)),
+    "olmo2": ("olmo2", dict(more=POST_NORMS | {"blk.N.attn_q_norm.weight": (256,), "blk.N.attn_k_norm.weight": (128,)}, without=["attn_norm.weight", "ffn_norm.weight"])),
+    "glm4": ("glm4", dict(keys={"rope.dimension_count": 32}, more=POST_NORMS | BIASES | {"blk.N.ffn_up.weight": (1024, 256)}, without=["gate.weight"])),
+    "granite4": ("granite", dict(keys={"logit_scale": 2.0, "attention.scale": 0.05, "rope.scaling.finetuned": False})),
+    "qwen3moe": ("qwen3moe", dict(keys=EXPERT_KEYS, more=HEAD_NORMS | EXPERTS, without=MLP)),
+    "gpt-oss": ("gpt-oss", dict(keys=EXPERT_KEYS | YARN | {"attention.sliding_window": 4}, more=EXPERTS | BIASES | GPT_OSS, without=[*MLP, "ffn_norm.weight"])),
+    "gemma4": ("gemma4", GEMMA4),
+    "qwen35": ("qwen35", QWEN35),
+    "lfm2": ("lfm2", LFM2),
+    "qwen3vl": ("qwen3vl", dict(keys={"rope.dimension_sections": [11, 11, 10, 0], "n_deepstack_layers": 0}, more=HEAD_NORMS)),
 }  # fmt: skip
 
 
@@ -106,8 +176,17 @@ def test_family(build, tmp_path, name):
     assert error_from_llama_cpp(source, build) < (1e-3 if "gemma" in name else 1e-5)
     bundle = build(source)
     assert bundle.report["offload"]["matmul_weight_percent"] == 100
-    assert bundle.report["quantization"] is None
+    # llama.cpp leaves some small matrices float.
+    rounded = (bundle.report["quantization"] or {}).get("tensors", [])
+    assert all(re.search("ffn_gate_inp|per_layer_model_proj", each["name"]) for each in rounded)
     validate(bundle, source)
+
+
+def test_experts_in_mxfp4(build, tmp_path):
+    architecture, options = FAMILIES["gpt-oss"]
+    source = quantize(write_family(tmp_path / "tiny.gguf", architecture, **options), "MXFP4_MOE")
+    assert error_from_llama_cpp(source, build) < 1e-5
+    assert "MXFP4" in {each["from"] for each in build(source).report["quantization"]["tensors"]}
 
 
 @pytest.mark.parametrize(

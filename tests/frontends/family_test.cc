@@ -5,6 +5,7 @@
 
 #include "frontends/checkpoint/config.h"
 #include "frontends/decoder/graph.h"
+#include "frontends/decoder/tensors.h"
 #include "support/json.h"
 #include "tests/testing/testing.h"
 
@@ -51,6 +52,24 @@ class ZeroReader final : public RoleReader {
   StatusOr<Tensor> ReadOffset(Role role, int64_t layer, int64_t size) override {
     return ReadGain(role, layer, size);
   }
+
+  StatusOr<Tensor> ReadVector(Role role, int64_t layer, int64_t size) override {
+    return ReadGain(role, layer, size);
+  }
+
+  StatusOr<CausalKernel> ReadKernel(Role role, int64_t layer, int64_t channels,
+                                    int64_t taps) override {
+    return CausalKernel{ReadGain(role, layer, channels * taps)->Reshaped({channels, 1, taps})};
+  }
+
+  GateUp LayoutOfExperts(int64_t /*layer*/) const override { return GateUp::kApart; }
+
+  StatusOr<Linear> ReadExperts(Role role, int64_t layer, int64_t count, int64_t rows,
+                               int64_t columns) override {
+    return ReadMatrix(role, layer, count * rows, columns);
+  }
+
+  void Discard(Role /*role*/, int64_t /*layer*/) override {}
 
   std::map<Role, int64_t> rows_of;
 };
@@ -106,7 +125,10 @@ TEST_CASE("packed matrices are read once and cut into their parts") {
   CHECK(reader.rows_of.at(Role::kGateUp) == 2 * 96);
   CHECK_FALSE(reader.rows_of.contains(Role::kQuery));
   Ints rows;
-  for (const Linear* matrix : decoder.layers[0].matrices())
+  const SelfAttention& attention = AttentionOf(decoder);
+  const auto& mlp = std::get<GatedMlp>(decoder.layers[0].feed_forward.part);
+  for (const Linear* matrix : {&attention.query, &attention.key, &attention.value,
+                               &attention.output, &mlp.gate, &mlp.up, &mlp.down})
     rows.push_back(matrix->floats->dims()[0]);
   CHECK(rows == Ints{64, 32, 32, 64, 96, 96, 64});
 }
@@ -128,8 +150,13 @@ TEST_CASE("GPT-2 has keys of its own for its sizes and its attention's scale") {
 }
 
 TEST_CASE("the graph has the norms of a layer's parts, and needs no family") {
-  const auto [type, norms_per_layer] = GENERATE(
-      table<std::string, int>({{"llama", 2}, {"qwen3", 4}, {"gemma2", 4}, {"gemma3_text", 6}}));
+  const auto [type, norms_per_layer] = GENERATE(table<std::string, int>({{"llama", 2},
+                                                                         {"qwen3", 4},
+                                                                         {"gemma2", 4},
+                                                                         {"gemma3_text", 6},
+                                                                         {"olmo2", 4},
+                                                                         {"qwen3_moe", 4},
+                                                                         {"lfm2", 4}}));
   Decoder decoder = Must(Configured(type));
   ZeroReader reader;
   Must(ReadTensors(reader, decoder));

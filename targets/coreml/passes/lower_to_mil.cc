@@ -343,6 +343,7 @@ class Lowering {
 
 StatusOr<Model> Lower(PassContext& context, const LoweringOptions& options) {
   Graph& graph = context.graph();
+  ABSL_RETURN_IF_ERROR(Within(CheckNoOtherStates(graph), "Core ML does not cover this model"));
   const StatusOr<Value*> logits = FindLogits(graph);
   if (logits.ok() && KeepOnly(**logits, graph))
     context.Warn("the program gives no outputs but logits, hidden states and caches");

@@ -4,67 +4,94 @@
 #include "targets/ryzenai/checks/tile_reader.h"
 #include "targets/ryzenai/ops.h"
 #include "validate/same_values.h"
+#include "weights/experts.h"
 
 namespace npuc::ryzenai {
 namespace {
 
-std::optional<Tensor> DataOf(const Value* value) {
-  return value ? value->constant() : std::nullopt;
-}
-
-// All the experts of a layer, side by side.
-std::optional<QuantizedMatrix> BankOf(const op::QMoE& moe, int fc) {
-  const Projection w = moe.operands(fc);
-  const auto [k, n, block_size] = moe.sizes(fc);
-  const auto quants = DataOf(w.weights());
-  const auto scales = DataOf(w.scales());
-  if (!quants || !scales || moe.bits() != 4 || k <= 0 || n <= 0 || k % block_size != 0)
-    return std::nullopt;
-  QuantizedMatrix bank{k,       n * moe.count(),         block_size,      *quants,
-                       *scales, DataOf(w.zero_points()), DataOf(w.bias())};
-  const bool fits = quants->dtype() == DType::kUint8 && IsActivationType(scales->dtype()) &&
-                    scales->element_count() == bank.n * bank.blocks() &&
-                    (!bank.zero_points || std::cmp_equal(bank.zero_points->byte_size(),
-                                                         bank.n * CeilDiv(bank.blocks(), 2))) &&
-                    (!bank.bias || bank.bias->element_count() == bank.n);
-  return fits ? std::optional(bank) : std::nullopt;
-}
-
-Status CheckExpert(const TiledMatrix& tiled, const QuantizedMatrix& bank, int64_t expert) {
-  ABSL_RETURN_IF_ERROR(
-      CheckSameMatrix(ReadTiles(tiled), ColumnsOf(bank, expert * tiled.n, tiled.n), 1));
-  ABSL_ASSIGN_OR_RETURN(const Tensor bias, ReadTileBias(tiled));
-  return Within(CheckSameValues(bias, bank.bias ? bank.bias->Slice(expert * tiled.n, tiled.n)
-                                                : Tensor::Filled(DType::kFloat32, {tiled.n}, 0)),
-                "its bias");
-}
-
-}  // namespace
-
-Status CheckExperts(const Bundle& bundle, const Node& fused, const Node& source) {
-  const op::QMoE moe(source);
-  const TileLayout& layout = bundle.generation->layout;
-  int fc = 0;
+// The tiles of each expert, for each of the operator's two layers.
+std::vector<std::vector<TiledMatrix>> TilesOf(const Bundle& bundle, const Node& fused) {
+  std::vector<std::vector<TiledMatrix>> layers;
   for (size_t index = 0; index < SignatureOf(fused)->blobs(); ++index) {
     const Tensor blob = *bundle.Stored(fused, PackedSlot(fused, index));
     int64_t start = 0;
     for (const Projection& w : ProjectionsInBlob(fused, index)) {
-      const std::optional<QuantizedMatrix> bank = BankOf(moe, fc);
-      if (!bank || bank->k != w.k() || bank->n != w.count() * w.n())
-        return CheckFailed("its experts have other sizes than the source's");
       const KernelShape kernel{w.attribute("real_K"), w.attribute("real_N")};
       const int64_t size = w.attribute("packed_expert_sz");
+      std::vector<TiledMatrix>& experts = layers.emplace_back();
       for (int64_t expert = 0; expert < w.count(); ++expert) {
         const Tensor tiles = blob.Slice(expert * (blob.element_count() / w.count()) + start, size);
-        ABSL_RETURN_IF_ERROR(Within(
-            CheckExpert({&layout, tiles, kernel, w.k(), w.n(), w.block_size()}, *bank, expert),
-            "expert ", expert, " of '", moe.operands(fc).weights()->name(), "'"));
+        experts.push_back(
+            {&bundle.generation->layout, tiles, kernel, w.k(), w.n(), w.block_size()});
       }
       start += size;
-      ++fc;
     }
   }
+  return layers;
+}
+
+QuantizedMatrix SideBySide(std::span<const TiledMatrix> experts) {
+  std::array<std::vector<Tensor>, 3> parts;
+  for (const TiledMatrix& expert : experts) {
+    const QuantizedMatrix own = ReadTiles(expert);
+    parts[0].push_back(own.quants);
+    parts[1].push_back(own.scales);
+    parts[2].push_back(*own.zero_points);
+  }
+  QuantizedMatrix bank = ReadTiles(experts[0]);
+  bank.n *= std::ssize(experts);
+  const auto joined = [&](const std::vector<Tensor>& tensors) {
+    return Tensor::Concat({bank.n, tensors[0].element_count() / experts[0].n}, tensors);
+  };
+  bank.quants = joined(parts[0]).Reshaped({bank.n, bank.blocks(), bank.block_size / 2});
+  bank.scales = joined(parts[1]);
+  bank.zero_points = joined(parts[2]);
+  return bank;
+}
+
+// `kept` has the source's weights, unless they are floats.
+Status CheckLayer(std::span<const TiledMatrix> experts, const std::optional<QuantizedMatrix>& kept,
+                  const Value* biases) {
+  const int64_t n = experts[0].n;
+  const int64_t all = n * std::ssize(experts);
+  const Tensor expected = biases && biases->constant() ? *biases->constant()
+                                                       : Tensor::Filled(DType::kFloat32, {all}, 0);
+  if (expected.element_count() != all || (kept && (kept->k != experts[0].k || kept->n != all)))
+    return CheckFailed("its experts have other sizes than the source's");
+  for (int64_t expert = 0; expert < std::ssize(experts); ++expert) {
+    if (kept)
+      ABSL_RETURN_IF_ERROR(
+          Within(CheckSameMatrix(ReadTiles(experts[expert]), ColumnsOf(*kept, expert * n, n), 1),
+                 "expert ", expert));
+    ABSL_ASSIGN_OR_RETURN(const Tensor bias, ReadTileBias(experts[expert]));
+    ABSL_RETURN_IF_ERROR(Within(CheckSameValues(bias, expected.Slice(expert * n, n)), "expert ",
+                                expert, ": its bias"));
+  }
   return OkStatus();
+}
+
+}  // namespace
+
+void ReadExperts(const Bundle& bundle, const Node& fused, const Node& source,
+                 StoredWeights& weights) {
+  const std::vector<std::vector<TiledMatrix>> layers = TilesOf(bundle, fused);
+  const auto floats = As<op::MoE>(&source);
+  for (const int fc : {0, 1}) {
+    const Projection w = op::QMoE(source).operands(fc);
+    const std::optional<QuantizedMatrix> kept =
+        floats ? std::nullopt : BankOf(op::QMoE(source), fc);
+    const Status same = floats || kept
+                            ? CheckLayer(layers[fc], kept, floats ? floats->bias(fc) : w.bias())
+                            : CheckFailed("the source's experts are not in 4-bit blocks");
+    if (same.ok()) continue;
+    const Value* matrix = floats ? floats->weights(fc) : w.weights();
+    weights.failures.push_back(
+        bundle.FailureAt(fused.name, StrCat("'", matrix->name(), "': ", same.message())));
+  }
+  if (floats)
+    weights.experts.push_back({source.output()->name(),
+                               {SideBySide(layers[0]), SideBySide(layers[1])},
+                               bundle.FailureAt(fused.name, "")});
 }
 
 }  // namespace npuc::ryzenai

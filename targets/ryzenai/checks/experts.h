@@ -1,11 +1,13 @@
 #pragma once
 
 #include "targets/ryzenai/bundle.h"
+#include "validate/stored_weights.h"
 
 namespace npuc::ryzenai {
 
-// Compares every expert in a fused operator's tiles with the expert of `source`, a stock QMoE. A
-// run reaches only the experts that its tokens pick.
-Status CheckExperts(const Bundle& bundle, const Node& fused, const Node& source);
+// Decodes the experts of a fused operator, whose source is a QMoE or a MoE. It compares what npuc
+// must have kept, and adds to `weights` the failures and the matrices that npuc has quantized.
+void ReadExperts(const Bundle& bundle, const Node& fused, const Node& source,
+                 StoredWeights& weights);
 
 }  // namespace npuc::ryzenai

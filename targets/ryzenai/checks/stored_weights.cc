@@ -114,12 +114,12 @@ std::vector<Names> ProductsOfMlp(const Manifest::FusedNode& entry, const ValueMa
   return {{ProductName(*matmuls[0])}, {ProductName(*matmuls[1])}, {ProductName(*matmuls[2])}};
 }
 
-// The source's QMoE that a fused operator stands for, or null.
+// The source's QMoE or MoE that a fused operator stands for, or null.
 const Node* ExpertsOf(const Node& node, const Manifest::FusedNode& entry, const ValueMap& values) {
   if (!SignatureOf(node)->is_always_packed || entry.source_outputs.empty()) return nullptr;
   const auto result = values.find(entry.source_outputs[0]);
   const Node* source = result == values.end() ? nullptr : result->second->producer();
-  return As<op::QMoE>(source) ? source : nullptr;
+  return As<op::QMoE>(source) || As<op::MoE>(source) ? source : nullptr;
 }
 
 // The products of each of the operator's matrices. Empty for experts.
@@ -143,10 +143,8 @@ StoredWeights ReadStoredWeights(const Bundle& bundle, const Graph& decoder) {
   const ValueMap values = ValuesByName(decoder);
   for (const Manifest::FusedNode& entry : entries) {
     const Node& node = *bundle.nodes.at(entry.name);
-    if (const Node* source = ExpertsOf(node, entry, values)) {
-      if (const Status same = CheckExperts(bundle, node, *source); !same.ok())
-        weights.failures.push_back(bundle.FailureAt(entry.name, std::string(same.message())));
-    }
+    if (const Node* source = ExpertsOf(node, entry, values))
+      ReadExperts(bundle, node, *source, weights);
     std::vector<Names> products = ProductsOf(node, entry, values);
     for (size_t i = 0; i < products.size(); ++i) {
       weights.matrices.push_back(

@@ -1,0 +1,230 @@
+#include "frontends/checkpoint/tensor_reader.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "frontends/checkpoint/config.h"
+#include "frontends/checkpoint/names.h"
+#include "frontends/checkpoint/packings.h"
+#include "frontends/decoder/settings.h"
+#include "frontends/decoder/tensors.h"
+#include "weights/band_cache.h"
+#include "weights/cast.h"
+#include "weights/matrix_views.h"
+#include "weights/mxfp4.h"
+
+namespace npuc {
+namespace {
+
+class CheckpointReader final : public RoleReader {
+ public:
+  CheckpointReader(const Keys& whole, StoredTensors& tensors, const Decoder& decoder)
+      : whole_(whole),
+        config_(TextConfig(whole_)),
+        tensors_(tensors),
+        decoder_(decoder),
+        family_(*decoder.family),
+        packing_(Packing::Of(whole_)) {}
+
+  StatusOr<Linear> ReadMatrix(Role role, int64_t layer, int64_t rows, int64_t columns) override {
+    ABSL_ASSIGN_OR_RETURN(Linear linear, ReadModule(TiedModule(role, layer), role, rows, columns));
+    linear.name = Module(role, layer);
+    if (!family_.checkpoint.interleaves_qk || (role != Role::kQuery && role != Role::kKey))
+      return linear;
+    return linear.Picked(
+        "", HalvesFirst(rows, decoder_.sizes.head_size, std::ssize(decoder_.ropes[0].frequencies)));
+  }
+
+  StatusOr<Tensor> ReadGain(Role role, int64_t layer, int64_t size) override {
+    const std::string name = Module(role, layer) + ".weight";
+    ABSL_ASSIGN_OR_RETURN(const Tensor stored, TakeFloats(name, {size}));
+    if (family_.norms.gain_offset == 0 || role == Role::kDeltaNorm)
+      return CastFinite(stored, DType::kFloat32);
+    return Mapped(name, stored, [&](float gain) { return gain + family_.norms.gain_offset; });
+  }
+
+  StatusOr<Tensor> ReadOffset(Role role, int64_t layer, int64_t size) override {
+    ABSL_ASSIGN_OR_RETURN(const Tensor stored, TakeFloats(Module(role, layer) + ".bias", {size}));
+    return CastFinite(stored, DType::kFloat32);
+  }
+
+  StatusOr<Tensor> ReadVector(Role role, int64_t layer, int64_t size) override {
+    const std::string name = Module(role, layer);
+    ABSL_ASSIGN_OR_RETURN(const Tensor stored, TakeFloats(name, {size}));
+    if (role != Role::kDeltaDecayScale) return CastFinite(stored, DType::kFloat32);
+    return Mapped(name, stored, [](float logarithm) { return -std::exp(logarithm); });
+  }
+
+  StatusOr<CausalKernel> ReadKernel(Role role, int64_t layer, int64_t channels,
+                                    int64_t taps) override {
+    ABSL_ASSIGN_OR_RETURN(const Tensor weights,
+                          TakeFloats(Module(role, layer) + ".weight", {channels, 1, taps}));
+    CausalKernel kernel{CastFinite(weights, DType::kFloat32)};
+    if (HasBias(role)) {
+      ABSL_ASSIGN_OR_RETURN(kernel.bias, ReadOffset(role, layer, channels));
+    }
+    return kernel;
+  }
+
+  GateUp LayoutOfExperts(int64_t layer) const override {
+    if (family_.checkpoint.interleaves_experts) return GateUp::kAlternating;
+    return tensors_.Find(Module(Role::kExpertGateUp, layer)) ? GateUp::kGateThenUp : GateUp::kApart;
+  }
+
+  StatusOr<Linear> ReadExperts(Role role, int64_t layer, int64_t count, int64_t rows,
+                               int64_t columns) override {
+    const std::string module = Module(role, layer);
+    const bool is_mxfp4 = tensors_.Find(module + "_blocks");
+    if (!is_mxfp4 && !family_.checkpoint.interleaves_experts && !tensors_.Find(module)) {
+      std::vector<Linear> experts;
+      for (int64_t expert = 0; expert < count; ++expert) {
+        ABSL_ASSIGN_OR_RETURN(experts.emplace_back(),
+                              ReadModule(ExpertModuleName(module, expert), role, rows, columns));
+        if (experts.back().input_order)
+          return BadInput(
+              "'", experts.back().name,
+              "' is grouped in activation order, which a mixture of experts cannot follow");
+      }
+      return Linear::Stacked(module, experts);
+    }
+    Linear whole{.name = module, .format = is_mxfp4 ? "MXFP4" : ""};
+    ABSL_ASSIGN_OR_RETURN(whole.floats, is_mxfp4 ? TakeMxfp4(module, count, rows, columns)
+                                                 : TakeFloatExperts(module, count, rows, columns));
+    if (HasBias(role)) {
+      ABSL_ASSIGN_OR_RETURN(const Tensor bias, TakeFloats(module + "_bias", {count, rows}));
+      whole.bias = bias.Reshaped({count * rows});
+    }
+    return whole;
+  }
+
+  void Discard(Role role, int64_t layer) override { tensors_.Discard(Module(role, layer) + "."); }
+
+ private:
+  static StatusOr<Tensor> Mapped(const std::string& name, const Tensor& stored,
+                                 absl::FunctionRef<float(float)> map) {
+    std::optional<std::vector<float>> values = stored.SmallFloats();
+    if (!values) return BadInput("the tensor '", name, "' cannot be read");
+    std::ranges::transform(*values, values->begin(), map);
+    return CastFinite(Tensor::FromFloats(DType::kFloat32, stored.dims(), *values), DType::kFloat32);
+  }
+
+  StatusOr<Linear> ReadModule(const std::string& module, Role role, int64_t rows, int64_t columns) {
+    Linear linear{module};
+    if (packing_ && !IsTable(role) && packing_->Holds(module, tensors_)) {
+      ABSL_ASSIGN_OR_RETURN(linear, packing_->Read(module, rows, columns, tensors_));
+    } else if (StoresInputsFirst(family_, module)) {
+      ABSL_ASSIGN_OR_RETURN(const Tensor stored, TakeFloats(module + ".weight", {columns, rows}));
+      linear.floats = Transposed(stored);
+    } else {
+      ABSL_ASSIGN_OR_RETURN(linear.floats, TakeFloats(module + ".weight", {rows, columns}));
+    }
+    if (HasBias(role)) {
+      ABSL_ASSIGN_OR_RETURN(linear.bias, TakeFloats(module + ".bias", {rows}));
+    }
+    return linear;
+  }
+
+  StatusOr<Tensor> TakeMxfp4(const std::string& module, int64_t count, int64_t rows,
+                             int64_t columns) {
+    if (columns % 32 != 0)
+      return BadInput("the ", columns, " inputs of '", module, "' fill no whole blocks of MXFP4");
+    ABSL_ASSIGN_OR_RETURN(const StoredTensor* codes,
+                          tensors_.Take(module + "_blocks", {count, rows, columns / 32, 16}));
+    ABSL_ASSIGN_OR_RETURN(const StoredTensor* exponents,
+                          tensors_.Take(module + "_scales", {count, rows, columns / 32}));
+    for (const StoredTensor* each : {codes, exponents}) {
+      if (each->data.dtype() != DType::kUint8)
+        return BadInput("the tensor '", each->name, "' is ", each->type, ", not U8");
+    }
+    return DecodedMxfp4(codes->data, exponents->data, count * rows, columns);
+  }
+
+  StatusOr<Tensor> TakeFloatExperts(const std::string& name, int64_t count, int64_t rows,
+                                    int64_t columns) {
+    const bool has_inputs_first = family_.checkpoint.interleaves_experts;
+    ABSL_ASSIGN_OR_RETURN(const Tensor stored,
+                          TakeFloats(name, has_inputs_first ? Ints{count, columns, rows}
+                                                            : Ints{count, rows, columns}));
+    if (!has_inputs_first) return stored.Reshaped({count * rows, columns});
+    std::vector<Tensor> experts;
+    for (int64_t expert = 0; expert < count; ++expert)
+      experts.push_back(Banded(Transposed(
+          stored.Slice(expert * rows * columns, rows * columns).Reshaped({columns, rows}))));
+    return Tensor::Concat({count * rows, columns}, std::move(experts));
+  }
+
+  std::string Module(Role role, int64_t layer) const { return ModuleName(family_, role, layer); }
+
+  // The module that stores the role's matrix. With tied embeddings, a checkpoint may store only the
+  // embedding or only the head.
+  std::string TiedModule(Role role, int64_t layer) const {
+    std::string own = Module(role, layer);
+    const bool is_stored = tensors_.Find(own + ".weight") ||
+                           (packing_ && tensors_.Find(StrCat(own, packing_->weights)));
+    const bool is_tied = TiesEmbeddings(whole_, family_);
+    if (is_stored || !is_tied || (role != Role::kHead && role != Role::kEmbedding)) return own;
+    const std::string other = Module(role == Role::kHead ? Role::kEmbedding : Role::kHead, 0);
+    return tensors_.Find(other + ".weight") ? other : own;
+  }
+
+  bool HasBias(Role role) const {
+    const auto settings = SettingReader::OfConfig(config_);
+    switch (role) {
+      case Role::kQuery:
+      case Role::kKey:
+      case Role::kValue:
+      case Role::kQkv:
+        return settings.Read(family_.attention.qkv_bias);
+      case Role::kOutput:
+        return settings.Read(family_.attention.output_bias);
+      case Role::kGate:
+      case Role::kUp:
+      case Role::kGateUp:
+      case Role::kDown:
+        return settings.Read(family_.mlp.bias);
+      case Role::kRouter:
+      case Role::kExpertGateUp:
+      case Role::kExpertDown:
+        return family_.experts.has_biases;
+      case Role::kConvolutionInput:
+      case Role::kConvolutionKernel:
+      case Role::kConvolutionOutput:
+        return config_.Flag("conv_bias");
+      default:
+        return false;
+    }
+  }
+
+  StatusOr<Tensor> TakeFloats(const std::string& name, const Ints& dims) {
+    ABSL_ASSIGN_OR_RETURN(const StoredTensor* stored, tensors_.Take(name, dims));
+    if (IsActivationType(stored->data.dtype())) return stored->data;
+    return BadInput("the tensor '", name, "' is ", stored->type, ", not F32, F16 or BF16");
+  }
+
+  // All of config.json, and its settings for the language model.
+  const Keys& whole_;
+  Keys config_;
+  StoredTensors& tensors_;
+  const Decoder& decoder_;
+  const Family& family_;
+  std::optional<Packing> packing_;
+};
+
+}  // namespace
+
+// A multimodal model that says nothing has a head of its own only if it stores one.
+bool TiesEmbeddings(const Keys& whole, const Family& family) {
+  constexpr std::string_view kKey = "tie_word_embeddings";
+  const bool by_default = family.defaults.ties_embeddings || whole.Has("text_config");
+  return whole.Flag(kKey, TextConfig(whole).Flag(kKey, whole.Flag("tie_embedding", by_default)));
+}
+
+Status ReadCheckpointTensors(const Keys& whole, StoredTensors& tensors, Decoder& decoder) {
+  CheckpointReader reader(whole, tensors, decoder);
+  ABSL_RETURN_IF_ERROR(whole.status());
+  const Status read = ReadTensors(reader, decoder);
+  ABSL_RETURN_IF_ERROR(whole.status());
+  return read;
+}
+
+}  // namespace npuc

@@ -1,0 +1,177 @@
+#include "frontends/decoder/attention.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "ir/ops.h"
+#include "weights/rotary_table.h"
+
+namespace npuc {
+namespace {
+
+using op::Gqa;
+
+constexpr DType kFloat = Scribe::kFloat;
+
+// GroupQueryAttention rotates only multiples of 16 elements.
+bool FitsAttention(const Rope& rope, int64_t head_size) {
+  const auto pairs = std::ssize(rope.frequencies);
+  return head_size % 16 == 0 && pairs % 8 == 0 && 2 * pairs <= head_size;
+}
+
+}  // namespace
+
+AttentionScribe::AttentionScribe(Scribe& scribe, const Type& tokens)
+    : scribe_(scribe), decoder_(scribe.decoder) {
+  Graph& graph = scribe.graph();
+  Value* mask = graph.AddInput("attention_mask", tokens.WithDim(1, total_));
+  const auto rotates_outside = [&](const Decoder::Layer& layer) {
+    const auto* attention = std::get_if<SelfAttention>(&layer.mixer.part);
+    return attention && RotatesOutside(*attention);
+  };
+  const auto& growth = decoder_.query_growth;
+  const bool grows = growth && growth->period < decoder_.sizes.context;
+  if (decoder_.positions || grows || std::ranges::any_of(decoder_.layers, rotates_outside))
+    positions_ = graph.AddInput("position_ids", tokens);
+  lengths_ = CacheLengths::OfMask(scribe.At("lengths"), mask);
+  for (const Rope& rope : decoder_.ropes) tables_.push_back(TablesOf(rope));
+  if (grows) query_factors_ = QueryFactors(*growth);
+}
+
+bool AttentionScribe::RotatesOutside(const SelfAttention& attention) const {
+  return attention.rope && (attention.norms == QkNorms::kEachHeadAfterRotation ||
+                            !FitsAttention(decoder_.ropes[*attention.rope], attention.head_size));
+}
+
+// For LongRoPE, an If picks the tables by the length of the sequence.
+AttentionScribe::Tables AttentionScribe::TablesOf(const Rope& rope) {
+  const auto scale = static_cast<float>(rope.scale);
+  if (rope.long_frequencies.empty() || rope.longest_short >= decoder_.sizes.context) {
+    const auto [cos, sin] =
+        MakeRotaryTables(rope.frequencies, scale, decoder_.sizes.context, kFloat);
+    return {scribe_.Constant("cos_cache", cos), scribe_.Constant("sin_cache", sin)};
+  }
+  GraphBuilder builder = scribe_.At("rotary");
+  Node& choice = builder.AddNode(
+      {"", "If"},
+      {builder.Add("Greater", {lengths_.wide_total, builder.Integer(rope.longest_short)})}, {},
+      {true, true});
+  for (const bool is_long : {true, false}) {
+    const auto [cos, sin] =
+        MakeRotaryTables(is_long ? rope.long_frequencies : rope.frequencies, scale,
+                         is_long ? decoder_.sizes.context : rope.longest_short, kFloat);
+    Graph* body = choice.AddBody();
+    GraphBuilder branch(builder.model(), body->return_node(),
+                        is_long ? "/model/rotary/long" : "/model/rotary/short");
+    for (const Tensor& table : {cos, sin})
+      body->AddOutput(*branch.Add("Constant", {}, {{"value", table}}));
+    choice.attributes.Set(is_long ? "then_branch" : "else_branch", body);
+  }
+  for (Value* table : choice.outputs())
+    table->type = {kFloat, Shape{{}, std::ssize(rope.frequencies)}};
+  return {choice.output(0), choice.output(1)};
+}
+
+Value* AttentionScribe::QueryFactors(const Decoder::QueryGrowth& growth) {
+  std::vector<float> factors(decoder_.sizes.context);
+  for (int64_t position = 0; position < std::ssize(factors); ++position) {
+    const int64_t periods = position / growth.period;
+    factors[position] = static_cast<float>(1 + growth.beta * std::log1p(periods));
+  }
+  GraphBuilder builder = scribe_.At("query_growth");
+  return builder.Add(
+      "Gather",
+      {builder.Constant("factors", Tensor::FromFloats(kFloat, {std::ssize(factors), 1}, factors)),
+       positions_});
+}
+
+// Normalizes and rotates the queries or the keys. `letter` is "q" or "k".
+Value* AttentionScribe::Prepare(const GraphBuilder& builder, const std::string& letter, Value* x,
+                                const NormGain& gain, int64_t heads,
+                                const SelfAttention& attention) {
+  const auto normalize = [&](Value* rows) {
+    GraphBuilder norm = builder.Within(letter + "_norm");
+    Value* weight = norm.Constant("weight", *gain);
+    return attention.norms == QkNorms::kAllHeadsAtOnce
+               ? AddRmsNorm(norm, rows, weight, scribe_.epsilon())
+               : AddNormOfEachHead(norm, rows, heads, weight, scribe_.epsilon());
+  };
+  const bool is_norm_last = attention.norms == QkNorms::kEachHeadAfterRotation;
+  if (gain && !is_norm_last) x = normalize(x);
+  if (RotatesOutside(attention)) {
+    const auto [cos, sin] = tables_[*attention.rope];
+    x = builder.Within(letter + "_rotary")
+            .Add(op::Rotary::kInfo.name, {x, positions_, cos, sin},
+                 {{"num_heads", heads}, {"rotary_embedding_dim", 2 * cos->type.dim(1).size()}});
+  }
+  return gain && is_norm_last ? normalize(x) : x;
+}
+
+AttentionScribe::Memory AttentionScribe::Remember(const GraphBuilder& builder, Value* x,
+                                                  const SelfAttention& attention, int64_t layer) {
+  Value* projected = scribe_.Project(builder.Within("k_proj"), x, attention.key);
+  Value* keys = Prepare(builder, "k", projected, attention.key_norm, attention.kv_heads, attention);
+  Value* values = attention.values_are_keys
+                      ? projected
+                      : scribe_.Project(builder.Within("v_proj"), x, attention.value);
+  if (attention.normalizes_values) {
+    GraphBuilder norm = builder.Within("v_norm");
+    Value* ones =
+        norm.Constant("weight", Tensor::FromFloats(kFloat, {attention.head_size},
+                                                   std::vector<float>(attention.head_size, 1)));
+    values = AddNormOfEachHead(norm, values, attention.kv_heads, ones, scribe_.epsilon());
+  }
+  const Type cache{kFloat, Shape{scribe_.batch, attention.kv_heads,
+                                 Dim::Symbol("past_sequence_length"), attention.head_size}};
+  const auto past = [&](const char* half) {
+    return scribe_.graph().AddInput(StrCat("past_key_values.", layer, half), cache);
+  };
+  return memories_[layer] = {keys, values, past(".key"), past(".value")};
+}
+
+Value* AttentionScribe::Add(GraphBuilder builder, Value* x, const SelfAttention& attention,
+                            int64_t layer) {
+  const int64_t heads = decoder_.sizes.heads;
+  Value* queries =
+      Prepare(builder, "q", scribe_.Project(builder.Within("q_proj"), x, attention.query),
+              attention.query_norm, heads, attention);
+  if (query_factors_) queries = builder.Add("Mul", {queries, query_factors_});
+  // A layer that shares appends the donor's new keys to the donor's past, and drops the result.
+  const Memory memory =
+      attention.donor ? memories_.at(*attention.donor) : Remember(builder, x, attention, layer);
+  std::vector inputs = {queries,   memory[0],     memory[1],     memory[2],
+                        memory[3], lengths_.last, lengths_.total};
+  // AMD's attention does not load without tables, even if it does not rotate.
+  const int rope = attention.rope.value_or(0);
+  if (!tables_.empty() && FitsAttention(decoder_.ropes[rope], attention.head_size))
+    inputs.insert(inputs.end(), tables_[rope].begin(), tables_[rope].end());
+  if (attention.sinks) {
+    inputs.resize(Gqa::kHeadSink);
+    inputs.push_back(builder.Constant("sinks", *attention.sinks));
+  }
+  const Node& gqa =
+      builder.AddNode(Gqa::kInfo.name, inputs,
+                      {{"num_heads", heads},
+                       {"kv_num_heads", attention.kv_heads},
+                       {"scale", static_cast<float>(attention.scale)},
+                       {"local_window_size", attention.window > 0 ? attention.window : -1},
+                       {"softcap", static_cast<float>(attention.score_cap)},
+                       {"do_rotary", attention.rope && !RotatesOutside(attention) ? 1 : 0},
+                       {"rotary_interleaved", 0}},
+                      {true, true, true});
+  for (const int half : {0, 1}) {
+    Value* present = PresentOf(gqa, half);
+    present->type = memory[2]->type.WithDim(2, total_);
+    if (!attention.donor)
+      scribe_.KeepState(StrCat("present.", layer, half == 0 ? ".key" : ".value"), present);
+  }
+  Value* result = gqa.output();
+  if (attention.gate) {
+    GraphBuilder gate = builder.Within("gate_proj");
+    result =
+        gate.Add("Mul", {result, gate.Add("Sigmoid", {scribe_.Project(gate, x, *attention.gate)})});
+  }
+  return scribe_.Project(builder.Within("o_proj"), result, attention.output);
+}
+
+}  // namespace npuc
