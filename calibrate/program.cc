@@ -12,7 +12,7 @@ namespace npuc {
 namespace {
 
 // Every matmul that may be quantized is a segment of its own.
-constexpr SegmentSizes kAtEachMatMul{.banded = 64};
+constexpr SegmentSizes kAtEachMatMul{.banded = 64, .by_expert = UINT64_MAX};
 // A session with more weights than this, such as a layer's experts, is opened anew for each run.
 constexpr uint64_t kLargestKeptSession = 8 * kMiB;
 

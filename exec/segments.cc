@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "exec/bands.h"
+#include "exec/experts.h"
 #include "ir/ops.h"
 
 namespace npuc {
@@ -139,6 +140,8 @@ class Planner {
   }
 
   bool RunsInBands(const Node& node) const {
+    if (bytes_.at(&node) >= sizes_.by_expert && CanRunByExpert(node))
+      return Varies(*node.input(0)) && Varies(*node.input(1));
     const Value* input = bytes_.at(&node) >= sizes_.banded ? BandedInput(model_, node) : nullptr;
     return input && !present_of_.contains(input);
   }

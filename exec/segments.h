@@ -25,9 +25,12 @@ struct SegmentSizes {
   uint64_t banded = kMiB / 2;
   // Other nodes share a segment up to this size.
   uint64_t shared = 32 * kMiB;
+  // From this size on, a mixture of experts is a segment of its own, which runs an expert at a
+  // time.
+  uint64_t by_expert = 32 * kMiB;
 };
 
-inline constexpr SegmentSizes kOneSegment{UINT64_MAX, UINT64_MAX};
+inline constexpr SegmentSizes kOneSegment{UINT64_MAX, UINT64_MAX, UINT64_MAX};
 
 // The part of the graph between some values. What follows from constants alone is computed anew in
 // each segment that needs it.
@@ -35,7 +38,7 @@ struct Segment {
   // Graph inputs, outputs of earlier segments, and large constants that other segments read too.
   std::vector<Value*> inputs;
   std::vector<Value*> outputs;
-  // The only node, if the segment runs in bands.
+  // The only node, if the segment runs in bands or by expert.
   const Node* banded = nullptr;
 };
 

@@ -7,6 +7,7 @@
 #include <memory>
 
 #include "exec/bands.h"
+#include "exec/experts.h"
 #include "ir/extract.h"
 
 namespace npuc {
@@ -18,6 +19,12 @@ using History = std::vector<std::shared_ptr<const Array>>;
 void Append(Array array, History& history) {
   const bool repeats = !history.empty() && *history.back() == array;
   history.push_back(repeats ? history.back() : std::make_shared<const Array>(std::move(array)));
+}
+
+std::vector<const Array*> ArraysOf(const History& history) {
+  std::vector<const Array*> arrays;
+  for (const auto& array : history) arrays.push_back(array.get());
+  return arrays;
 }
 
 class SegmentedRun {
@@ -105,17 +112,29 @@ class SegmentedRun {
   }
 
   Status RunSegment(const Segment& segment) {
-    ABSL_ASSIGN_OR_RETURN(std::vector<History> results,
-                          segment.banded ? RunBands(segment) : RunSession(segment));
+    ABSL_ASSIGN_OR_RETURN(std::vector<History> results, !segment.banded ? RunSession(segment)
+                                                        : CanRunByExpert(*segment.banded)
+                                                            ? RunExperts(segment)
+                                                            : RunBands(segment));
     for (size_t i = 0; i < results.size(); ++i)
       ABSL_RETURN_IF_ERROR(Publish(*segment.outputs[i], std::move(results[i])));
     return OkStatus();
   }
 
+  StatusOr<std::vector<History>> RunExperts(const Segment& segment) {
+    ABSL_ASSIGN_OR_RETURN(const History rows, Take(*segment.inputs[0]));
+    ABSL_ASSIGN_OR_RETURN(const History logits, Take(*segment.inputs[1]));
+    ABSL_ASSIGN_OR_RETURN(std::vector<Array> arrays,
+                          RunByExpert(model_, *segment.banded, ArraysOf(rows), ArraysOf(logits),
+                                      options_.setup.threads));
+    std::vector<History> results(1);
+    for (Array& array : arrays) Append(std::move(array), results[0]);
+    return results;
+  }
+
   StatusOr<std::vector<History>> RunBands(const Segment& segment) {
     ABSL_ASSIGN_OR_RETURN(const History history, Take(*segment.inputs[0]));
-    std::vector<const Array*> inputs;
-    for (const auto& array : history) inputs.push_back(array.get());
+    std::vector<const Array*> inputs = ArraysOf(history);
     const auto probe = options_.probes.find(segment.outputs[0]->name());
     std::optional<Array> extra;
     if (probe != options_.probes.end() && probe->second.operand == segment.inputs[0]->name())

@@ -31,12 +31,15 @@ GraphSizes Measure(const Graph& graph) {
     if (gqa->head_size() > 0) sizes.head_sizes.push_back(gqa->head_size());
   }
   // Layers may share a KV cache, so num_hidden_layers may count either the caches or the
-  // attentions.
-  const auto is_past_key = [](const Value* input) { return input->name().ends_with(".key"); };
-  if (const int64_t caches = std::ranges::count_if(graph.inputs(), is_past_key); caches > 0)
-    sizes.layers = {caches, std::ranges::count_if(graph.nodes(), [](const Node* node) {
-                      return IsAttention(*node);
-                    })};
+  // attentions. Each layer without attention has a convolution.
+  const auto count_inputs = [&](std::string_view suffix) {
+    return std::ranges::count_if(
+        graph.inputs(), [&](const Value* input) { return input->name().ends_with(suffix); });
+  };
+  const int64_t attentions =
+      std::ranges::count_if(graph.nodes(), [](const Node* node) { return IsAttention(*node); });
+  if (const int64_t caches = count_inputs(".key"); caches > 0)
+    sizes.layers = {caches + count_inputs(".conv"), attentions + count_inputs(".conv")};
   for (const Value* output : graph.outputs()) {
     if (output->name() == "logits" && output->type.dim(-1).is_static())
       sizes.vocabulary = {output->type.dim(-1).size()};

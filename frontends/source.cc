@@ -108,6 +108,13 @@ void FitChatToGraph(Source& source) {
     if (output->name() == "logits" && output->type.dim(-1).is_static())
       source.chat.FitToVocabulary(output->type.dim(-1).size(), source.warnings);
   }
+  // onnxruntime-genai feeds a convolution that has no recurrence beside it only to an LFM2.
+  const auto has_state = [&](std::string_view kind) {
+    return std::ranges::any_of(source.model.graph->inputs(),
+                               [&](const Value* input) { return input->name().ends_with(kind); });
+  };
+  if (!source.genai_config && has_state(".conv") && !has_state(".recurrent"))
+    source.chat.runtime_type = "lfm2";
   if (!source.rope_switch || source.context_length <= source.rope_switch) return;
   // When LongRoPE switches, the cached keys must be rotated anew. onnxruntime-genai does that only
   // for Phi-3, and only at Phi-3's position.

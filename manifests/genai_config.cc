@@ -62,10 +62,8 @@ std::optional<std::pair<int, std::string>> ParseState(std::string_view name) {
   return is_known ? std::optional(std::pair(layer, kind)) : std::nullopt;
 }
 
-// The runtime feeds a convolution that has no recurrence beside it only to an LFM2.
-void DescribeAsLfm2(const std::map<int, const Value*>& convolutions, int layers, Json& model) {
-  model["type"] = "lfm2";
-  Json& decoder = model["decoder"];
+// The keys that the runtime needs for the model type "lfm2".
+void DescribeAsLfm2(const std::map<int, const Value*>& convolutions, int layers, Json& decoder) {
   for (int layer = 0; layer < layers; ++layer)
     decoder["layer_types"].push_back(convolutions.contains(layer) ? "conv" : "full_attention");
   decoder["conv_cache_size"] = convolutions.begin()->second->type.dim(2).size();
@@ -105,7 +103,7 @@ Status DescribeInterface(const Graph& graph, Json& model) {
   decoder["num_attention_heads"] = decoder["num_key_value_heads"] = cache->type.dim(1).size();
   decoder["head_size"] = cache->type.dim(3).size();
   if (states.contains("conv") && !states.contains("recurrent"))
-    DescribeAsLfm2(states["conv"], layers, model);
+    DescribeAsLfm2(states["conv"], layers, decoder);
   return OkStatus();
 }
 

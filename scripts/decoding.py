@@ -64,6 +64,9 @@ class Decoding:
         """The logits [batch, positions, vocabulary]. `mask` marks padding on the right."""
         self.mask = np.hstack([self.mask, np.ones_like(tokens) if mask is None else mask])
         positions = (self.mask.cumsum(axis=1) - 1)[:, -tokens.shape[1] :].copy()
+        if "position_ids" in self.inputs and len(self.inputs["position_ids"].shape) == 3:
+            # M-RoPE has three streams of positions, which are alike for a text.
+            positions = np.stack([positions] * 3)
         feeds = {"input_ids": tokens.copy(), "attention_mask": self.mask, "position_ids": positions}
         binding = self.session.io_binding()
         for name in feeds.keys() & self.inputs.keys():

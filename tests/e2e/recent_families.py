@@ -33,24 +33,25 @@ RECENT = {
     "gemma4_text": GEMMA4,
     "gemma4_text of the large kind": GEMMA4 | dict(num_kv_shared_layers=0, hidden_size_per_layer_input=0, attention_k_eq_v=True, num_global_key_value_heads=1),
     "qwen3_5_text": QWEN3_5,
+    "qwen3_5_text with vision": QWEN3_5 | dict(linear_key_head_dim=32, linear_conv_kernel_dim=4),
     "lfm2": dict(num_hidden_layers=3, full_attn_idxs=[1], conv_L_cache=4, block_multiple_of=32, block_ffn_dim_multiplier=1.3),
     "qwen3_vl_text": dict(head_dim=32, rope_parameters=dict(rope_type="default", rope_theta=1e5, mrope_section=[6, 5, 5])),
 }  # fmt: skip
 TOWER = dict(hidden_size=32, intermediate_size=32, depth=1, num_heads=2, out_hidden_size=128, deepstack_visual_indexes=[])  # fmt: skip
-WRAPPED = {"qwen3_vl_text": "qwen3_vl"}
+WRAPPED = {"qwen3_vl_text": "qwen3_vl", "qwen3_5_text with vision": "qwen3_5"}
 
 
 def write_recent(name, folder):
-    """Gives the model, in fp32. Its text model is at `folder`, in a multimodal one if transformers has no other."""
+    """Gives the model, in fp32. It is saved to `folder`, as part of a multimodal one if it is WRAPPED."""
     import torch
     import transformers
 
     kind = name.split()[0]
     torch.manual_seed(0)
     text = SIZES | RECENT[name]
-    if kind in WRAPPED:
+    if name in WRAPPED:
         config = transformers.AutoConfig.for_model(
-            WRAPPED[kind], text_config=text, vision_config=TOWER
+            WRAPPED[name], text_config=text, vision_config=TOWER
         )
         model = transformers.AutoModelForImageTextToText.from_config(
             config, attn_implementation="eager"

@@ -77,6 +77,9 @@ def test_gguf_keys_with_a_value_for_each_layer(build, fresh):
     listed = write_tiny_gguf(fresh("in"), {"llama.attention.head_count_kv": [2, 2]})
     assert weights(build(listed)) == weights(build(write_tiny_gguf(fresh("in"))))
     assert "every layer" in refusal(
+        write_tiny_gguf(fresh("in"), {"llama.attention.head_count": [4, 2]})
+    )
+    assert "blk.1.ffn_gate.weight" in refusal(
         write_tiny_gguf(fresh("in"), {"llama.feed_forward_length": [256, 8]})
     )
 

@@ -5,7 +5,8 @@ import subprocess
 import sys
 
 import pytest
-from helpers import SIZES, TINY_LLAMA, validate
+from helpers import SIZES, TINY_LLAMA, UNQUANTIZED, last_logits, relative_error, validate
+from recent_families import write_recent
 
 pytestmark = pytest.mark.download
 
@@ -48,6 +49,10 @@ def export_with_builder(family, provider, config, options, folder):
     else:
         model = transformers.AutoModelForCausalLM.from_config(kind(**SIZES | config))
     model.save_pretrained(folder / "checkpoint")
+    return run_builder(provider, options, folder)
+
+
+def run_builder(provider, options, folder):
     for file in TINY_LLAMA.glob("tokenizer*"):
         shutil.copy(file, folder / "checkpoint")
     folders = ["-i", folder / "checkpoint", "-o", folder / "export", "-c", folder / "cache"]
@@ -73,3 +78,26 @@ def test_family(build, tmp_path, family, provider, config, options):
         assert bundle.report["offload"]["matmul_weight_percent"] == 100
         assert bundle.operators["GQO"] == 2
         validate(bundle, source)
+
+
+# By model_type, with the operator that only the newest ONNX Runtime has.
+@pytest.mark.parametrize(
+    ("name", "operator"),
+    [
+        ("lfm2", "CausalConvWithState"),
+        ("qwen3_5_text with vision", "LinearAttention"),
+        ("qwen3_vl_text", "MRotaryEmbedding"),
+        ("hunyuan_v1_dense", "RotaryEmbedding"),
+    ],
+)
+def test_recent_family(build, tmp_path, name, operator):
+    write_recent(name, tmp_path / "checkpoint")
+    source = run_builder("cpu", {"exclude_embeds": False, "accuracy_level": 1}, tmp_path)
+    stock = build(source, *UNQUANTIZED)
+    assert not stock.report["warnings"]
+    assert operator in stock.report["operators"]["before"]
+    # The newest ONNX Runtime runs the export as it is.
+    assert relative_error(last_logits(source), last_logits(stock.folder)) < 1e-3
+    bundle = build(source, "--strategy", "npu")
+    assert bundle.report["offload"]["matmul_weight_percent"] > 90
+    assert validate(bundle, source)["logits"]["tolerance"] < 0.25

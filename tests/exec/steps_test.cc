@@ -11,7 +11,7 @@ namespace npuc::testing {
 namespace {
 
 // Every matmul and lookup runs in bands, and every other node with a constant starts a segment.
-constexpr SegmentSizes kFinest{.banded = 1, .shared = 0};
+constexpr SegmentSizes kFinest{.banded = 1, .shared = 0, .by_expert = 0};
 
 class Subject {
  public:
@@ -158,6 +158,25 @@ TEST_CASE("an observer is shown its values in every step, before later segments 
   for (const Arrays& step : seen)
     CHECK(step.at("present_a").bytes == step.at("past_a").bytes + step.at("h").bytes);
   CHECK(seen[2].at("past_a") == seen[1].at("present_a"));
+}
+
+TEST_CASE("experts that run one at a time give what they give together") {
+  const int normalizes = GENERATE(0, 1);
+  const std::string operands = GENERATE("MoE(x, scores, w_first, w_bias, w_second",
+                                        "QMoE(x, scores, w_q1, w_s1, w_bias, w_q2, w_s2");
+  const size_t open = operands.find('(');
+  const Subject subject(StrCat(
+      R"(
+    g (float[s,32] x, float[32,5] w_router, float[5,64,32] w_first, float[5,64] w_bias,
+       float[5,32,32] w_second, uint8[5,64,16] w_q1, float[5,64] w_s1, uint8[5,32,16] w_q2,
+       float[5,32] w_s2) => (float[s,32] y) {
+      scores = MatMul(x, w_router)
+      y = com.microsoft.)",
+      operands.substr(0, open),
+      R"(<activation_type = "swiglu", swiglu_fusion = 1, k = 2, normalize_routing_weights = )",
+      normalizes, ">", operands.substr(open), ")}"));
+  CHECK(subject.BandedSegments() == 2);
+  subject.CheckAgainstWholeRun(RowsOf(32));
 }
 
 TEST_CASE("a probe is multiplied with the steps, and changes none of them") {
