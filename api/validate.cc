@@ -48,10 +48,6 @@ Status RunChecks(const ValidateOptions& options, const Source* source, Opened& o
   if (!target.ok())
     return is_intact ? target.status() : validation.RecordUnfinished("files", target.status());
   const TargetInfo& info = (*target)->info();
-  if (!options.record.empty() && !info.can_be_replayed) {
-    return BadInput("--record is for bundles that device_check.py runs, not for the target ",
-                    info.name);
-  }
   ABSL_ASSIGN_OR_RETURN(validation.checks.emplace_back(),
                         CheckFiles(options.bundle, *manifest, is_intact,
                                    (*target)->RequiredFiles(*manifest), options.compare.threads));

@@ -132,8 +132,6 @@ struct TargetInfo {
   std::optional<VendorSpellings> vendor = {};
   // The check of `npuc validate` that fails if a bundle cannot be opened.
   std::string_view opening_check = "contract";
-  // Whether device_check.py can replay a recording on the bundles.
-  bool can_be_replayed = true;
   // Whether the registry has all the target's passes, so that any other is a program's own.
   bool registers_its_passes = true;
 };

@@ -4,19 +4,21 @@
     npuc validate BUNDLE --against MODEL --record recording.json    (on any machine)
     python device_check.py BUNDLE recording.json                    (on the laptop)
 
-This file stands alone, and needs only numpy and the device's runtime: onnxruntime-genai, or
-openvino on an Intel laptop. Its output is meant for a bug report. The exit code is 0 for a pass,
+This file stands alone, and needs only numpy and the device's runtime: onnxruntime-genai,
+openvino on an Intel laptop, or coremltools on a Mac. Its output is meant for a bug report. The exit code is 0 for a pass,
 1 for a failure and 2 for bad input.
 """
 
 import argparse
 import base64
+import collections
 import importlib
 import importlib.metadata
 import json
 import os
 import platform
 import sys
+import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -224,10 +226,137 @@ class OpenVinoBundle:
         return rows
 
 
-Bundle = GenaiBundle | OpenVinoBundle
+class CoreMlBundle:
+    """The form that takes one token a call, and copies its caches."""
+
+    module = "coremltools"
+    if_missing = "coremltools cannot be imported; pip install it"
+    is_reference = False
+
+    def __init__(self, folder: Path, manifest: dict[str, Any]) -> None:
+        self.folder = folder
+        self.options = manifest["options"]
+        self.paths = [str(folder / each["file"]) for each in manifest["partitions"]]
+        self.places = np.arange(self.options["max_seq_len"])
+
+    def device(self, coreml: Any) -> str:
+        return "Core ML, on the CPU and the Neural Engine as it sees fit"
+
+    def load(self, coreml: Any, path: str, function: str | None = None) -> Any:
+        units = coreml.ComputeUnit.CPU_AND_NE
+        return coreml.models.MLModel(path, compute_units=units, function_name=function)
+
+    def replay(self, coreml: Any, recording: Recording) -> list[Array]:
+        table = np.load(self.folder / f"{self.options['model_name']}.embeddings.npy", mmap_mode="r")
+        models = [self.load(coreml, path) for path in self.paths]
+        caches = [
+            {
+                each.name: np.zeros(each.type.multiArrayType.shape, np.float16)
+                for each in model.get_spec().description.input
+                if each.name in ("key_cache", "value_cache")
+            }
+            for model in models
+        ]
+        rows = []
+        for position, token in enumerate(recording.tokens):
+            places = self.places[None]
+            feeds = {
+                "input_embeds": np.array(table[token]).reshape(1, -1, 1, 1),
+                "cache_length": np.array([position], np.int32),
+                "key_padding_mask": np.where(places <= position, 0, -30000).astype(np.float16),
+                "kv_cache_update_mask": (places == position).astype(np.float16),
+            }
+            for model, own in zip(models, caches, strict=True):
+                results = model.predict(feeds | own)
+                own.update({name: results[f"new_{name}"] for name in own})
+                feeds["input_embeds"] = results["hidden_states"]
+            rows.append(results["logits"])
+        return rows[len(recording.steps[0]) - 1 :]
+
+    def say_placement(self, coreml: Any) -> None:
+        for path in self.paths:
+            description = coreml.utils.load_spec(path).description
+            for function in [each.name for each in description.functions] or ["main"]:
+                try:
+                    placement = placement_of(coreml, path, function)
+                except Exception as error:  # Core ML's errors have no narrower base class.
+                    placement = f"not known: {error}"
+                say("plan", f"{Path(path).name}, {function}: {placement}")
+
+
+class StatefulCoreMlBundle(CoreMlBundle):
+    """Is called as ANEMLL's hosts call it."""
+
+    def replay(self, coreml: Any, recording: Recording) -> list[Array]:
+        embeddings, head = (self.load(coreml, self.paths[end]) for end in (0, -1))
+        decodes, prefills = (
+            [self.load(coreml, path, function) for path in self.paths[1:-1]]
+            for function in ("infer", "prefill")
+        )
+        state = prefills[0].make_state()
+
+        def call(chunks: list[Any], tokens: Array, first: int) -> Array:
+            positions = np.arange(first, first + len(tokens), dtype=np.int32)
+            mask = np.where(self.places <= positions[:, None], 0, -np.inf).astype(np.float16)
+            feeds = {
+                "position_ids": positions,
+                "causal_mask": mask[None, None],
+                "current_pos": positions[:1],
+            }
+            hidden: Array = embeddings.predict({"input_ids": tokens[None]})["hidden_states"]
+            for chunk in chunks:
+                results = chunk.predict(feeds | {"hidden_states": hidden}, state)
+                hidden = results["output_hidden_states"]
+            return hidden
+
+        prompt, length = recording.steps[0], self.options["prefill_length"]
+        padded = np.pad(prompt, (0, -len(prompt) % length))
+        for first in range(0, len(padded), length):
+            call(prefills, padded[first : first + length], first)
+        rows = []
+        for position in range(len(prompt) - 1, len(recording.tokens)):
+            hidden = call(decodes, recording.tokens[position : position + 1], position)
+            parts = head.predict({"hidden_states": hidden})
+            logits = np.concatenate([parts[f"logits{i + 1}"].ravel() for i in range(len(parts))])
+            rows.append(logits[: self.options["vocabulary"]])
+        return rows
+
+
+def placement_of(coreml: Any, path: str, function: str) -> str:
+    """Where MLComputePlan puts the operators. It plans only a package's default function."""
+    plans = importlib.import_module("coremltools.models.compute_plan")
+    with tempfile.TemporaryDirectory() as folder:
+        if function == "prefill":
+            alone = coreml.utils.MultiFunctionDescriptor()
+            alone.add_function(path, function, function)
+            alone.default_function_name = function
+            path = f"{folder}/alone.mlpackage"
+            coreml.utils.save_multifunction(alone, path)
+        # A package that is not compiled would end the process.
+        compiled = coreml.utils.compile_model(path, f"{folder}/compiled.mlmodelc")
+        plan = plans.MLComputePlan.load_from_path(compiled, coreml.ComputeUnit.CPU_AND_NE)
+        devices: dict[str, collections.Counter[str]] = collections.defaultdict(collections.Counter)
+        for each in plan.model_structure.program.functions[function].block.operations:
+            if usage := plan.get_compute_device_usage_for_mlprogram_operation(each):
+                device = type(usage.preferred_compute_device).__name__
+                devices[device.removeprefix("ML").removesuffix("ComputeDevice")][
+                    each.operator_name
+                ] += 1
+    return "; ".join(
+        f"{device} {counts.total()}"
+        + ("" if device == "NeuralEngine" else f" ({', '.join(sorted(counts))})")
+        for device, counts in sorted(devices.items())
+    )
+
+
+Bundle = GenaiBundle | OpenVinoBundle | CoreMlBundle
 
 
 def open_bundle(folder: Path) -> Bundle:
+    if any(folder.glob("*.mlpackage")):
+        manifest = json.loads((folder / "manifest.json").read_bytes())
+        is_stateful = "prefill_length" in manifest["options"]
+        return (StatefulCoreMlBundle if is_stateful else CoreMlBundle)(folder, manifest)
     if (folder / "openvino_model.xml").is_file():
         return OpenVinoBundle(folder / "openvino_model.xml")
     decoder = json.loads((folder / "genai_config.json").read_bytes())["model"]["decoder"]
@@ -241,7 +370,7 @@ def say_versions() -> None:
         for each in importlib.metadata.distributions()
         if (each.name or "")
         .lower()
-        .startswith(("onnxruntime", "openvino", "ryzen", "npuc", "numpy"))
+        .startswith(("coreml", "onnxruntime", "openvino", "ryzen", "npuc", "numpy"))
     }
     say("python", ", ".join([platform.python_version(), *sorted(packages)]))
     for variable in ("RYZEN_AI_INSTALLATION_PATH", "RYZENAI_EP_PATH"):
@@ -348,6 +477,8 @@ def main() -> int:
     say_versions()
     say("bundle", recording.build)
     say("runs on", bundle.device(runtime))
+    if isinstance(bundle, CoreMlBundle):
+        bundle.say_placement(runtime)
     held = check_packer(recording.packer)
     held &= check_logits(runtime, bundle, recording)
     say("verdict", "PASS" if held else "FAIL")

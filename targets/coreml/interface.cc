@@ -34,7 +34,7 @@ Status GiveInterface(Graph& graph, bool has_logits) {
   Value* embeddings =
       graph.AddInput(mil::kEmbeddings, mil::TypeOf(DType::kFloat16, channels(inputs[kRows])));
   Graph::ReplaceUses(*inputs[kRows], *before.Reshape(embeddings, mil::DimsOf(inputs[kRows])));
-  std::vector interface = {embeddings, inputs[kPosition]};
+  std::vector interface = {embeddings, inputs[kPositions]};
   std::vector<Value*> results;
   if (has_logits) {
     results.push_back(
@@ -54,7 +54,7 @@ Status GiveInterface(Graph& graph, bool has_logits) {
     results.push_back(named(behind.Concat(HalfOf(std::span(outputs).subspan(hidden + 1), half), 1),
                             mil::kNewCaches[half]));
   }
-  interface.insert(interface.end(), {inputs[kPaddingMask], inputs[kUpdateMask]});
+  interface.insert(interface.end(), {inputs[kMask], inputs[kWritePlace]});
   graph.SetInputs(interface);
   graph.SetOutputs(results);
   graph.EraseUnread(graph.nodes());

@@ -19,13 +19,33 @@ inline constexpr Option kPaletteGroup{
     .least = 1,
     .manifest_key = "palette_group"};
 
-inline constexpr Option kChunks{.flag = "--chunks",
-                                .kind = Option::Kind::kInteger,
-                                .help = "Split the layers across so many packages",
-                                .placeholder = "N",
-                                .by_default = "1",
-                                .least = 1,
-                                .most = 1 << 20};
+inline constexpr Option kChunks{
+    .flag = "--chunks",
+    .kind = Option::Kind::kInteger,
+    .help = "Split the layers across so many packages; --stateful takes as few as fit an iPhone",
+    .placeholder = "N",
+    .by_default = "1",
+    .least = 1,
+    .most = 1 << 20};
+
+inline constexpr Option kStateful{
+    .flag = "--stateful",
+    .kind = Option::Kind::kFlag,
+    .help =
+        "Write the form for apps: the KV cache as a state, a prefill function, ANEMLL's interface"};
+
+inline constexpr Option kPrefillLength{.flag = "--prefill-length",
+                                       .kind = Option::Kind::kInteger,
+                                       .help = "How many tokens of a prompt run at once",
+                                       .placeholder = "N",
+                                       .by_default = "64",
+                                       .least = 2,
+                                       .most = 4096};
+
+// Only a stateful bundle has these keys in its manifest's `options`. The vocabulary tells the
+// logits from the head's padding.
+inline constexpr std::string_view kPrefillLengthKey = "prefill_length";
+inline constexpr std::string_view kVocabularyKey = "vocabulary";
 
 // The key in the manifest's `options` for the bits of a palette index. 0 stands for no palettes.
 inline constexpr std::string_view kPaletteBitsKey = "palette_bits";

@@ -4,7 +4,7 @@
 
 #include "support/paths.h"
 #include "support/text.h"
-#include "targets/coreml/mil/decode_step.h"
+#include "targets/coreml/checks/interfaces.h"
 #include "targets/coreml/mil/ops.h"
 #include "targets/coreml/mil/reader.h"
 #include "targets/coreml/npy_file.h"
@@ -20,35 +20,7 @@ namespace {
 
 constexpr uint64_t kLargestProgram = 256 * kMiB;
 
-using Interface = std::map<std::string, Type>;
-
-Interface InterfaceOf(const std::vector<Value*>& values) {
-  Interface interface;
-  for (const Value* value : values) interface[value->name()] = value->type;
-  return interface;
-}
-
-Status CheckInterface(const Graph& graph, int64_t length, bool has_logits) {
-  Interface inputs = InterfaceOf(graph.inputs());
-  Interface outputs = InterfaceOf(graph.outputs());
-  const auto halves = [](const Ints& dims) { return mil::TypeOf(DType::kFloat16, dims); };
-  const Type rows = halves({1, inputs[mil::kEmbeddings].dim(1).size(), 1, 1});
-  const Type cache = halves({1, inputs[mil::kCaches[0]].dim(1).size(), 1, length});
-  const Interface wanted_inputs = {{mil::kEmbeddings, rows},
-                                   {mil::kPosition, mil::TypeOf(DType::kInt32, {1})},
-                                   {mil::kCaches[0], cache},
-                                   {mil::kCaches[1], cache},
-                                   {mil::kPaddingMask, halves({1, length})},
-                                   {mil::kUpdateMask, halves({1, length})}};
-  Interface wanted_outputs = {
-      {mil::kHiddenStates, rows}, {mil::kNewCaches[0], cache}, {mil::kNewCaches[1], cache}};
-  if (has_logits)
-    wanted_outputs[mil::kLogits] = halves({1, 1, outputs[mil::kLogits].dim(2).size()});
-  if (inputs == wanted_inputs && outputs == wanted_outputs) return OkStatus();
-  return BadInput("its inputs and outputs are not those of a decode step with a cache of ", length);
-}
-
-StatusOr<Model> LoadProgram(const fs::path& folder, const std::string& package) {
+StatusOr<mil::Program> LoadProgram(const fs::path& folder, const std::string& package) {
   ABSL_ASSIGN_OR_RETURN(const fs::path program,
                         ResolveInside(folder, StrCat(package, kProgramFile)));
   ABSL_ASSIGN_OR_RETURN(const fs::path weights, ResolveInside(folder, StrCat(package, kBlobFile)));
@@ -57,42 +29,76 @@ StatusOr<Model> LoadProgram(const fs::path& folder, const std::string& package) 
   return Within(mil::Parse(bytes, blobs), PathText(program));
 }
 
-const Type& TypeOfInput(const Model& program, std::string_view name) {
-  return (*std::ranges::find(program.graph->inputs(), name, &Value::name))->type;
+Status AddStep(mil::Program program, bool is_last, Packages& packages) {
+  if (packages.programs.empty() && !program[0].graph().inputs().empty())
+    packages.width = program[0].graph().inputs()[0]->type.dim(1).size();
+  ABSL_RETURN_IF_ERROR(CheckStepInterface(program, packages, is_last));
+  packages.programs.push_back(std::move(program[0].shapes[0]));
+  return OkStatus();
+}
+
+Status AddLookup(mil::Program program, Packages& packages) {
+  const Graph& graph = program[0].graph();
+  if (!graph.outputs().empty()) packages.width = graph.outputs()[0]->type.dim(2).size();
+  ABSL_RETURN_IF_ERROR(CheckLookupInterface(program, packages));
+  std::vector<Tensor> tables;
+  int64_t rows = 0;
+  for (const Node* node : graph.nodes()) {
+    if (node->op_type != "gather") continue;
+    const std::optional<Tensor> table = node->input(0)->constant();
+    if (!table || table->dims() != Ints{table->dims()[0], packages.width})
+      return BadInput(Describe(*node), " does not read a table of embeddings");
+    tables.push_back(*table);
+    rows += table->dims()[0];
+  }
+  if (tables.empty()) return BadInput("it looks nothing up");
+  packages.embeddings = Tensor::Concat({rows, packages.width}, tables);
+  packages.lookups = std::move(program[0].shapes);
+  return OkStatus();
+}
+
+Status AddStateful(mil::Program program, bool is_last, Packages& packages) {
+  if (packages.lookups.empty()) return AddLookup(std::move(program), packages);
+  ABSL_RETURN_IF_ERROR(is_last ? CheckHeadInterface(program, packages)
+                               : CheckChunkInterface(program, packages));
+  packages.programs.push_back(std::move(program[0].shapes[0]));
+  if (!is_last) packages.prefills.push_back(std::move(program[1].shapes[0]));
+  return OkStatus();
 }
 
 }  // namespace
 
 StatusOr<Packages> Packages::Load(const fs::path& folder, const Manifest& manifest) {
-  if (manifest.partitions.empty()) return BadInput(kManifestFile, " lists no package");
-  Packages packages;
-  ABSL_RETURN_IF_ERROR(ReadManifestKeys(
-      [&] { packages.palette_bits = manifest.options.of_target.value(kPaletteBitsKey, 0); }));
+  Packages packages{.cache_length = manifest.options.max_seq_len};
+  ABSL_RETURN_IF_ERROR(ReadManifestKeys([&] {
+    const Json& options = manifest.options.of_target;
+    packages.palette_bits = options.value(kPaletteBitsKey, 0);
+    packages.prefill_length = options.value(kPrefillLengthKey, int64_t{0});
+    packages.vocabulary = options.value(kVocabularyKey, int64_t{0});
+  }));
+  if (manifest.partitions.size() < (packages.is_stateful() ? 3 : 1))
+    return BadInput(kManifestFile, " lists too few packages");
   for (const Manifest::Partition& partition : manifest.partitions) {
-    ABSL_ASSIGN_OR_RETURN(packages.programs.emplace_back(), LoadProgram(folder, partition.file));
+    ABSL_ASSIGN_OR_RETURN(mil::Program program, LoadProgram(folder, partition.file));
+    const auto add = packages.is_stateful() ? AddStateful : AddStep;
     ABSL_RETURN_IF_ERROR(
-        Within(CheckInterface(*packages.programs.back().graph, manifest.options.max_seq_len,
-                              &partition == &manifest.partitions.back()),
+        Within(add(std::move(program), &partition == &manifest.partitions.back(), packages),
                partition.file));
   }
   const std::string table = EmbeddingFileName(manifest.options.model_name);
   if (!manifest.Lists(table)) return packages;
   ABSL_ASSIGN_OR_RETURN(const fs::path path, ResolveInside(folder, table));
-  ABSL_ASSIGN_OR_RETURN(packages.embeddings, OpenNpyFile(path, packages.width()));
+  ABSL_ASSIGN_OR_RETURN(packages.embeddings, OpenNpyFile(path, packages.width));
   return packages;
-}
-
-int64_t Packages::width() const { return TypeOfInput(programs[0], mil::kEmbeddings).dim(1).size(); }
-
-int64_t Packages::cache_length() const {
-  return TypeOfInput(programs[0], mil::kPaddingMask).dim(1).size();
 }
 
 CheckResult Packages::Summary() const {
   size_t operators = 0;
-  for (const Model& program : programs) operators += program.graph->nodes().size();
-  return {"program", StrCat(Plural(programs.size(), "package"), ", ", Plural(operators, "operator"),
-                            "; types, blobs and interface agree")};
+  for (const auto* functions : {&programs, &prefills}) {
+    for (const Model& function : *functions) operators += function.graph->nodes().size();
+  }
+  return {"program", StrCat(Plural(programs.size() + (is_stateful() ? 1 : 0), "package"), ", ",
+                            Plural(operators, "operator"), "; types, blobs and interface agree")};
 }
 
 std::optional<Tensor> ElementsOf(const Value& value) {

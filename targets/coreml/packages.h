@@ -1,25 +1,35 @@
 #pragma once
 
-#include "ir/graph.h"
 #include "manifests/manifest.h"
+#include "targets/coreml/mil/program.h"
 #include "validate/result.h"
 
 namespace npuc::coreml {
 
 // A Core ML bundle as it lies on the disk, read back into the IR.
 struct Packages {
-  // Refuses a program that is ill-typed, or that has not the interface of a decode step.
+  // Refuses a program that is ill-typed, or that lacks the interface of the bundle's form.
   static StatusOr<Packages> Load(const fs::path& folder, const Manifest& manifest);
 
-  // The width of a token's embedding.
-  int64_t width() const;
-  int64_t cache_length() const;
+  bool is_stateful() const { return prefill_length > 0; }
   // The result of the checks that Load() made.
   CheckResult Summary() const;
 
-  // In running order.
+  // The functions that one token's embedding goes through, in running order. In the stateful form
+  // the last is the head.
   std::vector<Model> programs;
+  // In the stateful form, each chunk's prefill function; and the embedding lookup, for one token
+  // and for a prefill.
+  std::vector<Model> prefills;
+  std::vector<Model> lookups;
   std::optional<Tensor> embeddings;
+
+  // The width of a token's embedding.
+  int64_t width = 0;
+  int64_t cache_length = 0;
+  // Both are 0 unless the form is stateful.
+  int64_t prefill_length = 0;
+  int64_t vocabulary = 0;
   // The bits of a palette index, or 0 for a bundle with no palettes.
   int palette_bits = 0;
 };

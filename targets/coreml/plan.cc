@@ -2,96 +2,124 @@
 
 #include "targets/build_passes.h"
 #include "targets/coreml/chunks.h"
-#include "targets/coreml/mil/decode_step.h"
+#include "targets/coreml/interface.h"
 #include "targets/coreml/mil/ops.h"
-#include "targets/coreml/mil/writer.h"
+#include "targets/coreml/neural_engine.h"
 #include "targets/coreml/npy_file.h"
 #include "targets/coreml/options.h"
 #include "targets/coreml/package_files.h"
 #include "targets/coreml/passes/passes.h"
+#include "targets/coreml/stateful/meta.h"
+#include "targets/coreml/stateful/programs.h"
+#include "targets/coreml/write_package.h"
 #include "targets/files.h"
 
 namespace npuc::coreml {
 namespace {
 
 constexpr int kDefaultPaletteBits = 8;
-constexpr uint64_t kLargestOnIphone = 1'000'000'000;
+// A state whose last axis is no multiple of this has been seen not to load.
+constexpr int64_t kStateAlignment = 32;
 
 int PaletteBits(const BuildOptions& options) {
   if (!options.values.Has(kPalettize)) return options.quantize ? kDefaultPaletteBits : 0;
   return static_cast<int>(options.values.Integer(kPalettize).value_or(0));
 }
 
-Manifest::Blob DescribeMatrix(const Node& linear, const mil::SerializedProgram& program) {
-  const Value* matrix = linear.input(1);
-  const Node* decoder = matrix->producer();
-  const Value* data = decoder ? decoder->input(0) : matrix;
-  const auto offset = program.offsets.find(data);
-  Manifest::Blob blob{.name = data->name(),
-                      .node = linear.name,
-                      .offset = offset == program.offsets.end() ? 0 : offset->second,
-                      .size = data->initializer()->byte_size(),
-                      .layout = "f16"};
-  blob.kernel_n = blob.n = matrix->type.dim(0).size();
-  blob.kernel_k = blob.k = matrix->type.dim(1).size();
-  if (!decoder) return blob;
-  const bool is_palette = decoder->Is(mil::kLutToDense);
-  blob.layout = StrCat(is_palette ? "palette-" : "blocks-", Name(data->type.dtype));
-  const Type& second = decoder->input(1)->type;
-  (is_palette ? blob.group : blob.block_size) =
-      is_palette ? blob.n / second.dim(0).size() : blob.k / second.dim(1).size();
-  return blob;
+struct Lengths {
+  int64_t cache;
+  // 0 for the form without a state.
+  int64_t prefill = 0;
+};
+
+// A host pads the last call of a prefill, and the function writes the padding's keys too. So the
+// cache holds a whole number of calls.
+StatusOr<Lengths> ChooseLengths(const BuildOptions& options, const Source& source) {
+  const int64_t context = source.context_length.value_or(INT64_MAX);
+  const int64_t wanted = options.max_seq_len.value_or(std::min(context, kLongestByDefault));
+  int64_t prefill = options.values.Integer(kPrefillLength).value_or(0);
+  if (!options.values.Has(kPrefillLength)) prefill = std::min(prefill, wanted);
+  if (prefill > wanted || prefill < 2)
+    return BadInput("a cache of ", wanted, " tokens is too short for a prefill of ",
+                    std::max<int64_t>(prefill, 2));
+  const int64_t above = RoundUp(wanted, prefill);
+  const bool fits = options.max_seq_len && above <= std::min(context, kLongestAxis);
+  return Lengths{fits || wanted > context ? above : wanted / prefill * prefill, prefill};
 }
 
-Status AddPackage(const Graph& graph, const std::string& name, Build& build) {
-  ABSL_ASSIGN_OR_RETURN(mil::SerializedProgram program, mil::Serialize(graph));
-  build.CountGraph(graph);
-  FileLayout blobs = program.blobs.Layout(StrCat(name, kBlobFile));
-  Manifest::Partition& partition = build.manifest.partitions.emplace_back(
-      Manifest::Partition{.device = "npu", .weight_bytes = blobs.size(), .file = name});
-  for (const Value* input : graph.inputs()) {
-    partition.inputs.push_back(input->name());
-    if (std::ranges::count(mil::kCaches, input->name()) > 0)
-      build.report.memory.kv_cache_bytes +=
-          *Tensor::ByteSize(input->type.dtype, mil::DimsOf(input));
-  }
-  for (const Value* output : graph.outputs()) partition.outputs.push_back(output->name());
-  for (const Node* node : graph.nodes()) {
-    if (!node->Is(mil::kLinear)) continue;
-    partition.nodes.push_back(node->name);
-    build.manifest.nodes.push_back({.name = node->name,
-                                    .op_type = node->op_type,
-                                    .layer = node->origin.layer,
-                                    .pass = node->origin.pass,
-                                    .source_nodes = node->origin.source_nodes,
-                                    .source_outputs = node->output()->source,
-                                    .source_output_slots = {0}});
-    build.manifest.blobs.emplace_back(DescribeMatrix(*node, program)).file = blobs.path();
-  }
-  build.report.memory.npu_weight_bytes += blobs.size();
-  if (blobs.size() > kLargestOnIphone) {
-    build.report.warnings.push_back(
-        StrCat(name, " is above 1 GB, the limit on an iPhone; --chunks makes smaller packages"));
-  }
-  build.files.push_back(
-      FileLayout::OfBytes(StrCat(name, kPackageManifest), PackageManifest(program.model)));
-  build.files.push_back(FileLayout::OfBytes(StrCat(name, kProgramFile), std::move(program.model)));
-  build.files.push_back(std::move(blobs));
-  return OkStatus();
+void ReportPlacement(const Graph& decode, const Layers& layers, Report& report) {
+  report.final_graph = SketchOf(decode, LikelyDevice);
+  report.offload = LikelyOffload(decode, layers);
 }
 
-Status AddPackages(const Model& lowered, int count, Build& build) {
-  ABSL_ASSIGN_OR_RETURN(const std::vector<Model> chunks, CutIntoChunks(lowered, count));
-
-  build.report.npu_partitions = count;
-  for (SketchNode& node : build.report.final_graph) node.device = "npu";
+Status AddSteps(const Model& lowered, const BuildOptions& options,
+                const std::optional<Tensor>& embeddings, Build& build) {
+  const std::string& name = build.manifest.options.model_name;
+  const auto count = static_cast<int>(options.values.Integer(kChunks).value_or(1));
+  ABSL_ASSIGN_OR_RETURN(const std::vector<size_t> borders, ChunkBorders(*lowered.graph, count));
+  ABSL_ASSIGN_OR_RETURN(std::vector<Model> chunks, CutIntoChunks(lowered, borders));
   for (int index = 0; index < count; ++index) {
+    ABSL_RETURN_IF_ERROR(GiveInterface(*chunks[index].graph, index + 1 == count));
+    mil::Program program;
+    program.push_back(mil::Function::Of(mil::kMainFunction, std::move(chunks[index])));
     const std::string part = count == 1 ? "" : StrCat("_", index + 1, "of", count);
-    ABSL_RETURN_IF_ERROR(AddPackage(*chunks[index].graph,
-                                    StrCat(build.manifest.options.model_name, part, ".mlpackage"),
-                                    build));
+    ABSL_RETURN_IF_ERROR(AddPackage(program, StrCat(name, part, ".mlpackage"),
+                                    "; --stateful keeps within that", build));
+  }
+  Memory& memory = build.report.memory;
+  for (const Value* cache : std::span(lowered.graph->inputs()).subspan(kFirstCache))
+    memory.kv_cache_bytes += *Tensor::ByteSize(cache->type.dtype, mil::DimsOf(cache));
+  if (embeddings) {
+    build.files.push_back(NpyFile(EmbeddingFileName(name), *embeddings));
+    memory.cpu_weight_bytes = embeddings->byte_size();
   }
   return OkStatus();
+}
+
+Status AddStateful(const Model& decode, const Model& prefill, const BuildOptions& options,
+                   const std::optional<Tensor>& embeddings, Build& build) {
+  if (!embeddings) return BadInput("--stateful needs a model that takes token ids, not embeddings");
+  const int64_t tokens = prefill.graph->inputs()[kRows]->type.dim(1).size();
+  std::optional<int> count;
+  if (options.values.Has(kChunks)) count = options.values.Integer(kChunks);
+  ABSL_ASSIGN_OR_RETURN(const mil::Program lookup, stateful::EmbeddingProgram(*embeddings, tokens));
+  ABSL_ASSIGN_OR_RETURN(const std::vector<mil::Program> chunks,
+                        stateful::LayerPrograms(decode, prefill, count));
+  ABSL_ASSIGN_OR_RETURN(const mil::Program head, stateful::HeadProgram(decode));
+  Manifest::Options& recorded = build.manifest.options;
+  stateful::Meta meta{.prefix = recorded.model_name,
+                      .context_length = recorded.max_seq_len,
+                      .prefill_length = tokens,
+                      .chunks = std::ssize(chunks),
+                      .head_parts = std::ssize(head[0].graph().outputs())};
+  if (const int bits = PaletteBits(options); bits > 0)
+    meta.layer_bits = meta.head_bits = StrCat(bits);
+  const std::vector<std::string> names = meta.PackageNames();
+  ABSL_RETURN_IF_ERROR(AddPackage(lookup, names.front(), "", build));
+  for (size_t i = 0; i < chunks.size(); ++i)
+    ABSL_RETURN_IF_ERROR(AddPackage(chunks[i], names[1 + i], "", build));
+  ABSL_RETURN_IF_ERROR(AddPackage(head, names.back(), "", build));
+  build.files.push_back(FileLayout::OfBytes(stateful::kMetaFile, meta.ToYaml()));
+
+  recorded.of_target[kPrefillLengthKey] = tokens;
+  recorded.of_target[kVocabularyKey] = decode.graph->outputs()[kLogits]->type.dim(-1).size();
+  const Ints state = mil::DimsOf(decode.graph->inputs()[kFirstCache]);
+  build.report.memory.kv_cache_bytes = *Tensor::ByteSize(DType::kFloat16, state);
+  if (state.back() % kStateAlignment != 0) {
+    build.report.warnings.push_back(
+        StrCat("the state is ", ToString(state), ", and states whose last axis is no multiple of ",
+               kStateAlignment, " have failed to load on the Neural Engine"));
+  }
+  return OkStatus();
+}
+
+// ANEMLL's hosts open config.json along with the tokenizer.
+ChatSetup WithModelConfig(ChatSetup chat) {
+  constexpr char kModelConfigFile[] = "config.json";
+  Json config = Json::object();
+  chat.tokens.WriteTo(config);
+  if (!chat.files.Has(kModelConfigFile)) chat.files.Put(kModelConfigFile, DumpJson(config));
+  return chat;
 }
 
 }  // namespace
@@ -106,6 +134,12 @@ Status CheckBuildOptions(const BuildOptions& options) {
     return BadInput("--target coreml writes the embedding table as fp16, and takes no --embedding");
   if (options.values.Has(kPaletteGroup) && PaletteBits(options) == 0)
     return BadInput("--palette-group is for palettes, and this build makes none");
+  if (options.values.Has(kPrefillLength) && !options.values.Has(kStateful))
+    return BadInput("--prefill-length is for --stateful; without that, each call takes one token");
+  if (options.values.Has(kStateful) && options.max_seq_len > kLongestAxis) {
+    return BadInput("the Neural Engine takes no axis over ", kLongestAxis,
+                    ", so --stateful takes no longer --max-seq-len");
+  }
   if (!options.strategy.stop_after.empty()) {
     return BadInput(
         "a Core ML package needs all its passes; use --stop-after with --target onnx, or "
@@ -114,17 +148,25 @@ Status CheckBuildOptions(const BuildOptions& options) {
   return OkStatus();
 }
 
-StatusOr<Build> PlanBundle(Source& source, const BuildOptions& options,
+StatusOr<Build> PlanBundle(Source& source, const BuildOptions& given,
                            std::span<PassHook* const> hooks) {
-  ABSL_RETURN_IF_ERROR(CheckBuildOptions(options));
+  ABSL_RETURN_IF_ERROR(CheckBuildOptions(given));
+  BuildOptions options = given;
+  const bool is_stateful = options.values.Has(kStateful);
+  Lengths lengths{};
+  if (is_stateful) {
+    ABSL_ASSIGN_OR_RETURN(lengths, ChooseLengths(options, source));
+    if (options.max_seq_len) options.max_seq_len = lengths.cache;
+  }
   ABSL_ASSIGN_OR_RETURN(Preparation preparation, PreparationFor(source, options));
   preparation.quantize = false;
+  if (!is_stateful)
+    lengths.cache =
+        options.max_seq_len.value_or(std::min(preparation.positions, kLongestByDefault));
   const int bits = PaletteBits(options);
-  const int64_t length =
-      options.max_seq_len.value_or(std::min(preparation.positions, kLongestByDefault));
   std::optional<Tensor> embeddings;
-  std::vector passes = {LowerToMil({length, bits == 0, &embeddings}),
-                        ShareConstants(!options.is_dry_run)};
+  std::deque passes = {LowerToMil({lengths.cache, bits == 0, &embeddings, lengths.prefill}),
+                       ShareConstants(!options.is_dry_run)};
   const int64_t group = options.values.Integer(kPaletteGroup).value_or(0);
   if (bits > 0) passes.push_back(PalettizeMatrices(bits, group));
   ABSL_ASSIGN_OR_RETURN(Strategy strategy, PreparePipelineFor(options, source));
@@ -136,19 +178,27 @@ StatusOr<Build> PlanBundle(Source& source, const BuildOptions& options,
   ABSL_ASSIGN_OR_RETURN(Build build, RunStrategy(strategy, options, compilation, hooks));
   Manifest::Options& recorded = build.manifest.options;
   Report& report = build.report;
-  recorded.max_seq_len = report.max_seq_len = length;
+  recorded.max_seq_len = report.max_seq_len = lengths.cache;
   recorded.of_target[kPaletteBitsKey] = report.bits = bits;
   report.palette_group = group;
-  const Layers& layers = device.layers();
-  report.offload = {layers.total(), layers.total(), 100, layers.repeated, layers.repeated};
-
-  ABSL_RETURN_IF_ERROR(AddPackages(
-      source.model, static_cast<int>(options.values.Integer(kChunks).value_or(1)), build));
-  if (embeddings) {
-    build.files.push_back(NpyFile(EmbeddingFileName(recorded.model_name), *embeddings));
-    report.memory.cpu_weight_bytes = embeddings->byte_size();
+  if (given.max_seq_len != options.max_seq_len) {
+    report.warnings.push_back(StrCat("the cache holds ", lengths.cache, " tokens, not ",
+                                     *given.max_seq_len,
+                                     ", since it must be a multiple of --prefill-length"));
   }
-  AddChatSetup(source.chat, build);
+
+  if (!is_stateful) {
+    ReportPlacement(*source.model.graph, device.layers(), report);
+    ABSL_RETURN_IF_ERROR(AddSteps(source.model, options, embeddings, build));
+    AddChatSetup(source.chat, build);
+    return build;
+  }
+  const Model decode = stateful::FunctionOf(source.model, stateful::Role::kDecode);
+  ReportPlacement(*decode.graph, device.layers(), report);
+  ABSL_RETURN_IF_ERROR(AddStateful(decode,
+                                   stateful::FunctionOf(source.model, stateful::Role::kPrefill),
+                                   options, embeddings, build));
+  AddChatSetup(WithModelConfig(source.chat), build);
   return build;
 }
 

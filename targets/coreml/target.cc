@@ -1,13 +1,17 @@
 // The target for Apple's Core ML.
 #include "targets/target.h"
 
+#include <absl/strings/str_format.h>
+
 #include "support/text.h"
 #include "targets/coreml/checks/compare.h"
 #include "targets/coreml/checks/decoding.h"
+#include "targets/coreml/checks/state.h"
 #include "targets/coreml/mil/ops.h"
 #include "targets/coreml/options.h"
 #include "targets/coreml/package_files.h"
 #include "targets/coreml/plan.h"
+#include "targets/coreml/stateful/meta.h"
 
 namespace npuc {
 namespace coreml {
@@ -22,13 +26,17 @@ bool HoldsParameters(const Value& constant) {
 
 class CoreMlArtifact final : public Artifact {
  public:
-  CoreMlArtifact(Manifest manifest, Packages packages)
-      : manifest_(std::move(manifest)), packages_(std::move(packages)) {}
+  CoreMlArtifact(fs::path folder, Manifest manifest, Packages packages)
+      : folder_(std::move(folder)),
+        manifest_(std::move(manifest)),
+        packages_(std::move(packages)) {}
 
   StatusOr<bool> CheckStructure(const OptionValues& /*options*/,
                                 Validation& validation) const override {
     validation.checks.push_back(packages_.Summary());
-    return true;
+    if (!packages_.is_stateful()) return true;
+    validation.checks.push_back(CheckMeta(folder_, manifest_, packages_));
+    return validation.checks.emplace_back(CheckState(packages_)).failures.empty();
   }
 
   Status Compare(const Source& source, const CompareOptions& options,
@@ -50,8 +58,11 @@ class CoreMlArtifact final : public Artifact {
       for (const Value* constant : program.graph->initializers())
         add(constant->name(), *constant->initializer(), HoldsParameters(*constant));
     }
-    if (packages_.embeddings)
-      add(EmbeddingFileName(manifest_.options.model_name), *packages_.embeddings, true);
+    if (packages_.embeddings) {
+      add(packages_.is_stateful() ? manifest_.partitions[0].file
+                                  : EmbeddingFileName(manifest_.options.model_name),
+          *packages_.embeddings, true);
+    }
     return inventory;
   }
 
@@ -64,10 +75,12 @@ class CoreMlArtifact final : public Artifact {
           constants.emplace_back(constant->name(), *constant->initializer());
       }
     }
+    if (packages_.is_stateful()) constants.emplace_back("embeddings", *packages_.embeddings);
     return constants;
   }
 
  private:
+  fs::path folder_;
   Manifest manifest_;
   Packages packages_;
 };
@@ -75,12 +88,12 @@ class CoreMlArtifact final : public Artifact {
 class CoreMl final : public Target {
  public:
   const TargetInfo& info() const override {
-    static const TargetInfo info{.name = "coreml",
-                                 .heading = "CORE ML",
-                                 .options = {kPalettize, kPaletteGroup, kChunks},
-                                 .opening_check = "program",
-                                 .can_be_replayed = false,
-                                 .registers_its_passes = false};
+    static const TargetInfo info{
+        .name = "coreml",
+        .heading = "CORE ML",
+        .options = {kStateful, kPrefillLength, kPalettize, kPaletteGroup, kChunks},
+        .opening_check = "program",
+        .registers_its_passes = false};
     return info;
   }
 
@@ -96,11 +109,14 @@ class CoreMl final : public Target {
 
   TargetSummary Summarize(const Report& report) const override {
     const Memory& memory = report.memory;
-    return {.headline = {StrCat("weights: ", FormatBytes(memory.npu_weight_bytes), " in ",
-                                Plural(report.npu_partitions, "package"), ", embedding table ",
-                                FormatBytes(memory.cpu_weight_bytes), "; KV cache ",
-                                FormatBytes(memory.kv_cache_bytes), " for ", report.max_seq_len,
-                                " tokens")}};
+    return {.headline = {
+                StrCat("weights: ", FormatBytes(memory.npu_weight_bytes), " in ",
+                       Plural(report.npu_partitions, "package"), ", embedding table ",
+                       FormatBytes(memory.cpu_weight_bytes), "; KV cache ",
+                       FormatBytes(memory.kv_cache_bytes), " for ", report.max_seq_len, " tokens"),
+                absl::StrFormat("Neural Engine: %.1f%% of the matmul weights are within its known "
+                                "limits. Core ML has the last word, on the device",
+                                report.offload.matmul_weight_percent)}};
   }
 
   std::vector<std::string> RequiredFiles(const Manifest& manifest) const override {
@@ -109,13 +125,15 @@ class CoreMl final : public Target {
       for (const std::string_view file : {kPackageManifest, kProgramFile, kBlobFile})
         files.push_back(StrCat(package.file, file));
     }
+    if (manifest.options.of_target.contains(kPrefillLengthKey))
+      files.emplace_back(stateful::kMetaFile);
     return files;
   }
 
   StatusOr<std::unique_ptr<Artifact>> Open(const fs::path& folder,
                                            const Manifest& manifest) const override {
     ABSL_ASSIGN_OR_RETURN(Packages packages, Packages::Load(folder, manifest));
-    return std::make_unique<CoreMlArtifact>(manifest, std::move(packages));
+    return std::make_unique<CoreMlArtifact>(folder, manifest, std::move(packages));
   }
 };
 

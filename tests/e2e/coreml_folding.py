@@ -6,7 +6,7 @@ import coremltools
 import numpy as np
 from coremltools.converters.mil import Builder
 from coremltools.converters.mil.frontend.milproto.load import load
-from coremltools.converters.mil.mil import Function
+from coremltools.converters.mil.mil import Function, types
 from coremltools.converters.mil.mil.ops.defs.iOS15 import reduction
 
 
@@ -20,17 +20,26 @@ reduction.reduce_mean.get_operator = with_plain_bool(np.mean)
 
 
 class Package:
-    """Stands in for an MLModel. Loading checks the types."""
+    """Stands in for an MLModel. Loading checks the types of all functions. A state is a dict of arrays."""
 
-    def __init__(self, path):
-        model = coremltools.models.MLModel(str(path), skip_model_load=True)
+    def __init__(self, path, function_name=None, **_):
+        model = coremltools.models.MLModel(
+            str(path), skip_model_load=True, function_name=function_name
+        )
         self.spec = model.get_spec()
-        self.main = load(self.spec, self.spec.specificationVersion, model.weights_dir).functions[
-            "main"
-        ]
-        self.block = self.spec.mlProgram.functions["main"].block_specializations["CoreML8"]
+        self.program = load(self.spec, self.spec.specificationVersion, model.weights_dir)
+        name = function_name or self.spec.description.defaultFunctionName or "main"
+        self.main = self.program.functions[name]
+        self.block = self.spec.mlProgram.functions[name].block_specializations["CoreML8"]
         self.census = collections.Counter(each.type for each in self.block.operations)
         self.matrices = {}
+
+    def make_state(self):
+        return {
+            name: np.zeros(var.shape, np.float16)
+            for name, var in self.main.inputs.items()
+            if types.is_state(var.sym_type)
+        }
 
     def get_spec(self):
         return self.spec
@@ -40,7 +49,12 @@ class Package:
             self.matrices[op] = op.materialized_val_inference()
         return self.matrices[op]
 
-    def fold(self, op, values):
+    def fold(self, op, values, state):
+        if op.op_type == "coreml_update_state":
+            state[op.state.name] = values[op.value]
+            return [values[op.value]]
+        if op.op_type == "read_state":
+            return [state[op.input.name]]
         if op.op_type.startswith("constexpr_"):
             return [self.matrix(op)]
         if op.op_type == "const":
@@ -56,14 +70,16 @@ class Package:
         with Function({}, opset_version=coremltools.target.iOS18):
             results = getattr(Builder, op.op_type)(**inputs)
         results = results if isinstance(results, list | tuple) else [results]
-        assert [each.sym_type for each in results] == [each.sym_type for each in op.outputs]
+        for result, declared in zip(results, op.outputs, strict=True):
+            assert types.is_compatible_type(result.sym_type, declared.sym_type), op.name
         return [each.val for each in results]
 
-    def predict(self, feeds):
-        values = {var: feeds[name] for name, var in self.main.inputs.items()}
+    def predict(self, feeds, state=()):
+        assert feeds.keys() == self.main.inputs.keys() - set(state)
+        values = {self.main.inputs[name]: value for name, value in feeds.items()}
         for op in self.main.operations:
-            for var, value in zip(op.outputs, self.fold(op, values), strict=True):
-                assert isinstance(value, str) or np.isfinite(value).all(), op.name
+            for var, value in zip(op.outputs, self.fold(op, values, state), strict=True):
+                assert isinstance(value, str) or (np.asarray(value) < np.inf).all(), op.name
                 values[var] = value
         return {
             name: values[var]

@@ -13,6 +13,8 @@
 #include "support/text.h"
 #include "targets/coreml/checks/constants.h"
 #include "targets/coreml/checks/decoding.h"
+#include "targets/coreml/checks/host.h"
+#include "targets/coreml/checks/weights.h"
 #include "targets/coreml/mil/decode_step.h"
 #include "targets/coreml/mil/ops.h"
 #include "validate/check_logits.h"
@@ -41,22 +43,19 @@ struct Twin {
 };
 
 Status PutMatrix(const Linears& parts, std::map<std::string, Value*>& values, Twin& twin) {
-  std::vector<Tensor> stored;
-  for (const Node* linear : parts.nodes) stored.push_back(*ElementsOf(*linear->input(1)));
   const std::string& name = parts.first->source_outputs[0];
   Value* result = values[name];
   const Node* matmul = result ? result->producer() : nullptr;
-  const int64_t k = stored[0].dims()[1];
-  int64_t n = 0;
-  for (const Tensor& rows : stored) n += rows.dims()[0];
   const std::optional<ConstantMatrix> source = matmul ? MatrixOf(*matmul) : std::nullopt;
-  if (!source || source->floats.dims() != Ints{k, n} ||
-      !std::ranges::all_of(stored, [&](const Tensor& rows) { return rows.dims()[1] == k; })) {
+  const std::vector<Tile> tiles =
+      source ? TilesOf(parts.nodes, source->floats.dims()) : std::vector<Tile>();
+  if (tiles.empty()) {
     return CheckFailed("the bundle was not made from this source, which has no product '", name,
-                       "' of ", k, " x ", n);
+                       "' of the bundle's size");
   }
+  const int64_t k = source->floats.dims()[0];
   GraphBuilder builder(twin.model, matmul->next(), matmul->name);
-  const Tensor matrix = Transposed(CastFinite(Tensor::Concat({n, k}, stored), DType::kFloat32));
+  const Tensor matrix = Transposed(CastFinite(Assembled(tiles), DType::kFloat32));
   Value* product = builder.Add("MatMul", {matmul->input(0), builder.Constant("stored", matrix)});
   if (Value* bias = matmul->input(op::MatMulNBits::kBias))
     product = builder.Add("Add", {product, bias});
@@ -95,48 +94,30 @@ StatusOr<Twin> MakeTwin(const Model& exact, std::span<const Linears> matrices) {
 StatusOr<std::vector<Array>> EmbeddingsOf(const Packages& packages, const Prompt& prompt,
                                           const Graph& source, const Trace& expected) {
   std::vector<Array> rows;
-  const std::optional<Tensor>& table = packages.embeddings;
   const auto given =
       std::ranges::find(source.inputs(), 3, [](const Value* input) { return input->type.rank(); });
   for (size_t step = 0; step < prompt.tokens.size(); ++step) {
-    Array row;
-    if (table && prompt.tokens[step] < table->dims()[0]) {
-      row = {DType::kFloat16, {}, Rows(*table, prompt.tokens[step], 1).SmallBytes().value_or("")};
-    } else if (given != source.inputs().end()) {
-      row = expected[step].at((*given)->name());
-    }
-    if (std::ssize(row.Floats()) != packages.width())
+    StatusOr<Array> row = EmbeddingOf(packages, prompt.tokens[step]);
+    if (!row.ok() && given != source.inputs().end())
+      row = expected[step].at((*given)->name()).RoundedTo(DType::kFloat32);
+    if (!row.ok() || std::ssize(row->Floats()) != packages.width)
       return CheckFailed("the bundle has no embedding for the token ", prompt.tokens[step]);
-    rows.push_back(Array::OfFloats(DType::kFloat32, {1, packages.width(), 1, 1}, row.Floats()));
+    rows.push_back(*std::move(row));
   }
   return rows;
-}
-
-// From [1, heads, capacity, size] to [heads * size, positions], for the first `positions`.
-std::vector<float> ByChannel(const Array& cache, int64_t positions) {
-  const std::vector<float> given = cache.Floats();
-  const int64_t capacity = cache.dims[2];
-  const int64_t size = cache.dims[3];
-  std::vector<float> moved(cache.dims[1] * size * positions);
-  for (int64_t i = 0; i < std::ssize(given); ++i) {
-    if (const int64_t position = i / size % capacity; position < positions)
-      moved[(i / size / capacity * size + i % size) * positions + position] = given[i];
-  }
-  return moved;
 }
 
 // A layer's keys and values follow from all layers before it, so the first that are wrong tell
 // where the fault is.
 CheckResult CheckCaches(std::span<const Node* const> attentions, const Arrays& expected,
-                        const Decoding& decoding, double tolerance) {
+                        const Decoding& decoding, int64_t positions, double tolerance) {
   CheckResult result{"cache"};
   double worst = 0;
   size_t start = 0;
   for (int layer = 0; layer < std::ssize(attentions) && result.failures.empty(); ++layer) {
     std::vector<float> wanted;
     for (const int half : {0, 1}) {
-      wanted = ByChannel(expected.at(attentions[layer]->output(1 + half)->name()),
-                         std::ssize(decoding.steps));
+      wanted = ByChannel(expected.at(attentions[layer]->output(1 + half)->name()), positions);
       const std::span<const float> cache = decoding.caches[half];
       const double error = InBounds(start, wanted.size(), cache.size())
                                ? RelativeL2(wanted, cache.subspan(start, wanted.size()))
@@ -155,13 +136,20 @@ CheckResult CheckCaches(std::span<const Node* const> attentions, const Arrays& e
   return result;
 }
 
-Status CheckDecoding(const Packages& packages, const Twin& twin, const Trace& expected,
+StatusOr<Decoding> RunPackages(const Packages& packages, const Prompt& prompt, const Graph& source,
+                               const Trace& expected, const CompareOptions& options) {
+  if (packages.is_stateful()) return PrefillAndDecode(packages, prompt, options);
+  ABSL_ASSIGN_OR_RETURN(std::vector<Array> rows, EmbeddingsOf(packages, prompt, source, expected));
+  return Decode(packages, std::move(rows), options);
+}
+
+// `expected` has a step for each token.
+Status CheckDecoding(const Packages& packages, const Twin& twin, Trace expected,
                      const Prompt& prompt, const CompareOptions& options, Validation& validation) {
   const Graph& graph = *twin.model.graph;
-  ABSL_ASSIGN_OR_RETURN(const std::vector<Array> rows,
-                        EmbeddingsOf(packages, prompt, graph, expected));
-  ABSL_ASSIGN_OR_RETURN(Decoding decoding,
-                        Within(Decode(packages, rows, options), "the bundle does not run"));
+  ABSL_ASSIGN_OR_RETURN(
+      Decoding decoding,
+      Within(RunPackages(packages, prompt, graph, expected, options), "the bundle does not run"));
   validation.checks.push_back(
       CheckRange(decoding.peak, decoding.peak_node ? decoding.peak_node->name : ""));
   std::vector<const Node*> attentions;
@@ -169,31 +157,59 @@ Status CheckDecoding(const Packages& packages, const Twin& twin, const Trace& ex
     if (As<op::Gqa>(node) && node->output(1) && node->output(2)) attentions.push_back(node);
   }
   const double tolerance = options.max_error.value_or(Fp16Tolerance(attentions.size()));
-  validation.checks.push_back(CheckCaches(attentions, expected.back(), decoding, tolerance));
-  for (Arrays& step : decoding.steps) {
+  validation.checks.push_back(
+      CheckCaches(attentions, expected.back(), decoding, std::ssize(prompt.tokens), tolerance));
+  expected.erase(expected.begin(), expected.end() - std::ssize(decoding.steps));
+  for (size_t i = 0; i < expected.size(); ++i) {
+    Arrays& step = decoding.steps[i];
     Array hidden = step[mil::kHiddenStates];
-    hidden.dims = {1, 1, hidden.dims[1]};
+    hidden.dims = {1, 1, packages.width};
     step = {{twin.logits, step[mil::kLogits]}, {twin.hidden_states, hidden}};
+    if (const auto tokens = expected[i].find(std::string(kTokenInput)); tokens != expected[i].end())
+      step.insert(*tokens);
   }
   LogitErrors& errors = validation.logits.emplace(LogitErrors{.tolerance = tolerance});
   validation.checks.push_back(
       CheckLogits(expected, decoding.steps, std::array{twin.logits, twin.hidden_states}, errors));
+  validation.replay = ReplayOf(prompt, expected, decoding.steps);
   return OkStatus();
+}
+
+// A seeded prompt grows until it ends within a second call of the prefill function.
+StatusOr<Prompt> PromptFor(const Packages& packages, const Manifest& manifest, const Source& source,
+                           CompareOptions options, Validation& validation) {
+  const int64_t call = packages.prefill_length;
+  if (call > 0 && options.prefill <= call) {
+    const int64_t grown = call + (options.prefill % call == 0 ? 1 : options.prefill);
+    const int64_t room =
+        std::min(packages.cache_length, source.context_length.value_or(INT64_MAX)) - options.decode;
+    options.prefill = static_cast<int>(std::max<int64_t>(std::min(grown, room), options.prefill));
+  }
+  ABSL_ASSIGN_OR_RETURN(Prompt prompt, MakePrompt(options, source, manifest, validation));
+  if (std::ssize(prompt.tokens) > packages.cache_length) {
+    prompt.tokens.resize(packages.cache_length);
+    prompt.prefill = std::min(prompt.prefill, prompt.tokens.size());
+    validation.notes.push_back(
+        StrCat("the cache holds only the first ", Plural(prompt.tokens.size(), "token")));
+  }
+  if (call > 0) {
+    validation.notes.push_back(StrCat("a prompt of ", prompt.prefill, " tokens ran in ",
+                                      Plural(CeilDiv<int64_t>(prompt.prefill, call), "call"),
+                                      " of ", call));
+  }
+  return prompt;
 }
 
 }  // namespace
 
 Status CompareWithSource(const Packages& packages, const Manifest& manifest, const Source& source,
                          const CompareOptions& options, Validation& validation) {
-  ABSL_ASSIGN_OR_RETURN(Prompt prompt, MakePrompt(options, source, manifest, validation));
-  // The packages decode a token at a time. A longer prefill would differ where rotary tables depend
-  // on the length.
-  prompt.prefill = 1;
-  if (std::ssize(prompt.tokens) > packages.cache_length()) {
-    prompt.tokens.resize(packages.cache_length());
-    validation.notes.push_back(
-        StrCat("the cache holds only the first ", Plural(prompt.tokens.size(), "token")));
-  }
+  ABSL_ASSIGN_OR_RETURN(const Prompt prompt,
+                        PromptFor(packages, manifest, source, options, validation));
+  // The packages' rotary tables are those of a source that decodes each token alone. A longer
+  // prefill would differ where the tables depend on the length.
+  Prompt singly = prompt;
+  singly.prefill = 1;
   ABSL_ASSIGN_OR_RETURN(const Model decoder, ExactDecoderGraph(source.model, manifest));
   const Model exact = CopyInFp32(decoder);
   const StatusOr<std::vector<Linears>> matrices = FindLinears(packages, manifest);
@@ -204,9 +220,10 @@ Status CompareWithSource(const Packages& packages, const Manifest& manifest, con
   const WeightChange change{"weights", bits == 0 ? "fp16 explains" : StrCat(bits, " bits explain"),
                             LargestMatrixError(bits), twin->matrices};
   ABSL_ASSIGN_OR_RETURN(
-      const Trace expected,
-      CheckChangedWeights(exact, twin->model, change, {source.model, prompt, options}, validation));
-  const Status decoded = CheckDecoding(packages, *twin, expected, prompt, options, validation);
+      Trace expected,
+      CheckChangedWeights(exact, twin->model, change, {source.model, singly, options}, validation));
+  const Status decoded =
+      CheckDecoding(packages, *twin, std::move(expected), prompt, options, validation);
   return decoded.ok() ? decoded : validation.RecordUnfinished("logits", decoded);
 }
 

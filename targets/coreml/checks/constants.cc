@@ -16,15 +16,17 @@
 #include "validate/decoder_graph.h"
 #include "validate/same_values.h"
 #include "weights/cast.h"
+#include "weights/matrix_views.h"
 
 namespace npuc::coreml {
 namespace {
 
 using op::Gqa;
 
-// The producer of a node's operand, if it has this type.
+// The producer of a node's operand, behind any reshape, if it has this type.
 const Node* Before(const Node* node, int slot, std::string_view type) {
   const Node* producer = node && node->input(slot) ? node->input(slot)->producer() : nullptr;
+  if (producer && producer->Is(mil::kReshape)) producer = producer->input(0)->producer();
   return producer && producer->op_type == type ? producer : nullptr;
 }
 
@@ -48,9 +50,10 @@ Status Same(std::string_view what, const std::optional<Tensor>& stored, const Te
 // Walks the source's nodes. The programs have its attentions and its norms in the same order.
 class Comparison {
  public:
-  Comparison(const Packages& packages, const Model& exact) : packages_(packages), exact_(exact) {
-    for (const Model& program : packages.programs) {
-      for (const Node* node : program.graph->nodes()) {
+  Comparison(const Packages& packages, std::span<const Graph* const> functions, const Model& exact)
+      : packages_(packages), exact_(exact) {
+    for (const Graph* function : functions) {
+      for (const Node* node : function->nodes()) {
         if (node->op_type == "softmax") softmaxes_.push_back(node);
         if (node->op_type == "rsqrt") roots_.push_back(node);
         if (node->op_type == "gather" && DataOf(node, 0)) tables_.push_back(*DataOf(node, 0));
@@ -78,7 +81,10 @@ class Comparison {
     if (embedding->table)
       record(embedding->rows->producer(),
              Same("the embedding table", packages_.embeddings, *embedding->table));
-    tokens_ = embedding->tokens;
+    const std::vector<Node*> nodes = exact_.graph->nodes();
+    if (const auto attention = std::ranges::find(nodes, Gqa::kInfo.name, &Node::op);
+        attention != nodes.end())
+      stepper_.emplace(exact_, embedding->tokens, Gqa(**attention));
     std::set<const Value*> activations = {embedding->rows};
     for (const Node* node : exact_.graph->nodes()) {
       const auto is_activation = [&](const Value* value) {
@@ -107,7 +113,13 @@ class Comparison {
       return Claim(node.input(3));
     }
     if (MatMulWeightCount(node) > 0) return OkStatus();
-    for (const Value* operand : node.inputs()) ABSL_RETURN_IF_ERROR(Claim(operand));
+    for (const Value* operand : node.inputs()) {
+      ABSL_RETURN_IF_ERROR(Claim(operand));
+      const std::optional<Tensor> table =
+          stepper_ ? TableOfPositions(operand, *stepper_) : std::nullopt;
+      if (table && !HasTable(Rows(*table, 0, std::min(table->dims()[0], packages_.cache_length))))
+        return CheckFailed("no table of the program gives '", operand->name(), "'");
+    }
     return OkStatus();
   }
 
@@ -139,7 +151,7 @@ class Comparison {
     ABSL_RETURN_IF_ERROR(Within(CheckAttention(gqa), "no program can stand for it"));
 
     const auto expiry = DataOf(Before(Before(masked, 1, "select"), 0, "less_equal"), 0);
-    const int64_t length = packages_.cache_length();
+    const int64_t length = packages_.cache_length;
     const int64_t window = expiry ? expiry->Slice(0, 1).SmallInts().value_or(Ints{0})[0] : length;
     const int64_t stated = given.Int("local_window_size", -1);
     if (const int64_t expected = stated > 0 ? std::min(stated, length) : length; window != expected)
@@ -159,25 +171,24 @@ class Comparison {
 
   // Compares the rows that the source would use at each position of the cache.
   Status CompareTables(const Value& cos, const Value& sin, const Value* ids) {
-    const std::vector<Node*> nodes = exact_.graph->nodes();
-    const auto attention = std::ranges::find(nodes, Gqa::kInfo.name, &Node::op);
-    if (!rotations_.insert({&cos, &sin, ids}).second || attention == nodes.end()) return OkStatus();
+    if (!rotations_.insert({&cos, &sin, ids}).second || !stepper_) return OkStatus();
     ABSL_ASSIGN_OR_RETURN(const RotaryRows rows,
-                          RotaryRows::Of(Stepper(exact_, tokens_, Gqa(**attention)),
-                                         {&cos, &sin, ids}, packages_.cache_length()));
+                          RotaryRows::Of(*stepper_, {&cos, &sin, ids}, packages_.cache_length));
     for (const auto& [source, expected] : {std::pair{&cos, rows.cos}, {&sin, rows.sin}}) {
-      const auto is_same = [&](const Tensor& table) {
-        return CheckSameValues(table, expected).ok();
-      };
-      if (std::ranges::none_of(tables_, is_same))
+      if (!HasTable(expected))
         return CheckFailed("no rotary table of the program is the source's '", source->name(), "'");
     }
     return OkStatus();
   }
 
+  bool HasTable(const Tensor& expected) const {
+    return std::ranges::any_of(
+        tables_, [&](const Tensor& table) { return CheckSameValues(table, expected).ok(); });
+  }
+
   const Packages& packages_;
   const Model& exact_;
-  const Value* tokens_ = nullptr;
+  std::optional<Stepper> stepper_;
   std::vector<const Node*> softmaxes_;
   std::vector<const Node*> roots_;
   size_t next_softmax_ = 0;
@@ -189,11 +200,13 @@ class Comparison {
 };
 
 // The source's bias of a matmul is its own operand, or else the Add that follows it.
-Status CompareBias(const Linears& linears, const Node& matmul, std::set<const Node*>& adds) {
+Status CompareBias(std::span<const Tile> tiles, const Node& matmul, std::set<const Node*>& adds) {
   std::vector<Tensor> parts;
-  for (const Node* node : linears.nodes) {
-    if (!DataOf(node, 2)) return CheckFailed("its bias is not constant");
-    parts.push_back(*DataOf(node, 2));
+  for (const Tile& tile : tiles) {
+    const std::optional<Tensor> part = DataOf(tile.linear, 2);
+    if (!part) return CheckFailed("its bias is not constant");
+    if (tile.top == 0) parts.push_back(*part);
+    if (tile.top > 0 && !part->IsFilledWith(0)) return CheckFailed("it adds a bias twice");
   }
   const int64_t n = MatrixOf(matmul)->floats.dims()[1];
   const Value* bias = matmul.input(op::MatMulNBits::kBias);
@@ -207,6 +220,45 @@ Status CompareBias(const Linears& linears, const Node& matmul, std::set<const No
   const bool has_bias = bias && bias->constant();
   return Same(has_bias ? StrCat("'", bias->name(), "'") : "its bias", Tensor::Concat({n}, parts),
               has_bias ? *bias->constant() : Tensor::Filled(DType::kFloat32, {n}, 0));
+}
+
+Status CompareMatrix(const Linears& linears, const Node* matmul, int threads,
+                     std::set<const Node*>& adds) {
+  const std::optional<ConstantMatrix> source = matmul ? MatrixOf(*matmul) : std::nullopt;
+  const std::vector<Tile> tiles =
+      source ? TilesOf(linears.nodes, source->floats.dims()) : std::vector<Tile>();
+  if (tiles.empty()) return CheckFailed("the source has no such matrix");
+  Status status = Within(CheckWeights(tiles, source->floats, threads), "'", source->name, "'");
+  status.Update(CompareBias(tiles, *matmul, adds));
+  return status;
+}
+
+// The stored constants of all linear operators, each with its operator.
+std::vector<std::pair<const Node*, Tensor>> MatricesIn(const Graph& function) {
+  std::vector<std::pair<const Node*, Tensor>> stored;
+  for (const Node* node : function.nodes()) {
+    if (!node->Is(mil::kLinear)) continue;
+    const Node* decoder = node->input(1)->producer();
+    std::vector<Value*> operands = decoder ? decoder->inputs() : std::vector{node->input(1)};
+    operands.push_back(node->input(2));
+    for (const Value* operand : operands) {
+      if (operand->initializer()) stored.emplace_back(node, *operand->initializer());
+    }
+  }
+  return stored;
+}
+
+// The decode function's weights have been compared with the source's.
+void CompareFunctions(const Graph& decode, const Graph& prefill, CheckResult& result) {
+  const auto wanted = MatricesIn(decode);
+  const auto given = MatricesIn(prefill);
+  const auto are_same = [](const auto& a, const auto& b) {
+    return HaveSameBytes(a.second, b.second);
+  };
+  const auto [first, other] = std::ranges::mismatch(wanted, given, are_same);
+  if (first == wanted.end() && other == given.end()) return;
+  result.failures.push_back({"the prefill function does not have the decode function's weights",
+                             (first == wanted.end() ? other : first)->first->name});
 }
 
 }  // namespace
@@ -242,16 +294,20 @@ CheckResult CheckConstants(const Packages& packages, std::span<const Linears> ma
     options.Report("comparing the weights", &linears - matrices.data(), matrices.size());
     const auto product = values.find(linears.first->source_outputs[0]);
     const Node* matmul = product == values.end() ? nullptr : product->second->producer();
-    const std::optional<ConstantMatrix> source = matmul ? MatrixOf(*matmul) : std::nullopt;
-    Status status = source ? Within(CheckWeights(linears.nodes, source->floats, options.threads),
-                                    "'", source->name, "'")
-                           : CheckFailed("the source has no such matrix");
-    if (source) status.Update(CompareBias(linears, *matmul, biases));
+    const Status status = CompareMatrix(linears, matmul, options.threads, biases);
     if (status.ok()) continue;
     const Manifest::FusedNode& entry = *linears.first;
     result.failures.push_back({std::string(status.message()), entry.name, entry.layer, entry.pass});
   }
-  Comparison(packages, model).Run(biases, result);
+  std::vector<const Graph*> functions;
+  for (const Model& program : packages.programs) functions.push_back(program.graph.get());
+  Comparison(packages, functions, model).Run(biases, result);
+  if (!packages.is_stateful() || !result.failures.empty()) return result;
+  for (size_t chunk = 0; chunk < packages.prefills.size(); ++chunk) {
+    CompareFunctions(*functions[chunk], *packages.prefills[chunk].graph, result);
+    functions[chunk] = packages.prefills[chunk].graph.get();
+  }
+  Comparison(packages, functions, model).Run(biases, result);
   return result;
 }
 

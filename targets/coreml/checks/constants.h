@@ -5,7 +5,7 @@
 
 namespace npuc::coreml {
 
-// The linear operators that hold one matmul of the source, each some of its columns.
+// The linear operators that hold one matmul of the source, each a tile of its matrix.
 struct Linears {
   const Manifest::FusedNode* first;
   std::vector<const Node*> nodes;

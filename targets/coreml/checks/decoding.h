@@ -1,4 +1,4 @@
-// Runs a bundle's packages as their caller would: one token after the other.
+// Runs a bundle's packages with the calls that their host would make, but a package at a time.
 #pragma once
 
 #include "exec/array.h"
@@ -9,7 +9,7 @@
 namespace npuc::coreml {
 
 struct Decoding {
-  // For each token, the last package's outputs other than its KV caches.
+  // For each token that is decoded alone, `logits` and the final `hidden_states`.
   std::vector<Arrays> steps;
   // In the end: [all layers' channels, positions], for keys and for values.
   std::array<std::vector<float>, 2> caches;
@@ -20,9 +20,17 @@ struct Decoding {
   bool overflowed() const { return !(peak <= kLargestFp16); }
 };
 
-// `rows` has each token's embedding.
-StatusOr<Decoding> Decode(const Packages& packages, std::span<const Array> rows,
+// Decodes each token alone. `rows` has their embeddings.
+StatusOr<Decoding> Decode(const Packages& packages, std::vector<Array> rows,
                           const CompareOptions& options);
+
+// For the stateful form. The prompt goes through the prefill functions, padded to whole calls. Its
+// last token is then decoded again, for its logits, and after it the remaining tokens.
+StatusOr<Decoding> PrefillAndDecode(const Packages& packages, const Prompt& prompt,
+                                    const CompareOptions& options);
+
+// From [1, heads, capacity, size] to [heads * size, positions], for the first `positions`.
+std::vector<float> ByChannel(const Array& cache, int64_t positions);
 
 // The logits of each token, as [tokens, vocabulary]. No cache outlives its layer.
 StatusOr<Array> DecodeLogits(const Packages& packages, std::span<const int64_t> tokens,

@@ -5,9 +5,11 @@
 #include <map>
 
 #include "ir/builder.h"
+#include "targets/coreml/checks/state.h"
 #include "targets/coreml/mil/decode_step.h"
 #include "targets/coreml/mil/ops.h"
 #include "targets/coreml/packages.h"
+#include "targets/coreml/stateful/names.h"
 #include "weights/cast.h"
 
 namespace npuc::coreml {
@@ -21,6 +23,7 @@ const std::map<std::string_view, const char*> kSameInOnnx = {
     {"sub", "Sub"},      {"mul", "Mul"},
     {"real_div", "Div"}, {"maximum", "Max"},
     {"select", "Where"}, {"less_equal", "LessOrEqual"},
+    {"minimum", "Min"},
 };
 
 DType Widened(DType dtype) { return dtype == DType::kFloat16 ? DType::kFloat32 : dtype; }
@@ -46,44 +49,115 @@ CacheParts PartsOf(const Value& cache, const Value& updated) {
 
 class Translator {
  public:
-  Emulation Translate(const Graph& program) && {
+  StatusOr<Emulation> Translate(const Graph& program) && {
     result_.model.SetOpset("", kOpset);
-    const auto named = [](const std::vector<Value*>& values, std::string_view name) {
-      return *std::ranges::find(values, name, &Value::name);
-    };
     std::array<CacheParts, 2> caches;
     std::vector<const Value*> inputs(program.inputs().begin(), program.inputs().end());
     std::vector<const Value*> outputs(program.outputs().begin(), program.outputs().end());
     std::set<const Node*> skipped;
     for (const int half : {0, 1}) {
-      const Value* cache = named(program.inputs(), mil::kCaches[half]);
-      const Value* updated = named(program.outputs(), mil::kNewCaches[half]);
-      std::erase(inputs, cache);
-      std::erase(outputs, updated);
+      const Value* cache = Take(inputs, mil::kCaches[half]);
+      const Value* updated = Take(outputs, mil::kNewCaches[half]);
+      if (!cache != !updated)
+        return BadInput("it takes a cache that it does not give, or the reverse");
+      if (!cache) continue;
       caches[half] = PartsOf(*cache, *updated);
       if (caches[half][0].first != cache)
         skipped.insert({caches[half][0].first->producer(), updated->producer()});
       for (const auto& [part, new_part] : caches[half]) inputs.push_back(part);
     }
+    state_ = Take(inputs, stateful::kState);
+    if (state_) images_[state_];
 
     for (const Value* input : inputs)
       values_[input] = graph().AddInput(input->name(), input->type.As(Widened(input->type.dtype)));
     for (const Node* node : program.nodes()) {
-      if (!mil::IsConstexpr(*node) && !skipped.contains(node)) Translate(*node);
-    }
-    for (const Value* output : outputs) Publish(Operand(output), output->name());
-    for (const int half : {0, 1}) {
-      for (const auto& [part, new_part] : caches[half]) {
-        result_.caches[half].emplace_back(part->name(), graph().UniqueValueName("new_cache"));
-        Publish(Operand(new_part), result_.caches[half].back().second);
+      if (std::ranges::any_of(node->inputs(),
+                              [&](const Value* x) { return images_.contains(x); })) {
+        ABSL_RETURN_IF_ERROR(Within(TranslateAccess(*node), Describe(*node)));
+      } else if (node->Is(mil::kSliceUpdate) || node->Is(mil::kReadState) ||
+                 node->Is(mil::kWriteState)) {
+        return BadInput(Describe(*node), " is not on the state ", stateful::kState);
+      } else if (!mil::IsConstexpr(*node) && !skipped.contains(node)) {
+        Translate(*node);
       }
+    }
+    for (const Value* output : outputs) {
+      if (!images_.contains(output)) Publish(Operand(output), output->name());
+    }
+    for (const int half : {0, 1}) {
+      for (const auto& [part, new_part] : caches[half])
+        PublishCache(half, part->name(), Operand(new_part));
+    }
+    for (const auto& [slot, first] : first_slots_) {
+      PublishCache(2 * slot < state_->type.dim(0).size() ? 0 : 1, first->name(),
+                   SlotIn(images_[outputs.back()], slot));
     }
     if (!peaks_.empty()) Publish(builder_.Add("Concat", peaks_, {{"axis", 0}}), kPeaks);
     return std::move(result_);
   }
 
  private:
+  // A version of the state, or a tensor that was read from one: the slots that this call wrote.
+  using Image = std::map<int64_t, Value*>;
+
   Graph& graph() const { return *result_.model.graph; }
+
+  static const Value* Take(std::vector<const Value*>& values, std::string_view name) {
+    const auto found = std::ranges::find(values, name, &Value::name);
+    if (found == values.end()) return nullptr;
+    const Value* value = *found;
+    values.erase(found);
+    return value;
+  }
+
+  void PublishCache(int half, const std::string& past, Value* present) {
+    result_.caches[half].emplace_back(past, graph().UniqueValueName("new_cache"));
+    Publish(present, result_.caches[half].back().second);
+  }
+
+  Value* SlotIn(const Image& image, int64_t slot) {
+    Value*& first = first_slots_[slot];
+    if (!first)
+      first = graph().AddInput(graph().UniqueValueName("slot"),
+                               state_->type.As(DType::kFloat32).WithDim(0, 1));
+    return image.contains(slot) ? image.at(slot) : first;
+  }
+
+  Status TranslateAccess(const Node& node) {
+    if (node.Is(mil::kReadState) || node.Is(mil::kWriteState)) {
+      if (!images_.contains(node.inputs().back())) return BadInput("it replaces the whole state");
+      images_[node.output()] = Image(images_[node.inputs().back()]);
+      return OkStatus();
+    }
+    const bool is_slice =
+        node.Is(mil::kSlice) || (node.Is(mil::kSliceUpdate) && !images_.contains(node.input(1)));
+    const std::optional<int64_t> slot =
+        is_slice && state_->type.rank() == 4 ? SlotOf(node) : std::nullopt;
+    if (!slot || !images_.contains(node.input(0)))
+      return BadInput("it uses more of the state than one slot");
+    Image image = images_[node.input(0)];
+    Value* cache = SlotIn(image, *slot);
+    if (node.Is(mil::kSlice)) {
+      values_[node.output()] = cache;
+      return OkStatus();
+    }
+    const auto position = [&](int corner) {
+      Value* index = builder_.Add("Gather", {Operand(node.input(corner)), builder_.Integers({2})});
+      return builder_.Cast(index, DType::kInt64);
+    };
+    const auto positions = [&](Value* first, Value* end) {
+      return builder_.Add("Slice", {cache, first, end, builder_.Integers({2})});
+    };
+    image[*slot] =
+        builder_.Add("Concat",
+                     {positions(builder_.Integers({0}), position(2)), Operand(node.input(1)),
+                      positions(position(3), builder_.Integers({INT32_MAX}))},
+                     {{"axis", 2}});
+    image[*slot]->type = cache->type;
+    images_[node.output()] = std::move(image);
+    return OkStatus();
+  }
 
   void Publish(Value* value, const std::string& name) {
     // Right behind its value, the copy is in the same segment, and so a large cache is not kept.
@@ -105,16 +179,30 @@ class Translator {
       if (const std::optional<Tensor> matrix = ElementsOf(*node.input(1)))
         values_[node.input(1)] = builder_.Constant("matrix", CastFinite(*matrix, DType::kFloat32));
     }
+    const Attributes axis = {{"axis", node.attributes.Int("axis")}};
+    if (const std::optional<Tensor> table = node.input(0)->constant();
+        table && node.op_type == "gather") {
+      // Only the rows that are looked up are read and widened.
+      Value* rows = builder_.Add(
+          "Gather", {builder_.Constant("table", *table), Operand(node.input(1))}, axis);
+      values_[node.output()] = builder_.Cast(rows, DType::kFloat32);
+      return;
+    }
     std::vector<Value*> x;
     for (const Value* input : node.inputs()) x.push_back(Operand(input));
-    const Attributes axis = {{"axis", node.attributes.Int("axis")}};
+    const auto list = [&](const char* name) { return *node.attributes.Get<Ints>(name); };
     if (node.op_type == "split") {
-      Value* sizes = builder_.Integers(*node.attributes.Get<Ints>("split_sizes"));
+      Value* sizes = builder_.Integers(list("split_sizes"));
       Node& split = builder_.AddNode({"", "Split"}, {x[0], sizes}, axis, {});
       for (const Value* part : node.outputs())
         values_[part] =
             split.AddOutput(graph().UniqueValueName(split.name), part->type.As(DType::kFloat32));
-    } else if (node.Is(mil::kReshape)) {
+    } else if (node.op_type == "transpose") {
+      values_[node.output()] = builder_.Transpose(x[0], list("perm"));
+    } else if (node.Is(mil::kSlice)) {
+      values_[node.output()] = builder_.Add(
+          "Slice", {x[0], builder_.Integers(list("begin")), builder_.Integers(list("end"))});
+    } else if (node.Is(mil::kReshape) || node.op_type == "expand_dims") {
       values_[node.output()] = builder_.Reshape(x[0], mil::DimsOf(node.output()));
     } else if (node.op_type == "concat" || node.op_type == "gather") {
       values_[node.output()] =
@@ -164,10 +252,14 @@ class Translator {
   GraphBuilder builder_{result_.model, graph().return_node(), ""};
   absl::flat_hash_map<const Value*, Value*> values_;
   std::vector<Value*> peaks_;
+  const Value* state_ = nullptr;
+  std::map<const Value*, Image> images_;
+  // The inputs that stand for the state's slots.
+  Image first_slots_;
 };
 
 }  // namespace
 
-Emulation ToOnnx(const Model& program) { return Translator().Translate(*program.graph); }
+StatusOr<Emulation> ToOnnx(const Model& program) { return Translator().Translate(*program.graph); }
 
 }  // namespace npuc::coreml

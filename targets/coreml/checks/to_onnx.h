@@ -14,10 +14,11 @@ struct Emulation {
   std::vector<const Node*> watched;
   // For keys and for values, the names of the caches and of what they become. A cache that the
   // program splits among its layers and joins again is an input for each layer, so that each layer
-  // can take all tokens before the next begins.
+  // can take all tokens before the next begins. So is each slot of a state that the program uses.
   std::array<std::vector<std::pair<std::string, std::string>>, 2> caches;
 };
 
-Emulation ToOnnx(const Model& program);
+// Refuses a program that uses a state otherwise than a slot at a time.
+StatusOr<Emulation> ToOnnx(const Model& program);
 
 }  // namespace npuc::coreml

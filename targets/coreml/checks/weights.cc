@@ -50,9 +50,9 @@ void WidenToNeighbours(std::vector<uint16_t> palette, std::vector<Range>& ranges
   }
 }
 
-// `source` is the same rows of floats, and the first of them is the matrix's column `left`.
+// `source` is the same rows of floats, which start at the matrix's column `left` and row `top`.
 Status CheckRows(const Tensor& stored, const Tensor& source, std::span<const Range> ranges,
-                 int64_t left, int64_t band_elements, int threads) {
+                 int64_t left, int64_t top, int64_t band_elements, int threads) {
   const int64_t k = stored.dims()[1];
   const int64_t step = RoundUp(band_elements, k);
   return ParallelFor(CeilDiv(stored.element_count(), step), threads, [&](size_t band) -> Status {
@@ -62,8 +62,8 @@ Status CheckRows(const Tensor& stored, const Tensor& source, std::span<const Ran
     ABSL_ASSIGN_OR_RETURN(const auto expected, ReadElements<float>(source, first, count));
     for (int64_t i = 0; i < count; ++i) {
       if (expected[i] >= ranges[actual[i]].low && expected[i] <= ranges[actual[i]].high) continue;
-      return CheckFailed("in column ", left + (first + i) / k, ", row ", (first + i) % k, " is ",
-                         Fp16ToFloat(actual[i]), ", but the source has ", expected[i]);
+      return CheckFailed("in column ", left + (first + i) / k, ", row ", top + (first + i) % k,
+                         " is ", Fp16ToFloat(actual[i]), ", but the source has ", expected[i]);
     }
     return OkStatus();
   });
@@ -71,12 +71,38 @@ Status CheckRows(const Tensor& stored, const Tensor& source, std::span<const Ran
 
 }  // namespace
 
-Status CheckWeights(std::span<const Node* const> linears, const Tensor& source, int threads) {
-  const Tensor columns = CastFinite(Transposed(source), DType::kFloat32);
-  // A source that is stored row by row is only cheap to read in wide bands.
-  const int64_t band_elements = IsTransposed(source) ? kBandElements : 16 * kBandElements;
+std::vector<Tile> TilesOf(std::span<const Node* const> linears, const Ints& dims) {
+  std::vector<Tile> tiles;
+  int64_t top = 0;
   int64_t left = 0;
   for (const Node* linear : linears) {
+    const Ints stored = mil::DimsOf(linear->input(1));
+    if (top > 0 && stored[0] != tiles.back().n) return {};
+    tiles.push_back({linear, top, stored[1], left, stored[0]});
+    top += stored[1];
+    if (top != dims[0]) continue;
+    top = 0;
+    left += stored[0];
+  }
+  return top == 0 && left == dims[1] ? tiles : std::vector<Tile>();
+}
+
+Tensor Assembled(std::span<const Tile> tiles) {
+  const Ints dims = {tiles.back().left + tiles.back().n, tiles.back().top + tiles.back().k};
+  std::vector<Tensor> bands;
+  std::vector<Tensor> band;
+  for (const Tile& tile : tiles) {
+    band.push_back(*ElementsOf(*tile.linear->input(1)));
+    if (tile.top + tile.k == dims[1]) bands.push_back(SideBySide(std::exchange(band, {})));
+  }
+  return Tensor::Concat(dims, bands);
+}
+
+Status CheckWeights(std::span<const Tile> tiles, const Tensor& source, int threads) {
+  // A source that is stored row by row is only cheap to read in wide bands.
+  const int64_t band_elements = IsTransposed(source) ? kBandElements : 16 * kBandElements;
+  for (auto [linear, top, k, left, n] : tiles) {
+    const Tensor columns = CastFinite(Transposed(RowRange(source, top, k)), DType::kFloat32);
     const Tensor stored = *ElementsOf(*linear->input(1));
     const Node* decoder = linear->input(1)->producer();
     const std::optional<Tensor> palettes =
@@ -93,7 +119,7 @@ Status CheckWeights(std::span<const Node* const> linears, const Tensor& source, 
         WidenToNeighbours(std::move(palette), ranges);
       }
       ABSL_RETURN_IF_ERROR(CheckRows(Rows(stored, group * rows, rows), Rows(columns, left, rows),
-                                     ranges, left, band_elements, threads));
+                                     ranges, left, top, band_elements, threads));
     }
   }
   return OkStatus();

@@ -7,6 +7,18 @@
 #include "support/half.h"
 
 namespace npuc::mil {
+namespace {
+
+// These are the defaults, but the Neural Engine's compiler is said to need them spelled out.
+Attributes PlainSlice(const Value* x) {
+  const Ints none(DimsOf(x).size(), 0);
+  return {{"stride", Ints(none.size(), 1)},
+          {"begin_mask", none},
+          {"end_mask", none},
+          {"squeeze_mask", none}};
+}
+
+}  // namespace
 
 void Builder::SetPlace(std::string_view prefix, Origin origin) {
   prefix_.clear();
@@ -38,6 +50,11 @@ Node& Builder::AddNode(std::string_view type, const std::vector<Value*>& operand
   return node;
 }
 
+Value* Builder::Input(std::string_view name, const Ints& dims, DType dtype) {
+  Graph& graph = *position_->graph();
+  return graph.AddInput(graph.UniqueValueName(name), TypeOf(dtype, dims));
+}
+
 Value* Builder::Constant(std::string_view name, Tensor tensor) {
   return position_->graph()->AddConstant(NewName(name), std::move(tensor));
 }
@@ -61,13 +78,38 @@ Value* Builder::Reshape(Value* x, const Ints& dims) {
 }
 
 std::vector<Value*> Builder::Split(Value* x, const Ints& sizes, int64_t axis) {
-  if (sizes == Ints{x->type.dim(static_cast<int>(axis)).size()}) return {x};
+  const auto size_of = [&](const Value* part) {
+    return part->type.dim(static_cast<int>(axis)).size();
+  };
+  if (sizes == Ints{size_of(x)}) return {x};
+  const Node* join = x->producer();
+  if (join && join->op_type == "concat" && std::ranges::equal(join->inputs(), sizes, {}, size_of))
+    return join->inputs();
   return AddNode("split", {x}, {{"split_sizes", sizes}, {"axis", axis}}, sizes.size()).outputs();
 }
 
 Value* Builder::Concat(const std::vector<Value*>& parts, int64_t axis) {
   if (parts.size() == 1) return parts[0];
   return Add("concat", parts, {{"axis", axis}, {"interleave", 0}});
+}
+
+Value* Builder::SwapMiddleAxes(Value* x) {
+  Ints dims = DimsOf(x);
+  if (dims.size() != 4 || (dims[1] > 1 && dims[2] > 1))
+    return Add("transpose", {x}, {{"perm", Ints{0, 2, 1, 3}}});
+  std::swap(dims[1], dims[2]);
+  return Reshape(x, dims);
+}
+
+Value* Builder::Slice(Value* x, Ints begin, Ints end) {
+  Attributes parameters = PlainSlice(x);
+  parameters.Set("begin", std::move(begin));
+  parameters.Set("end", std::move(end));
+  return Add(kSlice.type, {x}, std::move(parameters));
+}
+
+Value* Builder::SliceUpdate(Value* x, Value* update, Value* begin, Value* end) {
+  return Add(kSliceUpdate.type, {x, update, begin, end}, PlainSlice(x));
 }
 
 Value* Builder::Gather(Value* x, Value* indices, int64_t axis) {

@@ -20,15 +20,23 @@ class Builder {
     return AddNode(type, operands, std::move(parameters), 1).output();
   }
 
+  Value* Input(std::string_view name, const Ints& dims, DType dtype = DType::kFloat16);
   Value* Constant(std::string_view name, Tensor tensor);
   Value* Scalar(float value);
   Value* Integers(std::string_view name, const Ints& values);
 
   // These helpers return their input, and add no operator, if the operator would change nothing.
   Value* Reshape(Value* x, const Ints& dims);
+  // Of a concatenation of exactly such parts, gives the parts themselves.
   std::vector<Value*> Split(Value* x, const Ints& sizes, int64_t axis);
   Value* Concat(const std::vector<Value*>& parts, int64_t axis);
 
+  // Exchanges the axes 1 and 2 of four.
+  Value* SwapMiddleAxes(Value* x);
+
+  Value* AppendAxis(Value* x) { return Add("expand_dims", {x}, {{"axes", Ints{-1}}}); }
+  Value* Slice(Value* x, Ints begin, Ints end);
+  Value* SliceUpdate(Value* x, Value* update, Value* begin, Value* end);
   Value* Gather(Value* x, Value* indices, int64_t axis);
   Value* MatMul(Value* x, Value* y, bool transposes_y);
 

@@ -10,7 +10,6 @@ namespace npuc::mil {
 // iOS 18 and macOS 15.
 inline constexpr int kSpecificationVersion = 9;
 inline constexpr std::string_view kOpsetName = "CoreML8";
-inline constexpr std::string_view kFunctionName = "main";
 inline constexpr std::string_view kBlobFileName = "@model_path/weights/weight.bin";
 
 // An element type has another number in each of three places. 0 where it cannot stand.

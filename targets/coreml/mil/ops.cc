@@ -3,6 +3,7 @@
 #include <absl/strings/str_join.h>
 
 #include <algorithm>
+#include <ranges>
 
 #include "ir/analysis/evaluate.h"
 
@@ -30,6 +31,8 @@ bool AreHalves(std::span<Value* const> values) {
   return std::ranges::all_of(values, [](const Value* value) { return value->type.dtype == kHalf; });
 }
 
+bool IsNumber(DType dtype) { return dtype == kHalf || dtype == DType::kInt32; }
+
 int AxisOf(const Node& node) {
   return NormalizedAxis(node.attributes.Int("axis"), node.input(0)->type.rank());
 }
@@ -52,6 +55,14 @@ std::optional<Ints> Broadcast(std::span<Value* const> values) {
 Types Elementwise(const Node& node) {
   const std::optional<Ints> dims = Broadcast(node.inputs());
   return OneIf(dims && AreHalves(node.inputs()), node, dims.value_or(Ints()));
+}
+
+// Takes positions as well as activations.
+Types Arithmetic(const Node& node) {
+  const std::optional<Ints> dims = Broadcast(node.inputs());
+  const DType dtype = node.input(0)->type.dtype;
+  return OneIf(dims && IsNumber(dtype) && node.input(1)->type.dtype == dtype, node,
+               dims.value_or(Ints()), dtype);
 }
 
 Types Comparison(const Node& node) {
@@ -86,6 +97,57 @@ Types Reshape(const Node& node) {
                node, dims);
 }
 
+// Only a new last axis.
+Types ExpandDims(const Node& node) {
+  Ints dims = DimsOf(node.input(0));
+  dims.push_back(1);
+  return OneIf(*node.attributes.Get<Ints>("axes") == Ints{-1}, node, dims,
+               node.input(0)->type.dtype);
+}
+
+Types Transpose(const Node& node) {
+  const Ints& order = *node.attributes.Get<Ints>("perm");
+  const int rank = node.input(0)->type.rank();
+  if (!std::ranges::is_permutation(order, std::views::iota(0, rank))) return Misfit(node);
+  Ints dims;
+  for (const int64_t axis : order) dims.push_back(DimsOf(node.input(0))[axis]);
+  return OneIf(AreHalves(node.inputs()), node, dims);
+}
+
+// Whether a slice has a stride of 1 and no mask on each axis.
+bool IsPlainSlice(const Node& node) {
+  const auto is = [&](const char* name, int64_t value) {
+    return *node.attributes.Get<Ints>(name) == Ints(node.input(0)->type.rank(), value);
+  };
+  return node.input(0)->type.dtype == kHalf && is("stride", 1) && is("begin_mask", 0) &&
+         is("end_mask", 0) && is("squeeze_mask", 0);
+}
+
+Types Slice(const Node& node) {
+  const Ints& begin = *node.attributes.Get<Ints>("begin");
+  const Ints& end = *node.attributes.Get<Ints>("end");
+  Ints dims = DimsOf(node.input(0));
+  if (begin.size() != dims.size() || end.size() != dims.size()) return Misfit(node);
+  for (size_t axis = 0; axis < dims.size(); ++axis) {
+    if (begin[axis] < 0 || end[axis] > dims[axis]) return Misfit(node);
+    dims[axis] = end[axis] - begin[axis];
+  }
+  return OneIf(IsPlainSlice(node), node, dims);
+}
+
+Types SliceUpdate(const Node& node) {
+  const int rank = node.input(0)->type.rank();
+  const Type corner = TypeOf(DType::kInt32, {rank});
+  const Type& update = node.input(1)->type;
+  return OneIf(IsPlainSlice(node) && update.dtype == kHalf && update.rank() == rank &&
+                   node.input(2)->type == corner && node.input(3)->type == corner,
+               node, DimsOf(node.input(0)));
+}
+
+Types WriteState(const Node& node) {
+  return node.input(0)->type == node.input(1)->type ? Elementwise(node) : Misfit(node);
+}
+
 Types Split(const Node& node) {
   const Type& whole = node.input(0)->type;
   const int axis = AxisOf(node);
@@ -111,7 +173,7 @@ Types Concat(const Node& node) {
     if (part->type.WithDim(axis, 1) != first.WithDim(axis, 1) || dims[axis] > INT32_MAX)
       return Misfit(node);
   }
-  return OneIf(first.dtype == kHalf, node, dims);
+  return OneIf(IsNumber(first.dtype), node, dims, first.dtype);
 }
 
 Types Gather(const Node& node) {
@@ -168,6 +230,13 @@ Types ShiftScale(const Node& node) {
 const std::vector<Signature>& Signatures() {
   static const std::vector<Parameter> reduction = {{"axes", Kind::kInts},
                                                    {"keep_dims", Kind::kBool}};
+  static const auto slice = [](std::vector<Parameter> parameters) {
+    parameters.insert(parameters.end(), {{"stride", Kind::kInts},
+                                         {"begin_mask", Kind::kBools},
+                                         {"end_mask", Kind::kBools},
+                                         {"squeeze_mask", Kind::kBools}});
+    return parameters;
+  };
   static const std::vector<Signature> signatures = {
       {"abs", {"x"}, {}, Elementwise},
       {"sigmoid", {"x"}, {}, Elementwise},
@@ -175,17 +244,24 @@ const std::vector<Signature>& Signatures() {
       {"tanh", {"x"}, {}, Elementwise},
       {"gelu", {"x"}, {{"mode", Kind::kString}}, Elementwise},
       {"rsqrt", {"x"}, {{"epsilon", Kind::kFloat}}, Elementwise},
-      {"add", {"x", "y"}, {}, Elementwise},
-      {"sub", {"x", "y"}, {}, Elementwise},
+      {"add", {"x", "y"}, {}, Arithmetic},
+      {"sub", {"x", "y"}, {}, Arithmetic},
       {"mul", {"x", "y"}, {}, Elementwise},
       {"real_div", {"x", "y"}, {}, Elementwise},
-      {"maximum", {"x", "y"}, {}, Elementwise},
+      {"maximum", {"x", "y"}, {}, Arithmetic},
+      {"minimum", {"x", "y"}, {}, Arithmetic},
       {"less_equal", {"x", "y"}, {}, Comparison},
       {"select", {"cond", "a", "b"}, {}, Select},
       {"softmax", {"x"}, {{"axis", Kind::kInt}}, Softmax},
       {"reduce_max", {"x"}, reduction, Reduce},
       {"reduce_mean", {"x"}, reduction, Reduce},
       {kReshape.type, {"x"}, {{"shape", Kind::kInts}}, Reshape},
+      {"expand_dims", {"x"}, {{"axes", Kind::kInts}}, ExpandDims},
+      {"transpose", {"x"}, {{"perm", Kind::kInts}}, Transpose},
+      {kSlice.type, {"x"}, slice({{"begin", Kind::kInts}, {"end", Kind::kInts}}), Slice},
+      {kSliceUpdate.type, {"x", "update", "begin", "end"}, slice({}), SliceUpdate},
+      {kReadState.type, {"input"}, {}, Elementwise},
+      {kWriteState.type, {"input", "data"}, {}, WriteState},
       {"split", {"x"}, {{"split_sizes", Kind::kInts}, {"axis", Kind::kInt}}, Split},
       {"concat", {"values"}, {{"axis", Kind::kInt}, {"interleave", Kind::kBool}}, Concat, true},
       {"gather",
@@ -201,7 +277,8 @@ const std::vector<Signature>& Signatures() {
 }
 
 bool IsGiven(const Parameter& parameter, const Attributes& attributes) {
-  if (parameter.kind == Kind::kInts) return attributes.Get<Ints>(parameter.name) != nullptr;
+  if (parameter.kind == Kind::kInts || parameter.kind == Kind::kBools)
+    return attributes.Get<Ints>(parameter.name) != nullptr;
   return attributes.Has(parameter.name);
 }
 

@@ -11,13 +11,17 @@ inline constexpr int64_t kOpset = 8;
 
 inline constexpr OpName kLinear{kDomain, "linear"};
 inline constexpr OpName kReshape{kDomain, "reshape"};
+inline constexpr OpName kReadState{kDomain, "read_state"};
+inline constexpr OpName kWriteState{kDomain, "write_state"};
+inline constexpr OpName kSlice{kDomain, "slice_by_index"};
+inline constexpr OpName kSliceUpdate{kDomain, "slice_update"};
 // The two operators that expand a compressed weight matrix when the model is loaded.
 inline constexpr OpName kLutToDense{kDomain, "constexpr_lut_to_dense"};
 inline constexpr OpName kShiftScale{kDomain, "constexpr_blockwise_shift_scale"};
 
 struct Parameter {
-  // A bool is an integer attribute.
-  enum class Kind : uint8_t { kInt, kInts, kBool, kFloat, kString };
+  // Bools are integer attributes.
+  enum class Kind : uint8_t { kInt, kInts, kBool, kBools, kFloat, kString };
 
   std::string_view name;
   Kind kind;

@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "targets/coreml/mil/description.h"
 #include "targets/coreml/mil/format.h"
 #include "targets/coreml/mil/ops.h"
 #include "targets/coreml/mil/program.pb.h"
@@ -17,21 +18,19 @@ wire::ValueType Encode(const Type& type) {
   wire::ValueType::Tensor& tensor = *encoded.mutable_tensor();
   tensor.set_data_type(CodesOf(type.dtype).in_program);
   tensor.set_rank(type.rank());
-  for (const Dim& dim : *type.shape)
-    tensor.add_dimensions()->mutable_constant()->set_size(dim.size());
+  for (const Dim& dim : *type.shape) {
+    if (dim.is_static()) {
+      tensor.add_dimensions()->mutable_constant()->set_size(dim.size());
+    } else {
+      tensor.add_dimensions()->mutable_unknown();
+    }
+  }
   return encoded;
 }
 
 void Declare(const std::string& name, wire::ValueType type, wire::Variable& variable) {
   variable.set_name(name);
   *variable.mutable_type() = std::move(type);
-}
-
-void Describe(const Value& value, wire::Feature& feature) {
-  feature.set_name(value.name());
-  wire::Feature::Array& array = *feature.mutable_type()->mutable_array();
-  array.set_data_type(CodesOf(value.type.dtype).in_interface);
-  for (const int64_t dim : DimsOf(&value)) array.add_shape(dim);
 }
 
 // Gives the literal its type, and gives where its elements go.
@@ -58,6 +57,12 @@ wire::Literal LiteralOf(const Parameter& parameter, const Attributes& attributes
     case Parameter::Kind::kBool:
       MakeImmediate(literal, DType::kBool).mutable_bools()->add_values(number != 0);
       break;
+    case Parameter::Kind::kBools: {
+      const Ints& values = *attributes.Get<Ints>(parameter.name);
+      auto& bools = *MakeImmediate(literal, DType::kBool, {std::ssize(values)}).mutable_bools();
+      for (const int64_t value : values) bools.add_values(value != 0);
+      break;
+    }
     case Parameter::Kind::kFloat:
       MakeImmediate(literal, DType::kFloat32)
           .mutable_floats()
@@ -87,10 +92,56 @@ wire::Operation::Binding& Bind(wire::Operation& operation, std::string_view key)
   return *input.mutable_value()->add_bindings();
 }
 
+wire::Block& AddBlock(wire::Function& function) {
+  function.set_opset(kOpsetName);
+  wire::Function::Entry& specialization = *function.add_blocks();
+  specialization.set_key(kOpsetName);
+  return *specialization.mutable_value();
+}
+
 // Constants stand right before their first use.
-class BlockWriter {
+class FunctionWriter {
  public:
-  BlockWriter(wire::Block& block, SerializedProgram& program) : block_(block), program_(program) {}
+  FunctionWriter(const Function& function, wire::Function& encoded, SerializedProgram& program)
+      : function_(function),
+        encoded_(encoded),
+        block_(AddBlock(encoded)),
+        program_(program),
+        state_(function.has_state ? function.graph().inputs().back() : nullptr) {
+    for (const Model& shape : std::span(function.shapes).subspan(1)) {
+      for (const Value* input : shape.graph->inputs())
+        other_types_.emplace(input->name(), input->type);
+      for (const Node* node : shape.graph->nodes()) {
+        for (const Value* output : node->outputs())
+          other_types_.emplace(output->name(), output->type);
+      }
+    }
+  }
+
+  Status Write() {
+    const Graph& graph = function_.graph();
+    for (const Value* input : graph.inputs()) {
+      wire::ValueType type;
+      *(input == state_ ? type.mutable_state()->mutable_wrapped() : &type) = DeclaredType(*input);
+      Declare(input->name(), std::move(type), *encoded_.add_inputs());
+    }
+    for (const Value* output : ResultsOf(function_)) block_.add_outputs(output->name());
+    for (const Node* node : graph.nodes())
+      ABSL_RETURN_IF_ERROR(Within(Write(*node), Describe(*node)));
+    return OkStatus();
+  }
+
+ private:
+  // A dimension that differs among the function's shapes is unknown.
+  wire::ValueType DeclaredType(const Value& value) const {
+    Type type = value.type;
+    for (auto [other, end] = other_types_.equal_range(value.name()); other != end; ++other) {
+      for (int axis = 0; axis < type.rank(); ++axis) {
+        if (other->second.dim(axis) != type.dim(axis)) type = type.WithDim(axis, Dim());
+      }
+    }
+    return Encode(type);
+  }
 
   Status Write(const Node& node) {
     ABSL_RETURN_IF_ERROR(InferTypes(node).status());
@@ -109,23 +160,25 @@ class BlockWriter {
         ABSL_ASSIGN_OR_RETURN(wire::Literal literal, Store(operand));
         WriteConstant(operand.name(), std::move(literal));
       }
-      binding.set_name(operand.name());
+      const bool is_state = slot == 0 && (node.Is(kReadState) || node.Is(kWriteState));
+      binding.set_name((is_state ? *state_ : operand).name());
     }
     for (const Parameter& parameter : signature.parameters)
       Bind(operation, parameter.name).set_name(Shared(LiteralOf(parameter, node.attributes)));
-    for (const Value* output : node.outputs())
-      Declare(output->name(), Encode(output->type), *operation.add_outputs());
+    for (const Value* output : node.outputs()) {
+      if (!node.Is(kWriteState))
+        Declare(output->name(), DeclaredType(*output), *operation.add_outputs());
+    }
     SetAttribute(operation, "name", TextLiteral(node.name));
     *block_.add_operations() = std::move(operation);
     return OkStatus();
   }
 
- private:
   StatusOr<wire::Literal> Store(const Value& constant) {
     const Tensor& tensor = *constant.initializer();
     wire::Literal literal;
     if (tensor.element_count() >= kFewestBlobElements && CodesOf(tensor.dtype()).in_blob != 0) {
-      const auto [entry, is_new] = program_.offsets.try_emplace(&constant);
+      const auto [entry, is_new] = program_.offsets.try_emplace(constant.name());
       if (is_new) entry->second = program_.blobs.Append(constant.name(), tensor);
       *literal.mutable_type() = Encode(constant.type);
       literal.mutable_blob()->set_file_name(kBlobFileName);
@@ -163,40 +216,32 @@ class BlockWriter {
     SetAttribute(operation, "val", std::move(literal));
   }
 
+  const Function& function_;
+  wire::Function& encoded_;
   wire::Block& block_;
   SerializedProgram& program_;
+  const Value* state_;
+  // The types in the shapes other than the default, by the values' names.
+  std::multimap<std::string, Type> other_types_;
   std::set<const Value*> written_;
   std::map<std::string, std::string> parameters_;
 };
 
 }  // namespace
 
-StatusOr<SerializedProgram> Serialize(const Graph& graph) {
+StatusOr<SerializedProgram> Serialize(const Program& program) {
   wire::Model model;
   model.set_specification_version(kSpecificationVersion);
   model.mutable_program()->set_version(1);
-  wire::Program::Entry& main = *model.mutable_program()->add_functions();
-  main.set_key(kFunctionName);
-  wire::Function& function = *main.mutable_value();
-  function.set_opset(kOpsetName);
-  wire::Function::Entry& specialization = *function.add_blocks();
-  specialization.set_key(kOpsetName);
-  wire::Block& block = *specialization.mutable_value();
-
-  for (const Value* input : graph.inputs()) {
-    Declare(input->name(), Encode(input->type), *function.add_inputs());
-    Describe(*input, *model.mutable_description()->add_inputs());
+  SerializedProgram result;
+  for (const Function& function : program) {
+    wire::Program::Entry& entry = *model.mutable_program()->add_functions();
+    entry.set_key(function.name);
+    ABSL_RETURN_IF_ERROR(FunctionWriter(function, *entry.mutable_value(), result).Write());
   }
-  for (const Value* output : graph.outputs()) {
-    block.add_outputs(output->name());
-    Describe(*output, *model.mutable_description()->add_outputs());
-  }
-  SerializedProgram program;
-  BlockWriter writer(block, program);
-  for (const Node* node : graph.nodes())
-    ABSL_RETURN_IF_ERROR(Within(writer.Write(*node), npuc::Describe(*node)));
-  program.model = model.SerializeAsString();
-  return program;
+  *model.mutable_description() = DescriptionOf(program);
+  result.model = model.SerializeAsString();
+  return result;
 }
 
 }  // namespace npuc::mil

@@ -2,8 +2,8 @@
 
 #include <map>
 
-#include "ir/graph.h"
 #include "targets/coreml/mil/blob_file.h"
+#include "targets/coreml/mil/program.h"
 
 namespace npuc::mil {
 
@@ -11,11 +11,11 @@ struct SerializedProgram {
   // The bytes of model.mlmodel.
   std::string model;
   BlobFile blobs;
-  // For each constant that is a blob, its record's offset.
-  std::map<const Value*, uint64_t> offsets;
+  // For the name of each constant that is a blob, its record's offset.
+  std::map<std::string, uint64_t> offsets;
 };
 
-// `graph` is of MIL operators. Only the smallest constants are read.
-StatusOr<SerializedProgram> Serialize(const Graph& graph);
+// Only the smallest constants are read.
+StatusOr<SerializedProgram> Serialize(const Program& program);
 
 }  // namespace npuc::mil

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ir/graph.h"
+#include "passes/simple/stepper.h"
 
 namespace npuc::coreml {
 
@@ -14,5 +14,8 @@ struct Embedding {
 
 // The table is in fp16.
 StatusOr<Embedding> FindEmbedding(const Graph& graph);
+
+// The constant matrix of which `rows` are those at the tokens' positions, if they are.
+std::optional<Tensor> TableOfPositions(const Value* rows, const Stepper& stepper);
 
 }  // namespace npuc::coreml

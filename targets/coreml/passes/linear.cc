@@ -2,7 +2,6 @@
 
 #include <numeric>
 
-#include "passes/matrices.h"
 #include "weights/bit_fields.h"
 #include "weights/cast.h"
 #include "weights/matrix_views.h"
@@ -13,21 +12,21 @@ namespace {
 
 constexpr DType kHalf = DType::kFloat16;
 
-// The columns of `matrix` as rows of fp16. A transposition stays outermost, where it can be undone.
-Tensor RowsOf(const ConstantMatrix& matrix, int64_t first, int64_t count) {
-  const Tensor columns = CastFinite(Columns(matrix.floats, first, count), kHalf);
-  return IsTransposed(columns) ? WithStoredFormat(Transposed(columns), matrix.format)
-                               : Transposed(WithStoredFormat(columns, matrix.format));
+// The columns of `floats` as rows of fp16. A transposition stays outermost, where it can be undone.
+Tensor RowsOf(const Tensor& floats, const std::string& format) {
+  const Tensor columns = CastFinite(floats, kHalf);
+  return IsTransposed(columns) ? WithStoredFormat(Transposed(columns), format)
+                               : Transposed(WithStoredFormat(columns, format));
 }
 
 }  // namespace
 
-Value* LinearLowering::ExactBlocks(const Node& matmul, int64_t first, int64_t count) {
-  const auto blocks = As<op::MatMulNBits>(&matmul);
+Value* LinearLowering::ExactBlocks(const Tile& tile) {
+  const auto blocks = As<op::MatMulNBits>(tile.matmul);
   if (!keeps_blocks_ || !blocks) return nullptr;
   const Projection w = blocks->projection();
-  if (w.bits() == 2 || w.k() % w.block_size() != 0 || blocks->group_index() ||
-      (w.zero_points() && w.zero_points()->type.dtype != DType::kUint8)) {
+  if (w.bits() == 2 || tile.top % w.block_size() != 0 || tile.k % w.block_size() != 0 ||
+      blocks->group_index() || (w.zero_points() && w.zero_points()->type.dtype != DType::kUint8)) {
     context_.Warn(
         "blocks that are partial, reordered, of 2 bits or with float zero points become fp16");
     return nullptr;
@@ -36,45 +35,65 @@ Value* LinearLowering::ExactBlocks(const Node& matmul, int64_t first, int64_t co
   const DType dtype = w.bits() == 4 ? DType::kUint4 : DType::kUint8;
   const auto rows = [&](const Value* operand) {
     const Tensor all = *operand->constant();
-    return Rows(all.Reshaped({w.n(), all.element_count() / w.n()}), first, count);
+    return Rows(all.Reshaped({w.n(), all.element_count() / w.n()}), tile.left, tile.n);
   };
-  Tensor zeros = Tensor::Filled(dtype, {count, w.blocks()}, w.default_zero_points());
+  const int64_t first = tile.top / w.block_size();
+  const int64_t count = tile.k / w.block_size();
+  Tensor zeros = Tensor::Filled(dtype, {tile.n, count}, w.default_zero_points());
   if (w.zero_points()) {
     // MatMulNBits pads each row to a whole byte, and MIL does not.
     const Tensor padded =
-        rows(w.zero_points()).Viewed(dtype, {count, w.zero_point_row_bytes() * 8 / w.bits()});
-    zeros = Packed(Columns(Unpacked(padded), 0, w.blocks()), dtype);
+        rows(w.zero_points()).Viewed(dtype, {tile.n, w.zero_point_row_bytes() * 8 / w.bits()});
+    zeros = Packed(Columns(Unpacked(padded), first, count), dtype);
   }
-  return builder_.Add(mil::kShiftScale.type,
-                      {builder_.Constant("quants", rows(w.weights()).Viewed(dtype, {count, w.k()})),
-                       builder_.Constant("scales", CastFinite(rows(w.scales()), kHalf)),
-                       builder_.Constant("zero_points", zeros)});
+  const Tensor quants = Columns(rows(w.weights()), tile.top * w.bits() / 8, tile.k * w.bits() / 8);
+  return builder_.Add(
+      mil::kShiftScale.type,
+      {builder_.Constant("quants", quants.Viewed(dtype, {tile.n, tile.k})),
+       builder_.Constant("scales", CastFinite(Columns(rows(w.scales()), first, count), kHalf)),
+       builder_.Constant("zero_points", zeros)});
 }
 
-StatusOr<std::vector<Value*>> LinearLowering::Lower(const Node& matmul, Value* x,
+Value* LinearLowering::WeightsOf(const Tile& tile, const ConstantMatrix& matrix) {
+  Value*& weights = weights_[tile];
+  if (!weights) weights = ExactBlocks(tile);
+  if (weights) return weights;
+  const Tensor floats = Columns(RowRange(matrix.floats, tile.top, tile.k), tile.left, tile.n);
+  return weights = builder_.Constant("weight", RowsOf(floats, matrix.format));
+}
+
+StatusOr<std::vector<Value*>> LinearLowering::Lower(const Node& matmul, std::span<Value* const> x,
                                                     const Ints& widths, const Value* bias) {
   const std::optional<ConstantMatrix> matrix = MatrixOf(matmul);
   if (!matrix) return BadInput("it does not multiply by a constant matrix");
   if (matrix->bias) bias = matrix->bias;
-  if (std::reduce(widths.begin(), widths.end()) != matrix->floats.dims()[1])
-    return BadInput("the width of its result is not that of its matrix");
+  Ints heights;
+  for (const Value* piece : x) heights.push_back(piece->type.dim(-1).size());
+  const auto total = [](const Ints& sizes) { return std::reduce(sizes.begin(), sizes.end()); };
+  if (matrix->floats.dims() != Ints{total(heights), total(widths)})
+    return BadInput("the widths of its operand and its result are not those of its matrix");
   if (matrix->is_quantized && !keeps_blocks_) {
     context_.Warn(StrCat("the weights are ", matrix->format,
                          " already, and palettes round them "
                          "again; --palettize none does not"));
   }
   std::vector<Value*> parts;
-  int64_t first = 0;
+  int64_t left = 0;
   for (const int64_t width : widths) {
-    Value* weights = ExactBlocks(matmul, first, width);
-    if (!weights) weights = builder_.Constant("weight", RowsOf(*matrix, first, width));
-    const Tensor offsets = bias ? CastFinite(bias->constant()->Slice(first, width), kHalf)
-                                : Tensor::Filled(kHalf, {width}, 0);
-    parts.push_back(
-        builder_.Add(mil::kLinear.type, {x, weights, builder_.Constant("bias", offsets)}));
-    // Validation finds the source's matmul by this.
-    parts.back()->source = {matmul.output()->name()};
-    first += width;
+    Value* sum = nullptr;
+    int64_t top = 0;
+    for (size_t i = 0; i < x.size(); top += heights[i++]) {
+      Value* weights = WeightsOf({&matmul, top, heights[i], left, width}, *matrix);
+      const Tensor offsets = bias && !sum ? CastFinite(bias->constant()->Slice(left, width), kHalf)
+                                          : Tensor::Filled(kHalf, {width}, 0);
+      Value* product =
+          builder_.Add(mil::kLinear.type, {x[i], weights, builder_.Constant("bias", offsets)});
+      // Validation finds the source's matmul by this.
+      product->source = {matmul.output()->name()};
+      sum = sum ? builder_.Add("add", {sum, product}) : product;
+    }
+    parts.push_back(sum);
+    left += width;
   }
   return parts;
 }

@@ -9,8 +9,9 @@ Status Program(std::string_view input, const fs::path& folder) {
   const auto [program, blobs] = Parts(input);
   ABSL_RETURN_IF_ERROR(Put(folder / "weight.bin", blobs, kMiB));
   ABSL_ASSIGN_OR_RETURN(const auto file, File::Open(folder / "weight.bin"));
-  ABSL_ASSIGN_OR_RETURN(const Model model, mil::Parse(program, file));
-  coreml::ToOnnx(model);
+  ABSL_ASSIGN_OR_RETURN(const mil::Program functions, mil::Parse(program, file));
+  for (const mil::Function& function : functions)
+    ABSL_RETURN_IF_ERROR(coreml::ToOnnx(function.shapes[0]).status());
   return OkStatus();
 }
 

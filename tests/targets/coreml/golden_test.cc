@@ -1,6 +1,7 @@
 // The passes of the Core ML target. A case's options:
 //
 //   cache_length=4        as --max-seq-len; 4 by default
+//   prefill_length=2      as --stateful --prefill-length; by default the form with no state
 //   palettize=8           the bits of an index; by default 0, which keeps quantized blocks
 //   palette_group=16      as --palette-group
 #include "tests/testing/golden.h"
@@ -13,10 +14,10 @@ namespace {
 
 std::vector<Pass> PassesFor(const GoldenSettings& settings, std::optional<Tensor>* embeddings) {
   const auto bits = static_cast<int>(IntegerOf(settings.Option("palettize", "0")));
-  return {
-      coreml::LowerToMil({IntegerOf(settings.Option("cache_length", "4")), bits == 0, embeddings}),
-      coreml::ShareConstants(),
-      coreml::PalettizeMatrices(bits, IntegerOf(settings.Option("palette_group", "0")))};
+  return {coreml::LowerToMil({IntegerOf(settings.Option("cache_length", "4")), bits == 0,
+                              embeddings, IntegerOf(settings.Option("prefill_length", "0"))}),
+          coreml::ShareConstants(),
+          coreml::PalettizeMatrices(bits, IntegerOf(settings.Option("palette_group", "0")))};
 }
 
 StatusOr<PassOutcome> Run(const std::string& pass, const GoldenSettings& settings, Model& model) {
@@ -34,7 +35,8 @@ StatusOr<PassOutcome> Run(const std::string& pass, const GoldenSettings& setting
 }
 
 TEST_CASE("Core ML's passes give their golden graphs", "[golden]") {
-  CheckGoldens("targets/coreml/golden", Run, {"cache_length", "palettize", "palette_group"});
+  CheckGoldens("targets/coreml/golden", Run,
+               {"cache_length", "prefill_length", "palettize", "palette_group"});
 }
 
 TEST_CASE("every Core ML pass has a golden case in which it does something", "[golden]") {
