@@ -29,6 +29,7 @@ dependencies:
   - mimalloc=3.4
   - pugixml=1.15
   - openblas=0.3.34
+  - libcurl=8.23
+  - openssl=3.6
   # Tests
   - catch2=3.16
-  - openssl=3.6

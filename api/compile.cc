@@ -67,6 +67,12 @@ StatusOr<Build> Plan(const Target& target, const CompileOptions& options,
   WarnOfForeignOptions(options.build.values, target, source.warnings);
   build.report.target = build.manifest.target = target.info().name;
   build.manifest.options.of_target.update(ManifestEntriesOf(options.build.values, target));
+  for (const auto& [key, from] :
+       {std::pair{kSourceKey, source.provenance}, {kAdapterKey, source.adapter_provenance}}) {
+    if (from)
+      build.manifest.sections[key] = {
+          {"repository", from->repository}, {"commit", from->commit}, {"path", from->path}};
+  }
   ABSL_RETURN_IF_ERROR(CheckFileNames(build));
   std::vector<std::string>& warnings = build.report.warnings;
   warnings.insert(warnings.begin(), source.warnings.begin(), source.warnings.end());
@@ -166,6 +172,7 @@ StatusOr<CompileResult> Compile(const CompileOptions& options) {
   const std::string folder = options.output.empty() ? "DIR" : ShellWord(PathText(options.output));
   for (const std::string& line : build.advice)
     result.advice.push_back(absl::StrReplaceAll(line, {{kBundleFolder, folder}}));
+  result.has_tokenizer = build.manifest.Lists(kTokenizerFile);
   result.report = std::move(build.report);
   result.verdict = std::move(build.verdict);
   return result;

@@ -33,6 +33,7 @@ struct CompileResult {
   std::vector<double> pass_seconds;
   // The size of the bundle. A dry run leaves out any archive.
   uint64_t bytes = 0;
+  bool has_tokenizer = false;
   // Lines for the user that the report has no place for.
   std::vector<std::string> advice;
   // A failed check. The report explains it, and nothing was written.

@@ -15,15 +15,6 @@ namespace {
 
 constexpr int64_t kWindow = 512;
 
-StatusOr<std::unique_ptr<Artifact>> OpenToRun(const fs::path& bundle, const Manifest& manifest) {
-  ABSL_ASSIGN_OR_RETURN(const Target* target, FindTarget(manifest.target));
-  ABSL_ASSIGN_OR_RETURN(std::unique_ptr<Artifact> artifact, target->Open(bundle, manifest));
-  Validation validation;
-  ABSL_ASSIGN_OR_RETURN(const bool can_run, artifact->CheckStructure({}, validation));
-  if (can_run) return artifact;
-  return BadInput("the bundle is not well formed: ", ToString(*validation.first_failure()));
-}
-
 int64_t WindowFor(const Source& source, const Manifest::Options& bundle) {
   int64_t window = kWindow;
   for (const int64_t limit :

@@ -23,7 +23,7 @@ Status CheckOutput(const CompileOptions& options) {
   inputs.push_back(options.input);
   if (!options.adapter.empty()) inputs.push_back(options.adapter);
   for (const fs::path& input : inputs) {
-    if (!IsInside(input, output)) continue;
+    if (hub::IsName(input) || !IsInside(input, output)) continue;
     return BadInput("the output folder ", PathText(output), " holds the input ", PathText(input),
                     "; choose another");
   }

@@ -65,6 +65,11 @@ Status RunChecks(const ValidateOptions& options, const Source* source, Opened& o
     return OkStatus();
   }
   if (source) {
+    const Json* commit = FindMember(opened.manifest.sections, {kSourceKey, "commit"});
+    if (commit && source->provenance && *commit != source->provenance->commit) {
+      validation.notes.push_back(StrCat("the bundle was made from the commit ", commit->dump(),
+                                        ", and the source is at ", source->provenance->commit));
+    }
     ABSL_RETURN_IF_ERROR(opened.artifact->Compare(*source, options.compare, validation));
     if (validation.ruin) validation.notes.push_back(Advice(*validation.ruin, opened.manifest));
     if (info.registers_its_passes) ExcuseOwnPasses(options.bundle, validation);

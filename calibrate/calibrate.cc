@@ -27,7 +27,7 @@ constexpr int64_t kCostOfGridSearch = 2500;
 
 Model Runnable(const Model& model, int64_t positions) {
   Model copy = CopyInFp32(model);
-  FitRotaryTables(*copy.graph, {.tokens = std::vector<int64_t>(positions)});
+  FitRotaryTables(*copy.graph, positions);
   return copy;
 }
 

@@ -3,12 +3,20 @@
 #include "cli/arguments.h"
 
 #include <CLI/CLI.hpp>
+#include <absl/strings/str_join.h>
 
 namespace npuc::cli {
 namespace {
 
 // An unset variable in a script must not turn a check off.
 std::string NotEmpty(const std::string& value) { return value.empty() ? "it is empty" : ""; }
+
+// The help opens with the command's form and its examples.
+CLI::App* AddCommand(CLI::App& app, const std::string& name, const std::string& summary,
+                     std::string_view operands, std::string_view examples) {
+  return app.add_subcommand(name, summary)
+      ->usage(StrCat("Examples:\n", examples, "\n\nUsage: npuc ", name, " ", operands));
+}
 
 CLI::Option* AddDeclared(CLI::App& command, const Option& option, OptionValues& values) {
   const std::string flag(option.flag);
@@ -89,8 +97,6 @@ void AddQuantizeOptions(CLI::App& command, CompileArguments& arguments) {
 
 // The flags that `npuc compile` shares with the vendors' spellings of it.
 void AddBuildOptions(CLI::App& command, CompileArguments& arguments) {
-  command.add_option("--attributes", arguments.attributes, "Settings, such as prune_logits=false")
-      ->type_name("KEY=VALUE");
   command
       .add_option("--max-seq-len", arguments.max_seq_len,
                   "The longest sequence to run; by default the model's, at most 4096")
@@ -103,20 +109,34 @@ void AddBuildOptions(CLI::App& command, CompileArguments& arguments) {
   command.add_flag("--sync", arguments.sync, "Wait until the bundle is on the disk");
   command.add_flag("--dry-run", arguments.dry_run, "Plan and report, but write nothing");
   command.add_flag("--json", arguments.json, "Print the report as JSON");
-  command.add_flag("--time-passes", arguments.time_passes, "Show how long each pass took");
-  command.add_flag("--verify-each", arguments.verify_each, "Verify the graph after each pass");
-  command.add_option("--dump-ir", arguments.dump_folder, "Print the graph there after each pass")
-      ->type_name("DIR");
   AddQuantizeOptions(command, arguments);
+}
 
+CLI::Option* AddAttributes(CLI::App& command, CompileArguments& arguments) {
+  return command
+      .add_option("--attributes", arguments.attributes, "Settings, such as prune_logits=false")
+      ->type_name("KEY=VALUE");
+}
+
+void AddPassOptions(CLI::App& command, CompileArguments& arguments) {
+  const std::string group = "LOOKING INTO THE PASSES";
+  command.add_flag("--time-passes", arguments.time_passes, "Show how long each pass took")
+      ->group(group);
+  command.add_flag("--verify-each", arguments.verify_each, "Verify the graph after each pass")
+      ->group(group);
+  command.add_option("--dump-ir", arguments.dump_folder, "Print the graph there after each pass")
+      ->type_name("DIR")
+      ->group(group);
   command.add_option("--skip-pass", arguments.skipped_passes, "Leave out a pass; repeatable")
       ->type_name("PASS")
       ->allow_extra_args(false)
-      ->delimiter(',');
+      ->delimiter(',')
+      ->group(group);
   command
       .add_option("--stop-after", arguments.stop_after,
                   "Run no pass after this one, to inspect the graph")
-      ->type_name("PASS");
+      ->type_name("PASS")
+      ->group(group);
 }
 
 // A feature that npuc lacks is refused, never ignored.
@@ -138,10 +158,10 @@ CLI::Option* Accept(CLI::App& command, const VendorSpellings::Ignored& ignored) 
 }
 
 // The options that stand before the name of a vendor's command. `npuc compile` honours them too.
-void AddGlobalOptions(CLI::App& app, const VendorSpellings::Command& spelling,
-                      CompileArguments& arguments) {
-  CLI::App& group = *app.add_option_group(std::string(spelling.tool),
-                                          "As the vendor's tool takes them, before the command");
+// Gives their names, since npuc's own help leaves them out.
+std::vector<std::string> AddGlobalOptions(CLI::App& app, const VendorSpellings::Command& spelling,
+                                          CompileArguments& arguments) {
+  CLI::App& group = *app.add_option_group("");
   const auto levels =
       CLI::IsMember({"debug", "info", "warning", "error", "critical"}, CLI::ignore_case);
   group.add_option("--external-data-extension", arguments.data_extension, "Of the data file")
@@ -162,13 +182,20 @@ void AddGlobalOptions(CLI::App& app, const VendorSpellings::Command& spelling,
   group.add_flag_callback(
       "-v,--verbose", [&arguments] { arguments.verbose = true; }, "Log each pass and subpass");
   for (const auto& ignored : spelling.ignored_before) Accept(group, ignored);
+  std::vector<std::string> names;
+  for (const CLI::Option* option : group.get_options()) {
+    if (option != group.get_help_ptr()) names.push_back(option->get_name());
+  }
+  return names;
 }
 
 CLI::App* AddVendorCommand(CLI::App& app, const TargetInfo& target,
                            const VendorSpellings::Command& spelling, CompileArguments& arguments) {
-  AddGlobalOptions(app, spelling, arguments);
-  CLI::App* command = app.add_subcommand(std::string(spelling.name), std::string(spelling.help));
-  command->footer(StrCat("Example:\n  ", spelling.example));
+  const std::vector<std::string> globals = AddGlobalOptions(app, spelling, arguments);
+  CLI::App* command = AddCommand(app, std::string(spelling.name), std::string(spelling.help),
+                                 "MODEL FOLDER STRATEGY [OPTIONS]", StrCat("  ", spelling.example));
+  command->footer(StrCat("Before the command's name, npuc takes these options of ", spelling.tool,
+                         ": ", absl::StrJoin(globals, ", ")));
   command->fallthrough();
   command->add_option("model", arguments.input, "The .onnx file")->required();
   command->add_option("folder", arguments.output, "The bundle's folder")->required();
@@ -177,7 +204,9 @@ CLI::App* AddVendorCommand(CLI::App& app, const TargetInfo& target,
   arguments.target = target.name;
   arguments.model_name = spelling.model_name;
   AddBuildOptions(*command, arguments);
+  AddAttributes(*command, arguments);
   AddOptionsOf(target, Option::kCompile, *command, arguments.values);
+  AddPassOptions(*command, arguments);
   for (const auto& ignored : spelling.ignored) Accept(*command, ignored);
   const std::string refusal =
       StrCat("npuc does not have this command of ", spelling.tool, "; use compile");
@@ -206,39 +235,73 @@ void AddVendorFlags(CLI::App& command, const VendorSpellings& vendor, CompileArg
   for (const auto& refused : vendor.refused) Refuse(command, refused);
 }
 
+void AddTarget(CLI::App& command, std::string& target, const char* help) {
+  std::vector<std::string> names;
+  for (const TargetInfo* info : AllTargetInfos()) names.emplace_back(info->name);
+  command.add_option("--target", target, help)
+      ->check(CLI::IsMember(names))
+      ->default_str(names.front());
+}
+
 CLI::App* AddCompile(CLI::App& app, CompileArguments& arguments) {
-  CLI::App* command = app.add_subcommand("compile", "Compile a model to a bundle");
-  command->footer("Example:\n  npuc compile llama-int4/ -o llama-npu/");
-  command->add_option("source", arguments.input,
-                      "An .onnx or .gguf file, or the folder of an export or a checkpoint");
+  CLI::App* command =
+      AddCommand(app, "compile", "Compile a model to a bundle", "INPUT -o DIR [OPTIONS]",
+                 "  npuc compile hf://HuggingFaceTB/SmolLM2-135M-Instruct -o smol --target qnn\n"
+                 "  npuc compile llama.gguf -o llama-intel --target openvino\n"
+                 "  npuc compile llama/ -o llama-apple --target coreml --stateful\n"
+                 "  npuc compile llama/ -o llama-amd --kernels v2 --strategy npu --calibrate");
+  command->add_option(
+      "source", arguments.input,
+      "A checkpoint, a GGUF file, an ONNX export, or hf://OWNER/NAME[@REVISION][/FILE]");
   command->add_option("-o,--output", arguments.output, "The bundle's folder")->type_name("DIR");
   command->add_option("--adapter", arguments.adapter, "Merge this LoRA adapter into the checkpoint")
       ->type_name("DIR")
       ->check(NotEmpty);
   const std::vector<const TargetInfo*> targets = AllTargetInfos();
-  std::vector<std::string> names;
-  names.reserve(targets.size());
-  for (const TargetInfo* target : targets) names.emplace_back(target->name);
-  command
-      ->add_option("--target", arguments.target,
-                   "What to compile for; onnx writes the decoder graph for stock ONNX Runtime")
-      ->check(CLI::IsMember(names))
-      ->default_str(names.front());
+  AddTarget(*command, arguments.target, "The device; its own options are listed under its name");
+  command->add_flag("-v,--verbose", arguments.verbose,
+                    "Show every pass, every node on the CPU and every warning");
+  AddBuildOptions(*command, arguments);
   command->add_option("--strategy", arguments.strategy, std::string(targets.front()->strategy_help))
       ->check(NotEmpty)
-      ->default_str(std::string(targets.front()->default_strategy));
-  command->add_flag("-v,--verbose", arguments.verbose, "Log each pass and subpass");
-  AddBuildOptions(*command, arguments);
+      ->default_str(std::string(targets.front()->default_strategy))
+      ->group(std::string(targets.front()->heading));
+  AddAttributes(*command, arguments)->group(std::string(targets.front()->heading));
   AddTargetOptions(Option::kCompile, *command, arguments.values);
+  AddPassOptions(*command, arguments);
   for (const TargetInfo* target : targets) {
     if (target->vendor) AddVendorFlags(*command, *target->vendor, arguments);
   }
   return command;
 }
 
+CLI::App* AddRun(CLI::App& app, RunArguments& arguments) {
+  CLI::App* command =
+      AddCommand(app, "run", "Have a bundle answer, on the CPU", "DIR [PROMPT] [OPTIONS]",
+                 "  npuc run smol \"What is the capital of France?\"\n"
+                 "  npuc run smol --system \"Answer in one sentence.\"");
+  command->add_option("bundle", arguments.bundle, "The bundle's folder")->required();
+  command->add_option("prompt", arguments.prompt,
+                      "A question; without one, each line of the input is one");
+  command->add_option("--system", arguments.system_message, "The system message")
+      ->type_name("TEXT");
+  command->add_option("--max-tokens", arguments.max_tokens, "The longest answer")
+      ->check(CLI::Range(1, 1 << 30))
+      ->capture_default_str();
+  command->add_flag("--greedy", arguments.greedy,
+                    "Take the likeliest token, even if the model's settings sample");
+  command->add_option("--seed", arguments.seed, "For sampling")->capture_default_str();
+  command->add_option("--threads", arguments.threads, "By default one for each core")
+      ->check(CLI::Range(1, 1024));
+  command->add_flag("--json", arguments.json, "Print each answer as JSON, with its tokens");
+  return command;
+}
+
 CLI::App* AddValidate(CLI::App& app, ValidateArguments& arguments) {
-  CLI::App* command = app.add_subcommand("validate", "Check a bundle, with no NPU");
-  command->footer("Example:\n  npuc validate llama-npu/ --against llama-int4/");
+  CLI::App* command = AddCommand(
+      app, "validate", "Check a bundle, with no NPU", "DIR [--against INPUT] [OPTIONS]",
+      "  npuc validate smol --against hf://HuggingFaceTB/SmolLM2-135M-Instruct\n"
+      "  npuc validate llama-npu --against llama/ --expect expected.json --junit result.xml");
   command->add_option("bundle", arguments.bundle, "The bundle's folder")->required();
   CLI::Option* against = command
                              ->add_option("--against", arguments.against,
@@ -299,8 +362,9 @@ CLI::App* AddValidate(CLI::App& app, ValidateArguments& arguments) {
 }
 
 CLI::App* AddEval(CLI::App& app, EvalArguments& arguments) {
-  CLI::App* command = app.add_subcommand("eval", "Measure what a bundle loses on a text");
-  command->footer("Example:\n  npuc eval llama-npu/ --against llama/ --text letters.txt");
+  CLI::App* command = AddCommand(app, "eval", "Measure what a bundle loses on a text",
+                                 "DIR --against INPUT --text FILE [OPTIONS]",
+                                 "  npuc eval llama-npu --against llama/ --text letters.txt");
   command->add_option("bundle", arguments.bundle, "The bundle's folder")->required();
   const auto add_path = [&](const char* flag, std::string& path, const char* type,
                             const char* help) {
@@ -326,14 +390,16 @@ CLI::App* AddEval(CLI::App& app, EvalArguments& arguments) {
 }
 
 CLI::App* AddInspect(CLI::App& app, InspectArguments& arguments) {
-  CLI::App* command =
-      app.add_subcommand("inspect", "Show what a model holds, and what the passes make of it");
-  command->footer("Example:\n  npuc inspect llama-npu/ --html llama.html");
+  CLI::App* command = AddCommand(
+      app, "inspect", "Show what a model holds, and what the passes make of it", "PATH [OPTIONS]",
+      "  npuc inspect llama-npu --html llama.html\n"
+      "  npuc inspect hf://HuggingFaceTB/SmolLM2-135M-Instruct --target qnn");
   command->add_option("path", arguments.path, "A bundle, or anything that compile takes")
       ->required();
   command->add_option("--html", arguments.html, "Also write one page that works offline")
       ->type_name("FILE")
       ->check(NotEmpty);
+  AddTarget(*command, arguments.target, "For a model that is not yet compiled");
   command->add_option("--strategy", arguments.strategy, "For a model that is not yet compiled")
       ->check(NotEmpty)
       ->default_str(std::string(AllTargetInfos().front()->default_strategy));
@@ -347,8 +413,8 @@ CLI::App* AddInspect(CLI::App& app, InspectArguments& arguments) {
 }
 
 CLI::App* AddDiff(CLI::App& app, DiffArguments& arguments) {
-  CLI::App* command = app.add_subcommand("diff", "Compare two builds; exit 1 if they differ");
-  command->footer("Example:\n  npuc diff yesterday-npu/ llama-npu/");
+  CLI::App* command = AddCommand(app, "diff", "Compare two builds; exit 1 if they differ",
+                                 "A B [OPTIONS]", "  npuc diff yesterday-npu llama-npu");
   command->add_option("a", arguments.first, "A bundle, or a report.json")->required();
   command->add_option("b", arguments.second, "Another")->required();
   command->add_flag("--json", arguments.json, "Print every difference, as JSON");
@@ -359,6 +425,11 @@ CLI::App* AddDiff(CLI::App& app, DiffArguments& arguments) {
 
 Command ParseArguments(int argc, char** argv, const std::string& version) {
   CLI::App app("npuc compiles a language model for an NPU, and says what it did.", "npuc");
+  app.usage(
+      "Examples:\n"
+      "  npuc compile hf://HuggingFaceTB/SmolLM2-135M-Instruct -o smol --target qnn\n"
+      "  npuc run smol \"What is the capital of France?\"\n\n"
+      "Usage: npuc COMMAND [OPTIONS]; each command has a --help of its own");
   app.set_version_flag("--version", "npuc " + version);
   app.require_subcommand(1);
   app.failure_message([](const CLI::App* root, const CLI::Error& error) {
@@ -369,15 +440,8 @@ Command ParseArguments(int argc, char** argv, const std::string& version) {
   });
   CompileArguments compile;
   AddCompile(app, compile);
-  std::map<const CLI::App*, std::unique_ptr<CompileArguments>> vendor_commands;
-  for (const TargetInfo* target : AllTargetInfos()) {
-    if (!target->vendor) continue;
-    auto arguments = std::make_unique<CompileArguments>();
-    const CLI::App* command = AddVendorCommand(app, *target, target->vendor->command, *arguments);
-    vendor_commands[command] = std::move(arguments);
-  }
-  const CLI::App* listing =
-      app.add_subcommand("passes", "List the passes")->footer("Example:\n  npuc passes");
+  RunArguments run;
+  const CLI::App* running = AddRun(app, run);
   ValidateArguments validate;
   const CLI::App* validating = AddValidate(app, validate);
   EvalArguments eval;
@@ -386,11 +450,20 @@ Command ParseArguments(int argc, char** argv, const std::string& version) {
   const CLI::App* inspecting = AddInspect(app, inspect);
   DiffArguments diff;
   const CLI::App* comparing = AddDiff(app, diff);
+  const CLI::App* listing = AddCommand(app, "passes", "List the passes", "", "  npuc passes");
+  std::map<const CLI::App*, std::unique_ptr<CompileArguments>> vendor_commands;
+  for (const TargetInfo* target : AllTargetInfos()) {
+    if (!target->vendor) continue;
+    auto arguments = std::make_unique<CompileArguments>();
+    const CLI::App* command = AddVendorCommand(app, *target, target->vendor->command, *arguments);
+    vendor_commands[command] = std::move(arguments);
+  }
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
     return Finished{app.exit(error) == 0 ? 0 : 2};
   }
+  if (running->parsed()) return run;
   if (validating->parsed()) return validate;
   if (evaluating->parsed()) return eval;
   if (inspecting->parsed()) return inspect;

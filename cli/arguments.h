@@ -47,6 +47,17 @@ struct CompileArguments {
   std::string dump_folder;
 };
 
+struct RunArguments {
+  std::string bundle;
+  std::optional<std::string> prompt;
+  std::string system_message;
+  int64_t max_tokens = 1024;
+  bool greedy = false;
+  uint64_t seed = 0;
+  int threads = 0;
+  bool json = false;
+};
+
 struct ValidateArguments {
   std::string bundle;
   std::string against;
@@ -87,6 +98,7 @@ struct DiffArguments {
 
 struct InspectArguments {
   std::string path;
+  std::string target;
   std::string strategy;
   OptionValues values;
   std::string html;
@@ -101,8 +113,8 @@ struct Finished {
   int exit_code;
 };
 
-using Command = std::variant<Finished, CompileArguments, ValidateArguments, EvalArguments,
-                             InspectArguments, DiffArguments, PassesArguments>;
+using Command = std::variant<Finished, CompileArguments, RunArguments, ValidateArguments,
+                             EvalArguments, InspectArguments, DiffArguments, PassesArguments>;
 
 Command ParseArguments(int argc, char** argv, const std::string& version);
 

@@ -5,6 +5,7 @@
 #include "cli/commands.h"
 #include "cli/report_text.h"
 #include "cli/terminal.h"
+#include "support/markup.h"
 #include "support/paths.h"
 #include "support/text.h"
 
@@ -70,6 +71,15 @@ StatusOr<CompileResult> CompileWithProgress(CompileOptions options) {
   return Compile(options);
 }
 
+std::string NextCommands(const CompileArguments& arguments, const CompileResult& result) {
+  const std::string bundle =
+      ShellWord(arguments.output.starts_with('-') ? "./" + arguments.output : arguments.output);
+  if (!arguments.stop_after.empty()) return "npuc inspect " + bundle;
+  return StrCat("npuc validate ", bundle, " --against ", ShellWord(arguments.input),
+                arguments.adapter.empty() ? "" : " --adapter " + ShellWord(arguments.adapter),
+                result.has_tokenizer ? " && npuc run " + bundle : "");
+}
+
 }  // namespace
 
 Status Run(const CompileArguments& arguments) {
@@ -85,14 +95,18 @@ Status Run(const CompileArguments& arguments) {
     return result.verdict;
   }
   Page page;
-  ABSL_RETURN_IF_ERROR(AddReport(result.report, result.pass_seconds, page));
-  for (const std::string& line : result.advice) page.Add(line);
+  // A build that failed a check has all its reasons shown.
+  const Detail detail = arguments.verbose || !result.verdict.ok() ? Detail::kAll : Detail::kBrief;
+  ABSL_RETURN_IF_ERROR(AddReport(result.report, result.pass_seconds, detail, page));
   if (result.verdict.ok()) {
     page.Add(arguments.dry_run
                  ? StrCat("dry run: the bundle would take ", FormatBytes(result.bytes))
                  : absl::StrFormat("wrote %s to %s in %.2f s", FormatBytes(result.bytes),
                                    arguments.output, elapsed.count()));
   }
+  for (const std::string& line : result.advice) page.Add(line);
+  if (result.verdict.ok() && !arguments.dry_run)
+    page.Add("next: " + NextCommands(arguments, result), Page::Style::kHeading);
   ABSL_RETURN_IF_ERROR(PrintResult(page));
   return result.verdict;
 }

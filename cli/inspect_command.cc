@@ -87,7 +87,8 @@ Status Print(const Inspection& inspection) {
     page.Add(StrFormat("  %-8s %s", type, FormatTotals(totals)));
   if (inspection.report) {
     AddCensus(*inspection.report, page);
-    ABSL_RETURN_IF_ERROR(AddReport(*inspection.report, inspection.pass_seconds, page));
+    ABSL_RETURN_IF_ERROR(
+        AddReport(*inspection.report, inspection.pass_seconds, Detail::kAll, page));
   }
   if (!inspection.problem.empty()) {
     page.Break();
@@ -100,7 +101,8 @@ Status Print(const Inspection& inspection) {
 }  // namespace
 
 Status Run(const InspectArguments& arguments) {
-  const BuildOptions build{.strategy = {.name = arguments.strategy},
+  const BuildOptions build{.target = arguments.target,
+                           .strategy = {.name = arguments.strategy},
                            .max_seq_len = arguments.max_seq_len,
                            .values = arguments.values};
   const fs::path path = PathFromText(arguments.path);

@@ -2,8 +2,10 @@
 #include "cli/allocator.h"
 #include "cli/commands.h"
 #include "cli/terminal.h"
+#include "frontends/hub/snapshot.h"
 #include "support/supervisor.h"
 #include "support/system.h"
+#include "support/text.h"
 
 namespace npuc::cli {
 namespace {
@@ -49,12 +51,23 @@ struct Dispatch {
   int operator()(const EvalArguments& arguments) const {
     return RunInChild("evaluation", arguments);
   }
+  int operator()(const RunArguments& arguments) const { return RunInChild("the run", arguments); }
   int operator()(const auto& arguments) const { return RunHere(arguments); }
 };
+
+// Each file has a bar of its own, which goes when the file is whole.
+void ShowDownload(std::string_view file, uint64_t done, uint64_t total) {
+  static std::optional<ProgressBar> bar;
+  if (!bar) bar.emplace("", ProgressBar::Unit::kBytes);
+  bar->SetLabel(StrCat("downloading ", Printable(file)));
+  bar->Update(done, total);
+  if (done == total) bar.reset();
+}
 
 int Main(int argc, char** argv) {
   KeepAllocatorLean();
   IgnoreWriteSignals();
+  hub::ObserveDownloads({ShowDownload, Log});
   return std::visit(Dispatch(), ParseArguments(argc, argv, NPUC_VERSION));
 }
 

@@ -42,12 +42,19 @@ void AddPass(const PassResult& pass, std::optional<double> seconds, Page& page) 
   if (unshown > 0) page.Add(StrCat("  ", unshown, " more missed; --json lists them"));
 }
 
-void AddPasses(const Report& report, std::span<const double> seconds, Page& page) {
+void AddPasses(const Report& report, std::span<const double> seconds, Detail detail, Page& page) {
+  const auto is_shown = [&](const PassResult& pass) {
+    return detail == Detail::kAll || !seconds.empty() || pass.replaced > 0 || !pass.missed.empty();
+  };
+  if (std::ranges::none_of(report.passes, is_shown)) return;
   page.AddHeading(
       StrFormat("%-38s %8s%s", "pass", "replaced", seconds.empty() ? "" : "        ms"));
-  for (size_t i = 0; i < report.passes.size(); ++i)
-    AddPass(report.passes[i], i < seconds.size() ? std::optional(seconds[i]) : std::nullopt, page);
-  page.Add(StrFormat("%-38s %8d", "total", report.total_replaced()));
+  for (size_t i = 0; i < report.passes.size(); ++i) {
+    if (is_shown(report.passes[i]))
+      AddPass(report.passes[i], i < seconds.size() ? std::optional(seconds[i]) : std::nullopt,
+              page);
+  }
+  if (detail == Detail::kAll) page.Add(StrFormat("%-38s %8d", "total", report.total_replaced()));
 }
 
 void AddCpuNodes(const Report& report, Page& page) {
@@ -100,7 +107,7 @@ void AddQuantization(const Report& report, Page& page) {
     line += StrFormat("; relative error %.3f in the median, %.3f at worst (%s)",
                       errors[errors.size() / 2].first, errors.back().first, errors.back().second);
   }
-  page.AddHeading(line);
+  page.Add(line);
 }
 
 int NodeCount(const Census& census) {
@@ -120,19 +127,26 @@ void AddCensus(const Report& report, Page& page) {
     page.Add(StrFormat("%-38s %8d %8d", type, count.first, count.second));
 }
 
-Status AddReport(const Report& report, std::span<const double> pass_seconds, Page& page) {
+Status AddReport(const Report& report, std::span<const double> pass_seconds, Detail detail,
+                 Page& page) {
   ABSL_ASSIGN_OR_RETURN(const Target* target, FindTarget(report.target));
   const auto [table, headline] = target->Summarize(report);
-  AddPasses(report, pass_seconds, page);
-  AddCpuNodes(report, page);
-  for (size_t i = 0; i < table.size(); ++i) i == 0 ? page.AddHeading(table[i]) : page.Add(table[i]);
+  AddPasses(report, pass_seconds, detail, page);
+  if (detail == Detail::kAll) {
+    AddCpuNodes(report, page);
+    for (size_t i = 0; i < table.size(); ++i)
+      i == 0 ? page.AddHeading(table[i]) : page.Add(table[i]);
+  }
+  page.Break();
+  if (detail == Detail::kAll)
+    page.Add(StrCat(Plural(NodeCount(report.before), "node"), " became ", NodeCount(report.after)));
   AddQuantization(report, page);
-  if (!report.warnings.empty()) page.Break();
-  for (const std::string& warning : report.warnings)
-    page.Add("warning: " + warning, Page::Style::kWarning);
-  page.AddHeading(
-      StrCat(Plural(NodeCount(report.before), "node"), " became ", NodeCount(report.after)));
+  if (detail == Detail::kBrief && !table.empty()) page.Add(table.back());
   for (const std::string& line : headline) page.Add(line);
+  for (const std::string& warning : report.warnings) {
+    if (detail == Detail::kAll || !report.remarks.contains(warning))
+      page.Add("warning: " + warning, Page::Style::kWarning);
+  }
   return OkStatus();
 }
 

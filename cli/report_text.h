@@ -5,8 +5,13 @@
 
 namespace npuc::cli {
 
+// kBrief has the passes that replaced or nearly replaced something, the headline, and the warnings
+// that ask for action.
+enum class Detail : uint8_t { kBrief, kAll };
+
 // The report for people. `pass_seconds` may be empty.
-Status AddReport(const Report& report, std::span<const double> pass_seconds, Page& page);
+Status AddReport(const Report& report, std::span<const double> pass_seconds, Detail detail,
+                 Page& page);
 
 // The operators before and after the passes.
 void AddCensus(const Report& report, Page& page);

@@ -68,6 +68,15 @@ Status PrintJson(std::string_view json) {
   return WriteOut(absl::StrReplaceAll(json, escapes));
 }
 
+Status PrintText(std::string_view text) {
+  std::string shown;
+  for (size_t end = 0; !text.empty(); text.remove_prefix(std::min(end + 1, text.size()))) {
+    end = std::min(text.find_first_of("\n\t"), text.size());
+    absl::StrAppend(&shown, Printable(text.substr(0, end)), text.substr(end, 1));
+  }
+  return WriteOut(shown);
+}
+
 void Log(std::string_view line) { absl::FPrintF(stderr, "%s\n", Printable(line)); }
 
 ProgressBar::ProgressBar(std::string label, Unit unit)

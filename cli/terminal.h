@@ -39,6 +39,8 @@ class Page {
 // a terminal, unless NO_COLOR is set.
 Status PrintResult(const Page& page);
 Status PrintJson(std::string_view json);
+// For running text: as above, but line ends and tabs stay.
+Status PrintText(std::string_view text);
 void Log(std::string_view line);
 
 // Shows progress on standard error: on a terminal as a bar, which is cleared at the end, and in a

@@ -1,7 +1,7 @@
 """Answer a prompt from a bundle: with AMD's onnxruntime-genai, or with the stock one on the CPU.
 
-build/bin/npuc compile build/smollm2 -o build/smol --kernels v2 --runtime reference
-./dev python examples/chat.py build/smol "What is the capital of France?"
+npuc compile hf://HuggingFaceTB/SmolLM2-135M-Instruct -o smol --kernels v2 --runtime reference
+python chat.py smol "What is the capital of France?"
 """
 
 import json

@@ -1,7 +1,9 @@
-"""Answer a prompt from a Core ML bundle. It needs macOS 15, coremltools and transformers.
+"""Answer a prompt from a Core ML bundle with no state.
 
-npuc compile build/smollm2 --target coreml --max-seq-len 256 -o build/smollm2-coreml
-python examples/coreml_chat.py build/smollm2-coreml "What is the capital of France?"
+It needs macOS 15, coremltools and transformers.
+
+npuc compile hf://HuggingFaceTB/SmolLM2-135M-Instruct -o smol --target coreml --max-seq-len 256
+python coreml_chat.py smol "What is the capital of France?"
 """
 
 import json

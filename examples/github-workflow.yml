@@ -1,6 +1,7 @@
-# Gates the builds of several models. Copy it to .github/workflows/, and make each expectation once:
+# Builds a model for each NPU, and gates the builds. Copy it to .github/workflows/, and make each
+# expectation once:
 #
-#   npuc validate BUNDLE --against MODEL --expect expected/NAME-STRATEGY.json --update
+#   npuc validate BUNDLE --against MODEL --expect expected/TARGET.json --update
 name: NPU builds
 on: [push, pull_request]
 
@@ -10,28 +11,36 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        strategy: [basic, npu, hybrid]
-        model:
-          - {name: smollm2, repository: HuggingFaceTB/SmolLM2-135M-Instruct}
-          - {name: qwen3, repository: Qwen/Qwen3-0.6B}
+        include:
+          - {target: qnn, flags: ""}
+          - {target: openvino, flags: ""}
+          - {target: coreml, flags: --stateful --max-seq-len 1024}
+          # AMD's runtime loads only shapes that it has bins for, so keep its dyn_bins.zip at hand.
+          - {target: ryzenai, flags: --kernels v2 --strategy basic --txn-library amd/dyn_bins.zip}
     env:
-      BUILD: ${{ matrix.model.name }}-${{ matrix.strategy }}
-      REPOSITORY: ${{ matrix.model.repository }}
-      STRATEGY: ${{ matrix.strategy }}
+      # With a commit behind the name, as in NAME@COMMIT, the build changes only when you change it.
+      MODEL: hf://HuggingFaceTB/SmolLM2-135M-Instruct
+      TARGET: ${{ matrix.target }}
+      FLAGS: ${{ matrix.flags }}
+      # Only for a gated or private model.
+      HF_TOKEN: ${{ secrets.HF_TOKEN }}
     steps:
       - uses: actions/checkout@v4
+        with: {lfs: true}
       - uses: actions/setup-python@v5
         with: {python-version: "3.12"}
       # The wheel of ./dev package, from wherever you keep it.
-      - run: pip install wheels/npuc-*.whl huggingface_hub
-      - run: hf download "$REPOSITORY" --local-dir model
-      # For a bundle to deploy, give --txn-library with AMD's dyn_bins.zip in place of --kernels.
-      - run: npuc compile model -o "$BUILD" --kernels v2 --strategy "$STRATEGY"
-      - run: npuc inspect "$BUILD" --html "results/$BUILD.html"
+      - run: pip install wheels/npuc-*.whl
+      - run: npuc compile "$MODEL" -o bundle --target "$TARGET" $FLAGS
+      - run: npuc inspect bundle --html results/inspect.html
       - run: >-
-          npuc validate "$BUILD" --against model --expect "expected/$BUILD.json"
-          --record "results/$BUILD.recording.json"
-          --junit "results/$BUILD.xml" --markdown "$GITHUB_STEP_SUMMARY"
+          npuc validate bundle --against "$MODEL" --expect "expected/$TARGET.json"
+          --record results/recording.json --junit results/junit.xml --markdown "$GITHUB_STEP_SUMMARY"
+      - run: npuc run bundle "What is the capital of France?" --greedy --max-tokens 32 | grep Paris
       - uses: actions/upload-artifact@v4
         if: always()
-        with: {name: "${{ env.BUILD }}", path: results}
+        with:
+          name: ${{ matrix.target }}
+          path: |
+            bundle
+            results

@@ -177,16 +177,26 @@ StatusOr<Steps> StepsOf(const Graph& graph, const Prompt& prompt) {
   return steps;
 }
 
-void FitRotaryTables(Graph& graph, const Prompt& prompt) {
+StatusOr<Arrays> FeedsOf(const Graph& graph, int64_t past, std::span<const int64_t> tokens) {
+  const std::map<std::string, CacheLink> caches = FindCaches(graph);
+  Arrays feeds;
+  for (const Value* input : graph.inputs()) {
+    if (input->initializer() || caches.contains(input->name())) continue;
+    ABSL_ASSIGN_OR_RETURN(feeds[input->name()], Feed(*input, {tokens, past, 0}));
+  }
+  return feeds;
+}
+
+void FitRotaryTables(Graph& graph, int64_t tokens) {
   // Some models count their positions from an offset.
   constexpr int64_t kSpareRows = 1024;
-  ShortenRotaryTables(graph, std::ssize(prompt.tokens) + kSpareRows);
+  ShortenRotaryTables(graph, tokens + kSpareRows);
 }
 
 StatusOr<Trace> Run(const Model& model, const Prompt& prompt, const RunOptions& options) {
   ABSL_ASSIGN_OR_RETURN(const Steps steps, StepsOf(*model.graph, prompt));
   const Model fitted = Clone(model);
-  FitRotaryTables(*fitted.graph, prompt);
+  FitRotaryTables(*fitted.graph, std::ssize(prompt.tokens));
   return RunSteps(fitted, steps, options);
 }
 

@@ -30,8 +30,11 @@ std::vector<std::string> UnknownInputs(const Graph& graph);
 // What the graph is fed in each step of the prompt.
 StatusOr<Steps> StepsOf(const Graph& graph, const Prompt& prompt);
 
-// Cuts long rotary tables down to what the prompt can reach, so that no run reads them whole.
-void FitRotaryTables(Graph& graph, const Prompt& prompt);
+// The tokens, mask and positions of one step, behind `past` tokens.
+StatusOr<Arrays> FeedsOf(const Graph& graph, int64_t past, std::span<const int64_t> tokens);
+
+// Cuts long rotary tables down to what so many tokens can reach, so that no run reads them whole.
+void FitRotaryTables(Graph& graph, int64_t tokens);
 
 // Takes the prompt through the model, a segment at a time.
 StatusOr<Trace> Run(const Model& model, const Prompt& prompt, const RunOptions& options);

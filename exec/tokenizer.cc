@@ -30,6 +30,11 @@ struct Tokenizer::Library {
   Result (*apply_chat_template)(const void* tokenizer, const char* chat_template,
                                 const char* messages, const char* tools, bool prompts_answer,
                                 const char** text);
+  Result (*update_options)(void* tokenizer, const char* const* keys, const char* const* values,
+                           size_t count);
+  Result (*create_stream)(const void* tokenizer, void** stream);
+  void (*destroy_stream)(void* stream);
+  Result (*decode)(void* stream, int32_t token, const char** text);
   void (*destroy_string)(const char* text);
   Result (*create_sequences)(void** sequences);
   void (*destroy_sequences)(void* sequences);
@@ -43,7 +48,7 @@ StatusOr<Tokenizer::Library> Tokenizer::Library::Load() {
   SetEnvironmentVariable("ORT_LIB_PATH", OnnxRuntimeLibrary());
   SetEnvironmentVariable("ORT_DISABLE_TELEMETRY", "1");
   // ONNX Runtime prints a complaint for each newer version of its interface that is asked for.
-  const MutedStream muted(Stream::kError);
+  const MutedStream muted(npuc::Stream::kError);
 
   const char* chosen = std::getenv("NPUC_ONNXRUNTIME_GENAI");
   const std::string file = chosen ? chosen : PathText(InstalledPath("lib/libonnxruntime-genai.so"));
@@ -62,6 +67,10 @@ StatusOr<Tokenizer::Library> Tokenizer::Library::Load() {
   bind(library.destroy_tokenizer, "OgaDestroyTokenizer");
   bind(library.encode, "OgaTokenizerEncode");
   bind(library.apply_chat_template, "OgaTokenizerApplyChatTemplate");
+  bind(library.update_options, "OgaUpdateTokenizerOptions");
+  bind(library.create_stream, "OgaCreateTokenizerStream");
+  bind(library.destroy_stream, "OgaDestroyTokenizerStream");
+  bind(library.decode, "OgaTokenizerStreamDecode");
   bind(library.destroy_string, "OgaDestroyString");
   bind(library.create_sequences, "OgaCreateSequences");
   bind(library.destroy_sequences, "OgaDestroySequences");
@@ -124,9 +133,12 @@ StatusOr<Tokenizer> Tokenizer::Open(const FileSet& files) {
   return Tokenizer(*library, Handle(handle, {&*library}), std::move(chat_template));
 }
 
-StatusOr<std::vector<int64_t>> Tokenizer::Encode(const std::string& text) const {
+StatusOr<std::vector<int64_t>> Tokenizer::Encode(const std::string& text, bool is_document) const {
   if (text.find('\0') != std::string::npos) return BadInput("the text has a NUL character");
   if (text.empty()) return std::vector<int64_t>();
+  const char* key = "add_special_tokens";
+  const char* value = is_document ? "true" : "false";
+  ABSL_RETURN_IF_ERROR(library_->Check(library_->update_options(handle_.get(), &key, &value, 1)));
   void* sequences = nullptr;
   ABSL_RETURN_IF_ERROR(library_->Check(library_->create_sequences(&sequences)));
   const absl::Cleanup release = [&] { library_->destroy_sequences(sequences); };
@@ -138,13 +150,26 @@ StatusOr<std::vector<int64_t>> Tokenizer::Encode(const std::string& text) const 
   return tokens;
 }
 
-StatusOr<std::string> Tokenizer::ApplyChatTemplate(const Json& messages) const {
+StatusOr<Tokenizer::Stream> Tokenizer::StartDecoding() const {
+  void* created = nullptr;
+  ABSL_RETURN_IF_ERROR(library_->Check(library_->create_stream(handle_.get(), &created)));
+  return [library = library_, stream = std::shared_ptr<void>(created, library_->destroy_stream)](
+             int64_t token) -> StatusOr<std::string> {
+    const char* text = nullptr;
+    ABSL_RETURN_IF_ERROR(
+        library->Check(library->decode(stream.get(), static_cast<int32_t>(token), &text)));
+    return text;
+  };
+}
+
+StatusOr<std::string> Tokenizer::ApplyChatTemplate(const Json& messages,
+                                                   bool prompts_answer) const {
   if (chat_template_.empty())
     return BadInput(R"(the model has no chat template for messages; give {"text": ...} instead)");
   const char* text = nullptr;
   ABSL_RETURN_IF_ERROR(Within(library_->Check(library_->apply_chat_template(
                                   handle_.get(), chat_template_.c_str(), DumpJson(messages).c_str(),
-                                  /*tools=*/nullptr, /*prompts_answer=*/false, &text)),
+                                  /*tools=*/nullptr, prompts_answer, &text)),
                               "the chat template fails"));
   const absl::Cleanup release = [&] { library_->destroy_string(text); };
   return text;

@@ -2,6 +2,8 @@
 // build of the library.
 #pragma once
 
+#include <functional>
+
 #include "frontends/chat/setup.h"
 
 namespace npuc {
@@ -10,18 +12,25 @@ namespace npuc {
 // is a system failure.
 //
 // A process has one environment of ONNX Runtime, and a Tokenizer holds it with settings that suit
-// no Session. So while a Tokenizer lives, open neither a Session nor another Tokenizer.
+// no Session. So while a Tokenizer lives, open neither the first Session nor another Tokenizer.
 class Tokenizer {
  public:
   // `files` are a ChatSetup's.
   static StatusOr<Tokenizer> Open(const FileSet& files);
 
-  // Adds no special token, but recognizes any that the UTF-8 `text` spells out.
-  StatusOr<std::vector<int64_t>> Encode(const std::string& text) const;
+  // Gives the text that a token completes, which is empty within a character and for a special
+  // token.
+  using Stream = std::function<StatusOr<std::string>(int64_t token)>;
 
-  // The text that the chat template makes of a list of {"role", "content"}, with no prompt for a
-  // further answer.
-  StatusOr<std::string> ApplyChatTemplate(const Json& messages) const;
+  // Recognizes the special tokens that the UTF-8 `text` spells out. Only with `is_document` does it
+  // add those that the tokenizer puts around a text.
+  StatusOr<std::vector<int64_t>> Encode(const std::string& text, bool is_document = false) const;
+  // The stream must not outlive the tokenizer.
+  StatusOr<Stream> StartDecoding() const;
+
+  bool has_chat_template() const { return !chat_template_.empty(); }
+  // The text that the chat template makes of a list of {"role", "content"}.
+  StatusOr<std::string> ApplyChatTemplate(const Json& messages, bool prompts_answer = false) const;
 
  private:
   struct Library;

@@ -1,2 +1,10 @@
-npuc_library(frontends npuc_weights PRIVATE protobuf::libprotobuf)
+find_package(OpenSSL REQUIRED COMPONENTS Crypto)
+
+npuc_library(frontends npuc_weights PRIVATE OpenSSL::Crypto protobuf::libprotobuf)
 npuc_messages(frontends frontends/chat/sentencepiece.proto)
+
+# Like the hub's own client, npuc brings the certificates that it trusts.
+find_file(CA_CERTIFICATES NAMES cacert.pem ca-certificates.crt ca-bundle.crt
+  PATH_SUFFIXES ssl PATHS /etc/ssl/certs REQUIRED)
+configure_file(${CA_CERTIFICATES} ${PROJECT_BINARY_DIR}/share/npuc/cacert.pem COPYONLY)
+install(FILES ${PROJECT_BINARY_DIR}/share/npuc/cacert.pem DESTINATION share/npuc)

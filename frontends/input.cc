@@ -7,6 +7,7 @@
 #include "frontends/checkpoint/adapter.h"
 #include "frontends/checkpoint/safetensors.h"
 #include "frontends/gguf/container.h"
+#include "frontends/hub/fetch.h"
 #include "support/paths.h"
 
 namespace npuc {
@@ -34,8 +35,8 @@ bool StartsAsGguf(const fs::path& path) {
   return file.ok() && (*file)->ReadAt(0, WritableBytes(magic)).ok() && magic == "GGUF";
 }
 
-StatusOr<Input> FindInFolder(const fs::path& folder) {
-  ABSL_ASSIGN_OR_RETURN(const std::vector<std::string> names, ListFiles(folder));
+StatusOr<Input> FindInFolder(const fs::path& folder, Input::Lister list) {
+  ABSL_ASSIGN_OR_RETURN(const std::vector<std::string> names, list(folder));
   const auto has = [&](std::string_view name) { return std::ranges::count(names, name) > 0; };
   // A split GGUF file counts once, as its first part.
   const auto ending_in = [&](std::string_view extension) {
@@ -59,11 +60,11 @@ StatusOr<Input> FindInFolder(const fs::path& folder) {
                     kind == Kind::kGguf ? "name the one to use"
                                         : StrCat("shards need their ", kShardIndexFile));
   }
-  if (std::error_code ignored; fs::is_directory(folder / "onnx", ignored)) {
+  if (const auto exports = list(folder / "onnx"); exports.ok() && !exports->empty()) {
     // Beside model.onnx, such a folder has its quantized variants.
-    if (fs::exists(folder / "onnx/model.onnx", ignored))
+    if (std::ranges::count(*exports, "model.onnx") > 0)
       return Input{Kind::kExport, folder / "onnx", "model.onnx"};
-    return FindInFolder(folder / "onnx");
+    return FindInFolder(folder / "onnx", list);
   }
   if (const auto pickle = std::ranges::find_if(names, IsPickle); pickle != names.end())
     return RefusePickle(folder / *pickle);
@@ -88,10 +89,15 @@ StatusOr<std::vector<std::string>> ListFiles(const fs::path& folder) {
 }
 
 StatusOr<Input> Input::Find(const fs::path& path) {
+  if (hub::IsName(path)) return hub::FetchModel(PathText(path));
   std::error_code error;
   const bool is_folder = fs::is_directory(path, error);
   if (error) return PathError(error, "open", path);
-  if (is_folder) return FindInFolder(path);
+  return Choose(path, is_folder, ListFiles);
+}
+
+StatusOr<Input> Input::Choose(const fs::path& path, bool is_folder, Lister list) {
+  if (is_folder) return FindInFolder(path, list);
 
   const fs::path folder = path.has_parent_path() ? path.parent_path() : ".";
   const std::string name = PathText(path.filename());
@@ -99,8 +105,9 @@ StatusOr<Input> Input::Find(const fs::path& path) {
   if (IsPickle(name)) return RefusePickle(path);
   if (name.ends_with(".gguf") || StartsAsGguf(path)) return Input{Kind::kGguf, folder, name};
   if (!name.ends_with(".safetensors")) return Input{Kind::kExport, folder, name};
+  const std::vector<std::string> beside = list(folder).value_or(std::vector<std::string>());
   const bool is_shard =
-      name.find("-of-") != std::string::npos && fs::exists(folder / kShardIndexFile, error);
+      name.find("-of-") != std::string::npos && std::ranges::count(beside, kShardIndexFile) > 0;
   return Input{Kind::kCheckpoint, folder, is_shard ? "" : name};
 }
 

@@ -1,8 +1,11 @@
 #pragma once
 
+#include <absl/functional/function_ref.h>
+
+#include <optional>
 #include <vector>
 
-#include "support/system.h"
+#include "frontends/hub/name.h"
 
 namespace npuc {
 
@@ -10,14 +13,20 @@ namespace npuc {
 struct Input {
   enum class Kind : uint8_t { kExport, kCheckpoint, kGguf };
 
-  // If a folder holds several kinds, an export wins over a checkpoint, and a checkpoint over GGUF.
+  // Gives the sorted names of a folder's files.
+  using Lister = absl::FunctionRef<StatusOr<std::vector<std::string>>(const fs::path&)>;
+
+  // Downloads a model whose path is an hf:// name.
   static StatusOr<Input> Find(const fs::path& path);
+  // If a folder holds several kinds, an export wins over a checkpoint, and a checkpoint over GGUF.
+  static StatusOr<Input> Choose(const fs::path& path, bool is_folder, Lister list);
 
   Kind kind;
   fs::path folder;
   // The model's file in `folder`. Empty for a sharded checkpoint, and for an export given as a
   // folder.
   std::string file;
+  std::optional<hub::Provenance> provenance = {};
 };
 
 // The names of a folder's files, sorted.

@@ -11,6 +11,7 @@
 #include "frontends/decoder/graph.h"
 #include "frontends/gguf/chat.h"
 #include "frontends/gguf/model.h"
+#include "frontends/hub/fetch.h"
 #include "frontends/onnx_export.h"
 #include "ir/infer_types.h"
 #include "support/paths.h"
@@ -148,7 +149,13 @@ void MarkAsSource(Graph& graph) {
 
 StatusOr<Source> OpenSource(const fs::path& path, const fs::path& adapter) {
   ABSL_ASSIGN_OR_RETURN(const Input input, Input::Find(path));
-  ABSL_ASSIGN_OR_RETURN(Source source, Open(input, adapter));
+  Input lora{.kind = Input::Kind::kCheckpoint, .folder = adapter};
+  if (hub::IsName(adapter)) {
+    ABSL_ASSIGN_OR_RETURN(lora, hub::FetchAdapter(PathText(adapter)));
+  }
+  ABSL_ASSIGN_OR_RETURN(Source source, Open(input, lora.folder));
+  source.provenance = input.provenance;
+  source.adapter_provenance = lora.provenance;
   ABSL_RETURN_IF_ERROR(Within(InferTypes(source.model), PathText(source.model_file)));
   WarnOfContradictions(source);
   FitChatToGraph(source);

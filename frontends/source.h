@@ -1,14 +1,17 @@
 #pragma once
 
 #include "frontends/chat/setup.h"
+#include "frontends/hub/name.h"
 #include "ir/graph.h"
-#include "support/system.h"
 
 namespace npuc {
 
 // The model to compile: a typed graph, and the files that go into the bundle with it.
 struct Source {
   fs::path model_file;
+  // Only for files from the hub.
+  std::optional<hub::Provenance> provenance;
+  std::optional<hub::Provenance> adapter_provenance;
   Model model;
   // Whether npuc made the graph, from a checkpoint or a GGUF file.
   bool is_own_graph = false;
@@ -24,9 +27,9 @@ struct Source {
   std::vector<std::string> warnings;
 };
 
-// `path` is an export, a checkpoint or a GGUF file. Every node of the result has a unique
-// name, and the `source_nodes` of each node and the `source` of each value hold its own name.
-// `adapter` is the folder of a LoRA adapter for a checkpoint; by default, any beside the
+// `path` is an export, a checkpoint, a GGUF file or an hf:// name. Every node of the result has a
+// unique name, and the `source_nodes` of each node and the `source` of each value hold its own
+// name. `adapter` is the folder of a LoRA adapter for a checkpoint; by default, any beside the
 // checkpoint.
 StatusOr<Source> OpenSource(const fs::path& path, const fs::path& adapter = {});
 

@@ -14,6 +14,9 @@ namespace npuc {
 inline constexpr std::string_view kManifestFile = "manifest.json";
 inline constexpr std::string_view kReportFile = "report.json";
 inline constexpr std::string_view kGenaiConfigFile = "genai_config.json";
+// The `sections` that give the repository and the commit of a model or an adapter from the hub.
+inline constexpr std::string_view kSourceKey = "source";
+inline constexpr std::string_view kAdapterKey = "adapter";
 
 struct Manifest {
   struct Options {
@@ -100,7 +103,7 @@ struct Manifest {
   std::vector<FusedNode> nodes;
   std::vector<Blob> blobs;
   std::vector<Partition> partitions;
-  // The target's own top-level keys.
+  // The further top-level keys, such as the target's own.
   Json sections = Json::object();
 
   bool Lists(std::string_view path) const;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 
 #include "ir/graph.h"
 #include "manifests/sketch.h"
@@ -57,9 +58,12 @@ struct Report {
   int64_t palette_group = 0;
   std::vector<QuantizedWeights> quantized;
   std::vector<std::string> warnings;
+  // The warnings that ask for no action. report.json does not tell them from the others.
+  std::set<std::string> remarks;
   Sketch decoder_graph;
   Sketch final_graph;
 
+  void AddRemark(const std::string& text) { warnings.push_back(*remarks.insert(text).first); }
   int total_replaced() const;
   Coverage total_coverage() const;
 };

@@ -26,8 +26,9 @@ class Draft {
   void Replace(Value* old, Value* fresh) { replacements_.emplace_back(old, fresh); }
   // Declares that an input of the match is accounted for, though no drafted node reads it.
   void Absorb(const Value* value) { absorbed_.push_back(value); }
-  // Is reported if the draft is committed.
+  // As PassContext's, if the draft is committed.
   void Warn(std::string text) { warnings_.push_back(std::move(text)); }
+  void Remark(std::string text) { remarks_.push_back(std::move(text)); }
 
   // "layers.3.gqo" for "gqo".
   std::string InLayer(std::string_view name) const { return StrCat("layers.", layer_, ".", name); }
@@ -44,6 +45,7 @@ class Draft {
   std::vector<std::pair<Value*, Value*>> replacements_;
   std::vector<const Value*> absorbed_;
   std::vector<std::string> warnings_;
+  std::vector<std::string> remarks_;
 };
 
 }  // namespace npuc

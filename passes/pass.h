@@ -4,6 +4,7 @@
 #pragma once
 
 #include <functional>
+#include <set>
 
 #include "partitioner/device.h"
 #include "partitioner/layers.h"
@@ -23,6 +24,8 @@ struct Compilation {
   std::optional<CalibrationRecord> calibration = {};
   // Every step that loses precision or narrows what the model accepts.
   std::vector<std::string> warnings = {};
+  // The warnings that ask for no action.
+  std::set<std::string> remarks = {};
 };
 
 // A running pass's view of the build.
@@ -53,6 +56,8 @@ class PassContext {
   void RecordCalibration(CalibrationRecord record) { compilation_.calibration = std::move(record); }
   // The same text is reported once.
   void Warn(std::string text);
+  // A warning of something that comes with the target or the flags, and that asks for no action.
+  void Remark(const std::string& text) { Warn(*compilation_.remarks.insert(text).first); }
 
   PassResult Finish() &&;
 

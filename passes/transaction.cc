@@ -141,6 +141,7 @@ void Transaction::Apply() {
     if (context.model().opset(node->domain) == 0) context.model().SetOpset(node->domain, 1);
   }
   for (std::string& warning : draft_.warnings_) context.Warn(std::move(warning));
+  for (const std::string& remark : draft_.remarks_) context.Remark(remark);
 }
 
 }  // namespace npuc

@@ -1,4 +1,4 @@
-"""Lets pip install the repository: `./dev package` fetches the toolchain and builds the wheel."""
+"""Lets pip and build make the packages: `./dev` fetches the toolchain, and builds them."""
 
 import os
 import shutil
@@ -8,11 +8,19 @@ from pathlib import Path
 from typing import Any
 
 
-def build_wheel(wheel_directory: str, *_: Any, **__: Any) -> str:
+def build(command: str, pattern: str, directory: str) -> str:
     # pip's isolation would also hide packages from the Python that ./dev sets up.
     environment = {key: value for key, value in os.environ.items() if key != "PYTHONPATH"}
     with tempfile.TemporaryDirectory() as folder:
-        subprocess.run(["./dev", "package", folder], check=True, env=environment)
-        (wheel,) = Path(folder).glob("*.whl")
-        shutil.copy(wheel, wheel_directory)
-    return wheel.name
+        subprocess.run(["./dev", command, folder], check=True, env=environment)
+        (package,) = Path(folder).glob(pattern)
+        shutil.copy(package, directory)
+    return package.name
+
+
+def build_wheel(wheel_directory: str, *_: Any, **__: Any) -> str:
+    return build("package", "*.whl", wheel_directory)
+
+
+def build_sdist(sdist_directory: str, *_: Any, **__: Any) -> str:
+    return build("sdist", "*.tar.gz", sdist_directory)

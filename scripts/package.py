@@ -13,13 +13,14 @@ from pathlib import Path
 from wheel.wheelfile import WheelFile
 
 from scripts.completions import write_completions
+from scripts.distribution import read_metadata
 
 ROOT = Path(__file__).resolve().parent.parent
 ONNX_RUNTIME = "libonnxruntime.so.1"
 # npuc loads these libraries with dlopen, so ldd does not list them. CMake installs the tokenizer's.
 LOADED_ON_FIRST_USE = (ONNX_RUNTIME, "libopenblas.so.0")
-# These packages are compiled into npuc, so their licences ship although no library of theirs does.
-HEADER_ONLY = {"cli11", "nlohmann_json", "rapidjson"}
+# These packages' headers or data are in npuc, so their licences ship although no library does.
+WITHOUT_LIBRARY = {"ca-certificates", "cli11", "nlohmann_json", "rapidjson"}
 # The toolchain links against glibc 2.28.
 PLATFORM = f"manylinux_2_28_{platform.machine()}"
 
@@ -42,7 +43,7 @@ def copy_licences(toolchain: Path, libraries: set[Path], folder: Path) -> None:
     names = {f"lib/{library.resolve().name}" for library in libraries}
     for record in (toolchain / "conda-meta").glob("*.json"):
         package = json.loads(record.read_text())
-        if package["name"] not in HEADER_ONLY and names.isdisjoint(package["files"]):
+        if package["name"] not in WITHOUT_LIBRARY and names.isdisjoint(package["files"]):
             continue
         own = folder / package["name"]
         own.mkdir()
@@ -95,22 +96,15 @@ def write_wheel(prefix: Path, version: str, folder: Path) -> None:
             )
             if not is_for_cxx:
                 wheel.write(str(file), f"npuc/_native/{place}")
-        metadata = {
-            "Metadata-Version": "2.1",
-            "Name": "npuc",
-            "Version": version,
-            "Summary": "Compiles language models for an NPU",
-            "License": "MIT",
-            "Requires-Python": ">=3.10",
-        }
-        wheel.writestr(
-            f"{info}/METADATA", "".join(f"{key}: {value}\n" for key, value in metadata.items())
-        )
+        metadata = read_metadata()
+        wheel.writestr(f"{info}/METADATA", bytes(metadata.as_rfc822()))
+        wheel.write(str(ROOT / "LICENSE"), f"{info}/licenses/LICENSE")
         wheel.writestr(
             f"{info}/WHEEL",
-            f"Wheel-Version: 1.0\nRoot-Is-Purelib: false\nTag: py3-none-{PLATFORM}\n",
+            f"Wheel-Version: 1.0\nGenerator: npuc\nRoot-Is-Purelib: false\nTag: py3-none-{PLATFORM}\n",
         )
-        wheel.writestr(f"{info}/entry_points.txt", "[console_scripts]\nnpuc = npuc.__main__:main\n")
+        scripts = "".join(f"{name} = {entry}\n" for name, entry in metadata.scripts.items())
+        wheel.writestr(f"{info}/entry_points.txt", f"[console_scripts]\n{scripts}")
 
 
 def main(toolchain: Path, folder: Path) -> None:

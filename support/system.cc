@@ -12,6 +12,7 @@
 #include <csignal>
 #include <cstdio>
 
+#include "support/file_lock.h"
 #include "support/paths.h"
 #include "support/process.h"
 
@@ -146,6 +147,17 @@ StatusOr<std::unique_ptr<FolderLock>> FolderLock::TryAcquire(const fs::path& fol
 }
 
 FolderLock::~FolderLock() { close(descriptor_); }
+
+StatusOr<std::unique_ptr<FileLock>> FileLock::Acquire(const fs::path& path) {
+  const int descriptor = OpenDescriptor(path, O_RDWR | O_CREAT);
+  if (descriptor < 0) return LastError("open", path);
+  // Any other error means that the file system has no locks; continue without the lock.
+  while (flock(descriptor, LOCK_EX) != 0 && errno == EINTR) {
+  }
+  return std::unique_ptr<FileLock>(new FileLock(descriptor));
+}
+
+FileLock::~FileLock() { close(descriptor_); }
 
 Status SyncToDisk(const fs::path& path) {
   const int descriptor = OpenDescriptor(path, O_RDONLY);

@@ -45,8 +45,10 @@ class DecoderGraphHook final : public PassHook {
         static_cast<int64_t>(std::bit_ceil<uint64_t>(std::max(*max_seq_len_, kFewestRows)));
     if (!ShortenRotaryTables(*compilation_.model.graph, rows)) return;
     recorded_.rotary_rows = rows;
-    compilation_.warnings.push_back(
-        StrCat("for this --max-seq-len, the rotary tables are cut to ", rows, " positions"));
+    const std::string remark =
+        StrCat("for this --max-seq-len, the rotary tables are cut to ", rows, " positions");
+    compilation_.warnings.push_back(remark);
+    compilation_.remarks.insert(remark);
   }
 
   Compilation& compilation_;
@@ -137,6 +139,7 @@ StatusOr<Build> RunStrategy(const Strategy& strategy, const BuildOptions& option
     compilation.warnings.emplace_back("--embedding has no effect without quantize_embedding");
   report.final_graph = SketchOf(*compilation.model.graph);
   report.warnings = compilation.warnings;
+  report.remarks = compilation.remarks;
   if (options.calibration && compilation.quantized.empty())
     report.warnings.emplace_back("--calibrate has no effect, since no matrix is quantized here");
   return build;

@@ -43,8 +43,9 @@ struct Option {
   int commands = kCompile;
   // The key in the manifest's `options` under which the value is recorded, if it is.
   std::string_view manifest_key = {};
-  // Whether a build for another target accepts the option. Otherwise only its default is accepted.
-  bool is_harmless_elsewhere = false;
+  // Whether the option can fail a build. Another target refuses it, where it only warns of any
+  // other option, since a gate must not pass unchecked.
+  bool is_gate = false;
 
   bool is_repeatable() const { return kind == Kind::kTexts || kind == Kind::kPaths; }
   std::vector<std::string> allowed() const;

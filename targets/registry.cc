@@ -48,13 +48,21 @@ StatusOr<std::unique_ptr<Artifact>> OpenArtifact(const fs::path& folder, const M
   return target->Open(folder, manifest);
 }
 
+StatusOr<std::unique_ptr<Artifact>> OpenToRun(const fs::path& folder, const Manifest& manifest) {
+  ABSL_ASSIGN_OR_RETURN(std::unique_ptr<Artifact> artifact, OpenArtifact(folder, manifest));
+  Validation validation;
+  ABSL_ASSIGN_OR_RETURN(const bool can_run, artifact->CheckStructure({}, validation));
+  if (can_run) return artifact;
+  return BadInput("the bundle is not well formed: ", ToString(*validation.first_failure()));
+}
+
 Status CheckOptionValues(const OptionValues& values, Option::Command command,
                          const Target* chosen) {
   for (const Target* target : AllTargets()) {
     for (const Option& option : target->info().options) {
       if ((option.commands & command) == 0) continue;
       ABSL_RETURN_IF_ERROR(values.Check(option));
-      if (!chosen || target == chosen || option.is_harmless_elsewhere || !values.Changes(option) ||
+      if (!chosen || target == chosen || !option.is_gate || !values.Changes(option) ||
           std::ranges::count(chosen->info().options, option.flag, &Option::flag) > 0) {
         continue;
       }
@@ -67,14 +75,17 @@ Status CheckOptionValues(const OptionValues& values, Option::Command command,
 
 void WarnOfForeignOptions(const OptionValues& values, const Target& chosen,
                           std::vector<std::string>& warnings) {
-  for (const Target* target : AllTargets()) {
-    for (const Option& option : target->info().options) {
-      if (values.Has(option) && values.Changes(option) &&
-          std::ranges::count(chosen.info().options, option.flag, &Option::flag) == 0) {
-        warnings.push_back(
-            StrCat(option.flag, " has no effect with --target ", chosen.info().name));
-      }
+  std::map<std::string_view, std::vector<std::string_view>> users;
+  for (const TargetInfo* target : AllTargetInfos()) {
+    for (const Option& option : target->options) {
+      if (values.Has(option) &&
+          std::ranges::count(chosen.info().options, option.flag, &Option::flag) == 0)
+        users[option.flag].push_back(target->name);
     }
+  }
+  for (const auto& [flag, names] : users) {
+    warnings.push_back(StrCat(flag, " has no effect with --target ", chosen.info().name,
+                              "; it is for --target ", absl::StrJoin(names, " or ")));
   }
 }
 

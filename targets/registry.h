@@ -12,6 +12,8 @@ StatusOr<const Target*> FindTarget(std::string_view name);
 
 // Reads a bundle back through the target that its manifest names.
 StatusOr<std::unique_ptr<Artifact>> OpenArtifact(const fs::path& folder, const Manifest& manifest);
+// The same, but refuses a bundle whose structure is too faulty to run.
+StatusOr<std::unique_ptr<Artifact>> OpenToRun(const fs::path& folder, const Manifest& manifest);
 
 // Checks each given value of the options that `command` takes. A build also refuses an option of
 // another target than `chosen`.

@@ -39,7 +39,7 @@ StatusOr<Build> RunSimplePasses(Source& source, const BuildOptions& options,
   Manifest::Options& recorded = build.manifest.options;
   recorded.rotary_rows = recorded.max_seq_len = build.report.max_seq_len =
       compilation.preparation.max_seq_len;
-  build.report.warnings.emplace_back(
+  build.report.AddRemark(
       "the NPU computes in fp16; validate --against checks that the model's values fit");
   return build;
 }

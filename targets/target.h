@@ -1,6 +1,7 @@
 // The seam between npuc and a device. The commands see a target only through these two classes.
 #pragma once
 
+#include "exec/predictor.h"
 #include "frontends/inventory.h"
 #include "frontends/source.h"
 #include "passes/pass_manager.h"
@@ -46,6 +47,10 @@ class Artifact {
   // CheckStructure(), and the tokens fit the manifest's max_seq_len.
   virtual StatusOr<Array> Logits(std::span<const int64_t> tokens, int threads) const = 0;
 
+  // Loads the whole bundle for the CPU, for `npuc run`. The caller has had a yes from
+  // CheckStructure(), and keeps the artifact alive.
+  virtual StatusOr<std::unique_ptr<Predictor>> Start(int threads) const = 0;
+
   // The tensors that the bundle holds, for `npuc inspect`.
   virtual Inventory Describe(const Report& report) const = 0;
 
@@ -58,7 +63,7 @@ class Artifact {
 
 // A target's part of the report for people.
 struct TargetSummary {
-  // A heading and its rows, or nothing.
+  // A heading, its rows and a line that sums them up; or nothing.
   std::vector<std::string> table;
   // The lines that end the report.
   std::vector<std::string> headline;

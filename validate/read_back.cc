@@ -128,6 +128,39 @@ class Comparison {
   std::string logits_name_;
 };
 
+// Each step copies a static cache whole, so the caches start short. Once they are full, the
+// sequence runs again in longer ones.
+class ReadBackPredictor final : public Predictor {
+ public:
+  ReadBackPredictor(const ReadBack& bundle, Model in_fp32, StatefulSession session, int64_t longest)
+      : Predictor(kPromptChunk),
+        bundle_(bundle),
+        in_fp32_(std::move(in_fp32)),
+        session_(std::move(session)),
+        longest_(longest) {}
+
+ private:
+  StatusOr<int64_t> Restart(int64_t length) override {
+    constexpr int64_t kShortest = 256;
+    room_ = std::min(std::max(2 * length, kShortest), longest_);
+    const Prompt longest{Ints(room_), static_cast<size_t>(room_)};
+    ABSL_RETURN_IF_ERROR(
+        session_.Restart(bundle_.ScheduleFor(*in_fp32_.graph, longest).steps.states));
+    return room_;
+  }
+
+  StatusOr<Array> Append(int64_t past, std::span<const int64_t> tokens) override {
+    ABSL_ASSIGN_OR_RETURN(Arrays results, session_.Run(bundle_.FeedsAt(past, tokens, room_)));
+    return std::move(results[std::string(kLogitsName)]);
+  }
+
+  const ReadBack& bundle_;
+  Model in_fp32_;
+  StatefulSession session_;
+  int64_t longest_;
+  int64_t room_ = 0;
+};
+
 }  // namespace
 
 Status ReadBack::Compare(const Source& source, const Manifest& manifest,
@@ -153,6 +186,14 @@ StatusOr<Array> ReadBack::Logits(const Prompt& prompt, RunOptions options) const
   options.keeps_states = false;
   ABSL_ASSIGN_OR_RETURN(Trace trace, RunSteps(in_fp32, schedule.steps, options));
   return RealLogits(std::move(trace), schedule.rows);
+}
+
+StatusOr<std::unique_ptr<Predictor>> ReadBack::Start(int64_t max_seq_len, int threads) const {
+  Model in_fp32 = CopyInFp32(model());
+  ABSL_ASSIGN_OR_RETURN(StatefulSession session,
+                        StatefulSession::Open(in_fp32, {.threads = threads}));
+  return std::make_unique<ReadBackPredictor>(*this, std::move(in_fp32), std::move(session),
+                                             max_seq_len);
 }
 
 StatusOr<Array> RealLogits(Trace trace, std::span<const RealRows> rows) {

@@ -2,6 +2,7 @@
 // which an activation of the source keeps its name.
 #pragma once
 
+#include "exec/predictor.h"
 #include "validate/check_layers.h"
 #include "validate/prompt.h"
 
@@ -22,6 +23,8 @@ class ReadBack {
   virtual const Model& model() const = 0;
   // `graph` is that of model(), in fp32.
   virtual Schedule ScheduleFor(const Graph& graph, const Prompt& prompt) const = 0;
+  // One step with no padding, for the caches that ScheduleFor() gives a prompt of `room` tokens.
+  virtual Arrays FeedsAt(int64_t past, std::span<const int64_t> tokens, int64_t room) const = 0;
   // Whether the device holds this node's results in fp16, and so could overflow.
   virtual bool IsInFp16(const Node& node) const = 0;
   // The largest relative error that the target's own rounding of constants explains.
@@ -37,6 +40,8 @@ class ReadBack {
 
   // [tokens, vocabulary], in fp32.
   StatusOr<Array> Logits(const Prompt& prompt, RunOptions options) const;
+
+  StatusOr<std::unique_ptr<Predictor>> Start(int64_t max_seq_len, int threads) const;
 };
 
 // The real rows of the logits in all steps, as [tokens, vocabulary] in fp32.

@@ -35,7 +35,8 @@ Status CompileInto(std::string& json, const CompileOptions& options) {
       .dry_run = options.dry_run,
       .force = options.force};
   // The installed header has a field for each of these flags.
-  own.build.values.Add("--runtime", options.runtime);
+  if (options.runtime != CompileOptions().runtime)
+    own.build.values.Add("--runtime", options.runtime);
   for (const std::string& path : options.txn_libraries) own.build.values.Add("--txn-library", path);
   for (const Pass& pass : options.passes) own.build.strategy.own_passes.push_back(Adopted(pass));
   ABSL_ASSIGN_OR_RETURN(const CompileResult result, npuc::Compile(own));

@@ -14,18 +14,6 @@
 namespace npuc {
 namespace {
 
-bool IsChatFile(const fs::path& file) {
-  constexpr std::string_view kStems[] = {
-      "added_tokens", "chat_template",      "config", "generation_config",
-      "merges",       "special_tokens_map", "spiece", "tekken",
-      "tokenizer",    "tokenizer_config",   "vocab"};
-  constexpr std::string_view kExtensions[] = {".json", ".jinja", ".model", ".txt"};
-  const std::string stem = PathText(file.stem());
-  return file.extension() == ".tiktoken" ||
-         ((std::ranges::count(kStems, stem) > 0 || stem.ends_with("processor_config")) &&
-          std::ranges::count(kExtensions, PathText(file.extension())) > 0);
-}
-
 Status AddFile(const fs::path& folder, const std::string& name, FileSet& files) {
   ABSL_ASSIGN_OR_RETURN(const fs::path path, ResolveInside(folder, name));
   ABSL_ASSIGN_OR_RETURN(auto file, OpenModelFile(path));
@@ -148,6 +136,18 @@ class SetupReader {
 
 }  // namespace
 
+bool IsChatFile(const fs::path& file) {
+  constexpr std::string_view kStems[] = {
+      "added_tokens", "chat_template",      "config", "generation_config",
+      "merges",       "special_tokens_map", "spiece", "tekken",
+      "tokenizer",    "tokenizer_config",   "vocab"};
+  constexpr std::string_view kExtensions[] = {".json", ".jinja", ".model", ".txt"};
+  const std::string stem = PathText(file.stem());
+  return file.extension() == ".tiktoken" ||
+         ((std::ranges::count(kStems, stem) > 0 || stem.ends_with("processor_config")) &&
+          std::ranges::count(kExtensions, PathText(file.extension())) > 0);
+}
+
 Status AddChatFiles(const fs::path& folder, FileSet& files) {
   ABSL_ASSIGN_OR_RETURN(const std::vector<std::string> names, ListFiles(folder));
   for (const std::string& name : names) {
@@ -163,16 +163,23 @@ Status AddChatFiles(const fs::path& folder, FileSet& files) {
   return OkStatus();
 }
 
-Status AddOtherModels(const fs::path& folder, const Json& genai_config, FileSet& files) {
+std::vector<std::pair<std::string, std::string>> OtherModelFiles(const Json& genai_config) {
+  std::vector<std::pair<std::string, std::string>> files;
   const Json models = genai_config.value("model", Json::object());
   for (const auto& [part, entry] : models.items()) {
     if (part == "decoder" || !entry.is_object()) continue;
     for (const auto& [key, name] : entry.items()) {
-      if (!key.ends_with("filename") || !name.is_string() || name.get<std::string>().empty())
-        continue;
-      ABSL_RETURN_IF_ERROR(Within(AddOtherModel(folder, name.get<std::string>(), files), "the ",
-                                  part, " model of genai_config.json"));
+      if (key.ends_with("filename") && name.is_string() && !name.get<std::string>().empty())
+        files.emplace_back(part, name);
     }
+  }
+  return files;
+}
+
+Status AddOtherModels(const fs::path& folder, const Json& genai_config, FileSet& files) {
+  for (const auto& [part, name] : OtherModelFiles(genai_config)) {
+    ABSL_RETURN_IF_ERROR(
+        Within(AddOtherModel(folder, name, files), "the ", part, " model of genai_config.json"));
   }
   return OkStatus();
 }

@@ -6,11 +6,17 @@
 
 namespace npuc {
 
+// Whether a file of this name is a tokenizer, a template or a config.
+bool IsChatFile(const fs::path& file);
+
 // Adds the folder's tokenizer, template and config files, in place of any with the same names.
 Status AddChatFiles(const fs::path& folder, FileSet& files);
 
-// Adds the models that a genai_config.json names beside its decoder, such as a vision encoder, with
-// their weights and configs.
+// The files that a genai_config.json names beside its decoder, each with its part, such as
+// "vision".
+std::vector<std::pair<std::string, std::string>> OtherModelFiles(const Json& genai_config);
+
+// Adds those files, and the weights of the models among them.
 Status AddOtherModels(const fs::path& folder, const Json& genai_config, FileSet& files);
 
 // Completes the files, and reads the tokens and settings from them. `genai_config` is an empty

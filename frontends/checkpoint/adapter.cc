@@ -19,7 +19,6 @@
 namespace npuc {
 namespace {
 
-constexpr const char* kWeightsFile = "adapter_model.safetensors";
 constexpr const char* kHead = "lm_head.weight";
 
 // The keys that matter only in training, or that the saved tensors already reflect.
@@ -220,14 +219,15 @@ StatusOr<int> MergeAdapter(const fs::path& folder, const Family& family, bool is
   RefuseOtherKinds(config);
   ABSL_RETURN_IF_ERROR(config.status());
   std::error_code ignored;
-  if (!fs::exists(folder / kWeightsFile, ignored) &&
+  if (!fs::exists(folder / kAdapterWeightsFile, ignored) &&
       fs::exists(folder / "adapter_model.bin", ignored)) {
     return BadInput(PathText(folder / "adapter_model.bin"),
                     " is a pickle, which can run any code and which npuc does not read; save the "
                     "adapter as safetensors");
   }
-  ABSL_ASSIGN_OR_RETURN(const StoredTensors adapter, ReadSafetensors(folder, kWeightsFile));
-  StatusOr<int> count = Within(merger.Run(adapter, is_tied), PathText(folder / kWeightsFile));
+  ABSL_ASSIGN_OR_RETURN(const StoredTensors adapter, ReadSafetensors(folder, kAdapterWeightsFile));
+  StatusOr<int> count =
+      Within(merger.Run(adapter, is_tied), PathText(folder / kAdapterWeightsFile));
   ABSL_RETURN_IF_ERROR(config.status());
   return count;
 }

@@ -7,6 +7,7 @@
 namespace npuc {
 
 inline constexpr std::string_view kAdapterConfigFile = "adapter_config.json";
+inline constexpr const char* kAdapterWeightsFile = "adapter_model.safetensors";
 
 // Merges the adapter in `folder` into the tensors, which must have their plain names. `is_tied`
 // says whether the head shares the embedding's matrix. Gives the number of tensors that changed,

@@ -87,7 +87,9 @@ Status ReadShard(const std::shared_ptr<const File>& file, StoredTensors& tensors
   return OkStatus();
 }
 
-StatusOr<std::set<std::string>> ReadIndex(const fs::path& folder) {
+}  // namespace
+
+StatusOr<std::set<std::string>> ListShards(const fs::path& folder) {
   ABSL_ASSIGN_OR_RETURN(const fs::path path, ResolveInside(folder, kShardIndexFile));
   ABSL_ASSIGN_OR_RETURN(const std::string text, ReadFile(path, kLargestHeader));
   ABSL_ASSIGN_OR_RETURN(const Json index, Within(ParseJsonObject(text), PathText(path)));
@@ -98,12 +100,10 @@ StatusOr<std::set<std::string>> ReadIndex(const fs::path& folder) {
   return std::set<std::string>(places->begin(), places->end());
 }
 
-}  // namespace
-
 StatusOr<StoredTensors> ReadSafetensors(const fs::path& folder, const std::string& single) {
   std::set<std::string> shards = {single};
   if (single.empty()) {
-    ABSL_ASSIGN_OR_RETURN(shards, ReadIndex(folder));
+    ABSL_ASSIGN_OR_RETURN(shards, ListShards(folder));
   }
   StoredTensors tensors;
   for (const std::string& shard : shards) {

@@ -77,7 +77,7 @@ class FuseRotary final : public NpuPattern {
     for (const Value* value : {m[q].positions(), m[k].positions(), m[k].cos(), m[k].sin()}) {
       draft.Absorb(value);
     }
-    draft.Warn(
+    draft.Remark(
         StrCat("rotation is fused into attention, which takes positions as past length + "
                "index and does not read '",
                PositionInput(m[q].positions())->name(), "'"));

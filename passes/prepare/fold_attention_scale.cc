@@ -116,7 +116,7 @@ bool FoldScale(Node& node, PassContext& context) {
   }
   QueryScaler(gqa, context).ScaleOperand(node, Gqa::kQuery);
   node.attributes.Set("scale", 1 / std::sqrt(static_cast<float>(gqa.head_size())));
-  context.Warn("the attention's scale is folded into Q, which rounds Q's constants once more");
+  context.Remark("the attention's scale is folded into Q, which rounds Q's constants once more");
   return true;
 }
 

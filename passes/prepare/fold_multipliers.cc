@@ -40,7 +40,7 @@ class FoldMultiplier final : public Pattern {
     }
     draft.Absorb(m[factor]);
     draft.OutputFor(node, m[mul].y());
-    draft.Warn("constant multipliers are folded into scales, which rounds those once more");
+    draft.Remark("constant multipliers are folded into scales, which rounds those once more");
   }
 };
 

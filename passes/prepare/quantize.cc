@@ -177,7 +177,7 @@ void NarrowDecodedTable(Node& lookup, PassContext& context) {
   ReplaceAndSweep(*lookup.output(),
                   *builder.Cast(builder.Add("Gather", {narrow, lookup.input(1)}, lookup.attributes),
                                 DType::kFloat32));
-  context.Warn(StrCat("the ", StoredFormat(*table), " embedding table is rounded to f16"));
+  context.Remark(StrCat("the ", StoredFormat(*table), " embedding table is rounded to f16"));
 }
 
 // Nothing unless the node is a mixture of experts to be quantized.
@@ -245,10 +245,11 @@ Status QuantizeWeights(PassContext& context) {
   if (preparation.embedding == "float") {
     for (Node* node : context.graph().nodes()) NarrowDecodedTable(*node, context);
   }
-  context.Warn(StrCat("quantizing to 4 bits ",
-                      preparation.is_channel_wise ? "with one scale for each channel"
-                                                  : StrCat("in blocks of ", preparation.block_size),
-                      " is lossy; report.json gives each matrix's error"));
+  context.Remark(StrCat("quantizing to 4 bits ",
+                        preparation.is_channel_wise
+                            ? "with one scale for each channel"
+                            : StrCat("in blocks of ", preparation.block_size),
+                        " is lossy; report.json gives each matrix's error"));
   return OkStatus();
 }
 

@@ -147,9 +147,12 @@ Status QuantizeEmbedding(PassContext& context) {
       context.Count();
     }
   }
-  context.Warn(context.count() > 0 ? StrCat("the embedding table is rounded to ", format)
-                                   : StrCat("--embedding ", format,
-                                            " finds no float table of tokens that it can convert"));
+  if (context.count() > 0) {
+    context.Remark(StrCat("the embedding table is rounded to ", format));
+  } else {
+    context.Warn(
+        StrCat("--embedding ", format, " finds no float table of tokens that it can convert"));
+  }
   return OkStatus();
 }
 

@@ -8,7 +8,7 @@ namespace {
 
 bool Unbound(Node& gqa, PassContext& context) {
   if (!gqa.attributes.Remove("sliding_window_cache")) return false;
-  context.Warn(
+  context.Remark(
       "layers with a window get a KV cache of full length, where the source's held only the "
       "window");
   return true;

@@ -36,7 +36,7 @@ Status Widen(PassContext& context) {
     wide->producer()->SetInput(0, &rows);
   }
   context.Count();
-  context.Warn("what stays on the CPU computes in f32, where the source has bf16");
+  context.Remark("what stays on the CPU computes in f32, where the source has bf16");
   return OkStatus();
 }
 

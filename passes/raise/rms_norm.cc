@@ -144,7 +144,7 @@ bool RaiseNorm(Node& node, PassContext& context) {
                            : Tensor::FromFloats(dtype, {width}, std::vector<float>(width, 1));
   if (gain.dtype() != dtype) {
     gain = CastFinite(gain, dtype);
-    context.Warn(
+    context.Remark(
         StrCat("norm gains are rounded to ", Name(dtype), ", the type of what they scale"));
   }
   GraphBuilder builder = norm->region.BuilderBehind(node, context);

@@ -1,90 +1,154 @@
-"""Compile, validate, evaluate and inspect models with npuc.
+"""Compile, run, validate, evaluate and inspect models with npuc.
 
-Each function runs the `npuc` command and gives its JSON. Any other flag is a keyword:
-`max_seq_len=2048` is `--max-seq-len 2048`, True is a bare flag, and a list repeats the flag.
+Each function runs the `npuc` command of its name, and gives that command's JSON. A keyword is a
+flag: `max_seq_len=2048` is `--max-seq-len 2048`, True is a bare flag, a list repeats the flag, and
+None leaves it out. `npuc COMMAND --help` describes them. A model may be an `hf://` name.
 """
 
-import json
-import os
-import subprocess
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
-__all__ = ["Error", "compile", "eval", "inspect", "ops_library_path", "validate"]
+from ._command import NATIVE, Error, Flag, Scalar, StrPath, call
 
-_NATIVE = Path(__file__).resolve().parent / "_native"
-_PROGRAM = _NATIVE / "bin/npuc"
+__all__ = ["Error", "compile", "eval", "inspect", "ops_library_path", "run", "validate"]
 
-StrPath = str | os.PathLike[str]
-Scalar = StrPath | float | bool
-Flag = Scalar | Sequence[Scalar] | Mapping[str, Scalar] | None
+Texts = str | Sequence[str]
+Paths = StrPath | Sequence[StrPath]
 
 
-class Error(Exception):
-    """`exit_code` is 1 for a failed check, 2 for bad input, and 3 if the system failed."""
-
-    def __init__(self, message: str, exit_code: int, result: dict[str, Any] | None) -> None:
-        super().__init__(message)
-        self.exit_code = exit_code
-        # The report or the validation, if it came to one.
-        self.result = result
-
-
-def _text(value: Scalar) -> str:
-    if isinstance(value, os.PathLike):
-        return os.fspath(value)
-    return str(value).lower() if isinstance(value, bool) else str(value)
-
-
-# The flags that take a value, but that a caller would turn off or on with a bool.
-_BOOLS = {("quantize", False): "none", ("quantize", True): "int4", ("palettize", False): "none"}
-
-
-def _arguments(name: str, value: Flag) -> list[str]:
-    flag = "--" + name.replace("_", "-")
-    if isinstance(value, bool):
-        value = _BOOLS.get((name, value), value)
-    if value is None or isinstance(value, bool):
-        return [flag] if value else []
-    if isinstance(value, Mapping):
-        return [f"{flag}={key}={_text(each)}" for key, each in value.items()]
-    values = value if isinstance(value, Sequence) and not isinstance(value, str) else [value]
-    return [f"{flag}={_text(each)}" for each in values]
-
-
-def _run(command: str, path: StrPath, flags: Mapping[str, Flag]) -> dict[str, Any]:
-    arguments = [each for name, value in flags.items() for each in _arguments(name, value)]
-    line = [os.fspath(_PROGRAM), command, os.fspath(Path(path).absolute()), *arguments, "--json"]
-    process = subprocess.run(line, capture_output=True, encoding="utf-8", check=False)
-    result: dict[str, Any] | None = json.loads(process.stdout) if process.stdout else None
-    if process.returncode != 0 or result is None:
-        raise Error(
-            process.stderr.strip().removeprefix("npuc: error: "), process.returncode, result
-        )
-    return result
-
-
-def compile(source: StrPath, output: StrPath | None = None, **flags: Flag) -> dict[str, Any]:
+def compile(
+    source: StrPath,
+    output: StrPath | None = None,
+    *,
+    target: str | None = None,
+    adapter: StrPath | None = None,
+    max_seq_len: int | None = None,
+    model_name: str | None = None,
+    threads: int | None = None,
+    force: bool = False,
+    sync: bool = False,
+    dry_run: bool = False,
+    verbose: bool = False,
+    # Quantization.
+    quantize: str | bool | None = None,
+    block_size: int | None = None,
+    requantize: bool = False,
+    symmetric: bool = False,
+    keep_float: Texts | None = None,
+    embedding: Literal["float", "int8", "int4"] | None = None,
+    calibrate: bool = False,
+    calibration_text: StrPath | None = None,
+    calibration_tokens: int | None = None,
+    # target="ryzenai".
+    strategy: StrPath | None = None,
+    attributes: Mapping[str, Scalar] | Texts | None = None,
+    kernels: str | None = None,
+    txn_library: Paths | None = None,
+    on_missing: str | None = None,
+    npu_layers: int | None = None,
+    npu_memory: int | str | None = None,
+    cpu_nodes: Texts | None = None,
+    min_offload: float | str | None = None,
+    split: bool = False,
+    runtime: str | None = None,
+    # target="qnn". The first is for target="coreml" too.
+    prefill_length: int | None = None,
+    chip: Literal["x-elite", "x2-elite"] | None = None,
+    parts: int | None = None,
+    attention: Literal["plain", "fused", "cpu"] | None = None,
+    qnn_provider: StrPath | None = None,
+    share_binaries: bool = False,
+    # target="openvino".
+    channel_wise: bool = False,
+    # target="coreml".
+    stateful: bool = False,
+    palettize: int | str | None = None,
+    palette_group: int | None = None,
+    chunks: int | None = None,
+    # The passes.
+    time_passes: bool = False,
+    verify_each: bool = False,
+    dump_ir: StrPath | None = None,
+    skip_pass: Texts | None = None,
+    stop_after: str | None = None,
+    **flags: Flag,
+) -> dict[str, Any]:
     """Gives the report. With `dry_run=True`, no output is needed."""
-    return _run("compile", source, {"output": output, **flags})
+    return call("compile", locals(), "source")
 
 
-def validate(bundle: StrPath, against: StrPath | None = None, **flags: Flag) -> dict[str, Any]:
+def run(
+    bundle: StrPath,
+    prompt: str,
+    *,
+    system: str | None = None,
+    max_tokens: int | None = None,
+    greedy: bool = False,
+    seed: int | None = None,
+    threads: int | None = None,
+    **flags: Flag,
+) -> dict[str, Any]:
+    """Has the bundle answer on the CPU. The answer is under the key "text"."""
+    return call("run", locals(), "bundle", "prompt")
+
+
+def validate(
+    bundle: StrPath,
+    against: StrPath | None = None,
+    *,
+    adapter: StrPath | None = None,
+    tokens: Sequence[int] | str | None = None,
+    prefill: int | None = None,
+    decode: int | None = None,
+    seed: int | None = None,
+    max_error: float | None = None,
+    whole: bool = False,
+    threads: int | None = None,
+    expect: StrPath | None = None,
+    update: bool = False,
+    record: StrPath | None = None,
+    junit: StrPath | None = None,
+    markdown: StrPath | None = None,
+    txn_library: Paths | None = None,
+    qnn_provider: StrPath | None = None,
+    **flags: Flag,
+) -> dict[str, Any]:
     """Gives the checks. If one fails, the Error has them."""
-    return _run("validate", bundle, {"against": against, **flags})
+    return call("validate", locals(), "bundle")
 
 
-def eval(bundle: StrPath, against: StrPath, text: StrPath, **flags: Flag) -> dict[str, Any]:
+def eval(
+    bundle: StrPath,
+    against: StrPath,
+    text: StrPath,
+    *,
+    adapter: StrPath | None = None,
+    tokens: int | None = None,
+    layer_tokens: int | None = None,
+    expect: StrPath | None = None,
+    threads: int | None = None,
+    **flags: Flag,
+) -> dict[str, Any]:
     """Gives what the bundle loses on the text in the file `text`."""
-    return _run("eval", bundle, {"against": against, "text": text, **flags})
+    return call("eval", locals(), "bundle")
 
 
-def inspect(path: StrPath, **flags: Flag) -> dict[str, Any]:
+def inspect(
+    path: StrPath,
+    *,
+    html: StrPath | None = None,
+    target: str | None = None,
+    strategy: StrPath | None = None,
+    kernels: str | None = None,
+    txn_library: Paths | None = None,
+    max_seq_len: int | None = None,
+    **flags: Flag,
+) -> dict[str, Any]:
     """Gives what a model or a bundle holds, and what the passes make of it."""
-    return _run("inspect", path, flags)
+    return call("inspect", locals(), "path")
 
 
 def ops_library_path() -> Path:
     """For ONNX Runtime's `register_custom_ops_library`."""
-    return _NATIVE / "lib/libnpuc_ops.so"
+    return NATIVE / "lib/libnpuc_ops.so"

@@ -3,11 +3,11 @@
 import os
 import sys
 
-from npuc import _PROGRAM
+from ._command import PROGRAM
 
 
 def main() -> None:
-    os.execv(_PROGRAM, [str(_PROGRAM), *sys.argv[1:]])
+    os.execv(PROGRAM, [str(PROGRAM), *sys.argv[1:]])
 
 
 if __name__ == "__main__":

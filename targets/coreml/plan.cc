@@ -122,20 +122,32 @@ ChatSetup WithModelConfig(ChatSetup chat) {
   return chat;
 }
 
+// Warns of each flag that does not apply, and gives the options without those.
+BuildOptions WithoutUnusedFlags(BuildOptions options, std::vector<std::string>& warnings) {
+  const auto drop = [&]<typename T>(const char* flag, T BuildOptions::* member, bool is_given) {
+    if (is_given)
+      warnings.push_back(StrCat(
+          flag, " has no effect with --target coreml, where --palettize sets the weights' size"));
+    options.*member = BuildOptions().*member;
+  };
+  drop("--requantize", &BuildOptions::requantize, options.requantize);
+  drop("--block-size", &BuildOptions::block_size, options.block_size != 0);
+  drop("--symmetric", &BuildOptions::is_symmetric, options.is_symmetric);
+  drop("--calibrate", &BuildOptions::calibration, options.calibration.has_value());
+  drop("--keep-float", &BuildOptions::keep_float, !options.keep_float.empty());
+  drop("--embedding", &BuildOptions::embedding, options.embedding != "float");
+  if (options.values.Has(kPrefillLength) && !options.values.Has(kStateful))
+    warnings.emplace_back("--prefill-length has no effect without --stateful");
+  return options;
+}
+
 }  // namespace
 
 Status CheckBuildOptions(const BuildOptions& options) {
   if (!options.quantize && PaletteBits(options) > 0)
     return BadInput("--quantize none keeps the weights, and --palettize changes them");
-  if (options.requantize || options.block_size != 0 || options.is_symmetric ||
-      options.calibration || !options.keep_float.empty())
-    return BadInput("--target coreml makes no blocks; --palettize sets the weights' size");
-  if (options.embedding != "float")
-    return BadInput("--target coreml writes the embedding table as fp16, and takes no --embedding");
   if (options.values.Has(kPaletteGroup) && PaletteBits(options) == 0)
     return BadInput("--palette-group is for palettes, and this build makes none");
-  if (options.values.Has(kPrefillLength) && !options.values.Has(kStateful))
-    return BadInput("--prefill-length is for --stateful; without that, each call takes one token");
   if (options.values.Has(kStateful) && options.max_seq_len > kLongestAxis) {
     return BadInput("the Neural Engine takes no axis over ", kLongestAxis,
                     ", so --stateful takes no longer --max-seq-len");
@@ -151,7 +163,7 @@ Status CheckBuildOptions(const BuildOptions& options) {
 StatusOr<Build> PlanBundle(Source& source, const BuildOptions& given,
                            std::span<PassHook* const> hooks) {
   ABSL_RETURN_IF_ERROR(CheckBuildOptions(given));
-  BuildOptions options = given;
+  BuildOptions options = WithoutUnusedFlags(given, source.warnings);
   const bool is_stateful = options.values.Has(kStateful);
   Lengths lengths{};
   if (is_stateful) {

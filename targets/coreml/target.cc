@@ -6,6 +6,7 @@
 #include "support/text.h"
 #include "targets/coreml/checks/compare.h"
 #include "targets/coreml/checks/decoding.h"
+#include "targets/coreml/checks/host.h"
 #include "targets/coreml/checks/state.h"
 #include "targets/coreml/mil/ops.h"
 #include "targets/coreml/options.h"
@@ -46,6 +47,10 @@ class CoreMlArtifact final : public Artifact {
 
   StatusOr<Array> Logits(std::span<const int64_t> tokens, int threads) const override {
     return DecodeLogits(packages_, tokens, threads);
+  }
+
+  StatusOr<std::unique_ptr<Predictor>> Start(int threads) const override {
+    return StartPackages(packages_, threads);
   }
 
   Inventory Describe(const Report& /*report*/) const override {
@@ -90,7 +95,7 @@ class CoreMl final : public Target {
   const TargetInfo& info() const override {
     static const TargetInfo info{
         .name = "coreml",
-        .heading = "CORE ML",
+        .heading = "APPLE (--target coreml)",
         .options = {kStateful, kPrefillLength, kPalettize, kPaletteGroup, kChunks},
         .opening_check = "program",
         .registers_its_passes = false};

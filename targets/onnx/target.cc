@@ -5,6 +5,7 @@
 #include "exec/logits.h"
 #include "ir/onnx/reader.h"
 #include "support/paths.h"
+#include "support/text.h"
 #include "targets/build_passes.h"
 #include "targets/files.h"
 #include "validate/check_logits.h"
@@ -48,6 +49,11 @@ class StockArtifact final : public Artifact {
 
   StatusOr<Array> Logits(std::span<const int64_t> tokens, int threads) const override {
     return LogitsOf(CopyAroundFaults(model_), tokens, {.setup = {.threads = threads}});
+  }
+
+  StatusOr<std::unique_ptr<Predictor>> Start(int threads) const override {
+    return StartDecoder(CopyAroundFaults(model_), manifest_.options.max_seq_len,
+                        {.threads = threads});
   }
 
   Inventory Describe(const Report& /*report*/) const override {
@@ -114,7 +120,13 @@ class StockOnnx final : public Target {
     return build;
   }
 
-  TargetSummary Summarize(const Report& /*report*/) const override { return {}; }
+  TargetSummary Summarize(const Report& report) const override {
+    const Memory& memory = report.memory;
+    return {.headline = {StrCat("for ONNX Runtime, with no NPU: weights ",
+                                FormatBytes(memory.cpu_weight_bytes), "; KV cache ",
+                                FormatBytes(memory.kv_cache_bytes), " for ", report.max_seq_len,
+                                " tokens")}};
+  }
 
   std::vector<std::string> RequiredFiles(const Manifest& manifest) const override {
     return {manifest.options.model_file(), manifest.options.data_file()};

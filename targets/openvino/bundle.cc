@@ -1,6 +1,7 @@
 #include "targets/openvino/bundle.h"
 
 #include <cmath>
+#include <numeric>
 
 #include "passes/simple/simple_decoder.h"
 #include "support/paths.h"
@@ -11,6 +12,19 @@
 #include "targets/openvino/ir/reader.h"
 
 namespace npuc::openvino {
+namespace {
+
+Arrays Inputs(std::span<const int64_t> tokens, const Ints& mask, const Ints& positions) {
+  const auto row = [](std::span<const int64_t> values) {
+    return Array::OfInts(DType::kInt64, {1, std::ssize(values)}, values);
+  };
+  return {{std::string(kTokensName), row(tokens)},
+          {std::string(kMaskName), row(mask)},
+          {std::string(kPositionsName), row(positions)},
+          {std::string(kBeamsName), Array::OfInts(DType::kInt32, {1}, Ints{0})}};
+}
+
+}  // namespace
 
 StatusOr<Bundle> Bundle::Load(const fs::path& folder, const Manifest& manifest) {
   // A decoder layer takes about 60 KB.
@@ -31,6 +45,12 @@ StatusOr<Bundle> Bundle::Read(std::string_view xml, const std::shared_ptr<const 
   return bundle;
 }
 
+Arrays Bundle::FeedsAt(int64_t past, std::span<const int64_t> tokens, int64_t /*room*/) const {
+  Ints positions(tokens.size());
+  std::iota(positions.begin(), positions.end(), past);
+  return Inputs(tokens, Ints(past + tokens.size(), 1), positions);
+}
+
 Schedule Bundle::ScheduleFor(const Graph& graph, const Prompt& prompt) const {
   constexpr int64_t kPadding = 3;
   const auto prefill = static_cast<int64_t>(prompt.prefill);
@@ -47,15 +67,8 @@ Schedule Bundle::ScheduleFor(const Graph& graph, const Prompt& prompt) const {
       positions.push_back(start);
       mask.push_back(1);
     }
-    const auto row = [](const Ints& values) {
-      return Array::OfInts(DType::kInt64, {1, std::ssize(values)}, values);
-    };
     schedule.rows.push_back({padding, count, padding + count});
-    schedule.steps.feeds.push_back(
-        {{std::string(kTokensName), row(tokens)},
-         {std::string(kMaskName), row(mask)},
-         {std::string(kPositionsName), row(positions)},
-         {std::string(kBeamsName), Array::OfInts(DType::kInt32, {1}, Ints{0})}});
+    schedule.steps.feeds.push_back(Inputs(tokens, mask, positions));
   }
   // The caches follow the inputs that are fed.
   const auto pasts = std::span(graph.inputs()).last(2 * caches());

@@ -16,6 +16,7 @@ class Bundle final : public ReadBack {
   const Model& model() const override { return in_onnx_; }
   // As the NPU plugin runs a prompt: padded on the left, and with a gap before the next token.
   Schedule ScheduleFor(const Graph& graph, const Prompt& prompt) const override;
+  Arrays FeedsAt(int64_t past, std::span<const int64_t> tokens, int64_t room) const override;
   bool IsInFp16(const Node& /*node*/) const override { return true; }
   double RoundingTolerance() const override;
   void CheckOwnConstants(const Graph& decoder, std::vector<Failure>& failures) const override;

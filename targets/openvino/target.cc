@@ -36,6 +36,10 @@ class OpenVinoArtifact final : public Artifact {
                           {.setup = {.threads = threads}});
   }
 
+  StatusOr<std::unique_ptr<Predictor>> Start(int threads) const override {
+    return bundle_.Start(bundle_.manifest().options.max_seq_len, threads);
+  }
+
   Inventory Describe(const Report& /*report*/) const override {
     return Inventory::Of(*bundle_.model().graph);
   }
@@ -50,7 +54,7 @@ class OpenVino final : public Target {
  public:
   const TargetInfo& info() const override {
     static const TargetInfo info{.name = "openvino",
-                                 .heading = "INTEL",
+                                 .heading = "INTEL (--target openvino)",
                                  .options = {kChannelWise},
                                  .opening_check = kOpeningCheck};
     return info;

@@ -77,8 +77,16 @@ StatusOr<Bundle> Bundle::Load(const fs::path& folder, const Manifest& manifest) 
   return bundle;
 }
 
-Schedule Bundle::FeedsFor(const Prompt& prompt, int64_t capacity) const {
+Arrays Bundle::FeedsAt(int64_t past, std::span<const int64_t> tokens, int64_t room) const {
   const DType id_type = InputNamed(*joined_.graph, kTokensName)->type.dtype;
+  const int64_t count = std::ssize(tokens);
+  const int64_t capacity = RoundUp(room, layout.prefill_length);
+  return {{std::string(kTokensName), Array::OfInts(id_type, {1, count}, tokens)},
+          {std::string(kLastName), Array::OfInts(DType::kInt32, {1, 1}, Ints{past + count - 1})},
+          {std::string(kCapacityName), Array::OfInts(DType::kInt32, {1}, Ints{capacity})}};
+}
+
+Schedule Bundle::FeedsFor(const Prompt& prompt, int64_t capacity) const {
   const Ints padding = TokenIds(config.value("model", Json()), "pad_token_id");
   const auto prefill = static_cast<int64_t>(prompt.prefill);
   Schedule schedule;
@@ -88,10 +96,7 @@ Schedule Bundle::FeedsFor(const Prompt& prompt, int64_t capacity) const {
     Ints tokens(prompt.tokens.begin() + start, prompt.tokens.begin() + start + count);
     tokens.resize(total, padding.empty() ? 0 : padding[0]);
     schedule.rows.push_back({0, count, total});
-    schedule.steps.feeds.push_back(
-        {{std::string(kTokensName), Array::OfInts(id_type, {1, total}, tokens)},
-         {std::string(kLastName), Array::OfInts(DType::kInt32, {1, 1}, Ints{start + total - 1})},
-         {std::string(kCapacityName), Array::OfInts(DType::kInt32, {1}, Ints{capacity})}});
+    schedule.steps.feeds.push_back(FeedsAt(start, tokens, capacity));
   }
   return schedule;
 }

@@ -15,6 +15,7 @@ class Bundle final : public ReadBack {
   const Model& model() const override { return joined_; }
   // With caches just as long as the prompt needs.
   Schedule ScheduleFor(const Graph& graph, const Prompt& prompt) const override;
+  Arrays FeedsAt(int64_t past, std::span<const int64_t> tokens, int64_t room) const override;
   bool IsInFp16(const Node& node) const override;
 
   // The runtime's steps: whole windows with padding, and then single tokens. There are no states.

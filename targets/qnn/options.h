@@ -5,13 +5,14 @@
 
 namespace npuc::qnn {
 
-inline constexpr Option kPrefillLength{.flag = "--prefill-length",
-                                       .kind = Option::Kind::kInteger,
-                                       .help = "How many tokens of a prompt run at once",
-                                       .placeholder = "N",
-                                       .by_default = "64",
-                                       .least = 2,
-                                       .most = 4096};
+inline constexpr Option kPrefillLength{
+    .flag = "--prefill-length",
+    .kind = Option::Kind::kInteger,
+    .help = "How many tokens of a prompt run at once; also for --target coreml --stateful",
+    .placeholder = "N",
+    .by_default = "64",
+    .least = 2,
+    .most = 4096};
 
 inline constexpr Option kChip{.flag = "--chip",
                               .kind = Option::Kind::kText,

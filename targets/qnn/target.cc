@@ -57,6 +57,10 @@ class QnnArtifact final : public Artifact {
                           {.setup = {.threads = threads}});
   }
 
+  StatusOr<std::unique_ptr<Predictor>> Start(int threads) const override {
+    return bundle_.Start(bundle_.manifest.options.max_seq_len, threads);
+  }
+
   Inventory Describe(const Report& /*report*/) const override {
     return Inventory::Of(*bundle_.model().graph);
   }
@@ -72,7 +76,7 @@ class Qnn final : public Target {
   const TargetInfo& info() const override {
     static const TargetInfo info{
         .name = "qnn",
-        .heading = "QUALCOMM",
+        .heading = "QUALCOMM (--target qnn)",
         .options = {kPrefillLength, kChip, kParts, kAttention, kProvider, kShareBinaries},
         .opening_check = "pipeline"};
     return info;

@@ -25,7 +25,7 @@ VendorSpellings::Command OnnxUtilsPartition() {
 }
 
 VendorSpellings AmdSpellings() {
-  return {.heading = "AS IN MODEL_GENERATE",
+  return {.heading = "AMD RYZEN AI, AS MODEL_GENERATE SPELLS IT",
           .strategy_flags = {{"--hybrid", "hybrid"},
                              {"--npu", "npu", "--hybrid"},
                              {"--basic", "basic", "--hybrid"}},
@@ -45,7 +45,7 @@ VendorSpellings AmdSpellings() {
 const TargetInfo& Info() {
   static const TargetInfo info{
       .name = "ryzenai",
-      .heading = "RYZEN AI",
+      .heading = "AMD RYZEN AI (--target ryzenai)",
       .options = {kKernels, kTxnLibrary, kOnMissing, kNpuLayers, kNpuMemory, kCpuNodes, kMinOffload,
                   kSplit, kRuntime},
       .default_strategy = kDefaultStrategy,

@@ -23,8 +23,7 @@ inline constexpr Option kOnMissing{.flag = "--on-missing",
                                    .kind = Option::Kind::kText,
                                    .help = "What to do with an operator that has no bins",
                                    .choices = "cpu fail",
-                                   .by_default = "cpu",
-                                   .is_harmless_elsewhere = true};
+                                   .by_default = "cpu"};
 
 inline constexpr Option kNpuLayers{
     .flag = "--npu-layers",
@@ -49,7 +48,8 @@ inline constexpr Option kMinOffload{.flag = "--min-offload",
                                     .kind = Option::Kind::kPercent,
                                     .help = "Fail below this percentage of the matmul weights",
                                     .placeholder = "PERCENT",
-                                    .by_default = "0"};
+                                    .by_default = "0",
+                                    .is_gate = true};
 
 inline constexpr Option kSplit{
     .flag = "--split", .kind = Option::Kind::kFlag, .help = "Also write each partition as a model"};
@@ -60,8 +60,7 @@ inline constexpr Option kRuntime{
     .help = "Whom genai_config.json is written for; reference runs on the CPU",
     .choices = "ryzenai reference",
     .by_default = "ryzenai",
-    .manifest_key = "runtime",
-    .is_harmless_elsewhere = true};
+    .manifest_key = "runtime"};
 
 // The options above, and the command lines of AMD's onnx_utils and model_generate.
 const TargetInfo& Info();

@@ -44,6 +44,11 @@ class RyzenAiArtifact final : public Artifact {
     return PromptLogits(bundle_, tokens, threads);
   }
 
+  StatusOr<std::unique_ptr<Predictor>> Start(int threads) const override {
+    return StartDecoder(bundle_.model, bundle_.manifest.options.max_seq_len,
+                        bundle_.SetupForCpu(threads));
+  }
+
   Inventory Describe(const Report& report) const override {
     Inventory inventory = Inventory::Of(*bundle_.model.graph);
     std::vector<Inventory::Item>& items = inventory.items;

@@ -2,15 +2,68 @@ import json
 import os
 import pty
 import random
+import re
 import subprocess
 
-from helpers import NPUC, TINY_LLAMA, npuc, refused
+import pytest
+from helpers import NPUC, TARGETS, TINY_LLAMA, npuc, refused
 
 
 def test_the_table(tmp_path):
     out = npuc("compile", TINY_LLAMA, "-o", tmp_path / "out", "--time-passes").stdout
     assert ["hybrid_llm_ssmlp", "4"] in [line.split()[:2] for line in out.splitlines()]
     assert "offloaded 5/5 layers" in out
+
+
+def test_the_first_screen_has_what_matters_and_v_has_the_rest(tmp_path):
+    brief, full = (
+        npuc("compile", TINY_LLAMA, "-o", tmp_path / "my bundle", "--force", *flags).stdout
+        for flags in ([], ["-v"])
+    )
+    report = json.loads((tmp_path / "my bundle/report.json").read_text())
+    for each in report["passes"]:
+        assert f"\n{each['name']} " in full
+        assert (f"\n{each['name']} " in brief) == bool(each["replaced"] or each["missed"])
+    assert all(each in full for each in report["warnings"])
+    assert "will not load on Ryzen AI 1.8" in brief and "computes in bf16" not in brief
+    command = brief.splitlines()[-1].removeprefix("next: ").replace("npuc ", f"{NPUC} ")
+    subprocess.run(command, shell=True, check=True, input="", text=True)
+
+
+@pytest.mark.parametrize(
+    ("target", "flags"),
+    [
+        ("onnx", "--kernels v2"),
+        ("qnn", "--npu-layers 1"),
+        ("ryzenai", "--palettize 4"),
+        ("onnx", "--prefill-length 64"),
+        ("qnn", "--strategy npu"),
+        ("coreml", "--calibrate"),
+        ("coreml", "--prefill-length 8"),
+    ],
+)
+def test_a_flag_that_the_target_does_not_use_is_named(target, flags):
+    if target not in TARGETS:
+        pytest.skip(f"this build has no target {target}")
+    output = npuc("compile", TINY_LLAMA, "--dry-run", "--target", target, *flags.split()).stdout
+    assert any(
+        each.startswith("warning: ") and flags.split()[0] in each for each in output.splitlines()
+    )
+
+
+def test_a_gate_is_never_ignored():
+    result = npuc(
+        "compile", TINY_LLAMA, "--dry-run", "--target", "onnx", "--min-offload", 90, exit_code=2
+    )
+    assert "takes no --min-offload" in result.stderr
+
+
+def test_help_opens_with_examples_and_groups_the_targets():
+    assert "onnx_utils" not in npuc("--help").stdout.split("SUBCOMMANDS")[0]
+    for command in ([], ["compile"], ["run"], ["validate"], ["eval"], ["inspect"], ["diff"]):
+        assert "Examples:" in npuc(*command, "--help").stdout.strip().splitlines()[:4]
+    headings = re.findall(r"--target (\w+)\):", npuc("compile", "--help").stdout)
+    assert headings == [each for each in TARGETS if each != "onnx"]
 
 
 def test_a_dry_run_writes_nothing_and_gives_the_same_report(tmp_path, build):

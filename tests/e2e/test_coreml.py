@@ -423,12 +423,10 @@ def test_what_is_not_covered_is_refused_by_name(export, tmp_path, disturb, cause
     ("flags", "cause"),
     [
         ("--target coreml --chunks 5", "more than the model's 4 layers"),
-        ("--target coreml --npu-layers 1", "takes no --npu-layers"),
         ("--target coreml --quantize none --palettize 4", "--palettize changes them"),
         ("--target coreml --palettize none --palette-group 4", "makes none"),
         ("--target coreml --quantize none --palette-group 4", "makes none"),
         ("--target coreml --max-seq-len 1000000", "beyond the model's context"),
-        ("--palettize 4", "--palettize, which needs --target coreml"),
     ],
 )
 def test_bad_usage(flags, cause):

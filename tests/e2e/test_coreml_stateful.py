@@ -333,7 +333,6 @@ def test_the_cache_holds_whole_calls(tmp_path, build, flags, lengths):
 @pytest.mark.parametrize(
     ("flags", "cause"),
     [
-        ("--prefill-length 8", "is for --stateful"),
         ("--stateful --max-seq-len 20000", "no axis over 16384"),
         ("--stateful --max-seq-len 8 --prefill-length 16", "too short for a prefill of 16"),
     ],

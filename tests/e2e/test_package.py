@@ -1,6 +1,8 @@
 """The tarball and the wheel, away from the checkout and its toolchain."""
 
+import email
 import json
+import os
 import re
 import shutil
 import subprocess
@@ -9,7 +11,8 @@ import tarfile
 import zipfile
 
 import pytest
-from helpers import DEVICE_CHECK, ROOT, TINY_LLAMA
+from helpers import DEVICE_CHECK, ROOT, TARGETS, TINY_LLAMA
+from hub_server import Hub, files_of, serving
 
 BARE = {"PATH": "/usr/bin:/bin"}
 USE_FROM_PYTHON = """
@@ -21,7 +24,8 @@ assert npuc.inspect("from-python")["architecture"]["layers"] == 4
 open("text.txt", "w").write("Hello, world")
 assert npuc.eval("from-python", against="model", text="text.txt", tokens=8)["tokens"] == 8
 assert npuc.ops_library_path().is_file()
-assert npuc._arguments("quantize", False) == ["--quantize=none"]
+assert len(npuc.run("from-python", "--hello", max_tokens=3)["tokens"]) == 3
+assert npuc.compile("model", target="onnx", dry_run=True, quantize=False, eager=True)["target"] == "onnx"
 try:
     npuc.compile("model", dry_run=True, npu_layers=1, min_offload=90)
 except npuc.Error as error:
@@ -46,9 +50,13 @@ def run(tmp_path):
     """The loader says which files it opens, and none may be of the checkout."""
     shutil.copytree(TINY_LLAMA, tmp_path / "model")
 
-    def run(*command, is_python=False):
+    def run(*command, is_python=False, **variables):
         result = subprocess.run(
-            command, cwd=tmp_path, env=BARE | {"LD_DEBUG": "libs"}, capture_output=True, text=True
+            command,
+            cwd=tmp_path,
+            env=variables | BARE | {"LD_DEBUG": "libs"},
+            capture_output=True,
+            text=True,
         )
         assert result.returncode == 0, result.stdout + result.stderr[-3000:]
         # The tests' own Python is the toolchain's.
@@ -61,6 +69,7 @@ def run(tmp_path):
         )
         return result.stdout
 
+    run.folder = tmp_path
     return run
 
 
@@ -69,6 +78,23 @@ def use_the_command(run, program, **options):
     assert "computes what its source does" in run(
         program, "validate", "bundle", "--against", "model", **options
     )
+    home = run.folder / "home"
+    with serving(Hub("owner/model", files_of(TINY_LLAMA), home)) as hub:
+        options |= hub.environment
+        for target in TARGETS:
+            summary = run(
+                program,
+                "compile",
+                "hf://owner/model",
+                "-o",
+                target,
+                "--target",
+                target,
+                "--requantize",
+                **options,
+            )
+            assert len(summary.splitlines()) <= 30
+            assert run(program, "run", target, "Hello", "--max-tokens", "4", **options).strip()
 
 
 def install_and_use(run, tmp_path, requirement):
@@ -107,6 +133,16 @@ def test_the_tarball(packages, run):
 def test_the_wheel(packages, run, tmp_path):
     wheel = next(packages.glob("*.whl"))
     assert zipfile.ZipFile(wheel).read("npuc/device_check.py") == DEVICE_CHECK.read_bytes()
+    archive = zipfile.ZipFile(wheel)
+    [path] = [each for each in archive.namelist() if each.endswith("/METADATA")]
+    metadata = email.message_from_bytes(archive.read(path))
+    assert (metadata["License-Expression"], metadata["Description-Content-Type"]) == (
+        "MIT",
+        "text/markdown",
+    )
+    assert {path.replace("METADATA", "licenses/LICENSE"), "npuc/py.typed"} <= set(
+        archive.namelist()
+    )
     install_and_use(run, tmp_path, wheel)
 
 
@@ -134,6 +170,33 @@ def test_a_cmake_project_with_a_pass_of_its_own(packages, run, tmp_path):
     assert report["operators"]["after"]["QuickGelu"] == 4
 
 
+@pytest.fixture
+def sdist(tmp_path):
+    code = f"import build_backend; print(build_backend.build_sdist({str(tmp_path)!r}))"
+    name = subprocess.check_output(
+        [sys.executable, "-c", code],
+        cwd=ROOT,
+        env=os.environ | {"PYTHONPATH": "scripts"},
+        text=True,
+    )
+    return tmp_path / name.split()[-1]
+
+
+def test_the_sdist_has_the_sources_and_nothing_built(sdist):
+    with tarfile.open(sdist) as archive:
+        members = {each.name.split("/", 1)[1]: each for each in archive}
+    assert {
+        "PKG-INFO",
+        "pyproject.toml",
+        "CMakeLists.txt",
+        "environment.yml",
+        "cli/main.cc",
+    } <= members.keys()
+    assert members["dev"].mode & 0o100 and not any(
+        each.startswith(("build/", ".dev/")) for each in members
+    )
+
+
 @pytest.mark.cold
-def test_pip_installs_the_repository(run, tmp_path):
-    install_and_use(run, tmp_path, f"git+{ROOT.as_uri()}")
+def test_pip_builds_the_sdist(run, tmp_path, sdist):
+    install_and_use(run, tmp_path, sdist)

@@ -10,6 +10,51 @@
 #include "weights/matrix_views.h"
 
 namespace npuc::coreml {
+namespace {
+
+class Host final : public Predictor {
+ public:
+  explicit Host(const Packages& packages) : Predictor(1), packages_(packages) {}
+
+  Status Load(const Model& program, int threads) {
+    ABSL_ASSIGN_OR_RETURN(const Emulation emulation, ToOnnx(program));
+    Graph& graph = *emulation.model.graph;
+    std::vector<Value*> outputs = graph.outputs();
+    std::erase_if(outputs, [](const Value* output) { return output->name() == kPeaks; });
+    graph.SetOutputs(outputs);
+    graph.EraseUnread(graph.nodes());
+    ABSL_ASSIGN_OR_RETURN(StatefulSession session,
+                          StatefulSession::Open(emulation.model, {.threads = threads}));
+    stages_.push_back({std::move(session), EmptyCaches(emulation)});
+    return OkStatus();
+  }
+
+ private:
+  struct Stage {
+    StatefulSession session;
+    std::vector<State> empty;
+  };
+
+  StatusOr<int64_t> Restart(int64_t /*length*/) override {
+    for (Stage& stage : stages_) ABSL_RETURN_IF_ERROR(stage.session.Restart(stage.empty));
+    return packages_.cache_length;
+  }
+
+  StatusOr<Array> Append(int64_t past, std::span<const int64_t> tokens) override {
+    ABSL_ASSIGN_OR_RETURN(Array rows, EmbeddingOf(packages_, tokens[0]));
+    Arrays results;
+    for (Stage& stage : stages_) {
+      ABSL_ASSIGN_OR_RETURN(results, stage.session.Run(FeedsFor(packages_, past, rows)));
+      rows = TakeRows(packages_, results);
+    }
+    return TakeLogits(packages_, results);
+  }
+
+  const Packages& packages_;
+  std::vector<Stage> stages_;
+};
+
+}  // namespace
 
 StatusOr<Array> EmbeddingOf(const Packages& packages, int64_t token) {
   const std::optional<Tensor>& table = packages.embeddings;
@@ -68,6 +113,12 @@ StatusOr<Array> TakeLogits(const Packages& packages, Arrays& results) {
     return CheckFailed("the head's padding has logits that a sampler could pick");
   return Array::OfFloats(DType::kFloat32, {1, 1, packages.vocabulary},
                          std::span(logits).first(packages.vocabulary));
+}
+
+StatusOr<std::unique_ptr<Predictor>> StartPackages(const Packages& packages, int threads) {
+  auto host = std::make_unique<Host>(packages);
+  for (const Model& program : packages.programs) ABSL_RETURN_IF_ERROR(host->Load(program, threads));
+  return host;
 }
 
 }  // namespace npuc::coreml

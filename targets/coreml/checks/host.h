@@ -1,7 +1,7 @@
 // What a caller of the packages feeds them and takes from them, in either form.
 #pragma once
 
-#include "exec/steps.h"
+#include "exec/predictor.h"
 #include "targets/coreml/checks/to_onnx.h"
 #include "targets/coreml/packages.h"
 
@@ -22,5 +22,8 @@ Array TakeRows(const Packages& packages, Arrays& results);
 // From the results of the last package, [1, 1, vocabulary]. Fails if a head's padding could be
 // taken for a token.
 StatusOr<Array> TakeLogits(const Packages& packages, Arrays& results);
+
+// Decodes one token at a time, so that the weights are in memory once.
+StatusOr<std::unique_ptr<Predictor>> StartPackages(const Packages& packages, int threads);
 
 }  // namespace npuc::coreml

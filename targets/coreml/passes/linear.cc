@@ -31,7 +31,7 @@ Value* LinearLowering::ExactBlocks(const Tile& tile) {
         "blocks that are partial, reordered, of 2 bits or with float zero points become fp16");
     return nullptr;
   }
-  if (w.scales()->type.dtype != kHalf) context_.Warn("the scales of blocks are rounded to fp16");
+  if (w.scales()->type.dtype != kHalf) context_.Remark("the scales of blocks are rounded to fp16");
   const DType dtype = w.bits() == 4 ? DType::kUint4 : DType::kUint8;
   const auto rows = [&](const Value* operand) {
     const Tensor all = *operand->constant();

@@ -425,7 +425,7 @@ Pass LowerToMil(const LoweringOptions& options) {
   const auto run = [options](PassContext& context) -> Status {
     ABSL_ASSIGN_OR_RETURN(context.model(), Within(Lower(context, options),
                                                   "--target coreml does not cover this model"));
-    context.Warn("the program computes in fp16; validate --against checks that its values fit");
+    context.Remark("the program computes in fp16; validate --against checks that its values fit");
     return OkStatus();
   };
   return {"lower_to_mil", "For coreml: writes the decoder in MIL, with static shapes", {{"", run}}};

@@ -33,7 +33,7 @@ bool PalettizeWeights(Node& linear, PassContext& context, int bits, int64_t want
   Graph::ReplaceUses(
       weights, *builder.Add(mil::kLutToDense.type, {builder.Constant("indices", palettes.indices),
                                                     builder.Constant("lut", palettes.entries)}));
-  context.Warn(
+  context.Remark(
       StrCat("palettes of ", bits, " bits are lossy; report.json gives each matrix's error"));
   return true;
 }

@@ -230,7 +230,7 @@ StatusOr<Trace> CheckOperators(const Bundle& bundle, const Model& decoder, const
   const std::vector<Manifest::FusedNode>& entries = bundle.manifest.nodes;
   const NamedGraph whole(decoder);
   const Model fitted_model = Clone(decoder);
-  FitRotaryTables(*fitted_model.graph, prompt);
+  FitRotaryTables(*fitted_model.graph, std::ssize(prompt.tokens));
   const NamedGraph fitted(fitted_model);
 
   TableComparison tables(bundle.manifest.options.rotary_rows);

@@ -39,7 +39,7 @@ StatusOr<Trace> RunRounded(const Model& decoder, const Manifest& manifest, const
     operands.insert(node.source_outputs.begin(), node.source_outputs.end());
   }
   const Model model = Clone(decoder);
-  FitRotaryTables(*model.graph, trial.prompt);
+  FitRotaryTables(*model.graph, std::ssize(trial.prompt.tokens));
   RoundConstants(*model.graph, DType::kBfloat16);
   for (const Node* node : model.graph->nodes()) {
     for (Value* value : node->outputs()) {

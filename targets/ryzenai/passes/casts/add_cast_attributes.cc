@@ -15,9 +15,9 @@ bool RouteThroughFp16(Node& border, PassContext& context) {
   const bool is_exit = IsExit(&border);
   const DType outer = is_exit ? ToType(border) : FromType(border);
   if (outer == DType::kFloat16 || NpuOf(context).decodes()) return false;
-  context.Warn(StrCat("the source's ", Name(outer),
-                      " activations pass through f16 at the NPU's borders and while decoding, "
-                      "where values beyond 65504 overflow"));
+  context.Remark(StrCat("the source's ", Name(outer),
+                        " activations pass through f16 at the NPU's borders and while decoding, "
+                        "where values beyond 65504 overflow"));
   Value& input = *border.input(0);
   if (!is_exit) {
     border.SetInput(0, InsertCast(kCast, input, DType::kFloat16, &border, context));

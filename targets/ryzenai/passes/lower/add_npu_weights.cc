@@ -59,7 +59,7 @@ bool AddPackedWeights(Node& node, PassContext& context) {
                   AddConstantEndingIn(signature.blob_suffix(), first.weights()->name(),
                                       std::move(packed), context.graph()));
   }
-  context.Warn(
+  context.Remark(
       "the NPU computes in bf16: its activations, scales and biases are rounded to 8 bits of "
       "precision");
   return true;

@@ -89,7 +89,8 @@ class CacheConverter {
 
   void Changed(DType from) {
     context_.Count();
-    context_.Warn(StrCat("the KV cache is ", Name(dtype_), ", where the source's is ", Name(from)));
+    context_.Remark(
+        StrCat("the KV cache is ", Name(dtype_), ", where the source's is ", Name(from)));
   }
 
   PassContext& context_;

@@ -14,8 +14,8 @@ bool NeedsConversion(const Node& node, int slot) {
 }
 
 Value* ToFp16(Value& value, Node& reader, PassContext& context) {
-  context.Warn(StrCat("the fused operators' ", Name(value.type.dtype),
-                      " gains, tables, scales and biases are rounded to f16"));
+  context.Remark(StrCat("the fused operators' ", Name(value.type.dtype),
+                        " gains, tables, scales and biases are rounded to f16"));
   const auto data = value.constant();
   if (!data) return InsertCast(op::Cast::kInfo.name, value, DType::kFloat16, &reader, context);
   Graph& graph = context.graph();

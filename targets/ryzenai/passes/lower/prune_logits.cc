@@ -74,7 +74,7 @@ bool Prune(Node& head, PassContext& context) {
   head.attributes.Set("prune", 1);
   RefusePaddedBatches(context);
   for (Value* value : logits) value->type = value->type.WithDim(1, 1);
-  context.Warn(
+  context.Remark(
       "logits are computed for the last position only, so a batch of prompts of unequal length "
       "needs prune_logits=false, which keeps them all");
   return true;

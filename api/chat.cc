@@ -1,0 +1,131 @@
+#include "api/chat.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "frontends/chat/folder.h"
+#include "support/paths.h"
+#include "support/text.h"
+#include "support/utf8.h"
+#include "targets/registry.h"
+
+namespace npuc {
+namespace {
+
+constexpr uint64_t kLargestQuestion = 4 * kMiB;
+
+StatusOr<ChatSetup> ChatSetupOf(const fs::path& bundle, const Manifest& manifest) {
+  FileSet files;
+  ABSL_RETURN_IF_ERROR(AddChatFiles(bundle, files));
+  if (!files.Has(kTokenizerFile))
+    return BadInput(PathText(bundle), " has no ", kTokenizerFile,
+                    "; put it beside the model, and compile again");
+  Json genai_config = Json::object();
+  if (manifest.Lists(kGenaiConfigFile)) {
+    ABSL_ASSIGN_OR_RETURN(const std::string text,
+                          ReadFile(bundle / kGenaiConfigFile, kLargestJsonFile));
+    ABSL_ASSIGN_OR_RETURN(genai_config, Within(ParseJsonObject(text), kGenaiConfigFile));
+  }
+  // The build has given these warnings.
+  std::vector<std::string> warnings;
+  return ReadChatSetup(std::move(files), genai_config, warnings);
+}
+
+}  // namespace
+
+std::string ToJson(const Answer& answer) {
+  constexpr const char* kStops[] = {"end_token", "max_tokens", "context_full"};
+  return DumpJson({{"format_version", 1},
+                   {"text", answer.text},
+                   {"stop", kStops[static_cast<int>(answer.stop)]},
+                   {"tokens", answer.tokens},
+                   {"prompt_tokens", answer.prompt_tokens},
+                   {"notes", answer.notes}});
+}
+
+StatusOr<Chat> Chat::Open(const ChatOptions& options) {
+  if (!IsBundle(options.bundle))
+    return BadInput(PathText(options.bundle),
+                    " is not a bundle; npuc compile INPUT -o DIR makes one");
+  ABSL_ASSIGN_OR_RETURN(const Manifest manifest, LoadManifest(options.bundle));
+  ABSL_ASSIGN_OR_RETURN(ChatSetup setup, ChatSetupOf(options.bundle, manifest));
+  if (options.is_greedy) setup.sampling["do_sample"] = false;
+  Chat chat(options, setup);
+  chat.context_ = manifest.options.max_seq_len;
+  ABSL_ASSIGN_OR_RETURN(chat.artifact_, OpenToRun(options.bundle, manifest));
+  // The tokenizer comes second, so that ONNX Runtime starts with the sessions' settings.
+  ABSL_ASSIGN_OR_RETURN(chat.predictor_,
+                        Within(chat.artifact_->Start(options.threads), "the bundle does not run"));
+  ABSL_ASSIGN_OR_RETURN(chat.tokenizer_, Tokenizer::Open(setup.files));
+  if (!options.system_message.empty() && !chat.tokenizer_->has_chat_template())
+    return BadInput("the model has no chat template, and so takes no --system");
+  return chat;
+}
+
+StatusOr<std::vector<int64_t>> Chat::PromptFor(const std::string& question, Answer& answer) {
+  if (!tokenizer_->has_chat_template()) {
+    answer.notes.emplace_back("the model has no chat template, so it continued the text");
+    return tokenizer_->Encode(question, /*is_document=*/true);
+  }
+  for (const size_t remembered = turns_.size();; turns_.erase(turns_.begin(), turns_.begin() + 2)) {
+    Json messages = Json::array();
+    if (!options_.system_message.empty())
+      messages.push_back({{"role", "system"}, {"content", options_.system_message}});
+    for (size_t i = 0; i <= turns_.size(); ++i) {
+      messages.push_back({{"role", i % 2 == 0 ? "user" : "assistant"},
+                          {"content", i < turns_.size() ? turns_[i] : question}});
+    }
+    ABSL_ASSIGN_OR_RETURN(const std::string text,
+                          tokenizer_->ApplyChatTemplate(messages, /*prompts_answer=*/true));
+    ABSL_ASSIGN_OR_RETURN(std::vector<int64_t> tokens, tokenizer_->Encode(text));
+    // A quarter of the context is kept for the answer.
+    if (!turns_.empty() &&
+        std::ssize(tokens) + std::min(options_.max_tokens, context_ / 4) > context_)
+      continue;
+    if (const size_t forgotten = (remembered - turns_.size()) / 2; forgotten > 0)
+      answer.notes.push_back(
+          StrCat("the context was full, so the model forgot ", Plural(forgotten, "turn")));
+    return tokens;
+  }
+}
+
+StatusOr<Answer> Chat::Ask(std::string_view question,
+                           absl::FunctionRef<Status(std::string_view)> show) {
+  if (question.size() > kLargestQuestion)
+    return BadInput("the prompt is longer than ", FormatBytes(kLargestQuestion));
+  ABSL_ASSIGN_OR_RETURN(const std::string text, Within(DecodeUtf8(question), "the prompt"));
+  Answer answer;
+  ABSL_ASSIGN_OR_RETURN(answer.prompt_tokens, PromptFor(text, answer));
+  std::vector<int64_t> sequence = answer.prompt_tokens;
+  if (sequence.empty()) return BadInput("the prompt is empty");
+  if (std::ssize(sequence) > context_) {
+    return BadInput("the prompt has ", sequence.size(), " tokens, and the bundle takes ", context_,
+                    "; compile with a larger --max-seq-len");
+  }
+  ABSL_ASSIGN_OR_RETURN(const Tokenizer::Stream decode, tokenizer_->StartDecoding());
+  while (std::ssize(answer.tokens) < options_.max_tokens && std::ssize(sequence) <= context_) {
+    ABSL_ASSIGN_OR_RETURN(std::vector<float> logits,
+                          Within(predictor_->Next(sequence), "the bundle does not run"));
+    if (!std::ranges::all_of(logits, [](float logit) { return logit < HUGE_VALF; }))
+      return CheckFailed(
+          "the logits hold NaN or infinity; npuc validate --against names the cause");
+    const int64_t token = picker_.Pick(std::move(logits), sequence, ends_);
+    if (std::ranges::count(ends_, token) > 0) break;
+    sequence.push_back(answer.tokens.emplace_back(token));
+    ABSL_ASSIGN_OR_RETURN(const std::string piece, decode(token));
+    answer.text += piece;
+    ABSL_RETURN_IF_ERROR(show(piece));
+  }
+  if (std::ssize(answer.tokens) == options_.max_tokens) {
+    answer.stop = Answer::Stop::kMaxTokens;
+    answer.notes.push_back(StrCat("the answer was cut at --max-tokens ", options_.max_tokens));
+  } else if (std::ssize(sequence) > context_) {
+    answer.stop = Answer::Stop::kContextFull;
+    answer.notes.push_back(
+        StrCat("the answer was cut where the bundle's ", context_, " tokens end"));
+  }
+  turns_.insert(turns_.end(), {text, answer.text});
+  return answer;
+}
+
+}  // namespace npuc

@@ -1,0 +1,53 @@
+#include "frontends/hub/name.h"
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/match.h>
+#include <absl/strings/str_join.h>
+#include <absl/strings/str_split.h>
+
+#include <algorithm>
+
+#include "support/http.h"
+#include "support/paths.h"
+
+namespace npuc::hub {
+namespace {
+
+constexpr std::string_view kScheme = "hf://";
+
+// The cache joins the owner and the name with "--".
+bool IsWord(std::string_view word) {
+  const auto is_allowed = [](char c) {
+    return absl::ascii_isalnum(c) || absl::StrContains("-_.", c);
+  };
+  return !word.empty() && std::ranges::all_of(word, is_allowed) && !word.starts_with('.') &&
+         !absl::StrContains(word, "--");
+}
+
+}  // namespace
+
+bool IsName(const fs::path& path) { return PathText(path).starts_with(kScheme); }
+
+StatusOr<Name> Name::Parse(std::string_view text) {
+  const Status malformed =
+      BadInput("'", text, "' is not of the form hf://OWNER/NAME[@REVISION][/FILE]");
+  const std::vector<std::string> parts =
+      absl::StrSplit(text.substr(kScheme.size()), '/', absl::SkipEmpty());
+  if (parts.size() < 2) return malformed;
+  const size_t at = parts[1].find('@');
+  if (!IsWord(parts[0]) || !IsWord(parts[1].substr(0, at))) return malformed;
+  Name name{StrCat(parts[0], "/", parts[1].substr(0, at))};
+  std::span rest = std::span(parts).subspan(2);
+  if (at != std::string::npos) name.revision = UrlDecoded(parts[1].substr(at + 1));
+  // As in the hub's own paths, refs/pr/3 needs no escapes. Any other slash is written %2F.
+  if (name.revision == "refs" && rest.size() >= 2) {
+    name.revision = StrCat("refs/", rest[0], "/", rest[1]);
+    rest = rest.subspan(2);
+  }
+  name.path = absl::StrJoin(rest, "/");
+  const bool climbs = std::ranges::count(rest, "..") > 0 || absl::StrContains(name.revision, "..");
+  if (name.revision.empty() || climbs || !StaysInside(name.revision)) return malformed;
+  return name;
+}
+
+}  // namespace npuc::hub

@@ -1,0 +1,117 @@
+#include "frontends/hub/snapshot.h"
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/str_replace.h>
+
+#include <algorithm>
+
+#include "support/file_lock.h"
+#include "support/paths.h"
+#include "support/staged_folder.h"
+
+namespace npuc::hub {
+namespace {
+
+Observer& TheObserver() {
+  static Observer observer;
+  return observer;
+}
+
+Status CreateParent(const fs::path& path) {
+  std::error_code error;
+  fs::create_directories(path.parent_path(), error);
+  return error ? PathError(error, "create", path.parent_path()) : OkStatus();
+}
+
+}  // namespace
+
+void ObserveDownloads(Observer observer) { TheObserver() = std::move(observer); }
+
+StatusOr<Snapshot> Snapshot::Open(const Name& name) {
+  ABSL_ASSIGN_OR_RETURN(const Settings settings, Settings::FromEnvironment());
+  Snapshot snapshot;
+  snapshot.revision_ = name.revision;
+  snapshot.root_ =
+      settings.cache / ("models--" + absl::StrReplaceAll(name.repository, {{"/", "--"}}));
+  if (settings.is_offline) {
+    ABSL_RETURN_IF_ERROR(Within(snapshot.ListCached(), "HF_HUB_OFFLINE is set"));
+    return snapshot;
+  }
+  auto client = std::make_unique<Client>(settings, name.repository);
+  StatusOr<Listing> listing = client->List(name.revision);
+  if (absl::IsUnavailable(listing.status()) && snapshot.ListCached().ok()) {
+    if (const auto& log = TheObserver().log)
+      log(StrCat("using the cached commit ", snapshot.commit(), "; ", listing.status().message()));
+    return snapshot;
+  }
+  ABSL_ASSIGN_OR_RETURN(snapshot.listing_, std::move(listing));
+  snapshot.client_ = std::move(client);
+  return snapshot;
+}
+
+Status Snapshot::ListCached() {
+  const std::string commit =
+      ReadFile(root_ / "refs" / PathFromText(revision_), kKiB).value_or(revision_);
+  listing_ = {std::string(absl::StripAsciiWhitespace(commit))};
+  std::error_code error;
+  if (!listing_.commit.empty() && StaysInside(listing_.commit)) {
+    for (const auto& entry : fs::recursive_directory_iterator(folder(), error)) {
+      if (entry.is_regular_file(error))
+        listing_.files.push_back(PathText(entry.path().lexically_relative(folder())));
+    }
+  }
+  if (!listing_.files.empty()) return OkStatus();
+  return BadInput("the cache ", PathText(root_.parent_path()),
+                  " does not have this revision of the model");
+}
+
+bool Snapshot::Has(const std::string& file) const {
+  return std::ranges::count(listing_.files, file) > 0;
+}
+
+std::vector<std::string> Snapshot::FilesIn(const std::string& folder) const {
+  const std::string prefix = folder.empty() ? "" : folder + "/";
+  std::vector<std::string> names;
+  for (const std::string& file : listing_.files) {
+    if (file.starts_with(prefix) && file.find('/', prefix.size()) == std::string::npos)
+      names.push_back(file.substr(prefix.size()));
+  }
+  std::ranges::sort(names);
+  return names;
+}
+
+Status Snapshot::Fetch(const std::string& file) const {
+  const fs::path link = folder() / PathFromText(file);
+  std::error_code error;
+  if (!client_ || !Has(file) || fs::exists(link, error)) return OkStatus();
+  ABSL_ASSIGN_OR_RETURN(const RemoteFile remote, Within(client_->Describe(commit(), file), file));
+  const fs::path blob = root_ / "blobs" / remote.etag;
+  const fs::path lock_file =
+      root_.parent_path() / ".locks" / root_.filename() / (remote.etag + ".lock");
+  for (const fs::path& path : {link, blob, lock_file}) ABSL_RETURN_IF_ERROR(CreateParent(path));
+  ABSL_ASSIGN_OR_RETURN(const auto lock, FileLock::Acquire(lock_file));
+  if (fs::exists(link, error)) return OkStatus();
+  if (!fs::exists(blob, error)) {
+    const fs::path partial = fs::path(blob) += ".incomplete";
+    const auto progress = [&](uint64_t done, uint64_t total) {
+      if (TheObserver().progress) TheObserver().progress(file, done, total);
+    };
+    ABSL_RETURN_IF_ERROR(Within(client_->Download(remote, partial, progress), file));
+    fs::rename(partial, blob, error);
+    if (error) return PathError(error, "rename", partial);
+  }
+  // A link whose blob was deleted may be in the way.
+  fs::remove(link, error);
+  fs::create_symlink(blob.lexically_relative(link.parent_path()), link, error);
+  return error ? PathError(error, "create the link", link) : OkStatus();
+}
+
+Status Snapshot::Finish() const {
+  const fs::path ref = root_ / "refs" / PathFromText(revision_);
+  if (!client_ || revision_ == commit() || ReadFile(ref, kKiB).value_or("") == commit())
+    return OkStatus();
+  ABSL_RETURN_IF_ERROR(CreateParent(ref));
+  return ReplaceFile(ref, commit());
+}
+
+}  // namespace npuc::hub
