@@ -1,4 +1,4 @@
-"""The chart of docs/performance.md."""
+"""The chart of docs/4-reference/performance.md."""
 
 from collections.abc import Sequence
 from pathlib import Path

@@ -1,4 +1,4 @@
-// Quantization with the activations in view. docs/calibration.md describes the method.
+// Quantization with the activations in view. docs/4-reference/calibration.md describes the method.
 #pragma once
 
 #include "calibrate/options.h"

@@ -11,5 +11,5 @@ if(ONNXRUNTIME_GENAI_LIBRARY)
   install(FILES ${package}/LICENSE ${package}/ThirdPartyNotices.txt
     DESTINATION share/licenses/onnxruntime-genai OPTIONAL)
 else()
-  message(WARNING "Without libonnxruntime-genai.so, npuc cannot read a text. See docs/install.md.")
+  message(WARNING "Without libonnxruntime-genai.so, npuc cannot read a text. See docs/1-tutorial/2-install.md.")
 endif()

@@ -1,4 +1,4 @@
-// The YAML of a strategy, which docs/strategies.md describes.
+// The YAML of a strategy, which docs/4-reference/passes.md describes.
 #pragma once
 
 #include "passes/attributes.h"

@@ -10,7 +10,8 @@ double RelativeL2(std::span<const float> expected, std::span<const float> actual
 // Under a wider limit on the logits' relative L2 error, a wrong bundle could pass.
 inline constexpr double kWidestLogitTolerance = 0.24;
 
-// The relative L2 error that bf16 may cause in the logits. docs/validation.md derives it.
+// The relative L2 error that bf16 may cause in the logits. docs/4-reference/validation.md derives
+// it.
 double DefaultLogitTolerance(size_t fused_operators);
 
 // The same for a device that computes in fp16.

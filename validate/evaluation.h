@@ -1,4 +1,5 @@
-// What a bundle loses on a user's text. docs/eval.md defines the figures and their JSON form.
+// What a bundle loses on a user's text. docs/4-reference/eval.md defines the figures and their JSON
+// form.
 #pragma once
 
 #include <optional>

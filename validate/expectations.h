@@ -1,5 +1,5 @@
-// Expectations: a JSON file of the figures that a build must achieve. docs/ci.md describes its
-// keys.
+// Expectations: a JSON file of the figures that a build must achieve. docs/3-guides/2-ci.md
+// describes its keys.
 #pragma once
 
 #include "manifests/report.h"

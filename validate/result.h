@@ -1,4 +1,5 @@
-// The results of a validation. docs/validation.md describes the keys of their JSON form.
+// The results of a validation. docs/4-reference/validation.md describes the keys of their JSON
+// form.
 #pragma once
 
 #include <optional>

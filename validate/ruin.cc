@@ -13,7 +13,7 @@ namespace npuc {
 namespace {
 
 // The KL divergences, in nats, from which the loss of one matrix and the loss of all are ruinous.
-// docs/validation.md sets them beside the losses of trained models.
+// docs/4-reference/validation.md sets them beside the losses of trained models.
 constexpr double kRuinousLoss = 0.75;
 constexpr double kRuinousTotal = 2;
 

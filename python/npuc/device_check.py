@@ -29,7 +29,7 @@ from numpy.typing import NDArray
 Array = NDArray[Any]
 
 # The limits are multiples of the errors that the bundle had on the CPU, which show how much this
-# model amplifies rounding. docs/ryzenai.md derives them.
+# model amplifies rounding. docs/2-devices/device-check.md derives them.
 LIBRARY_MARGIN = 2
 DEVICE_MARGIN = 12
 # A bundle that was all but exact on the CPU may still meet a device that rounds to 16 bits.

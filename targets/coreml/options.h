@@ -1,4 +1,4 @@
-// The command-line options of this target. docs/coreml.md describes them.
+// The command-line options of this target. docs/2-devices/coreml.md describes them.
 #pragma once
 
 #include "targets/option.h"

@@ -1,4 +1,5 @@
-// This target's keys in manifest.json, and the names of its files. docs/bundle.md describes them.
+// This target's keys in manifest.json, and the names of its files. docs/4-reference/bundle.md
+// describes them.
 #pragma once
 
 #include "manifests/manifest.h"

@@ -1,4 +1,4 @@
-// The operators of AMD's Ryzen AI runtime. docs/operators.md gives their meaning.
+// The operators of AMD's Ryzen AI runtime. docs/4-reference/operators.md gives their meaning.
 #pragma once
 
 #include "ir/ops.h"

@@ -1,4 +1,4 @@
-// The command-line options of this target. docs/offload.md describes them.
+// The command-line options of this target. docs/4-reference/offload.md describes them.
 #pragma once
 
 #include "targets/option.h"

@@ -1,4 +1,4 @@
-// The attributes of this target's strategies. docs/strategies.md describes them.
+// The attributes of this target's strategies. docs/4-reference/passes.md describes them.
 #pragma once
 
 #include "passes/strategy.h"

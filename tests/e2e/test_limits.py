@@ -1,4 +1,4 @@
-"""Past each limit of docs/limits.md, the refusal needs little memory and little time."""
+"""Past each limit of docs/4-reference/limits.md, the refusal needs little memory and little time."""
 
 import json
 import os

@@ -132,7 +132,8 @@ class Comparison {
     return CheckFailed("the program does not hold '", operand->name(), "'");
   }
 
-  // The program divides by the larger of the input's peak and sqrt(epsilon); see docs/coreml.md.
+  // The program divides by the larger of the input's peak and sqrt(epsilon); see
+  // docs/2-devices/coreml.md.
   Status CompareNorm(float epsilon, const Value& gain) {
     if (next_root_ == roots_.size()) return CheckFailed("the program has no such norm");
     const Node* root = roots_[next_root_++];

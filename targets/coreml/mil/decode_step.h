@@ -1,4 +1,5 @@
-// The names in the interface of a program that decodes one token. docs/coreml.md has their shapes.
+// The names in the interface of a program that decodes one token. docs/2-devices/coreml.md has
+// their shapes.
 #pragma once
 
 namespace npuc::mil {

@@ -1,4 +1,5 @@
-// The tiled weight layouts that AMD's matmul kernels read. docs/bundle.md describes their bytes.
+// The tiled weight layouts that AMD's matmul kernels read. docs/4-reference/bundle.md describes
+// their bytes.
 #pragma once
 
 #include "weights/quantized_matrix.h"

@@ -1,4 +1,4 @@
-// The com.ryzenai operators. docs/operators.md gives their operands and their meaning.
+// The com.ryzenai operators. docs/4-reference/operators.md gives their operands and their meaning.
 #pragma once
 
 #include <memory>
