@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "support/system.h"
+#include "support/loaded_library.h"
 
 namespace npuc {
 namespace {
@@ -20,20 +20,15 @@ struct Routines {
                 blasint* fault, size_t triangle_length);
 };
 
-template <typename Function>
-Status Load(const char* name, Function*& function) {
-  ABSL_ASSIGN_OR_RETURN(void* address, LoadFunction("libopenblas.so.0", name));
-  function = reinterpret_cast<Function*>(address);
-  return OkStatus();
-}
-
 StatusOr<Routines> LoadRoutines() {
   Routines routines{};
-  ABSL_RETURN_IF_ERROR(Load("openblas_set_num_threads", routines.set_threads));
-  ABSL_RETURN_IF_ERROR(Load("cblas_sgemm", routines.gemm));
-  ABSL_RETURN_IF_ERROR(Load("cblas_ssyrk", routines.syrk));
-  ABSL_RETURN_IF_ERROR(Load("cblas_strsm", routines.trsm));
-  ABSL_RETURN_IF_ERROR(Load("spotrf_", routines.potrf));
+  LoadedLibrary library("libopenblas.so.0");
+  library.Find("openblas_set_num_threads", routines.set_threads);
+  library.Find("cblas_sgemm", routines.gemm);
+  library.Find("cblas_ssyrk", routines.syrk);
+  library.Find("cblas_strsm", routines.trsm);
+  library.Find("spotrf_", routines.potrf);
+  ABSL_RETURN_IF_ERROR(library.status());
   routines.set_threads(1);
   return routines;
 }

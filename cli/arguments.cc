@@ -281,8 +281,10 @@ CLI::App* AddRun(CLI::App& app, RunArguments& arguments) {
                  "  npuc run smol \"What is the capital of France?\"\n"
                  "  npuc run smol --system \"Answer in one sentence.\"");
   command->add_option("bundle", arguments.bundle, "The bundle's folder")->required();
-  command->add_option("prompt", arguments.prompt,
-                      "A question; without one, each line of the input is one");
+  // CLI11 would take an empty text for none, and an unset variable in a script would start a chat.
+  const auto keep_prompt = [&arguments](const std::string& prompt) { arguments.prompt = prompt; };
+  command->add_option_function<std::string>(
+      "prompt", keep_prompt, "A question; without one, each line of the input is one");
   command->add_option("--system", arguments.system_message, "The system message")
       ->type_name("TEXT");
   command->add_option("--max-tokens", arguments.max_tokens, "The longest answer")

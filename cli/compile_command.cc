@@ -72,8 +72,7 @@ StatusOr<CompileResult> CompileWithProgress(CompileOptions options) {
 }
 
 std::string NextCommands(const CompileArguments& arguments, const CompileResult& result) {
-  const std::string bundle =
-      ShellWord(arguments.output.starts_with('-') ? "./" + arguments.output : arguments.output);
+  const std::string bundle = ShellWord(arguments.output);
   if (!arguments.stop_after.empty()) return "npuc inspect " + bundle;
   return StrCat("npuc validate ", bundle, " --against ", ShellWord(arguments.input),
                 arguments.adapter.empty() ? "" : " --adapter " + ShellWord(arguments.adapter),

@@ -74,6 +74,8 @@ bool CanRunByExpert(const Node& node) {
       !node.input(1) || node.input(0) == node.input(1) || !node.input(kFirstWeights)) {
     return false;
   }
+  // ONNX Runtime's QMoE normalizes even when told not to, and only a whole run shows that.
+  if (As<op::QMoE>(&node) && node.attributes.Int("normalize_routing_weights") == 0) return false;
   const int64_t experts = ExpertCount(node);
   const auto is_bank = [&](const Value* bank) {
     return !bank ||

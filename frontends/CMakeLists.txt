@@ -1,6 +1,4 @@
-find_package(OpenSSL REQUIRED COMPONENTS Crypto)
-
-npuc_library(frontends npuc_weights PRIVATE OpenSSL::Crypto protobuf::libprotobuf)
+npuc_library(frontends npuc_weights PRIVATE protobuf::libprotobuf)
 npuc_messages(frontends frontends/chat/sentencepiece.proto)
 
 # Like the hub's own client, npuc brings the certificates that it trusts.

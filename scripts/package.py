@@ -18,7 +18,7 @@ from scripts.distribution import read_metadata
 ROOT = Path(__file__).resolve().parent.parent
 ONNX_RUNTIME = "libonnxruntime.so.1"
 # npuc loads these libraries with dlopen, so ldd does not list them. CMake installs the tokenizer's.
-LOADED_ON_FIRST_USE = (ONNX_RUNTIME, "libopenblas.so.0")
+LOADED_ON_FIRST_USE = (ONNX_RUNTIME, "libopenblas.so.0", "libcurl.so.4", "libcrypto.so.3")
 # These packages' headers or data are in npuc, so their licences ship although no library does.
 WITHOUT_LIBRARY = {"ca-certificates", "cli11", "nlohmann_json", "rapidjson"}
 # The toolchain links against glibc 2.28.
@@ -101,7 +101,8 @@ def write_wheel(prefix: Path, version: str, folder: Path) -> None:
         wheel.write(str(ROOT / "LICENSE"), f"{info}/licenses/LICENSE")
         wheel.writestr(
             f"{info}/WHEEL",
-            f"Wheel-Version: 1.0\nGenerator: npuc\nRoot-Is-Purelib: false\nTag: py3-none-{PLATFORM}\n",
+            "Wheel-Version: 1.0\nGenerator: npuc\nRoot-Is-Purelib: false\n"
+            f"Tag: py3-none-{PLATFORM}\n",
         )
         scripts = "".join(f"{name} = {entry}\n" for name, entry in metadata.scripts.items())
         wheel.writestr(f"{info}/entry_points.txt", f"[console_scripts]\n{scripts}")

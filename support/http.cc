@@ -3,10 +3,47 @@
 #include <absl/strings/ascii.h>
 #include <curl/curl.h>
 
+#include "support/loaded_library.h"
+
 namespace npuc {
 namespace {
 
 constexpr long kMostRedirects = 10;
+
+struct CurlFunctions {
+  decltype(&curl_easy_init) init;
+  decltype(&curl_easy_cleanup) cleanup;
+  decltype(&curl_easy_reset) reset;
+  decltype(&curl_easy_setopt) setopt;
+  decltype(&curl_easy_perform) perform;
+  decltype(&curl_easy_getinfo) getinfo;
+  decltype(&curl_easy_nextheader) nextheader;
+  decltype(&curl_easy_strerror) strerror;
+  decltype(&curl_easy_escape) escape;
+  decltype(&curl_easy_unescape) unescape;
+  decltype(&curl_free) free;
+};
+
+const StatusOr<CurlFunctions>& Curl() {
+  static const auto loaded = []() -> StatusOr<CurlFunctions> {
+    CurlFunctions functions{};
+    LoadedLibrary library("libcurl.so.4");
+    library.Find("curl_easy_init", functions.init);
+    library.Find("curl_easy_cleanup", functions.cleanup);
+    library.Find("curl_easy_reset", functions.reset);
+    library.Find("curl_easy_setopt", functions.setopt);
+    library.Find("curl_easy_perform", functions.perform);
+    library.Find("curl_easy_getinfo", functions.getinfo);
+    library.Find("curl_easy_nextheader", functions.nextheader);
+    library.Find("curl_easy_strerror", functions.strerror);
+    library.Find("curl_easy_escape", functions.escape);
+    library.Find("curl_easy_unescape", functions.unescape);
+    library.Find("curl_free", functions.free);
+    ABSL_RETURN_IF_ERROR(library.status());
+    return functions;
+  }();
+  return loaded;
+}
 
 struct Transfer {
   CURL* handle;
@@ -16,10 +53,10 @@ struct Transfer {
 
   void ReadHeaders() {
     long status = 0;
-    curl_easy_getinfo(handle, CURLINFO_RESPONSE_CODE, &status);
+    Curl()->getinfo(handle, CURLINFO_RESPONSE_CODE, &status);
     response.status = status;
     for (curl_header* each = nullptr;
-         (each = curl_easy_nextheader(handle, CURLH_HEADER, -1, each)) != nullptr;) {
+         (each = Curl()->nextheader(handle, CURLH_HEADER, -1, each)) != nullptr;) {
       response.headers[absl::AsciiStrToLower(each->name)] = each->value;
     }
   }
@@ -40,7 +77,9 @@ using CurlText = std::unique_ptr<char, void (*)(void*)>;
 }  // namespace
 
 HttpClient::HttpClient(HttpSettings settings)
-    : settings_(std::move(settings)), handle_(curl_easy_init(), curl_easy_cleanup) {}
+    : settings_(std::move(settings)),
+      handle_(Curl().ok() ? Curl()->init() : nullptr,
+              [](CURL* handle) { Curl()->cleanup(handle); }) {}
 
 StatusOr<HttpResponse> HttpClient::Head(const std::string& url) const {
   return Perform(url, 0, nullptr);
@@ -52,52 +91,55 @@ StatusOr<HttpResponse> HttpClient::Get(const std::string& url, uint64_t first, S
 
 StatusOr<HttpResponse> HttpClient::Perform(const std::string& url, uint64_t first,
                                            const Sink* sink) const {
-  CURL* curl = handle_.get();
-  if (!curl) return SystemFailure("cannot start libcurl");
-  Transfer transfer{curl, sink};
+  ABSL_RETURN_IF_ERROR(Curl().status());
+  CURL* handle = handle_.get();
+  if (!handle) return SystemFailure("cannot start libcurl");
+  Transfer transfer{handle, sink};
   std::array<char, CURL_ERROR_SIZE> detail{};
   const std::string range = first > 0 ? StrCat(first, "-") : "";
-  curl_easy_reset(curl);
-  curl_easy_setopt(curl, CURLOPT_URL, url.c_str());
-  curl_easy_setopt(curl, CURLOPT_PROTOCOLS_STR, "http,https");
-  curl_easy_setopt(curl, CURLOPT_USERAGENT, "npuc");
-  curl_easy_setopt(curl, CURLOPT_NOBODY, sink ? 0L : 1L);
-  curl_easy_setopt(curl, CURLOPT_FOLLOWLOCATION, sink ? 1L : 0L);
-  curl_easy_setopt(curl, CURLOPT_MAXREDIRS, kMostRedirects);
-  curl_easy_setopt(curl, CURLOPT_RANGE, OrNull(range));
-  curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
-  curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, static_cast<long>(settings_.connect_seconds));
-  curl_easy_setopt(curl, CURLOPT_LOW_SPEED_TIME, static_cast<long>(settings_.silent_seconds));
-  curl_easy_setopt(curl, CURLOPT_LOW_SPEED_LIMIT, 1L);
-  curl_easy_setopt(curl, CURLOPT_CAINFO, OrNull(settings_.ca_file.native()));
-  curl_easy_setopt(curl, CURLOPT_CAPATH, OrNull(settings_.ca_folder.native()));
-  curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, detail.data());
-  curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, TakeBody);
-  curl_easy_setopt(curl, CURLOPT_WRITEDATA, &transfer);
-  if (url.starts_with("http:")) curl_easy_setopt(curl, CURLOPT_PROXY, OrNull(settings_.http_proxy));
+  Curl()->reset(handle);
+  Curl()->setopt(handle, CURLOPT_URL, url.c_str());
+  Curl()->setopt(handle, CURLOPT_PROTOCOLS_STR, "http,https");
+  Curl()->setopt(handle, CURLOPT_USERAGENT, "npuc");
+  Curl()->setopt(handle, CURLOPT_NOBODY, sink ? 0L : 1L);
+  Curl()->setopt(handle, CURLOPT_FOLLOWLOCATION, sink ? 1L : 0L);
+  Curl()->setopt(handle, CURLOPT_MAXREDIRS, kMostRedirects);
+  Curl()->setopt(handle, CURLOPT_RANGE, OrNull(range));
+  Curl()->setopt(handle, CURLOPT_NOSIGNAL, 1L);
+  Curl()->setopt(handle, CURLOPT_CONNECTTIMEOUT, static_cast<long>(settings_.connect_seconds));
+  Curl()->setopt(handle, CURLOPT_LOW_SPEED_TIME, static_cast<long>(settings_.silent_seconds));
+  Curl()->setopt(handle, CURLOPT_LOW_SPEED_LIMIT, 1L);
+  Curl()->setopt(handle, CURLOPT_CAINFO, OrNull(settings_.ca_file.native()));
+  Curl()->setopt(handle, CURLOPT_CAPATH, OrNull(settings_.ca_folder.native()));
+  Curl()->setopt(handle, CURLOPT_ERRORBUFFER, detail.data());
+  Curl()->setopt(handle, CURLOPT_WRITEFUNCTION, TakeBody);
+  Curl()->setopt(handle, CURLOPT_WRITEDATA, &transfer);
+  if (url.starts_with("http:")) Curl()->setopt(handle, CURLOPT_PROXY, OrNull(settings_.http_proxy));
   if (!settings_.bearer_token.empty()) {
-    curl_easy_setopt(curl, CURLOPT_HTTPAUTH, CURLAUTH_BEARER);
-    curl_easy_setopt(curl, CURLOPT_XOAUTH2_BEARER, settings_.bearer_token.c_str());
+    Curl()->setopt(handle, CURLOPT_HTTPAUTH, CURLAUTH_BEARER);
+    Curl()->setopt(handle, CURLOPT_XOAUTH2_BEARER, settings_.bearer_token.c_str());
   }
-  const CURLcode code = curl_easy_perform(curl);
-  curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, nullptr);
+  const CURLcode code = Curl()->perform(handle);
+  Curl()->setopt(handle, CURLOPT_ERRORBUFFER, nullptr);
   ABSL_RETURN_IF_ERROR(transfer.failure);
   if (code != CURLE_OK)
-    return SystemFailure(detail[0] != 0 ? detail.data() : curl_easy_strerror(code));
+    return SystemFailure(detail[0] != 0 ? detail.data() : Curl()->strerror(code));
   transfer.ReadHeaders();
   return std::move(transfer.response);
 }
 
-std::string UrlEncoded(std::string_view text) {
+StatusOr<std::string> UrlEncoded(std::string_view text) {
   if (text.empty()) return "";
-  return CurlText(curl_easy_escape(nullptr, text.data(), static_cast<int>(text.size())), curl_free)
+  ABSL_RETURN_IF_ERROR(Curl().status());
+  return CurlText(Curl()->escape(nullptr, text.data(), static_cast<int>(text.size())), Curl()->free)
       .get();
 }
 
-std::string UrlDecoded(std::string_view text) {
+StatusOr<std::string> UrlDecoded(std::string_view text) {
   if (text.empty()) return "";
-  return CurlText(curl_easy_unescape(nullptr, text.data(), static_cast<int>(text.size()), nullptr),
-                  curl_free)
+  ABSL_RETURN_IF_ERROR(Curl().status());
+  return CurlText(Curl()->unescape(nullptr, text.data(), static_cast<int>(text.size()), nullptr),
+                  Curl()->free)
       .get();
 }
 

@@ -55,7 +55,7 @@ class HttpClient {
 };
 
 // Percent-encoding, of all but letters, digits and "-._~".
-std::string UrlEncoded(std::string_view text);
-std::string UrlDecoded(std::string_view text);
+StatusOr<std::string> UrlEncoded(std::string_view text);
+StatusOr<std::string> UrlDecoded(std::string_view text);
 
 }  // namespace npuc

@@ -33,7 +33,7 @@ std::string MarkdownText(std::string_view text) {
 std::string ShellWord(std::string_view path) {
   const std::string word = StrCat(path.starts_with('-') ? "./" : "", path);
   const auto is_plain = [](char c) {
-    return absl::ascii_isalnum(c) || absl::StrContains("_-./+", c);
+    return absl::ascii_isalnum(c) || absl::StrContains("_-./+:@", c);
   };
   if (std::ranges::all_of(word, is_plain)) return word;
   return StrCat("'", absl::StrReplaceAll(word, {{"'", "'\\''"}}), "'");

@@ -15,8 +15,8 @@ StatusOr<std::unique_ptr<Artifact>> OpenArtifact(const fs::path& folder, const M
 // The same, but refuses a bundle whose structure is too faulty to run.
 StatusOr<std::unique_ptr<Artifact>> OpenToRun(const fs::path& folder, const Manifest& manifest);
 
-// Checks each given value of the options that `command` takes. A build also refuses an option of
-// another target than `chosen`.
+// Checks each given value of the options that `command` takes. A build also refuses a gate that
+// only another target than `chosen` can check.
 Status CheckOptionValues(const OptionValues& values, Option::Command command,
                          const Target* chosen = nullptr);
 

@@ -196,7 +196,8 @@ Tensor SideBySide(std::vector<Tensor> matrices) {
   if (matrices.size() == 1) return matrices[0];
   int64_t width = 0;
   for (const Tensor& matrix : matrices) width += matrix.dims()[1];
-  return {first.dtype(), {first.dims()[0], width},
+  return {first.dtype(),
+          {first.dims()[0], width},
           std::make_shared<Juxtaposition>(std::move(matrices), width)};
 }
 

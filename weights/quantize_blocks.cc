@@ -78,7 +78,9 @@ HWY_INLINE Choice Search(Blocks blocks, bool is_symmetric) {
   V best_gain = hn::Zero(d);
   for (const int16_t sixteenths : kSixteenths) {
     const V middle_step = hn::Mul(middle, Splat(static_cast<float>(sixteenths) * 0x1p-16F));
-    const V zero = is_symmetric ? Splat(8) : hn::Clamp(hn::Round(hn::Sub(Splat(7.5F), middle_step)), Splat(0), Splat(15));
+    const V zero =
+        is_symmetric ? Splat(8)
+                     : hn::Clamp(hn::Round(hn::Sub(Splat(7.5F), middle_step)), Splat(0), Splat(15));
     const auto whole_zero = hn::NearestIntInRange(sums, zero);
     const auto least = hn::Neg(Paired(whole_zero, whole_zero));
     const auto greatest = hn::Add(least, hn::Set(shorts, 15));

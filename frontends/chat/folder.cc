@@ -32,12 +32,10 @@ Status AddOtherModel(const fs::path& folder, const std::string& name, FileSet& f
   ABSL_RETURN_IF_ERROR(AddFile(folder, name, files));
   if (!name.ends_with(".onnx")) return OkStatus();
   ABSL_ASSIGN_OR_RETURN(const fs::path path, ResolveInside(folder, name));
-  ABSL_ASSIGN_OR_RETURN(const std::vector<std::string> locations, ListExternalData(path));
-  for (const std::string& location : locations) {
-    ABSL_RETURN_IF_ERROR(AddFile(
-        folder, PathText(PathFromText(name).parent_path() / PathFromText(location)), files));
-  }
-  return OkStatus();
+  return ForEachDataFile(path, [&](const std::string& location) {
+    return AddFile(folder, PathText(PathFromText(name).parent_path() / PathFromText(location)),
+                   files);
+  });
 }
 
 class SetupReader {

@@ -1,11 +1,9 @@
 #include "frontends/hub/client.h"
 
 #include <absl/strings/ascii.h>
-#include <absl/strings/escaping.h>
 #include <absl/strings/numbers.h>
 #include <absl/strings/str_replace.h>
 #include <absl/strings/strip.h>
-#include <openssl/evp.h>
 
 #include <algorithm>
 #include <fstream>
@@ -13,6 +11,7 @@
 
 #include "support/json.h"
 #include "support/paths.h"
+#include "support/sha256.h"
 
 namespace npuc::hub {
 namespace {
@@ -35,22 +34,6 @@ uint64_t SizeOrZero(const fs::path& path) {
   std::error_code error;
   const uint64_t size = fs::file_size(path, error);
   return error ? 0 : size;
-}
-
-StatusOr<std::string> Sha256(const fs::path& path) {
-  ABSL_ASSIGN_OR_RETURN(const auto file, File::Open(path));
-  const std::unique_ptr<EVP_MD_CTX, void (*)(EVP_MD_CTX*)> context(EVP_MD_CTX_new(),
-                                                                   EVP_MD_CTX_free);
-  EVP_DigestInit(context.get(), EVP_sha256());
-  std::string piece;
-  for (uint64_t offset = 0; offset < file->size(); offset += piece.size()) {
-    piece.resize(std::min(kMiB, file->size() - offset));
-    ABSL_RETURN_IF_ERROR(file->ReadAt(offset, WritableBytes(piece)));
-    EVP_DigestUpdate(context.get(), piece.data(), piece.size());
-  }
-  std::string digest(kSha256Digits / 2, '\0');
-  EVP_DigestFinal(context.get(), WritableBytes(digest).data(), nullptr);
-  return absl::BytesToHexString(digest);
 }
 
 // The etag of a large file is its SHA-256.
@@ -110,8 +93,8 @@ StatusOr<HttpResponse> Client::Checked(StatusOr<HttpResponse> response) const {
 }
 
 StatusOr<Listing> Client::List(const std::string& revision) const {
-  const std::string url =
-      StrCat(endpoint_, "/api/models/", repository_, "/revision/", UrlEncoded(revision));
+  ABSL_ASSIGN_OR_RETURN(const std::string encoded, UrlEncoded(revision));
+  const std::string url = StrCat(endpoint_, "/api/models/", repository_, "/revision/", encoded);
   std::string text;
   const auto append = [&](const HttpResponse& /*response*/, std::string_view piece) {
     return text.append(piece).size() <= kLargestListing ? OkStatus()
@@ -138,8 +121,9 @@ StatusOr<Listing> Client::List(const std::string& revision) const {
 }
 
 StatusOr<RemoteFile> Client::Describe(const std::string& commit, const std::string& file) const {
+  ABSL_ASSIGN_OR_RETURN(const std::string encoded, UrlEncoded(file));
   std::string url = StrCat(endpoint_, "/", repository_, "/resolve/", commit, "/",
-                           absl::StrReplaceAll(UrlEncoded(file), {{"%2F", "/"}}));
+                           absl::StrReplaceAll(encoded, {{"%2F", "/"}}));
   const RemoteFile original{url};
   const std::string origin = endpoint_.substr(0, endpoint_.find('/', endpoint_.find("//") + 2));
   for (int renames = 0; renames <= kMostRenames; ++renames) {

@@ -89,14 +89,14 @@ class Folder {
     return OkStatus();
   }
 
-  // A model that cannot be read is left to its reader to explain.
+  // A model that is missing is left to its reader to explain.
   Status FetchWithData(const std::string& name) const {
     ABSL_RETURN_IF_ERROR(Fetch(name));
     const StatusOr<fs::path> model = ResolveInside(OnDisk(), name);
     if (!model.ok() || !name.ends_with(".onnx")) return OkStatus();
-    for (const std::string& data : ListExternalData(*model).value_or(std::vector<std::string>()))
-      ABSL_RETURN_IF_ERROR(Fetch(PathText(PathFromText(name).parent_path() / PathFromText(data))));
-    return OkStatus();
+    return ForEachDataFile(*model, [&](const std::string& location) {
+      return Fetch(PathText(PathFromText(name).parent_path() / PathFromText(location)));
+    });
   }
 
   const Snapshot& snapshot_;

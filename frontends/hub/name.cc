@@ -38,7 +38,9 @@ StatusOr<Name> Name::Parse(std::string_view text) {
   if (!IsWord(parts[0]) || !IsWord(parts[1].substr(0, at))) return malformed;
   Name name{StrCat(parts[0], "/", parts[1].substr(0, at))};
   std::span rest = std::span(parts).subspan(2);
-  if (at != std::string::npos) name.revision = UrlDecoded(parts[1].substr(at + 1));
+  if (at != std::string::npos) {
+    ABSL_ASSIGN_OR_RETURN(name.revision, UrlDecoded(parts[1].substr(at + 1)));
+  }
   // As in the hub's own paths, refs/pr/3 needs no escapes. Any other slash is written %2F.
   if (name.revision == "refs" && rest.size() >= 2) {
     name.revision = StrCat("refs/", rest[0], "/", rest[1]);

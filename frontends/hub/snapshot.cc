@@ -23,6 +23,13 @@ Status CreateParent(const fs::path& path) {
   return error ? PathError(error, "create", path.parent_path()) : OkStatus();
 }
 
+// The official client keeps its locks in the same place.
+StatusOr<std::unique_ptr<FileLock>> Lock(const fs::path& root, const std::string& name) {
+  const fs::path file = root.parent_path() / ".locks" / root.filename() / (name + ".lock");
+  ABSL_RETURN_IF_ERROR(CreateParent(file));
+  return FileLock::Acquire(file);
+}
+
 }  // namespace
 
 void ObserveDownloads(Observer observer) { TheObserver() = std::move(observer); }
@@ -86,10 +93,8 @@ Status Snapshot::Fetch(const std::string& file) const {
   if (!client_ || !Has(file) || fs::exists(link, error)) return OkStatus();
   ABSL_ASSIGN_OR_RETURN(const RemoteFile remote, Within(client_->Describe(commit(), file), file));
   const fs::path blob = root_ / "blobs" / remote.etag;
-  const fs::path lock_file =
-      root_.parent_path() / ".locks" / root_.filename() / (remote.etag + ".lock");
-  for (const fs::path& path : {link, blob, lock_file}) ABSL_RETURN_IF_ERROR(CreateParent(path));
-  ABSL_ASSIGN_OR_RETURN(const auto lock, FileLock::Acquire(lock_file));
+  for (const fs::path& path : {link, blob}) ABSL_RETURN_IF_ERROR(CreateParent(path));
+  ABSL_ASSIGN_OR_RETURN(const auto lock, Lock(root_, remote.etag));
   if (fs::exists(link, error)) return OkStatus();
   if (!fs::exists(blob, error)) {
     const fs::path partial = fs::path(blob) += ".incomplete";
@@ -110,7 +115,8 @@ Status Snapshot::Finish() const {
   const fs::path ref = root_ / "refs" / PathFromText(revision_);
   if (!client_ || revision_ == commit() || ReadFile(ref, kKiB).value_or("") == commit())
     return OkStatus();
-  ABSL_RETURN_IF_ERROR(CreateParent(ref));
+  // Another build may be writing the same ref.
+  ABSL_ASSIGN_OR_RETURN(const auto lock, Lock(root_, "refs"));
   return ReplaceFile(ref, commit());
 }
 

@@ -77,8 +77,6 @@ class Reader {
  public:
   explicit Reader(TensorReader tensors) : tensors_(std::move(tensors)) {}
 
-  const TensorReader& tensors() const { return tensors_; }
-
   StatusOr<Model> ReadModel(onnx::ModelProto& proto) {
     Model model;
     model.ir_version = proto.ir_version();
@@ -292,7 +290,7 @@ class Reader {
   TensorReader tensors_;
 };
 
-StatusOr<Model> Load(const std::shared_ptr<const File>& file, std::vector<std::string>& locations) {
+StatusOr<Model> Load(const std::shared_ptr<const File>& file, DataFileVisitor visit) {
   if (file->size() == 0) return BadInput("the file is empty, so it is not an ONNX model");
   ABSL_ASSIGN_OR_RETURN(Skeleton skeleton, ReadSkeleton(*file));
   onnx::ModelProto proto;
@@ -300,25 +298,20 @@ StatusOr<Model> Load(const std::shared_ptr<const File>& file, std::vector<std::s
     return BadInput("it is not an ONNX model, or it is damaged");
   }
   if (!proto.has_graph()) return BadInput("it has no graph: it is truncated, or not an ONNX model");
-  Reader reader(TensorReader(file, std::move(skeleton.embedded)));
-  StatusOr<Model> model = reader.ReadModel(proto);
-  for (const auto& [location, data] : reader.tensors().data_files()) locations.push_back(location);
-  return model;
+  return Reader(TensorReader(file, std::move(skeleton.embedded), visit)).ReadModel(proto);
 }
 
 }  // namespace
 
 StatusOr<Model> LoadOnnx(const fs::path& path) {
   ABSL_ASSIGN_OR_RETURN(const auto file, OpenModelFile(path));
-  std::vector<std::string> locations;
-  return Within(Load(file, locations), PathText(path));
+  return Within(Load(file, [](const std::string& /*location*/) { return OkStatus(); }),
+                PathText(path));
 }
 
-StatusOr<std::vector<std::string>> ListExternalData(const fs::path& path) {
+Status ForEachDataFile(const fs::path& path, DataFileVisitor visit) {
   ABSL_ASSIGN_OR_RETURN(const auto file, OpenModelFile(path));
-  std::vector<std::string> locations;
-  ABSL_RETURN_IF_ERROR(Within(Load(file, locations).status(), PathText(path)));
-  return locations;
+  return Within(Load(file, visit).status(), PathText(path));
 }
 
 }  // namespace npuc

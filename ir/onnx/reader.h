@@ -1,5 +1,7 @@
 #pragma once
 
+#include <absl/functional/function_ref.h>
+
 #include "ir/graph.h"
 #include "support/system.h"
 
@@ -9,7 +11,10 @@ namespace npuc {
 // checked to be long enough. Nodes that are out of order get sorted.
 StatusOr<Model> LoadOnnx(const fs::path& path);
 
-// The data files that a model's tensors lie in, as the model names them.
-StatusOr<std::vector<std::string>> ListExternalData(const fs::path& path);
+using DataFileVisitor = absl::FunctionRef<Status(const std::string& location)>;
+
+// Visits each external data file of the model once, with its path from the model's folder. The file
+// need not exist until its visit ends.
+Status ForEachDataFile(const fs::path& path, DataFileVisitor visit);
 
 }  // namespace npuc

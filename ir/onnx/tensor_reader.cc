@@ -81,6 +81,7 @@ StatusOr<Tensor> TensorReader::Locate(const onnx::TensorProto& proto) {
 StatusOr<std::shared_ptr<const File>> TensorReader::DataFile(const std::string& location) {
   std::shared_ptr<const File>& file = data_files_[location];
   if (!file) {
+    ABSL_RETURN_IF_ERROR(visit_(location));
     ABSL_ASSIGN_OR_RETURN(const fs::path path,
                           ResolveInside(model_file_->path().parent_path(), location));
     ABSL_ASSIGN_OR_RETURN(file, OpenModelFile(path));

@@ -5,8 +5,8 @@
     python device_check.py BUNDLE recording.json                    (on the laptop)
 
 This file stands alone, and needs only numpy and the device's runtime: onnxruntime-genai,
-openvino on an Intel laptop, or coremltools on a Mac. Its output is meant for a bug report. The exit code is 0 for a pass,
-1 for a failure and 2 for bad input.
+openvino on an Intel laptop, or coremltools on a Mac. Its output is meant for a bug report. The exit
+code is 0 for a pass, 1 for a failure and 2 for bad input.
 """
 
 import argparse

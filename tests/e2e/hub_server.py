@@ -78,7 +78,9 @@ class Handler(BaseHTTPRequestHandler):
                 X_Repo_Commit=commit,
             )
         if route == "resolve":
-            return self.reply(307, Location=self.path.replace("/resolve/", "/cached/"))
+            return self.reply(
+                307, Location=urlsplit(self.path).path.replace("/resolve/", "/cached/")
+            )
         self.send_file(data, ETag=f'W/"{hashlib.sha1(data).hexdigest()}"', X_Repo_Commit=commit)
 
     do_HEAD = do_GET

@@ -19,8 +19,25 @@ from scripts.completions import read_commands
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 FLAG = re.compile(r"(?<![\w-])--[a-z][a-z_-]*")
 # Of other programs: ./dev, CMake, pip, the vendors' tools and hosts.
-FOREIGN = """--baseline --build --chart --count --disk --only --seconds --test-dir --meta --with-detokenizer --mem_optimize --oga_only
---optimize --extra_options --sym --weight-format --ratio""".split()
+FOREIGN = [
+    "--baseline",
+    "--build",
+    "--chart",
+    "--count",
+    "--disk",
+    "--only",
+    "--seconds",
+    "--test-dir",
+    "--meta",
+    "--with-detokenizer",
+    "--mem_optimize",
+    "--oga_only",
+    "--optimize",
+    "--extra_options",
+    "--sym",
+    "--weight-format",
+    "--ratio",
+]
 has_all_targets = pytest.mark.skipif(len(TARGETS) < 5, reason="the manual is for all targets")
 
 

@@ -107,6 +107,6 @@ def test_a_flag_that_has_no_effect_says_so(build, export):
 
 
 @pytest.mark.skipif("coreml" not in TARGETS, reason="this build has no Core ML target")
-def test_core_ml_refuses(export):
+def test_core_ml_warns(export):
     flags = ["--target", "coreml", "--embedding", "int8", "--dry-run"]
-    assert "--embedding" in npuc("compile", export(), *flags, exit_code=2).stderr
+    assert "--embedding has no effect" in npuc("compile", export(), *flags).stdout

@@ -74,7 +74,7 @@ def test_each_command_has_an_example():
     )
     assert {"compile", "validate", "inspect", "diff", "passes", "partition"} <= set(commands)
     for command in commands:
-        assert re.search(rf"Example:\s+npuc (-v )?{command}", npuc(command, "--help").stdout)
+        assert re.search(rf"Examples:\s+npuc (-v )?{command}", npuc(command, "--help").stdout)
 
 
 @pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium")

@@ -13,7 +13,6 @@ from helpers import (
     editing,
     last_logits,
     logit_error,
-    npuc,
     validate,
 )
 
@@ -151,13 +150,6 @@ def test_an_export_below_its_repository_finds_the_config(plain, build):
     for file in source.glob("model.*"):
         shutil.move(file, source / "onnx")
     assert build(source / "onnx/model.onnx", *UNQUANTIZED).report["max_seq_len"] == 300
-
-
-def test_the_onnx_target_refuses_options_for_the_npu(plain):
-    result = npuc(
-        "compile", plain(), "--dry-run", "--target", "onnx", "--npu-layers", 1, exit_code=2
-    )
-    assert "takes no --npu-layers, which needs --target ryzenai" in result.stderr
 
 
 def test_a_stock_bundle_that_computes_otherwise_fails_validation(plain, build):

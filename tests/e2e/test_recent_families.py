@@ -102,7 +102,7 @@ def documented_families():
     """For each model_type of the table in docs/4-reference/models.md, its cells by their headings."""
     rows = [
         line.strip("|\n").split("|")
-        for line in (ROOT / "docs/4-reference/models.md").read_text().split("\n## ")[1].splitlines()
+        for line in (ROOT / "docs/4-reference/models.md").read_text().split("\n##")[1].splitlines()
         if line.startswith("| ")
     ]
     headings, *rows = [[cell.strip(" `") for cell in row] for row in rows]

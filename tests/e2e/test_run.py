@@ -84,7 +84,7 @@ def test_the_tokens_are_transformers(tiny_chat, build, tmp_path, settings):
 @pytest.mark.parametrize("target", sorted({"onnx", "qnn", "openvino"} & set(TARGETS)))
 def test_a_long_answer_follows_the_logits(plain, build, target):
     """It outgrows the first static cache, of 256 tokens."""
-    source = plain()
+    source = plain(context=512)
     for file in TINY_LLAMA.glob("tokenizer*"):
         shutil.copy(file, source)
     (source / "generation_config.json").write_text('{"min_length": 999}')

@@ -44,7 +44,6 @@ def test_the_newest_generation_of_the_library_is_the_default(export, build, tmp_
 
     assert "has only v1 matmul bins" in refusal(*only_v1, "--kernels", "v2")
     assert "must agree" in refusal("--kernels", "v1", "--attributes", "mladf_version=v2")
-    assert "takes no --kernels" in refusal("--kernels", "v2", "--target", "onnx")
     failure = validate(build(source, *both), None, *only_v1, exit_code=1)["first_failure"]
     assert "has only v1" in failure["message"]
 

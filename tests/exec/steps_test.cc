@@ -175,7 +175,7 @@ TEST_CASE("experts that run one at a time give what they give together") {
       operands.substr(0, open),
       R"(<activation_type = "swiglu", swiglu_fusion = 1, k = 2, normalize_routing_weights = )",
       normalizes, ">", operands.substr(open), ")}"));
-  CHECK(subject.BandedSegments() == 2);
+  CHECK(subject.BandedSegments() == (normalizes || operands.starts_with("MoE") ? 2 : 1));
   subject.CheckAgainstWholeRun(RowsOf(32));
 }
 

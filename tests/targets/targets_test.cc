@@ -25,7 +25,7 @@ TEST_CASE("every target compiles an export and a checkpoint to bundles that vali
   }
 }
 
-TEST_CASE("a build refuses an option that only another target declares") {
+TEST_CASE("a build warns of an option that only another target declares") {
   for (const Target* owner : AllTargets()) {
     for (const Option& option : owner->info().options) {
       if (option.kind != Option::Kind::kInteger) continue;
@@ -35,7 +35,9 @@ TEST_CASE("a build refuses an option that only another target declares") {
         INFO(option.flag << " for " << chosen->info().name);
         const bool declares =
             std::ranges::count(chosen->info().options, option.flag, &Option::flag) > 0;
-        CHECK(CheckOptionValues(values, Option::kCompile, chosen).ok() == declares);
+        std::vector<std::string> warnings;
+        WarnOfForeignOptions(values, *chosen, warnings);
+        CHECK(warnings.empty() == declares);
       }
     }
   }
