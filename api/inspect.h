@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "api/compile.h"
 #include "frontends/inventory.h"
 
@@ -37,6 +39,8 @@ struct Inspection {
   std::vector<double> pass_seconds = {};
   // Why the model does not compile, if it does not.
   std::string problem = {};
+  // The keys of a bundle's metadata that every manifest has, and that only other targets use.
+  std::set<std::string> foreign_keys = {};
 };
 
 StatusOr<Inspection> Inspect(const InspectOptions& options);

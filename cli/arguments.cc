@@ -58,7 +58,7 @@ void AddQuantizeOptions(CLI::App& command, CompileArguments& arguments) {
       ->group(group);
   command
       .add_option("--block-size", arguments.block_size,
-                  "By default one that the library has kernels for, else 32")
+                  "The weights that share a scale; by default the target chooses")
       ->check(CLI::IsMember({32, 64, 128}))
       ->group(group);
   command

@@ -1,7 +1,4 @@
-#include <absl/strings/ascii.h>
 #include <absl/strings/str_format.h>
-#include <absl/strings/str_join.h>
-#include <absl/strings/str_split.h>
 
 #include <algorithm>
 
@@ -26,41 +23,41 @@ std::string FormatCount(int64_t count) {
 }
 
 std::string FormatTotals(const Inspection::Totals& totals) {
+  // The bytes of scales count for their type, and their parameters do not.
+  constexpr double kWidestType = 64;
+  const bool has_width = totals.parameters > 0 && totals.bits_per_weight() <= kWidestType;
   const double gibibytes = static_cast<double>(totals.bytes) / 0x1p30;
   return absl::StrFormat(
       "%s, %s parameters, %s%s", Plural(totals.tensors, "tensor"), FormatCount(totals.parameters),
       gibibytes >= 1 ? absl::StrFormat("%.2f GiB", gibibytes) : FormatBytes(totals.bytes),
-      totals.parameters == 0 ? ""
-                             : absl::StrFormat(", %.2f bits per weight", totals.bits_per_weight()));
+      has_width ? absl::StrFormat(", %.2f bits per weight", totals.bits_per_weight()) : "");
 }
 
-std::string WithoutLayerNumber(const std::string& name) {
-  return absl::StrJoin(absl::StrSplit(name, '.'), ".", [](std::string* out, std::string_view part) {
-    *out += !part.empty() && std::ranges::all_of(part, absl::ascii_isdigit) ? "N" : part;
-  });
-}
-
-// Tensors that differ only in their layer share a line.
+// Tensors that differ only in their layer share a line. The lines with the most bytes come first.
 void AddTensors(const Inventory& inventory, Page& page) {
-  constexpr size_t kMostShown = 48;
-  std::map<std::string, int> counts;
+  constexpr size_t kMostShown = 32;
+  std::map<std::string, Inspection::Totals> by_line;
   for (const auto& [tensor, parameters] : inventory.items) {
-    ++counts[absl::StrFormat("%-56s %-6s %s", WithoutLayerNumber(tensor.name), tensor.type,
-                             ToString(tensor.dims))];
+    Inspection::Totals& totals = by_line[StrFormat("%-56s %-6s %s", WithoutLayerNumber(tensor.name),
+                                                   tensor.type, ToString(tensor.dims))];
+    ++totals.tensors;
+    totals.bytes += tensor.data.byte_size();
   }
+  std::vector<std::pair<std::string, Inspection::Totals>> kinds(by_line.begin(), by_line.end());
+  std::ranges::stable_sort(kinds, std::greater(),
+                           [](const auto& kind) { return kind.second.bytes; });
   page.AddHeading("tensors");
-  size_t shown = 0;
-  for (const auto& [line, count] : counts) {
-    if (shown++ < kMostShown) page.Add(StrFormat("%6d x %s", count, line));
-  }
-  if (shown > kMostShown)
-    page.Add(StrCat("  ", shown - kMostShown, " more kinds; --json lists them"));
+  for (const auto& [line, totals] : std::span(kinds).first(std::min(kinds.size(), kMostShown)))
+    page.Add(StrFormat("%6d x %s", totals.tensors, line));
+  if (kinds.size() > kMostShown)
+    page.Add(StrCat("  ", kinds.size() - kMostShown, " smaller kinds; --json lists them"));
 }
 
 void AddSummary(const Inspection& inspection, Page& page) {
   const Inventory& inventory = inspection.inventory;
   std::string line =
       StrCat(inspection.kind, inventory.architecture.empty() ? "" : " of ", inventory.architecture);
+  if (inspection.kind == "bundle") line += " for " + inspection.report->target;
   if (const auto& sizes = inventory.sizes) {
     line +=
         StrFormat(": %s, hidden %d, MLP %d, %d and %d heads of %d, vocabulary %d, context %d",
@@ -79,8 +76,10 @@ Status Print(const Inspection& inspection) {
   const Keys& metadata = inspection.inventory.metadata;
   Page page;
   if (!metadata.names().empty()) page.AddHeading("metadata");
-  for (const std::string& key : metadata.names())
-    page.Add(StrFormat("  %-44s %s", key, metadata.Shown(key)));
+  for (const std::string& key : metadata.names()) {
+    if (!inspection.foreign_keys.contains(key))
+      page.Add(StrFormat("  %-44s %s", key, metadata.Shown(key)));
+  }
   AddTensors(inspection.inventory, page);
   page.AddHeading("weights by type");
   for (const auto& [type, totals] : inspection.by_type)

@@ -1,5 +1,6 @@
 #include "cli/report_text.h"
 
+#include <absl/strings/ascii.h>
 #include <absl/strings/str_format.h>
 #include <absl/strings/str_join.h>
 
@@ -117,6 +118,17 @@ int NodeCount(const Census& census) {
 }
 
 }  // namespace
+
+std::string WithoutLayerNumber(std::string_view name) {
+  std::string general;
+  while (!name.empty()) {
+    const std::string_view word = name.substr(0, name.find_first_of("./_"));
+    general += !word.empty() && std::ranges::all_of(word, absl::ascii_isdigit) ? "N" : word;
+    general += name.substr(word.size(), 1);
+    name.remove_prefix(std::min(word.size() + 1, name.size()));
+  }
+  return general;
+}
 
 void AddCensus(const Report& report, Page& page) {
   std::map<std::string_view, std::pair<int, int>> counts;

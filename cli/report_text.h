@@ -16,4 +16,7 @@ Status AddReport(const Report& report, std::span<const double> pass_seconds, Det
 // The operators before and after the passes.
 void AddCensus(const Report& report, Page& page);
 
+// "layers.7/mlp" gives "layers.N/mlp".
+std::string WithoutLayerNumber(std::string_view name);
+
 }  // namespace npuc::cli

@@ -7,7 +7,7 @@ import subprocess
 from dataclasses import replace
 
 import pytest
-from helpers import NPUC, TINY_LLAMA, contents, npuc
+from helpers import NPUC, TARGETS, TINY_LLAMA, contents, npuc
 from test_gates import break_layer_1
 
 from scripts.seeded_decoder import Decoder
@@ -66,6 +66,25 @@ def test_colour_is_only_for_a_terminal():
     assert b"\x1b[1m" in on_a_terminal()
     assert b"\x1b" not in on_a_terminal(NO_COLOR="1")
     assert "\x1b" not in npuc("inspect", TINY_LLAMA).stdout
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_a_bundle_shows_its_own_settings_and_its_weights_first(build, plain, target):
+    text = npuc("inspect", build(plain(layers=3), "--target", target).folder).stdout
+    assert f"bundle for {target}: 3 layers" in text
+    assert ("ryzenai" in text) == (target == "ryzenai")
+    assert re.search(r"^tensors\n.*\[\d{3,}", text, re.M) and " 3 x " in text
+
+
+@pytest.mark.skipif("qnn" not in TARGETS, reason="built without that target")
+def test_a_change_in_every_layer_takes_one_line_of_a_diff(build, export):
+    source = export(layers=30)
+    first, second = (
+        build(source, "--target", "qnn", "--attention", each).folder for each in ("fused", "cpu")
+    )
+    assert re.search(
+        r"30 x .*N.*: none -> CPU: --attention cpu", npuc("diff", first, second, exit_code=1).stdout
+    )
 
 
 def test_each_command_has_an_example():
