@@ -31,7 +31,7 @@ std::string MarkdownText(std::string_view text) {
 }
 
 std::string ShellWord(std::string_view path) {
-  const std::string word = StrCat(path.starts_with('-') ? "./" : "", path);
+  std::string word = StrCat(path.starts_with('-') ? "./" : "", path);
   const auto is_plain = [](char c) {
     return absl::ascii_isalnum(c) || absl::StrContains("_-./+:@", c);
   };

@@ -123,7 +123,7 @@ class LayersReader {
   }
 
   FeedForward ReadFeedForward(int64_t layer) const {
-    const FeedForward mlp = settings_.ReadMlp(family_.mlp, sizes_.intermediate);
+    FeedForward mlp = settings_.ReadMlp(family_.mlp, sizes_.intermediate);
     const bool is_skipped = family_.experts.may_skip_layers &&
                             ((layer + 1) % config_.Size("decoder_sparse_step", 1) != 0 ||
                              std::ranges::count(dense_, layer) > 0);

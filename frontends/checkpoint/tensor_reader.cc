@@ -222,7 +222,7 @@ bool TiesEmbeddings(const Keys& whole, const Family& family) {
 Status ReadCheckpointTensors(const Keys& whole, StoredTensors& tensors, Decoder& decoder) {
   CheckpointReader reader(whole, tensors, decoder);
   ABSL_RETURN_IF_ERROR(whole.status());
-  const Status read = ReadTensors(reader, decoder);
+  Status read = ReadTensors(reader, decoder);
   ABSL_RETURN_IF_ERROR(whole.status());
   return read;
 }

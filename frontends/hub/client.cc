@@ -51,7 +51,7 @@ Status Verify(const RemoteFile& file, const fs::path& path) {
 Status Persist(absl::FunctionRef<Status()> attempt, absl::FunctionRef<uint64_t()> advance) {
   uint64_t furthest = advance();
   for (int failures = 1;; ++failures) {
-    const Status status = attempt();
+    Status status = attempt();
     if (advance() > furthest) failures = 0;
     furthest = std::max(furthest, advance());
     if (!absl::IsUnavailable(status) || failures == kAttempts) return status;
@@ -170,7 +170,7 @@ Status Client::Continue(const RemoteFile& file, const fs::path& partial,
     done += piece.size();
     if (done > file.size.value_or(done))
       return written = SystemFailure("it is longer than the hub says");
-    if (!out.write(piece.data(), std::ssize(piece))) return written = cannot_write();
+    if (!(out << piece)) return written = cannot_write();
     if (progress) progress(done, file.size.value_or(done));
     return written;
   };

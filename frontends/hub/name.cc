@@ -29,8 +29,7 @@ bool IsWord(std::string_view word) {
 bool IsName(const fs::path& path) { return PathText(path).starts_with(kScheme); }
 
 StatusOr<Name> Name::Parse(std::string_view text) {
-  const Status malformed =
-      BadInput("'", text, "' is not of the form hf://OWNER/NAME[@REVISION][/FILE]");
+  Status malformed = BadInput("'", text, "' is not of the form hf://OWNER/NAME[@REVISION][/FILE]");
   const std::vector<std::string> parts =
       absl::StrSplit(text.substr(kScheme.size()), '/', absl::SkipEmpty());
   if (parts.size() < 2) return malformed;

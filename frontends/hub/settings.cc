@@ -41,7 +41,7 @@ int64_t Seconds(const char* name) {
 StatusOr<std::string> FindToken(const fs::path& home) {
   if (IsOn({"HF_HUB_DISABLE_IMPLICIT_TOKEN"})) return "";
   const std::string saved = ReadFile(Place({"HF_TOKEN_PATH"}, home / "token"), kKiB).value_or("");
-  const std::string token(absl::StripAsciiWhitespace(
+  std::string token(absl::StripAsciiWhitespace(
       Variable({"HF_TOKEN", "HUGGING_FACE_HUB_TOKEN"}, WithoutBom(saved))));
   if (std::ranges::all_of(token, absl::ascii_isgraph)) return token;
   return BadInput(

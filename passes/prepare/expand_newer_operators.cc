@@ -2,6 +2,7 @@
 // families. Only the newest ONNX Runtime has them, and neither npuc's nor the vendors' does.
 #include <algorithm>
 #include <cmath>
+#include <limits>
 
 #include "ir/decoder_forms.h"
 #include "ir/ops.h"
@@ -13,6 +14,9 @@ namespace npuc {
 namespace {
 
 constexpr DType kFloat = DType::kFloat32;
+
+// From this opset on, ONNX Runtime 1.24 has no kernel for LpNormalization.
+constexpr int64_t kOpsetWithoutLpKernel = 22;
 
 using Results = std::vector<Value*>;
 
@@ -144,9 +148,21 @@ Results MultimodalRotation(const Node& node, GraphBuilder& builder) {
   return {builder.Add(op::Rotary::kInfo.name, operands, std::move(attributes))};
 }
 
+// A row of zeros stays zero, as in ONNX Runtime.
+Results UnitLength(const Node& node, GraphBuilder& builder) {
+  if (node.attributes.Int("p", 2) != 2 || node.input(0)->type.dtype == DType::kUnknown) return {};
+  Value* x = builder.Cast(node.input(0), kFloat);
+  Value* squares = builder.Add("ReduceSum", {builder.Add("Mul", {x, x}),
+                                             builder.Integers({node.attributes.Int("axis", -1)})});
+  Value* length = builder.Add("Max", {builder.Add("Sqrt", {squares}),
+                                      builder.Scalar(kFloat, std::numeric_limits<float>::min())});
+  return {builder.Cast(builder.Add("Div", {x, length}), node.input(0)->type.dtype)};
+}
+
 // `spell` gives no results for a form that it does not know.
-Subpass Expanding(std::string_view type, Results (*spell)(const Node&, GraphBuilder&)) {
-  return ForEach(std::string(type), {kMicrosoft, type}, [spell](Node& node, PassContext& context) {
+Subpass Expanding(OpName op, Results (*spell)(const Node&, GraphBuilder&), int64_t from_opset = 0) {
+  return ForEach(std::string(op.type), op, [=](Node& node, PassContext& context) {
+    if (context.model().opset(op.domain) < from_opset) return false;
     GraphBuilder builder = BuilderBehind(node, context);
     const Node* end = node.next();
     const Results results = spell(node, builder);
@@ -171,9 +187,12 @@ Subpass Expanding(std::string_view type, Results (*spell)(const Node&, GraphBuil
 const Registered kPass(
     {"expand_newer_operators",
      "Spells convolutions with a state, linear attention and M-RoPE in older operators",
-     {Expanding("CausalConvWithState", Convolution), Expanding("LinearAttentionGate", Gates),
-      Expanding("LinearAttention", Recurrence), Expanding("GatedRMSNorm", GatedNorm),
-      Expanding("MRotaryEmbedding", MultimodalRotation)},
+     {Expanding({kMicrosoft, "CausalConvWithState"}, Convolution),
+      Expanding({kMicrosoft, "LinearAttentionGate"}, Gates),
+      Expanding({kMicrosoft, "LinearAttention"}, Recurrence),
+      Expanding({kMicrosoft, "GatedRMSNorm"}, GatedNorm),
+      Expanding({kMicrosoft, "MRotaryEmbedding"}, MultimodalRotation),
+      Expanding({"", "LpNormalization"}, UnitLength, kOpsetWithoutLpKernel)},
      Stage::kPrepare});
 
 }  // namespace

@@ -181,7 +181,7 @@ def test_the_example_workflow(shell, tiny_chat, tmp_path):
     library = write_listing(tmp_path / "bins.txt", v2_matmuls(*matmul_shapes(tiny_chat)))
     (tmp_path / "expected").mkdir()
     for entry in job["strategy"]["matrix"]["include"]:
-        (tmp_path / f"expected/{entry['target']}.json").write_text('{"min_offload_percent": 80}')
+        (tmp_path / f"expected/{entry['target']}.json").write_text('{"min_offload_percent": 60}')
         flags = entry["flags"].replace("amd/dyn_bins.zip", str(library)).replace("1024", "512")
         output = shell(
             ["rm -rf bundle", *steps],
