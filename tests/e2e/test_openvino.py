@@ -21,6 +21,7 @@ from helpers import (
     validate,
 )
 from intel_plugins import PATHS, last_logits
+from recent_families import write_recent
 from test_checkpoints import CASES, seeded
 from tiny_files import write_checkpoint, write_tiny_gguf
 
@@ -69,6 +70,15 @@ def layouts(bundle):
 @pytest.mark.parametrize("name", CASES)
 def test_family(judge, tmp_path, name):
     seeded(*CASES[name]).save_pretrained(tmp_path / "checkpoint")
+    judge(tmp_path / "checkpoint")
+
+
+@pytest.mark.download
+@pytest.mark.parametrize(
+    "name", ["smollm3", "granitemoehybrid without rotation", "ministral3", "olmo2"]
+)
+def test_recent_family(judge, tmp_path, name):
+    write_recent(name, tmp_path / "checkpoint")
     judge(tmp_path / "checkpoint")
 
 

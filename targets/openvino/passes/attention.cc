@@ -2,7 +2,6 @@
 
 #include "passes/simple/simple_decoder.h"
 #include "support/half.h"
-#include "targets/openvino/passes/frequencies.h"
 #include "weights/cast.h"
 
 namespace npuc::openvino {
@@ -21,6 +20,20 @@ Value* Partners(Value* x, int64_t width, bool is_interleaved, Ops& ops) {
   Value* upper = ops.Add("Multiply", {ops.Slice(pairs, half, 2 * half), ops.Scalar(-1)});
   Value* swapped = ops.Concat({upper, ops.Slice(pairs, 0, half)}, -1);
   return is_interleaved ? ops.Reshape(swapped, {0, 0, 0, width}) : swapped;
+}
+
+Value* Turned(Value* x, std::array<Value*, 2> angles, int64_t width, bool is_interleaved,
+              Ops& ops) {
+  Value* partners = Partners(x, width, is_interleaved, ops);
+  return ops.Add("Add",
+                 {ops.Add("Multiply", {x, angles[0]}), ops.Add("Multiply", {partners, angles[1]})});
+}
+
+// From a value for each of `half` pairs to a value for each element.
+Value* Doubled(Value* x, int64_t half, bool is_interleaved, Ops& ops) {
+  if (!is_interleaved) return ops.Concat({x, x}, -1);
+  Value* column = ops.Unsqueeze(x, {3});
+  return ops.Reshape(ops.Concat({column, column}, -1), {0, 0, 2 * half});
 }
 
 // The attention operator does not repeat KV heads itself.
@@ -57,6 +70,9 @@ Value* AttendSpelledOut(std::array<Value*, 3> qkv, Value* mask, float scale, flo
 AttentionLowering::AttentionLowering(PassContext& context)
     : context_(context),
       has_several_masks_(HasSeveralMasks(context.graph())),
+      has_rotation_(
+          std::ranges::any_of(context.graph().nodes(),
+                              [](const Node* node) { return As<op::Rotary>(node).has_value(); })),
       shared_({context.model(), context.graph().nodes()[0], "/inputs", {0, context.pass_name()}}),
       tokens_(InputNamed(context.graph(), kTokensName)),
       mask_(InputNamed(context.graph(), kMaskName)),
@@ -67,38 +83,41 @@ AttentionLowering::AttentionLowering(PassContext& context)
       batch_of_columns_(shared_.Concat({batch_, shared_.Integers({1}), shared_.Integers({1})}, 0)),
       float_positions_(shared_.Convert(shared_.Unsqueeze(positions_, {1}), DType::kFloat32)) {}
 
+AttentionLowering::Angles AttentionLowering::Computed(const Frequencies& given,
+                                                      bool is_interleaved) {
+  Ops ops = shared_.Within("angles");
+  const int64_t half = std::ssize(given.values);
+  Value* frequencies = ops.Broadcast(
+      ops.Constant("frequencies", Tensor::FromFloats(DType::kFloat32, {1, half, 1}, given.values)),
+      batch_of_columns_);
+  Value* turns = Doubled(ops.Transpose(ops.MatMul(frequencies, float_positions_, false), {0, 2, 1}),
+                         half, is_interleaved, ops);
+  computes_angles_ = true;
+  Angles angles = {ops.Add("Cos", {turns}), ops.Add("Sin", {turns})};
+  for (Value*& each : angles) {
+    if (given.scale != 1) each = ops.Add("Multiply", {each, ops.Scalar(given.scale)});
+  }
+  for (Value*& each : angles) each = ops.Unsqueeze(each, {1});
+  return angles;
+}
+
 AttentionLowering::Angles AttentionLowering::AnglesFor(const op::Rotary& rotary) {
   Angles& angles = angles_[{rotary.cos(), rotary.sin(), rotary.interleaved()}];
   if (angles[0]) return angles;
-  Ops ops = shared_.Within("angles");
+  const bool is_interleaved = rotary.interleaved() != 0;
   const RotaryTables tables{*rotary.cos()->constant(), *rotary.sin()->constant()};
-  const int64_t half = tables.cos.dims()[1];
-  const auto doubled = [&](Value* x) {
-    if (rotary.interleaved() == 0) return ops.Concat({x, x}, -1);
-    Value* column = ops.Unsqueeze(x, {3});
-    return ops.Reshape(ops.Concat({column, column}, -1), {0, 0, 2 * half});
-  };
-  if (const std::optional<Frequencies> fit = FitFrequencies(tables)) {
-    Value* frequencies = ops.Broadcast(
-        ops.Constant("frequencies", Tensor::FromFloats(DType::kFloat32, {1, half, 1}, fit->values)),
-        batch_of_columns_);
-    Value* turns =
-        doubled(ops.Transpose(ops.MatMul(frequencies, float_positions_, false), {0, 2, 1}));
-    computes_angles_ = true;
-    angles = {ops.Add("Cos", {turns}), ops.Add("Sin", {turns})};
-    for (Value*& each : angles) {
-      if (fit->scale != 1) each = ops.Add("Multiply", {each, ops.Scalar(fit->scale)});
-    }
-  } else {
-    context_.Warn(
-        StrCat("no frequencies give the rotary tables, so the IR looks their rows up, and "
-               "is right for at most ",
-               tables.cos.dims()[0], " tokens"));
-    for (const int which : {0, 1}) {
-      Value* table =
-          ops.Constant("table", CastFinite(which == 0 ? tables.cos : tables.sin, DType::kFloat16));
-      angles[which] = doubled(ops.Gather(ops.Convert(table, DType::kFloat32), positions_, 0));
-    }
+  if (const std::optional<Frequencies> fit = FitFrequencies(tables))
+    return angles = Computed(*fit, is_interleaved);
+  context_.Warn(
+      StrCat("no frequencies give the rotary tables, so the IR looks their rows up, and "
+             "is right for at most ",
+             tables.cos.dims()[0], " tokens"));
+  Ops ops = shared_.Within("angles");
+  for (const int which : {0, 1}) {
+    Value* table =
+        ops.Constant("table", CastFinite(which == 0 ? tables.cos : tables.sin, DType::kFloat16));
+    angles[which] = Doubled(ops.Gather(ops.Convert(table, DType::kFloat32), positions_, 0),
+                            tables.cos.dims()[1], is_interleaved, ops);
   }
   for (Value*& each : angles) each = ops.Unsqueeze(each, {1});
   return angles;
@@ -114,15 +133,22 @@ Value* AttentionLowering::Rotate(const op::Rotary& rotary, Ops& ops) {
   const int64_t width = rotary.x()->type.dim(2).size();
   const int64_t head_size = width / rotary.num_heads();
   const int64_t rotated = rotary.rotary_dim();
-  const auto [cos, sin] = AnglesFor(rotary);
+  const Angles angles = AnglesFor(rotary);
   Value* whole = ByHead(rotary.x(), rotary.num_heads(), head_size, ops);
   Value* x = rotated == head_size ? whole : ops.Slice(whole, 0, rotated);
-  Value* partners = Partners(x, rotated, rotary.interleaved() != 0, ops);
-  Value* y = ops.Add("Add", {ops.Add("Multiply", {x, cos}), ops.Add("Multiply", {partners, sin})});
+  Value* y = Turned(x, angles, rotated, rotary.interleaved() != 0, ops);
   if (rotated != head_size) y = ops.Concat({y, ops.Slice(whole, rotated, head_size)}, -1);
   Value* rows = Joined(y, width, ops);
   rotated_[{rows, rotary.num_heads()}] = y;
+  has_layer_rotated_ = true;
   return rows;
+}
+
+// The plugin fails to cut some models in which only some layers rotate.
+Value* AttentionLowering::TurnedByNothing(Value* by_head, int64_t head_size, Ops& ops) {
+  Angles& angles = angles_[{nullptr, nullptr, head_size}];
+  if (!angles[0]) angles = Computed({std::vector<float>(head_size / 2), 1}, false);
+  return Turned(by_head, angles, head_size, false, ops);
 }
 
 // Intel's compiler refuses the ranges in a model that computes no angles, and Range(total - length,
@@ -176,9 +202,13 @@ Value* AttentionLowering::Append(Value* fresh, const Gqa& gqa, Ops& ops) {
 }
 
 Value* AttentionLowering::Attend(const Gqa& gqa, Ops& ops) {
+  const bool needs_turn =
+      !std::exchange(has_layer_rotated_, false) && has_rotation_ && gqa.head_size() % 2 == 0;
   std::array<Value*, 3> qkv = {ByHead(gqa.x(), gqa.num_heads(), gqa.head_size(), ops)};
+  if (needs_turn) qkv[0] = TurnedByNothing(qkv[0], gqa.head_size(), ops);
   for (const int slot : {Gqa::kKey, Gqa::kValue}) {
     Value* fresh = ByHead(gqa.input(slot), gqa.kv_num_heads(), gqa.head_size(), ops);
+    if (needs_turn && slot == Gqa::kKey) fresh = TurnedByNothing(fresh, gqa.head_size(), ops);
     qkv[slot] = Repeated(Append(fresh, gqa, ops), gqa, ops);
   }
   const float cap = gqa.node().attributes.Float("softcap");

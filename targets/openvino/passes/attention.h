@@ -6,6 +6,7 @@
 #include "ir/ops.h"
 #include "passes/pass.h"
 #include "targets/openvino/ir/ops.h"
+#include "targets/openvino/passes/frequencies.h"
 
 namespace npuc::openvino {
 
@@ -26,7 +27,10 @@ class AttentionLowering {
   // The cosines and the sines, each [batch, 1, sequence, rotated elements].
   using Angles = std::array<Value*, 2>;
 
+  Angles Computed(const Frequencies& given, bool is_interleaved);
   Angles AnglesFor(const op::Rotary& rotary);
+  // A rotation by angles of 0.
+  Value* TurnedByNothing(Value* by_head, int64_t head_size, Ops& ops);
   // For each query and key, whether the key is not behind the query.
   Value* IsNoLater(Ops& ops);
   Value* MaskFor(int64_t window);
@@ -36,6 +40,9 @@ class AttentionLowering {
 
   PassContext& context_;
   bool has_several_masks_;
+  bool has_rotation_;
+  // Whether Rotate() was called since Attend() was.
+  bool has_layer_rotated_ = false;
   bool computes_angles_ = false;
   // For the nodes that all layers share.
   Ops shared_;
