@@ -3,6 +3,7 @@ project(npuc VERSION 0.1.0 LANGUAGES CXX)
 
 option(NPUC_BUILD_TESTS "Build the unit tests" ${PROJECT_IS_TOP_LEVEL})
 option(NPUC_WERROR "Treat warnings as errors" OFF)
+option(NPUC_UNITY "Compile each folder as one translation unit" OFF)
 
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "The build type" FORCE)
@@ -57,6 +58,8 @@ add_subdirectory(bench)
 
 install(DIRECTORY schemas DESTINATION share/npuc)
 install(PROGRAMS python/npuc/device_check.py DESTINATION share/npuc)
+install(FILES examples/chat.py examples/coreml_chat.py examples/openvino_chat.py examples/qnn_chat.py
+  examples/github-workflow.yml DESTINATION share/npuc/examples)
 install(FILES LICENSE DESTINATION share/licenses/npuc)
 
 if(NPUC_BUILD_TESTS)

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "frontends/chat/folder.h"
+#include "frontends/hub/name.h"
 #include "support/paths.h"
 #include "support/text.h"
 #include "support/utf8.h"
@@ -44,6 +45,11 @@ std::string ToJson(const Answer& answer) {
 }
 
 StatusOr<Chat> Chat::Open(const ChatOptions& options) {
+  if (std::error_code error;
+      !fs::is_directory(options.bundle, error) && !hub::IsName(options.bundle)) {
+    return error ? PathError(error, "open", options.bundle)
+                 : BadInput(PathText(options.bundle), " is a file; give a bundle's folder");
+  }
   if (!IsBundle(options.bundle))
     return BadInput(PathText(options.bundle),
                     " is not a bundle; npuc compile INPUT -o DIR makes one");

@@ -118,7 +118,7 @@ class Evaluator {
   Evaluation result_;
 };
 
-StatusOr<std::optional<Expectations>> LoadExpectations(const fs::path& file) {
+StatusOr<std::optional<Expectations>> LoadTextBounds(const fs::path& file) {
   if (file.empty()) return std::nullopt;
   ABSL_ASSIGN_OR_RETURN(Expectations expectations, Expectations::Load(file));
   if (const auto key = expectations.FindBoundOn(Expectations::Subject::kValidation)) {
@@ -132,7 +132,7 @@ StatusOr<std::optional<Expectations>> LoadExpectations(const fs::path& file) {
 }  // namespace
 
 StatusOr<Evaluation> Evaluate(const EvaluateOptions& options) {
-  ABSL_ASSIGN_OR_RETURN(const auto expectations, LoadExpectations(options.expect));
+  ABSL_ASSIGN_OR_RETURN(const auto expectations, LoadTextBounds(options.expect));
   ABSL_ASSIGN_OR_RETURN(const Manifest manifest, LoadManifest(options.bundle));
   ABSL_ASSIGN_OR_RETURN(const auto artifact, OpenToRun(options.bundle, manifest));
   ABSL_ASSIGN_OR_RETURN(const Source source, OpenSource(options.against, options.adapter));

@@ -36,7 +36,7 @@ std::vector<std::string> LinesOf(std::span<const Difference> section) {
   return lines;
 }
 
-Page Format(std::span<const Difference> differences) {
+Page PageOf(std::span<const Difference> differences) {
   Page page;
   if (differences.empty()) page.Add("the builds are the same");
   while (!differences.empty()) {
@@ -59,7 +59,7 @@ Status Run(const DiffArguments& arguments) {
   ABSL_ASSIGN_OR_RETURN(const std::vector<Difference> differences,
                         Diff(PathFromText(arguments.first), PathFromText(arguments.second)));
   ABSL_RETURN_IF_ERROR(arguments.json ? PrintJson(ToJson(differences))
-                                      : PrintResult(Format(differences)));
+                                      : PrintResult(PageOf(differences)));
   return differences.empty()
              ? OkStatus()
              : CheckFailed("the builds have ", Plural(differences.size(), "difference"));

@@ -29,7 +29,7 @@ StatusOr<Evaluation> EvaluateWithProgress(const EvalArguments& arguments) {
                    }});
 }
 
-Page Format(const Evaluation& evaluation) {
+Page PageOf(const Evaluation& evaluation) {
   Page page;
   page.AddHeading(
       StrCat(Plural(evaluation.tokens, "token"), ", in windows of ", evaluation.window));
@@ -59,7 +59,7 @@ Page Format(const Evaluation& evaluation) {
 Status Run(const EvalArguments& arguments) {
   ABSL_ASSIGN_OR_RETURN(const Evaluation evaluation, EvaluateWithProgress(arguments));
   ABSL_RETURN_IF_ERROR(arguments.json ? PrintJson(ToJson(evaluation))
-                                      : PrintResult(Format(evaluation)));
+                                      : PrintResult(PageOf(evaluation)));
   if (!evaluation.expectations || evaluation.expectations->failures.empty()) return OkStatus();
   return CheckFailed("an expectation failed: ", ToString(evaluation.expectations->failures[0]));
 }

@@ -17,7 +17,7 @@ using absl::StrFormat;
 
 // The rest are in report.json.
 constexpr size_t kMostMissesShown = 3;
-constexpr size_t kMostCpuReasonsShown = 8;
+constexpr size_t kMostCpuReasonsShown = 24;
 
 void AddPass(const PassResult& pass, std::optional<double> seconds, Page& page) {
   std::string line = StrFormat("%-38s %8d", pass.name, pass.replaced);

@@ -38,7 +38,7 @@ StatusOr<Validation> ValidateWithProgress(const ValidateArguments& arguments) {
                    .record = PathFromText(arguments.record)});
 }
 
-Page Format(const Validation& validation) {
+Page PageOf(const Validation& validation) {
   Page page;
   for (const CheckResult& check : validation.checks) {
     const std::vector<Failure>& failures = check.failures;
@@ -93,7 +93,7 @@ Status Run(const ValidateArguments& arguments) {
     ABSL_RETURN_IF_ERROR(
         ReplaceFile(PathFromText(arguments.markdown), ToMarkdown(validation, title)));
   ABSL_RETURN_IF_ERROR(arguments.json ? PrintJson(ToJson(validation))
-                                      : PrintResult(Format(validation)));
+                                      : PrintResult(PageOf(validation)));
   if (const Failure* failure = validation.first_failure()) {
     return CheckFailed("validation failed: ", ToString(*failure));
   }

@@ -16,6 +16,25 @@ function(npuc_precompile_headers target)
   endif()
 endfunction()
 
+# With NPUC_UNITY, as ./dev sets it for the linter and the sanitizers, each folder of `target`
+# is one translation unit. That takes a third of the time, and needs file-local names to differ
+# within a folder, except for a pass's kPass.
+function(npuc_unite_folders target)
+  get_target_property(sources ${target} SOURCES)
+  list(FILTER sources INCLUDE REGEX "[.]cc$")
+  foreach(source ${sources})
+    cmake_path(GET source PARENT_PATH folder)
+    cmake_path(GET folder FILENAME group)
+    # Highway includes such a file again for each instruction set.
+    file(STRINGS ${source} repeats REGEX "hwy/foreach_target.h")
+    if(NOT repeats)
+      set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
+    endif()
+  endforeach()
+  set_target_properties(${target} PROPERTIES
+    UNITY_BUILD ${NPUC_UNITY} UNITY_BUILD_MODE GROUP UNITY_BUILD_UNIQUE_ID kPass)
+endfunction()
+
 # Makes building `target` check that the .cc and .h files beside `sources` include only from the
 # current folder and from the libraries that were made before. Targets may not use each other.
 function(npuc_check_includes target sources)
@@ -48,6 +67,7 @@ function(npuc_library name)
   add_library(npuc_${name} STATIC ${sources})
   target_link_libraries(npuc_${name} PUBLIC npuc_options ${ARGN})
   npuc_precompile_headers(npuc_${name})
+  npuc_unite_folders(npuc_${name})
   npuc_check_includes(npuc_${name} "${sources}")
 endfunction()
 

@@ -2,6 +2,7 @@
 # expectation once:
 #
 #   npuc validate BUNDLE --against MODEL --expect expected/TARGET.json --update
+#   echo '{"max_eval_kl_divergence": 0.3}' > expected/TARGET-quality.json
 name: NPU builds
 on: [push, pull_request]
 
@@ -36,6 +37,10 @@ jobs:
       - run: >-
           npuc validate bundle --against "$MODEL" --expect "expected/$TARGET.json"
           --record results/recording.json --junit results/junit.xml --markdown "$GITHUB_STEP_SUMMARY"
+      # Only this step sees a model that was quantized worse. Its bounds are yours to write.
+      - run: >-
+          npuc eval bundle --against "$MODEL" --text expected/held-out.txt --tokens 512 --layer-tokens 0
+          --expect "expected/$TARGET-quality.json"
       - run: npuc run bundle "What is the capital of France?" --greedy --max-tokens 32 | grep Paris
       - uses: actions/upload-artifact@v4
         if: always()

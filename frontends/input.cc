@@ -92,8 +92,13 @@ StatusOr<Input> Input::Find(const fs::path& path) {
   if (hub::IsName(path)) return hub::FetchModel(PathText(path));
   std::error_code error;
   const bool is_folder = fs::is_directory(path, error);
-  if (error) return PathError(error, "open", path);
-  return Choose(path, is_folder, ListFiles);
+  if (!error) return Choose(path, is_folder, ListFiles);
+  const Status failure = PathError(error, "open", path);
+  const std::optional<std::string> name = hub::GuessName(PathText(path));
+  return name ? Status(failure.code(),
+                       StrCat(failure.message(), "; for the model on the Hugging Face hub, write ",
+                              *name))
+              : failure;
 }
 
 StatusOr<Input> Input::Choose(const fs::path& path, bool is_folder, Lister list) {

@@ -126,7 +126,7 @@ static void InferOffload(Report& report) {
   offload.crossings = std::max(report.npu_partitions + report.cpu_partitions - 1, 0);
 }
 
-static Report Decode(const Json& json) {
+static Report DecodeReport(const Json& json) {
   Report report{.target = json.value("target", std::string(kFirstTarget)),
                 .passes = json.at("passes"),
                 .before = json.at("operators").at("before"),
@@ -173,7 +173,7 @@ StatusOr<Report> LoadReport(const fs::path& path) {
   ABSL_ASSIGN_OR_RETURN(const std::string text, ReadFile(file, kLargestJsonFile));
   ABSL_ASSIGN_OR_RETURN(const Json json, Within(ParseJsonObject(text), PathText(file)));
   try {
-    if (json.at("format_version") == 1) return Decode(json);
+    if (json.at("format_version") == 1) return DecodeReport(json);
     return BadInput(PathText(file), " has format version ", json.at("format_version").dump(),
                     "; use a later release");
   } catch (const Json::exception& error) {

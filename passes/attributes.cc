@@ -9,13 +9,13 @@
 namespace npuc {
 namespace {
 
-struct Registry {
+struct AttributeRegistry {
   std::vector<Switch> switches;
   std::vector<TextAttribute> others;
 };
 
-Registry& TheRegistry() {
-  static Registry registry;
+AttributeRegistry& KnownAttributes() {
+  static AttributeRegistry registry;
   return registry;
 }
 
@@ -28,11 +28,11 @@ bool Switch::In(const AttributeText& attributes) const {
 
 RegisteredAttributes::RegisteredAttributes(const std::vector<Switch>& switches,
                                            const std::vector<TextAttribute>& others) {
-  std::ranges::copy(switches, std::back_inserter(TheRegistry().switches));
-  std::ranges::copy(others, std::back_inserter(TheRegistry().others));
+  std::ranges::copy(switches, std::back_inserter(KnownAttributes().switches));
+  std::ranges::copy(others, std::back_inserter(KnownAttributes().others));
 }
 
-std::span<const Switch> RegisteredSwitches() { return TheRegistry().switches; }
+std::span<const Switch> RegisteredSwitches() { return KnownAttributes().switches; }
 
 std::optional<bool> ParseSwitch(std::string_view text) {
   const std::string word = absl::AsciiStrToLower(absl::StripAsciiWhitespace(text));
@@ -48,11 +48,11 @@ Status CheckSwitch(std::string_view key, std::string_view value) {
 
 Status CheckAttribute(std::string_view key, std::string_view value) {
   std::vector<std::string> keys;
-  for (const Switch& each : TheRegistry().switches) {
+  for (const Switch& each : KnownAttributes().switches) {
     if (each.key == key) return CheckSwitch(key, value);
     keys.emplace_back(each.key);
   }
-  for (const TextAttribute& each : TheRegistry().others) {
+  for (const TextAttribute& each : KnownAttributes().others) {
     if (each.key == key) return each.check(value);
     keys.emplace_back(each.key);
   }
@@ -61,7 +61,7 @@ Status CheckAttribute(std::string_view key, std::string_view value) {
 
 std::map<std::string, bool> RecordedSwitches(const AttributeText& attributes) {
   std::map<std::string, bool> values;
-  for (const Switch& each : TheRegistry().switches) {
+  for (const Switch& each : KnownAttributes().switches) {
     const bool value = each.In(attributes);
     if (each.is_always_recorded || value != each.by_default) values.emplace(each.key, value);
   }

@@ -32,6 +32,7 @@ add_executable(npuc_tests ${sources})
 target_link_libraries(npuc_tests PRIVATE npuc_fuzz_targets npuc_registered
   Catch2::Catch2WithMain OpenSSL::Crypto ONNX::onnx protobuf::libprotobuf hwy::hwy)
 add_dependencies(npuc_tests npuc_companions)
+npuc_unite_folders(npuc_tests)
 # The code under test is optimized; the tests themselves only have to compile quickly.
 target_compile_options(npuc_tests PRIVATE -O0)
 target_precompile_headers(npuc_tests PRIVATE ${PROJECT_SOURCE_DIR}/cmake/precompiled.h

@@ -25,6 +25,8 @@ StatusOr<std::string> MakeRecording(const Manifest& manifest, const Validation& 
                {"tokens", replay.tokens},       {"prefill", replay.prefill},
                {"cpu_errors", replay.errors},   {"has_experts", validation.logits->is_median},
                {"logits", std::move(logits)},   {"packer", Json::array()}};
+  Json& checksums = json["checksums"] = Json::array();
+  for (const WrittenFile& file : manifest.files) checksums.push_back(file.checksum);
   json.update(own_keys);
   return DumpJson(json);
 }

@@ -15,7 +15,7 @@ std::vector<float> RowOf(const Array& matrix, size_t row) {
   return Array{matrix.dtype, {}, matrix.bytes.substr(row * size, size)}.Floats();
 }
 
-struct Position {
+struct PositionLoss {
   Divergence divergence;
   double surprise = 0;
   double source_surprise = 0;
@@ -32,7 +32,7 @@ Status TextLoss::Add(std::span<const int64_t> tokens, const Array& expected, con
   if (const int64_t token = std::ranges::max(tokens); token >= expected.dims[1])
     return BadInput("the model has no logit for the text's token ", token);
 
-  std::vector<Position> positions(tokens.size());
+  std::vector<PositionLoss> positions(tokens.size());
   ABSL_RETURN_IF_ERROR(ParallelFor(tokens.size(), threads, [&](size_t i) {
     const std::vector<float> want = RowOf(expected, i);
     const std::vector<float> got = RowOf(actual, i);
@@ -48,7 +48,7 @@ Status TextLoss::Add(std::span<const int64_t> tokens, const Array& expected, con
     }
     return OkStatus();
   }));
-  for (const Position& position : positions) {
+  for (const PositionLoss& position : positions) {
     divergence_ += position.divergence.kl;
     agreements_ += position.divergence.agrees_on_top1 ? 1 : 0;
     surprise_ += position.surprise;

@@ -10,11 +10,11 @@ namespace {
 
 // The number of 8 x 8 tiles that are transposed together, which lets the compiler use vectors.
 constexpr int64_t kTiles = 8;
-using Tiles = uint32_t[8][kTiles];
+using NibbleTiles = uint32_t[8][kTiles];
 
 // Exchanges the off-diagonal quarters of each square of 2 * kSize nibbles.
 template <int kSize, uint32_t kMask>
-void SwapQuarters(Tiles& tiles) {
+void SwapQuarters(NibbleTiles& tiles) {
   for (int row = 0; row < 8; ++row) {
     if ((row & kSize) != 0) continue;
     for (int64_t tile = 0; tile < kTiles; ++tile) {
@@ -48,7 +48,7 @@ class UnpackedRows final : public RowRecipe {
       ABSL_RETURN_IF_ERROR(words_.Read((first + row) * stored.size_bytes(), WritableBytes(stored)));
       for (uint32_t& word : stored) word = (word + fix_.added) ^ fix_.flipped;
       for (int64_t left = 0; left < columns; left += 8 * kTiles) {
-        Tiles tiles;
+        NibbleTiles tiles;
         for (int64_t i = 0; i < 8 * kTiles; ++i) tiles[i % 8][i / 8] = words[left + i];
         SwapQuarters<4, 0x0000FFFF>(tiles);
         SwapQuarters<2, 0x00FF00FF>(tiles);

@@ -11,8 +11,6 @@ namespace {
 
 using op::Gqa;
 
-constexpr DType kFloat = Scribe::kFloat;
-
 // GroupQueryAttention rotates only multiples of 16 elements.
 bool FitsAttention(const Rope& rope, int64_t head_size) {
   const auto pairs = std::ssize(rope.frequencies);
@@ -48,7 +46,7 @@ AttentionScribe::Tables AttentionScribe::TablesOf(const Rope& rope) {
   const auto scale = static_cast<float>(rope.scale);
   if (rope.long_frequencies.empty() || rope.longest_short >= decoder_.sizes.context) {
     const auto [cos, sin] =
-        MakeRotaryTables(rope.frequencies, scale, decoder_.sizes.context, kFloat);
+        MakeRotaryTables(rope.frequencies, scale, decoder_.sizes.context, Scribe::kFloat);
     return {scribe_.Constant("cos_cache", cos), scribe_.Constant("sin_cache", sin)};
   }
   GraphBuilder builder = scribe_.At("rotary");
@@ -59,7 +57,7 @@ AttentionScribe::Tables AttentionScribe::TablesOf(const Rope& rope) {
   for (const bool is_long : {true, false}) {
     const auto [cos, sin] =
         MakeRotaryTables(is_long ? rope.long_frequencies : rope.frequencies, scale,
-                         is_long ? decoder_.sizes.context : rope.longest_short, kFloat);
+                         is_long ? decoder_.sizes.context : rope.longest_short, Scribe::kFloat);
     Graph* body = choice.AddBody();
     GraphBuilder branch(builder.model(), body->return_node(),
                         is_long ? "/model/rotary/long" : "/model/rotary/short");
@@ -68,7 +66,7 @@ AttentionScribe::Tables AttentionScribe::TablesOf(const Rope& rope) {
     choice.attributes.Set(is_long ? "then_branch" : "else_branch", body);
   }
   for (Value* table : choice.outputs())
-    table->type = {kFloat, Shape{{}, std::ssize(rope.frequencies)}};
+    table->type = {Scribe::kFloat, Shape{{}, std::ssize(rope.frequencies)}};
   return {choice.output(0), choice.output(1)};
 }
 
@@ -80,9 +78,9 @@ Value* AttentionScribe::QueryFactors(const Decoder::QueryGrowth& growth) {
   }
   GraphBuilder builder = scribe_.At("query_growth");
   return builder.Add(
-      "Gather",
-      {builder.Constant("factors", Tensor::FromFloats(kFloat, {std::ssize(factors), 1}, factors)),
-       positions_});
+      "Gather", {builder.Constant("factors", Tensor::FromFloats(Scribe::kFloat,
+                                                                {std::ssize(factors), 1}, factors)),
+                 positions_});
 }
 
 // Normalizes and rotates the queries or the keys. `letter` is "q" or "k".
@@ -117,12 +115,12 @@ AttentionScribe::Memory AttentionScribe::Remember(const GraphBuilder& builder, V
   if (attention.normalizes_values) {
     GraphBuilder norm = builder.Within("v_norm");
     Value* ones =
-        norm.Constant("weight", Tensor::FromFloats(kFloat, {attention.head_size},
+        norm.Constant("weight", Tensor::FromFloats(Scribe::kFloat, {attention.head_size},
                                                    std::vector<float>(attention.head_size, 1)));
     values = AddNormOfEachHead(norm, values, attention.kv_heads, ones, scribe_.epsilon());
   }
-  const Type cache{kFloat, Shape{scribe_.batch, attention.kv_heads,
-                                 Dim::Symbol("past_sequence_length"), attention.head_size}};
+  const Type cache{Scribe::kFloat, Shape{scribe_.batch, attention.kv_heads,
+                                         Dim::Symbol("past_sequence_length"), attention.head_size}};
   const auto past = [&](const char* half) {
     return scribe_.graph().AddInput(StrCat("past_key_values.", layer, half), cache);
   };

@@ -8,14 +8,12 @@
 namespace npuc {
 namespace {
 
-constexpr DType kFloat = Scribe::kFloat;
-
 // From rows to rows.
 Value* Convolve(Scribe& scribe, GraphBuilder builder, Value* x, const CausalKernel& kernel,
                 int64_t layer) {
   const Tensor::Dims& dims = kernel.weights.dims();
-  Value* past = scribe.graph().AddInput(StrCat("past.", layer, ".conv"),
-                                        {kFloat, Shape{scribe.batch, dims[0], dims[2] - 1}});
+  Value* past = scribe.graph().AddInput(
+      StrCat("past.", layer, ".conv"), {Scribe::kFloat, Shape{scribe.batch, dims[0], dims[2] - 1}});
   Value* channels = builder.Transpose(x, {0, 2, 1});
   Value* weights = builder.Constant("weight", kernel.weights);
   const auto [result, present] =
@@ -31,9 +29,10 @@ Value* UnitHeads(GraphBuilder builder, Value* rows, const DeltaRule& rule, doubl
   const auto size = static_cast<double>(rule.key_size);
   const std::vector gain(rule.key_size, static_cast<float>(length / std::sqrt(size)));
   Value* heads = builder.Reshape(rows, {0, 0, rule.key_heads, rule.key_size});
-  heads = AddRmsNorm(builder, heads,
-                     builder.Constant("weight", Tensor::FromFloats(kFloat, {rule.key_size}, gain)),
-                     static_cast<float>(1e-6 / size));
+  heads = AddRmsNorm(
+      builder, heads,
+      builder.Constant("weight", Tensor::FromFloats(Scribe::kFloat, {rule.key_size}, gain)),
+      static_cast<float>(1e-6 / size));
   if (rule.key_heads == rule.value_heads) return heads;
   Ints sources;
   for (int64_t head = 0; head < rule.value_heads; ++head)
@@ -79,7 +78,7 @@ Value* AddMixer(Scribe& scribe, GraphBuilder builder, Value* x, const DeltaRule&
       .rate = builder.Add("Sigmoid", {scribe.Project(builder.Within("in_proj_b"), x, rule.rate)})};
   Value* past = scribe.graph().AddInput(
       StrCat("past.", layer, ".recurrent"),
-      {kFloat, Shape{scribe.batch, rule.value_heads, rule.key_size, rule.value_size}});
+      {Scribe::kFloat, Shape{scribe.batch, rule.value_heads, rule.key_size, rule.value_size}});
   const auto [result, present] = AddDeltaRule(builder, operands, past);
   scribe.KeepState(StrCat("present.", layer, ".recurrent"), present);
 

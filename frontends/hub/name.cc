@@ -6,6 +6,7 @@
 #include <absl/strings/str_split.h>
 
 #include <algorithm>
+#include <deque>
 
 #include "support/http.h"
 #include "support/paths.h"
@@ -27,6 +28,19 @@ bool IsWord(std::string_view word) {
 }  // namespace
 
 bool IsName(const fs::path& path) { return PathText(path).starts_with(kScheme); }
+
+std::optional<std::string> GuessName(std::string_view text) {
+  std::deque<std::string_view> parts = absl::StrSplit(text, '/', absl::SkipEmpty());
+  if (!parts.empty() && (parts[0] == "https:" || parts[0] == "hf:")) parts.pop_front();
+  if (!parts.empty() && (parts[0] == "huggingface.co" || parts[0] == "hf.co")) {
+    parts.pop_front();
+  } else if (std::error_code error; parts.size() != 2 || text.starts_with('/') ||
+                                    fs::exists(PathFromText(parts[0]), error)) {
+    return std::nullopt;
+  }
+  if (parts.size() < 2 || !IsWord(parts[0]) || !IsWord(parts[1])) return std::nullopt;
+  return StrCat(kScheme, parts[0], "/", parts[1]);
+}
 
 StatusOr<Name> Name::Parse(std::string_view text) {
   Status malformed = BadInput("'", text, "' is not of the form hf://OWNER/NAME[@REVISION][/FILE]");

@@ -7,6 +7,9 @@ namespace npuc::hub {
 // Whether the user gave hf://..., and no path on the disk.
 bool IsName(const fs::path& path);
 
+// The hf:// name that was probably meant by a model page's address, or by a bare OWNER/NAME.
+std::optional<std::string> GuessName(std::string_view text);
+
 // hf://OWNER/NAME[@REVISION][/PATH].
 struct Name {
   static StatusOr<Name> Parse(std::string_view text);

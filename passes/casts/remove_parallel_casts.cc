@@ -25,7 +25,7 @@ Subpass MergeParallel(OpName op) {
 }
 
 // One subpass for each cast operator, with the stock Cast last.
-Pass MakePass() {
+Pass RemoveParallelCastsPass() {
   Pass pass{"remove_parallel_casts", "Merges casts of one value to one type"};
   for (const OpInfo* info : std::views::reverse(AllOps())) {
     if (info->is_cast) pass.subpasses.push_back(MergeParallel(info->name));
@@ -33,7 +33,7 @@ Pass MakePass() {
   return pass;
 }
 
-const Registered kPass(MakePass);
+const Registered kPass(RemoveParallelCastsPass);
 
 }  // namespace
 }  // namespace npuc

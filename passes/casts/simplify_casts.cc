@@ -55,7 +55,7 @@ bool ShortenChain(Node& cast, PassContext& /*context*/) {
 }
 
 // Three subpasses for each cast operator.
-Pass MakePass() {
+Pass SimplifyCastsPass() {
   Pass pass{"simplify_casts", "Removes casts that cannot change a value"};
   for (const OpInfo* info : AllOps()) {
     if (!info->is_cast) continue;
@@ -68,7 +68,7 @@ Pass MakePass() {
   return pass;
 }
 
-const Registered kPass(MakePass);
+const Registered kPass(SimplifyCastsPass);
 
 }  // namespace
 }  // namespace npuc

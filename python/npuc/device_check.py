@@ -104,9 +104,9 @@ class Recording:
         fields = json.loads(path.read_bytes())
         if fields["format_version"] != 1:
             raise ValueError("it is of a later npuc; use the device_check.py of that release")
-        self.build = ", ".join(
-            f"{key} {fields[key]}" for key in ("target", "strategy", "kernels") if fields[key]
-        )
+        keys = ("target", "strategy", "kernels") if fields["target"] == "ryzenai" else ("target",)
+        self.build = ", ".join(f"{key} {fields[key]}" for key in keys if fields[key])
+        self.checksums = fields.get("checksums")
         self.tokens = np.array(fields["tokens"], np.int32)
         self.steps = np.split(self.tokens, range(fields["prefill"], len(self.tokens)))
         self.logits = np.stack([decode(row, "<f4") for row in fields["logits"]])
@@ -115,6 +115,13 @@ class Recording:
         self.packer = [PackerCase.parse(entry) for entry in fields["packer"]]
         if not len(self.steps) == len(self.logits) == len(self.cpu_errors):
             raise ValueError("its tokens, logits and errors differ in number")
+
+    def is_of_another_build(self, folder: Path) -> bool:
+        try:
+            files = json.loads((folder / "manifest.json").read_bytes())["files"]
+            return self.checksums not in (None, [each["checksum"] for each in files])
+        except (OSError, ValueError, LookupError, TypeError):
+            return False
 
 
 class GenaiBundle:
@@ -476,6 +483,8 @@ def main() -> int:
 
     say_versions()
     say("bundle", recording.build)
+    if recording.is_of_another_build(arguments.bundle):
+        say("warning", "the recording is of another build; record again with npuc validate")
     say("runs on", bundle.device(runtime))
     if isinstance(bundle, CoreMlBundle):
         bundle.say_placement(runtime)

@@ -16,7 +16,8 @@ TEST_CASE("a shelf gives back what it took, from memory or from its file") {
         2);
   for (Shelf::Ticket& ticket : tickets) {
     const int64_t size = ticket.array.dims[0];
-    CHECK((Must(shelf.Take(std::move(ticket))) == Seeded(size)));
+    const Array taken = Must(shelf.Take(std::move(ticket)));
+    CHECK((taken == Seeded(size)));
   }
   CHECK(!Must(shelf.Put(Seeded(1000))).offset);
 }
@@ -26,7 +27,8 @@ TEST_CASE("a growing array keeps its place in the shelf's file") {
   for (int64_t size = 513; size <= 1024; size += 100) {
     Shelf::Ticket ticket = Must(shelf.Put(Seeded(size)));
     CHECK(ticket.offset == 0);
-    CHECK((Must(shelf.Take(std::move(ticket))) == Seeded(size)));
+    const Array taken = Must(shelf.Take(std::move(ticket)));
+    CHECK((taken == Seeded(size)));
   }
 }
 

@@ -41,14 +41,14 @@ TOWER = dict(hidden_size=32, intermediate_size=32, depth=1, num_heads=2, out_hid
 WRAPPED = {"qwen3_vl_text": "qwen3_vl", "qwen3_5_text with vision": "qwen3_5"}
 
 
-def write_recent(name, folder):
+def write_recent(name, folder, **changes):
     """Gives the model, in fp32. It is saved to `folder`, as part of a multimodal one if it is WRAPPED."""
     import torch
     import transformers
 
     kind = name.split()[0]
     torch.manual_seed(0)
-    text = SIZES | RECENT[name]
+    text = SIZES | RECENT[name] | changes
     if name in WRAPPED:
         config = transformers.AutoConfig.for_model(
             WRAPPED[name], text_config=text, vision_config=TOWER

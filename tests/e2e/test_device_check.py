@@ -94,10 +94,11 @@ def test_a_bundle_that_does_not_load_and_bad_files(recorded, build, check, tmp_p
     folder, recording = recorded()
     report = check(build(TINY_LLAMA, "--kernels", "v2").folder, recording, exit_code=1)
     assert all(part in report for part in ("onnxruntime-genai 0.", "RyzenAI", "does not run"))
+    assert "the recording is of another build" in report
     assert "is no bundle" in check(tmp_path, recording, exit_code=2)
     assert "is no recording" in check(folder, folder / "manifest.json", exit_code=2)
     recording.write_text(recording.read_text().replace("\n", "\r\n"), "utf-16")
-    check(folder, recording)
+    assert "another build" not in check(folder, recording)
 
 
 def test_only_a_good_run_is_recorded_and_no_input_is_lost(build, tmp_path):

@@ -180,8 +180,12 @@ def test_the_example_workflow(shell, tiny_chat, tmp_path):
     steps = [each["run"] for each in job["steps"] if each.get("run", "").startswith("npuc ")]
     library = write_listing(tmp_path / "bins.txt", v2_matmuls(*matmul_shapes(tiny_chat)))
     (tmp_path / "expected").mkdir()
+    (tmp_path / "expected/held-out.txt").write_text("The capital of France is Paris.")
     for entry in job["strategy"]["matrix"]["include"]:
         (tmp_path / f"expected/{entry['target']}.json").write_text('{"min_offload_percent": 60}')
+        (tmp_path / f"expected/{entry['target']}-quality.json").write_text(
+            '{"max_eval_kl_divergence": 0.5}'
+        )
         flags = entry["flags"].replace("amd/dyn_bins.zip", str(library)).replace("1024", "512")
         output = shell(
             ["rm -rf bundle", *steps],

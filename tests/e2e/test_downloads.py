@@ -231,6 +231,13 @@ def test_a_damaged_download_does_not_enter_the_cache(hub, fetch):
     assert not list(hub.cache.rglob("*.safetensors")) and not list(hub.cache.rglob("*.incomplete"))
 
 
+def test_a_name_without_its_scheme_gets_a_hint(fetch):
+    for meant in ("owner/model", "hf:/owner/model", "https://huggingface.co/owner/model/tree/main"):
+        assert f"write {NAME}\n" in fetch(meant, exit_code=2)
+    for path in ("model", "/owner/model", "./model", "a/b/c"):
+        assert "hf://" not in fetch(path, exit_code=2)
+
+
 def test_two_builds_share_one_download(hub):
     command = [NPUC, "compile", NAME, "--dry-run"]
     builds = [

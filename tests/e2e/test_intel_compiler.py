@@ -6,6 +6,7 @@ import subprocess
 import intel_plugins
 import pytest
 from helpers import ROOT
+from recent_families import write_recent
 from test_checkpoints import CASES, seeded
 from tiny_files import write_tiny_gguf
 
@@ -49,6 +50,14 @@ def test_family(build, tmp_path, name, platform):
     seeded(family, options | dict(num_hidden_layers=LAYERS)).save_pretrained(
         tmp_path / "checkpoint"
     )
+    assert_compiles(build(tmp_path / "checkpoint", "--target", "openvino"), platform)
+
+
+@pytest.mark.parametrize("platform", PLATFORMS)
+@pytest.mark.parametrize("name", ["ministral3", "smollm3", "hunyuan_v1_dense", "olmo2", "glm4"])
+def test_recent_family(build, tmp_path, name, platform):
+    pattern = {"no_rope_layers": [1, 1, 0] * 2} if name == "smollm3" else {}
+    write_recent(name, tmp_path / "checkpoint", num_hidden_layers=LAYERS, **pattern)
     assert_compiles(build(tmp_path / "checkpoint", "--target", "openvino"), platform)
 
 

@@ -1,8 +1,8 @@
 """Seeded models of each family, exported by the builder that examples/requirements.txt pins."""
 
+import runpy
 import shutil
-import subprocess
-import sys
+from unittest import mock
 
 import pytest
 from helpers import SIZES, TINY_LLAMA, UNQUANTIZED, last_logits, relative_error, validate
@@ -57,16 +57,19 @@ def run_builder(provider, options, folder):
         shutil.copy(file, folder / "checkpoint")
     folders = ["-i", folder / "checkpoint", "-o", folder / "export", "-c", folder / "cache"]
     extra = [f"{key}={str(value).lower()}" for key, value in {"hf_token": False, **options}.items()]
-    builder = [
-        sys.executable,
-        "-m",
-        "onnxruntime_genai.models.builder",
+    command = [
+        "builder",
         "-p",
         "int4",
         "-e",
         provider,
+        *map(str, folders),
+        "--extra_options",
+        *extra,
     ]
-    subprocess.run([*builder, *folders, "--extra_options", *extra], check=True)
+    # A process of its own would spend most of its time importing torch.
+    with mock.patch("sys.argv", command):
+        runpy.run_module("onnxruntime_genai.models.builder", run_name="__main__")
     return folder / "export"
 
 

@@ -142,6 +142,8 @@ def test_bad_input(build, export):
     bundle = build(TINY_LLAMA, "--target", "onnx", "--max-seq-len", 16).folder
     for arguments, cause in (
         ((TINY_LLAMA, "Hello"), "is not a bundle"),
+        ((bundle / "absent", "Hello"), "No such file"),
+        ((bundle / "model.onnx", "Hello"), "give a bundle's folder"),
         ((build(export()).folder, "Hello"), "has no tokenizer.json"),
         ((bundle, "Hello, " * 20), "compile with a larger --max-seq-len"),
         ((bundle, ""), "the prompt is empty"),

@@ -10,11 +10,9 @@
 namespace npuc::coreml {
 namespace {
 
-constexpr DType kHalf = DType::kFloat16;
-
 // The columns of `floats` as rows of fp16. A transposition stays outermost, where it can be undone.
 Tensor RowsOf(const Tensor& floats, const std::string& format) {
-  const Tensor columns = CastFinite(floats, kHalf);
+  const Tensor columns = CastFinite(floats, DType::kFloat16);
   return IsTransposed(columns) ? WithStoredFormat(Transposed(columns), format)
                                : Transposed(WithStoredFormat(columns, format));
 }
@@ -31,7 +29,8 @@ Value* LinearLowering::ExactBlocks(const Tile& tile) {
         "blocks that are partial, reordered, of 2 bits or with float zero points become fp16");
     return nullptr;
   }
-  if (w.scales()->type.dtype != kHalf) context_.Remark("the scales of blocks are rounded to fp16");
+  if (w.scales()->type.dtype != DType::kFloat16)
+    context_.Remark("the scales of blocks are rounded to fp16");
   const DType dtype = w.bits() == 4 ? DType::kUint4 : DType::kUint8;
   const auto rows = [&](const Value* operand) {
     const Tensor all = *operand->constant();
@@ -50,7 +49,8 @@ Value* LinearLowering::ExactBlocks(const Tile& tile) {
   return builder_.Add(
       mil::kShiftScale.type,
       {builder_.Constant("quants", quants.Viewed(dtype, {tile.n, tile.k})),
-       builder_.Constant("scales", CastFinite(Columns(rows(w.scales()), first, count), kHalf)),
+       builder_.Constant("scales",
+                         CastFinite(Columns(rows(w.scales()), first, count), DType::kFloat16)),
        builder_.Constant("zero_points", zeros)});
 }
 
@@ -84,8 +84,9 @@ StatusOr<std::vector<Value*>> LinearLowering::Lower(const Node& matmul, std::spa
     int64_t top = 0;
     for (size_t i = 0; i < x.size(); top += heights[i++]) {
       Value* weights = WeightsOf({&matmul, top, heights[i], left, width}, *matrix);
-      const Tensor offsets = bias && !sum ? CastFinite(bias->constant()->Slice(left, width), kHalf)
-                                          : Tensor::Filled(kHalf, {width}, 0);
+      const Tensor offsets = bias && !sum
+                                 ? CastFinite(bias->constant()->Slice(left, width), DType::kFloat16)
+                                 : Tensor::Filled(DType::kFloat16, {width}, 0);
       Value* product =
           builder_.Add(mil::kLinear.type, {x[i], weights, builder_.Constant("bias", offsets)});
       // Validation finds the source's matmul by this.

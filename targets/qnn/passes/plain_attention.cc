@@ -125,7 +125,7 @@ Status WritePlainAttention(PassContext& context) {
 const Registered kPass({std::string(kPlainAttention),
                         "For qnn: spells attention and its cache's update in plain operators",
                         {{"", WritePlainAttention}},
-                        Stage::kFixed});
+                        npuc::Stage::kFixed});
 
 }  // namespace
 

@@ -32,7 +32,7 @@ const Registered kPass(
     {std::string(kRotation),
      "For qnn: makes each rotation the standard operator, with its rows looked up",
      {{"", StandardizeRotations}},
-     Stage::kFixed});
+     npuc::Stage::kFixed});
 
 }  // namespace
 }  // namespace npuc::qnn

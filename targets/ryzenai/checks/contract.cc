@@ -17,9 +17,9 @@ Ints FirstSlots(size_t count) {
 }
 
 // Checks one fused operator, and stops at its first fault.
-class OperatorCheck {
+class ContractCheck {
  public:
-  OperatorCheck(const Bundle& bundle, const Node& node)
+  ContractCheck(const Bundle& bundle, const Node& node)
       : bundle_(bundle),
         generation_(*bundle.generation),
         node_(node),
@@ -227,7 +227,7 @@ Status CheckCustomNode(const Bundle& bundle, const Node& node) {
       (node.Is(kQMoE) && !generation.has_hybrid_experts)) {
     return BadInput("the ", generation.name, " runtime has no operator ", node.op_type);
   }
-  if (IsFused(node)) return OperatorCheck(bundle, node).Run();
+  if (IsFused(node)) return ContractCheck(bundle, node).Run();
   if (!node.Is(kCastAvx)) return BadInput("the runtime has no operator ", node.op_type);
   const DType to = DTypeFromOnnx(node.attributes.Int("to"));
   const bool fits = node.input(0) && node.output() && IsActivationType(node.input(0)->type.dtype) &&
