@@ -20,6 +20,7 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 FLAG = re.compile(r"(?<![\w-])--[a-z][a-z_-]*")
 # Of other programs: ./dev, CMake, pip, the vendors' tools and hosts.
 FOREIGN = [
+    "--all-layers",
     "--baseline",
     "--build",
     "--chart",
@@ -34,9 +35,6 @@ FOREIGN = [
     "--oga_only",
     "--optimize",
     "--extra_options",
-    "--sym",
-    "--weight-format",
-    "--ratio",
 ]
 has_all_targets = pytest.mark.skipif(len(TARGETS) < 5, reason="the manual is for all targets")
 
