@@ -3,7 +3,7 @@ project(npuc VERSION 0.1.0 LANGUAGES CXX)
 
 option(NPUC_BUILD_TESTS "Build the unit tests" ${PROJECT_IS_TOP_LEVEL})
 option(NPUC_WERROR "Treat warnings as errors" OFF)
-option(NPUC_UNITY "Compile each folder as one translation unit" OFF)
+option(NPUC_UNITY "Compile each folder as one translation unit" ON)
 
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "The build type" FORCE)

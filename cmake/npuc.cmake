@@ -1,10 +1,12 @@
-# The include path and warnings of all our targets. Abseil's status macros end in an `else`.
+# The include path and warnings of all our targets. Abseil's status macros end in an `else`, and
+# GCC takes the files of a united folder for headers.
 add_library(npuc_options INTERFACE)
 target_include_directories(npuc_options INTERFACE ${PROJECT_SOURCE_DIR})
 target_include_directories(npuc_options SYSTEM INTERFACE ${PROJECT_BINARY_DIR}/generated)
 target_compile_options(npuc_options INTERFACE
   -fPIC -fno-semantic-interposition
   -Wall -Wextra -Wno-missing-field-initializers -Wno-dangling-else
+  $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>
   $<$<BOOL:${NPUC_WERROR}>:-Werror>)
 
 # Parsing Abseil and the standard library would otherwise take half of each file's time.
@@ -16,9 +18,9 @@ function(npuc_precompile_headers target)
   endif()
 endfunction()
 
-# With NPUC_UNITY, as ./dev sets it for the linter and the sanitizers, each folder of `target`
-# is one translation unit. That takes a third of the time, and needs file-local names to differ
-# within a folder, except for a pass's kPass.
+# With NPUC_UNITY, each folder of `target` is one translation unit, since most of a small file's
+# time goes to templates that its neighbours have too. File-local names must then differ within a
+# folder, except for a pass's kPass.
 function(npuc_unite_folders target)
   get_target_property(sources ${target} SOURCES)
   list(FILTER sources INCLUDE REGEX "[.]cc$")
