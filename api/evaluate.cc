@@ -34,7 +34,7 @@ class Evaluator {
         artifact_(artifact),
         reference_(CopyInFp32(source.model)) {}
 
-  StatusOr<Evaluation> Run(const TokenizedText& text) && {
+  StatusOr<TextEvaluation> Run(const TokenizedText& text) && {
     const int64_t count = std::min(options_.tokens, std::ssize(text.tokens));
     result_ = {.tokens = count,
                .window = std::min(count, WindowFor(source_, manifest_.options)),
@@ -115,7 +115,7 @@ class Evaluator {
   const Manifest& manifest_;
   const Artifact& artifact_;
   Model reference_;
-  Evaluation result_;
+  TextEvaluation result_;
 };
 
 StatusOr<std::optional<Expectations>> LoadTextBounds(const fs::path& file) {
@@ -131,7 +131,7 @@ StatusOr<std::optional<Expectations>> LoadTextBounds(const fs::path& file) {
 
 }  // namespace
 
-StatusOr<Evaluation> Evaluate(const EvaluateOptions& options) {
+StatusOr<TextEvaluation> Evaluate(const EvaluateOptions& options) {
   ABSL_ASSIGN_OR_RETURN(const auto expectations, LoadTextBounds(options.expect));
   ABSL_ASSIGN_OR_RETURN(const Manifest manifest, LoadManifest(options.bundle));
   ABSL_ASSIGN_OR_RETURN(const auto artifact, OpenToRun(options.bundle, manifest));
@@ -139,7 +139,7 @@ StatusOr<Evaluation> Evaluate(const EvaluateOptions& options) {
   if (!MapsTokensToLogits(*source.model.graph))
     return BadInput("npuc eval needs a model that goes from input_ids to logits");
   ABSL_ASSIGN_OR_RETURN(const TokenizedText text, ReadTokens(options.text, source));
-  ABSL_ASSIGN_OR_RETURN(Evaluation evaluation,
+  ABSL_ASSIGN_OR_RETURN(TextEvaluation evaluation,
                         Evaluator(options, source, manifest, *artifact).Run(text));
   if (expectations) {
     ABSL_ASSIGN_OR_RETURN(const Report report, LoadReport(options.bundle));

@@ -23,6 +23,6 @@ struct EvaluateOptions {
 };
 
 // An expectation that fails is a result, not an error.
-StatusOr<Evaluation> Evaluate(const EvaluateOptions& options);
+StatusOr<TextEvaluation> Evaluate(const EvaluateOptions& options);
 
 }  // namespace npuc

@@ -112,7 +112,7 @@ class Calibrating {
     std::vector<std::vector<float>> factors;
     for (size_t i = 0; i < hessians.size(); ++i) {
       const Hessian hessian = std::move(hessians[i]);
-      const Input& input = sweep.inputs[i];
+      const SharedInput& input = sweep.inputs[i];
       const Solver& solver = solvers.emplace_back(hessian, format_);
       if (!solver.is_informed()) uninformed_.push_back(input.name);
       if (solver.is_informed() && hessian.tokens() < input.channels) starved_.push_back(input.name);
@@ -128,7 +128,7 @@ class Calibrating {
   }
 
   // Chooses, records and folds the input's channel scales, and gives their factors.
-  StatusOr<std::vector<float>> Balance(const Input& input, const Solver& solver) {
+  StatusOr<std::vector<float>> Balance(const SharedInput& input, const Solver& solver) {
     std::vector<Tensor> matrices;
     for (const size_t index : input.matmuls) matrices.push_back(MatrixAt(index));
     std::optional<ChannelScales> scales;

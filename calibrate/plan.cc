@@ -14,7 +14,7 @@ using MatMuls = std::span<const CalibratedMatMul>;
 constexpr size_t kMostInputsInSweep = 4;
 
 // In the order in which they become known.
-std::vector<Input> FindInputs(const Program& program, MatMuls all) {
+std::vector<SharedInput> FindInputs(const Program& program, MatMuls all) {
   std::map<std::string_view, size_t> known_before;
   for (size_t step = 0; step < program.size(); ++step) {
     for (const Value* output : program.segment(step).outputs)
@@ -25,7 +25,7 @@ std::vector<Input> FindInputs(const Program& program, MatMuls all) {
     const std::string& name = all[i].node->input(0)->name();
     readers[{known_before[name], name, MatrixOf(*all[i].node)->floats.dims()[0]}].push_back(i);
   }
-  std::vector<Input> inputs;
+  std::vector<SharedInput> inputs;
   for (auto& [key, matmuls] : readers) {
     const auto& [step, name, channels] = key;
     const Value& tensor = *all[matmuls[0]].node->input(0);
@@ -35,9 +35,9 @@ std::vector<Input> FindInputs(const Program& program, MatMuls all) {
 }
 
 // Whether the input's channel scales change no matrices but those that the sweep is yet to solve.
-bool FoldsWithin(const Sweep& sweep, const Input& input, MatMuls all) {
+bool FoldsWithin(const Sweep& sweep, const SharedInput& input, MatMuls all) {
   std::set<const Node*> unsolved;
-  for (const Input& other : sweep.inputs) {
+  for (const SharedInput& other : sweep.inputs) {
     for (const size_t index : other.matmuls) unsolved.insert(all[index].node);
   }
   for (const size_t index : input.matmuls) unsolved.insert(all[index].node);
@@ -51,7 +51,7 @@ bool FoldsWithin(const Sweep& sweep, const Input& input, MatMuls all) {
 // An input joins the sweep before it if it is too wide to keep, or scales a matrix there.
 std::vector<Sweep> PlanSweeps(const Program& program, MatMuls matmuls) {
   std::vector<Sweep> sweeps;
-  for (Input& input : FindInputs(program, matmuls)) {
+  for (SharedInput& input : FindInputs(program, matmuls)) {
     if (!sweeps.empty()) sweeps.back().end = input.step;
     const bool joins =
         !sweeps.empty() && sweeps.back().inputs.size() < kMostInputsInSweep &&

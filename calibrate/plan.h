@@ -6,14 +6,14 @@
 namespace npuc {
 
 // The matmuls that read one tensor, and so share a Hessian and channel scales.
-struct Input : Watched {
+struct SharedInput : Watched {
   // Indices into the list that was planned.
   std::vector<size_t> matmuls = {};
   std::optional<ChannelFold> fold = {};
 };
 
 struct Sweep {
-  std::vector<Input> inputs = {};
+  std::vector<SharedInput> inputs = {};
   size_t end = 0;
   // The multiplications for each token.
   int64_t cost = 0;

@@ -13,7 +13,7 @@ namespace {
 
 constexpr size_t kMostLayersShown = 5;
 
-StatusOr<Evaluation> EvaluateWithProgress(const EvalArguments& arguments) {
+StatusOr<TextEvaluation> EvaluateWithProgress(const EvalArguments& arguments) {
   ProgressBar bar("evaluating", ProgressBar::Unit::kSteps);
   return Evaluate({.bundle = PathFromText(arguments.bundle),
                    .against = PathFromText(arguments.against),
@@ -29,7 +29,7 @@ StatusOr<Evaluation> EvaluateWithProgress(const EvalArguments& arguments) {
                    }});
 }
 
-Page PageOf(const Evaluation& evaluation) {
+Page PageOf(const TextEvaluation& evaluation) {
   Page page;
   page.AddHeading(
       StrCat(Plural(evaluation.tokens, "token"), ", in windows of ", evaluation.window));
@@ -57,7 +57,7 @@ Page PageOf(const Evaluation& evaluation) {
 }  // namespace
 
 Status Run(const EvalArguments& arguments) {
-  ABSL_ASSIGN_OR_RETURN(const Evaluation evaluation, EvaluateWithProgress(arguments));
+  ABSL_ASSIGN_OR_RETURN(const TextEvaluation evaluation, EvaluateWithProgress(arguments));
   ABSL_RETURN_IF_ERROR(arguments.json ? PrintJson(ToJson(evaluation))
                                       : PrintResult(PageOf(evaluation)));
   if (!evaluation.expectations || evaluation.expectations->failures.empty()) return OkStatus();

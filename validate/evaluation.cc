@@ -4,7 +4,7 @@
 
 namespace npuc {
 
-std::string ToJson(const Evaluation& evaluation) {
+std::string ToJson(const TextEvaluation& evaluation) {
   Json layers = Json::array();
   for (const auto& [part, layer, kl_divergence] : evaluation.layers) {
     layers.push_back({{"name", part},

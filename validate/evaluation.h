@@ -18,7 +18,7 @@ struct PartLoss {
   double kl_divergence = 0;
 };
 
-struct Evaluation {
+struct TextEvaluation {
   int64_t tokens = 0;
   // The text runs in windows of this many tokens, each with an empty KV cache.
   int64_t window = 0;
@@ -38,6 +38,6 @@ struct Evaluation {
   std::vector<std::string> notes;
 };
 
-std::string ToJson(const Evaluation& evaluation);
+std::string ToJson(const TextEvaluation& evaluation);
 
 }  // namespace npuc

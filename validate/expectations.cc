@@ -19,7 +19,7 @@ using Subject = Expectations::Subject;
 struct Measured {
   const Report& report;
   const Validation* validation = nullptr;
-  const Evaluation* evaluation = nullptr;
+  const TextEvaluation* evaluation = nullptr;
 };
 
 struct Bound {
@@ -75,9 +75,9 @@ constexpr Bound kBounds[] = {
      Subject::kValidation},
     {"max_quantization_kl_divergence",
      ErrorOf<&Validation::quantization, &LogitErrors::kl_divergence>, Subject::kValidation},
-    {"max_eval_kl_divergence", OnText<&Evaluation::kl_divergence>, Subject::kText},
-    {"min_eval_top1_agreement", OnText<&Evaluation::top1_agreement>, Subject::kText},
-    {"max_eval_perplexity", OnText<&Evaluation::perplexity>, Subject::kText},
+    {"max_eval_kl_divergence", OnText<&TextEvaluation::kl_divergence>, Subject::kText},
+    {"min_eval_top1_agreement", OnText<&TextEvaluation::top1_agreement>, Subject::kText},
+    {"max_eval_perplexity", OnText<&TextEvaluation::perplexity>, Subject::kText},
 };
 
 // Another processor sums in another order, which moves an error a little.
@@ -204,7 +204,7 @@ CheckResult Expectations::Check(const Report& report, const Validation& validati
   return CheckAgainst(*this, {report, &validation});
 }
 
-CheckResult Expectations::Check(const Report& report, const Evaluation& evaluation) const {
+CheckResult Expectations::Check(const Report& report, const TextEvaluation& evaluation) const {
   return CheckAgainst(*this, {.report = report, .evaluation = &evaluation});
 }
 

@@ -21,7 +21,7 @@ struct Expectations {
   std::optional<std::string_view> FindBoundOn(Subject subject) const;
   // Each passes over the bounds on the other's subject, so the caller must have refused them.
   CheckResult Check(const Report& report, const Validation& validation) const;
-  CheckResult Check(const Report& report, const Evaluation& evaluation) const;
+  CheckResult Check(const Report& report, const TextEvaluation& evaluation) const;
   std::string ToJson() const;
 
   // The exact number of rewrites of each pass that is listed.
