@@ -39,8 +39,8 @@ Value* Doubled(Value* x, int64_t half, bool is_interleaved, Ops& ops) {
 // The attention operator does not repeat KV heads itself.
 Value* Repeated(Value* cache, const Gqa& gqa, Ops& ops) {
   if (gqa.num_heads() == gqa.kv_num_heads()) return cache;
-  Value* copies = ops.Broadcast(ops.Unsqueeze(cache, {2}),
-                                ops.Integers({1, 1, gqa.num_heads() / gqa.kv_num_heads(), 1, 1}));
+  Value* repeats = ops.Integers({1, 1, gqa.num_heads() / gqa.kv_num_heads(), 1, 1});
+  Value* copies = ops.Broadcast(ops.Unsqueeze(cache, {2}), repeats);
   return ops.Reshape(copies, {0, gqa.num_heads(), -1, gqa.head_size()});
 }
 
