@@ -180,7 +180,11 @@ def test_the_example_workflow(shell, tiny_chat, tmp_path):
     (tmp_path / "expected").mkdir()
     (tmp_path / "expected/held-out.txt").write_text("The capital of France is Paris.")
     for entry in job["strategy"]["matrix"]["include"]:
-        (tmp_path / f"expected/{entry['target']}.json").write_text('{"min_offload_percent": 60}')
+        # Qualcomm's pipeline keeps the head on the CPU, and that is 4/13 of the tiny model's matmuls.
+        least = 69 if entry["target"] == "qnn" else 100
+        (tmp_path / f"expected/{entry['target']}.json").write_text(
+            f'{{"min_offload_percent": {least}}}'
+        )
         (tmp_path / f"expected/{entry['target']}-quality.json").write_text(
             '{"max_eval_kl_divergence": 0.5}'
         )

@@ -20,7 +20,7 @@ struct LoweringOptions {
 // layer's key cache and value cache follow the other inputs and outputs. In the stateful form, the
 // prefill function's inputs and outputs follow those of the decode function, in the same order.
 enum LoweredInput : uint8_t { kRows, kPositions, kMask, kWritePlace, kFirstCache };
-enum LoweredOutput : uint8_t { kLogits, kHiddenStates, kFirstNewCache };
+enum LoweredOutput : uint8_t { kLogits, kHiddenStates };
 
 // Replaces the decoder graph by MIL operators with static shapes.
 Pass LowerToMil(const LoweringOptions& options);
