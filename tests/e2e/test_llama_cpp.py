@@ -7,6 +7,7 @@ import subprocess
 from pydoc_data.topics import topics
 
 import numpy as np
+import onnx
 import pytest
 from helpers import ROOT, UNQUANTIZED, answer, assert_fully_fused, layers_of, validate
 from tiny_files import BYTE_TOKENS, as_gguf, seeded_array, seeded_tensors, write_tiny_gguf
@@ -35,6 +36,26 @@ def quantize(source, kind, *flags):
     return result
 
 
+def round_gelu_as_llama_cpp(bundle):
+    """llama.cpp looks Gelu up in a table, from fp16 to fp16. Gemma 4's unscaled attention
+    magnifies that rounding, which is no part of what the file means."""
+
+    def through_fp16(source, result):
+        half = f"{source}/fp16"
+        return [
+            onnx.helper.make_node("Cast", [source], [half], to=onnx.TensorProto.FLOAT16),
+            onnx.helper.make_node("Cast", [half], [result], to=onnx.TensorProto.FLOAT),
+        ]
+
+    nodes = bundle.model.graph.node
+    for gelu in [node for node in nodes if node.op_type.endswith("Gelu")]:
+        (source,), (result,) = gelu.input, gelu.output
+        gelu.input[0], gelu.output[0] = f"{source}/rounded", f"{result}/exact"
+        nodes.extend(through_fp16(source, gelu.input[0]) + through_fp16(gelu.output[0], result))
+    onnx.save(bundle.model, bundle.model_file)
+    return bundle
+
+
 def error_from_llama_cpp(source, build, prompt="hello world"):
     """llama.cpp also quantizes activations, unless the weights are expanded first."""
     expanded = quantize(source, "F32", "--allow-requantize")
@@ -56,7 +77,7 @@ def error_from_llama_cpp(source, build, prompt="hello world"):
         np.int64
     )[None]
     assert tokens.size > 6
-    decoding = Decoding(build(source, *UNQUANTIZED).folder)
+    decoding = Decoding(round_gelu_as_llama_cpp(build(source, *UNQUANTIZED)).folder)
     decoding.step(tokens[:, :-1])
     return np.abs(decoding.step(tokens[:, -1:])[0, -1] - expected).max() / np.abs(expected).max()
 
@@ -69,7 +90,7 @@ def write_family(path, architecture, keys=(), more=(), without=(), layers=2):
         if not f"^{name}".endswith(tuple(without))
     }
     for name, shape in dict(more).items():
-        for each in {name.replace("N", str(layer)) for layer in range(layers)}:
+        for each in sorted({name.replace("N", str(layer)) for layer in range(layers)}):
             # The delta rule's state must decay.
             tensors[each] = seeded_array(random, shape) * (-0.2 if each.endswith("ssm_a") else 1)
     own = {f"{architecture}.{key}": value for key, value in dict(keys).items()}
@@ -172,7 +193,8 @@ def test_family(build, tmp_path, name):
     source = quantize(
         write_family(tmp_path / "tiny.gguf", architecture, **options), "Q4_0", "--pure"
     )
-    # llama.cpp looks Gelu up in a table of fp16. With the long prompt, both take LongRoPE's long factors.
+    # An input near a tie may round to the next entry of Gelu's table. With the long prompt, both
+    # take LongRoPE's long factors.
     assert error_from_llama_cpp(source, build) < (1e-3 if "gemma" in name else 1e-5)
     bundle = build(source)
     assert bundle.report["offload"]["matmul_weight_percent"] == 100
