@@ -11,6 +11,7 @@ from pathlib import Path
 
 import onnx
 from helpers import ROOT
+from onnx import numpy_helper
 
 from scripts.plain_decoder import PlainDecoder
 from scripts.seeded_decoder import Decoder
@@ -30,11 +31,20 @@ BATCH = 200
 QUICK = {"ASAN_OPTIONS": "malloc_context_size=2:symbolize=0:detect_leaks=0"}
 
 
+def exact_in_fp16(model):
+    """A mutant may cancel two near-equal terms, which magnifies any rounding of its weights."""
+    for tensor in model.graph.initializer:
+        if tensor.data_type == tensor.FLOAT and tensor.dims:
+            rounded = numpy_helper.to_array(tensor).astype("float16").astype("float32")
+            tensor.CopyFrom(numpy_helper.from_array(rounded, tensor.name))
+    return model
+
+
 def write_seeds(folder):
     exports = [Decoder(**SIZES, **form).write(folder / f"{n}") for n, form in enumerate(FORMS)]
     exports += [PlainDecoder(**SIZES).write(folder / "plain"), ROOT / "tests/e2e/formats/experts"]
     for number, export in enumerate(exports):
-        onnx.save(onnx.load(export / "model.onnx"), folder / f"seed{number}.onnx")
+        onnx.save(exact_in_fp16(onnx.load(export / "model.onnx")), folder / f"seed{number}.onnx")
     return sorted(folder.glob("seed*.onnx"))
 
 
