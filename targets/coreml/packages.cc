@@ -97,7 +97,8 @@ CheckResult Packages::Summary() const {
   for (const auto* functions : {&programs, &prefills}) {
     for (const Model& function : *functions) operators += function.graph->nodes().size();
   }
-  return {"program", StrCat(Plural(programs.size() + (is_stateful() ? 1 : 0), "package"), ", ",
+  return {"program", StrCat(Plural(programs.size(), "package"),
+                            is_stateful() ? " and the embedding's, " : ", ",
                             Plural(operators, "operator"), "; types, blobs and interface agree")};
 }
 
