@@ -8,6 +8,7 @@
 #include "frontends/chat/tokenizer_files.h"
 #include "support/paths.h"
 #include "support/process.h"
+#include "support/utf8.h"
 #include "weights/file_writer.h"
 
 namespace npuc {
@@ -122,6 +123,7 @@ StatusOr<Tokenizer> Tokenizer::Open(const FileSet& files) {
   static const StatusOr<Library> library = Library::Load();
   ABSL_RETURN_IF_ERROR(library.status());
   ABSL_ASSIGN_OR_RETURN(std::string chat_template, FindChatTemplate(files));
+  ABSL_ASSIGN_OR_RETURN(const bool composes, ComposesUnicode(files));
   ABSL_ASSIGN_OR_RETURN(const auto folder, TempFolder::Create());
   ABSL_RETURN_IF_ERROR(WriteTokenizerFolder(files, folder->path()));
   void* handle = nullptr;
@@ -130,19 +132,20 @@ StatusOr<Tokenizer> Tokenizer::Open(const FileSet& files) {
     library->shut_down();
     return Within(created, "cannot load the model's ", kTokenizerFile);
   }
-  return Tokenizer(*library, Handle(handle, {&*library}), std::move(chat_template));
+  return Tokenizer(*library, Handle(handle, {&*library}), std::move(chat_template), composes);
 }
 
 StatusOr<std::vector<int64_t>> Tokenizer::Encode(const std::string& text, bool is_document) const {
   if (text.find('\0') != std::string::npos) return BadInput("the text has a NUL character");
   if (text.empty()) return std::vector<int64_t>();
+  ABSL_ASSIGN_OR_RETURN(const std::string normal, composes_ ? ComposeUnicode(text) : text);
   const char* key = "add_special_tokens";
   const char* value = is_document ? "true" : "false";
   ABSL_RETURN_IF_ERROR(library_->Check(library_->update_options(handle_.get(), &key, &value, 1)));
   void* sequences = nullptr;
   ABSL_RETURN_IF_ERROR(library_->Check(library_->create_sequences(&sequences)));
   const absl::Cleanup release = [&] { library_->destroy_sequences(sequences); };
-  ABSL_RETURN_IF_ERROR(library_->Check(library_->encode(handle_.get(), text.c_str(), sequences)));
+  ABSL_RETURN_IF_ERROR(library_->Check(library_->encode(handle_.get(), normal.c_str(), sequences)));
   const int32_t* ids = library_->sequence_data(sequences, 0);
   std::vector<int64_t> tokens(ids, ids + library_->sequence_size(sequences, 0));
   // A byte that the vocabulary lacks has the id -1. transformers leaves such a byte out.

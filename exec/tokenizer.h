@@ -40,12 +40,17 @@ class Tokenizer {
   };
   using Handle = std::unique_ptr<void, Closer>;
 
-  Tokenizer(const Library& library, Handle handle, std::string chat_template)
-      : library_(&library), handle_(std::move(handle)), chat_template_(std::move(chat_template)) {}
+  Tokenizer(const Library& library, Handle handle, std::string chat_template, bool composes)
+      : library_(&library),
+        handle_(std::move(handle)),
+        chat_template_(std::move(chat_template)),
+        composes_(composes) {}
 
   const Library* library_;
   Handle handle_;
   std::string chat_template_;
+  // The library skips the NFC normalizer that tokenizer.json may ask for.
+  bool composes_;
 };
 
 }  // namespace npuc

@@ -1,9 +1,11 @@
 #include "support/utf8.h"
 
+#include <absl/cleanup/cleanup.h>
 #include <absl/strings/str_replace.h>
 #include <absl/strings/str_split.h>
 #include <utf8proc.h>
 
+#include "support/bytes.h"
 #include "support/text.h"
 
 namespace npuc {
@@ -27,6 +29,16 @@ StatusOr<std::string> DecodeUtf8(std::string_view bytes) {
       return BadInput("line ", number, " has a NUL character; save the file as UTF-8 without it");
   }
   return text;
+}
+
+StatusOr<std::string> ComposeUnicode(std::string_view text) {
+  utf8proc_uint8_t* composed = nullptr;
+  const utf8proc_ssize_t size =
+      utf8proc_map(reinterpret_cast<const utf8proc_uint8_t*>(text.data()), std::ssize(text),
+                   &composed, static_cast<utf8proc_option_t>(UTF8PROC_STABLE | UTF8PROC_COMPOSE));
+  if (size < 0) return BadInput("the text is not UTF-8");
+  const absl::Cleanup release = [&] { std::free(composed); };
+  return std::string(AsText({composed, static_cast<size_t>(size)}));
 }
 
 }  // namespace npuc

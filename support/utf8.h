@@ -8,4 +8,7 @@ namespace npuc {
 // first line that is not UTF-8, or that has a NUL, as UTF-16 does.
 StatusOr<std::string> DecodeUtf8(std::string_view bytes);
 
+// UTF-8 `text` in Unicode's normal form C, in which a letter and its accent are one character.
+StatusOr<std::string> ComposeUnicode(std::string_view text);
+
 }  // namespace npuc

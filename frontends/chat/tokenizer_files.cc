@@ -188,6 +188,18 @@ StatusOr<std::string> SpecialText(const FileSet& files, std::string_view role) {
   return "";
 }
 
+StatusOr<bool> ComposesUnicode(const FileSet& files) {
+  ABSL_ASSIGN_OR_RETURN(const std::string text, files.Text(kTokenizerFile));
+  bool composes = false;
+  const auto visit = [&](JsonPath path, const Json& value) {
+    composes =
+        !path.empty() && path[0].key == "normalizer" && path.back().key == "type" && value == "NFC";
+    return !composes;
+  };
+  ABSL_RETURN_IF_ERROR(Within(ScanJson(text, visit), kTokenizerFile));
+  return composes;
+}
+
 StatusOr<TokenIndex> TokenIndex::Of(const FileSet& files, std::set<std::string> wanted) {
   TokenIndex index;
   if (!files.Has(kTokenizerFile)) return index;

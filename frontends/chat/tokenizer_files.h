@@ -16,6 +16,9 @@ Status CompleteTokenizer(std::string_view model_type, FileSet& files,
 // none.
 StatusOr<std::string> SpecialText(const FileSet& files, std::string_view role);
 
+// Whether tokenizer.json first brings a text into Unicode's normal form C, as Qwen's does.
+StatusOr<bool> ComposesUnicode(const FileSet& files);
+
 struct TokenIndex {
   // Reads tokenizer.json only as far as it must to find `wanted`.
   static StatusOr<TokenIndex> Of(const FileSet& files, std::set<std::string> wanted);

@@ -3,11 +3,12 @@
 import io
 import json
 import os
+import shutil
 import subprocess
 from pydoc_data.topics import topics
 
 import pytest
-from helpers import ROOT, checksum
+from helpers import ROOT, TINY_LLAMA, checksum
 from tiny_files import write_checkpoint, write_tiny_gguf
 
 PYDOC = "\n".join(topics[name] for name in sorted(topics))
@@ -114,6 +115,23 @@ def test_the_ids_are_those_of_transformers(read, chat_model):
     assert read(chat_model, text) == judge.encode(text, add_special_tokens=False, verbose=False)
     chat = judge.apply_chat_template(MESSAGES, return_dict=False)
     assert read(chat_model, lines(MESSAGES), "chat.jsonl") == chat
+
+
+@pytest.mark.download
+@pytest.mark.parametrize("is_nested", [False, True])
+def test_accents_are_composed_if_the_tokenizer_says_so(read, tmp_path, is_nested):
+    from tokenizers import Tokenizer, normalizers
+
+    source, text = (
+        shutil.copytree(TINY_LLAMA, tmp_path / "in"),
+        "cafe\u0301 \u1112\u1161\u11ab \u212b \u0958 \ufb01",
+    )
+    judge = Tokenizer.from_file(str(source / "tokenizer.json"))
+    as_typed = judge.encode(text, add_special_tokens=False).ids
+    assert read(source, text) == as_typed
+    judge.normalizer = normalizers.Sequence([normalizers.NFC()]) if is_nested else normalizers.NFC()
+    judge.save(str(source / "tokenizer.json"))
+    assert read(source, text) == judge.encode(text, add_special_tokens=False).ids != as_typed
 
 
 @pytest.mark.download
