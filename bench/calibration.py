@@ -13,6 +13,7 @@ import torch
 import transformers
 
 from bench.calibration_peers import smollm2_as_gguf
+from bench.experts import MODELS, sparse_checkpoint
 from bench.inputs import LLAMA_1B, checkpoint, smollm2
 from bench.measure import NPUC, ROOT, Contender, Setup, compiling, race, verdict
 from bench.quantizer_loss import Runner, log_probabilities
@@ -91,7 +92,8 @@ def run_peers(setup: Setup) -> bool:
 
 
 def run_memory(setup: Setup) -> bool:
-    """With few tokens on the whole model and on twice its layers, and with all on two layers."""
+    """With few tokens on the whole model and on twice its layers, with all on two layers, and with
+    few on two layers of 128 experts."""
     builds = []
     for layers, tokens in ((LLAMA_1B.layers, 512), (2 * LLAMA_1B.layers, 512), (2, 32768)):
         llama = dataclasses.replace(LLAMA_1B, layers=layers)
@@ -99,6 +101,10 @@ def run_memory(setup: Setup) -> bool:
         flags = ("--kernels", "v2", "--strategy", "npu", "--calibration-tokens", str(tokens))
         name = f"1B's widths, {layers} layers, {tokens} tokens"
         builds.append(compiling(name, source, setup.scratch / "bundle", *flags))
+    source = sparse_checkpoint(MODELS["Qwen3-30B-A3B"], setup.scratch / "experts")
+    flags = ("--kernels", "v2", "--strategy", "npu", "--calibration-tokens", "512")
+    name = "Qwen3-30B-A3B's widths, 2 layers, 512 tokens"
+    builds.append(compiling(name, source, setup.scratch / "bundle", *flags))
     race(builds, 1)
     peak = max(build.peak_mib for build in builds)
     growth = builds[1].peak_mib / builds[0].peak_mib

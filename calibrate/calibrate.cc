@@ -4,6 +4,7 @@
 
 #include "calibrate/balance.h"
 #include "calibrate/corpus.h"
+#include "calibrate/expert_solver.h"
 #include "calibrate/matrix_file.h"
 #include "calibrate/plan.h"
 #include "exec/accuracy.h"
@@ -12,6 +13,7 @@
 #include "passes/matrices.h"
 #include "support/text.h"
 #include "weights/cast.h"
+#include "weights/experts.h"
 #include "weights/fingerprint.h"
 
 namespace npuc {
@@ -37,42 +39,57 @@ std::vector<std::string> InputNames(std::span<const CalibratedMatMul> matmuls) {
   return names;
 }
 
-Status CheckModel(const Model& model, std::span<const CalibratedMatMul> matmuls) {
+Status CheckModel(const Model& model, const CalibrationJob& job) {
   if (VocabularySize(*model.graph) == 0) {
     return BadInput("the model does not look up '", kTokenInput,
                     "' in an embedding table; compile its checkpoint instead");
   }
-  for (const CalibratedMatMul& matmul : matmuls) {
-    if (const int64_t rows = MatrixOf(*matmul.node)->floats.dims()[0]; rows > kMostChannels) {
-      return BadInput(Describe(*matmul.node), " has ", rows, " inputs, and the limit is ",
-                      kMostChannels, "; spare it with --keep-float");
-    }
+  const auto check = [](const Node& node, const Tensor& matrix) {
+    if (matrix.dims()[0] <= kMostChannels) return OkStatus();
+    return BadInput(Describe(node), " has ", matrix.dims()[0], " inputs, and the limit is ",
+                    kMostChannels, "; spare it with --keep-float");
+  };
+  for (const CalibratedMatMul& matmul : job.matmuls)
+    ABSL_RETURN_IF_ERROR(check(*matmul.node, MatrixOf(*matmul.node)->floats));
+  for (const Node* mixture : job.mixtures) {
+    for (const int fc : {0, 1})
+      ABSL_RETURN_IF_ERROR(check(*mixture, (*FloatBanksOf(*mixture))[fc]));
   }
   return OkStatus();
 }
 
+int64_t CostOfSolving(const Tensor& matrix) {
+  return matrix.element_count() * (kCostOfGridSearch + matrix.dims()[0]);
+}
+
+int64_t CostOfSolving(const Mixture& mixture) {
+  return CostOfSolving(mixture.bank(0)) + CostOfSolving(mixture.bank(1));
+}
+
 class Calibrating {
  public:
-  Calibrating(const Model& model, std::span<const CalibratedMatMul> matmuls, BlockFormat format,
-              const Corpus& corpus, const CalibrationOptions& options)
-      : format_(format),
-        corpus_(corpus),
+  Calibrating(const Model& model, CalibrationJob job, const Corpus& corpus,
+              const CalibrationOptions& options)
+      : corpus_(corpus),
         options_(options),
         folded_(Clone(model)),
-        program_(Runnable(model, corpus.window()), InputNames(matmuls), options.threads),
-        solved_(matmuls.size()) {
+        job_(std::move(job)),
+        program_(Runnable(model, corpus.window()), InputNames(job_.matmuls), options.threads),
+        solved_(job_.matmuls.size()),
+        banks_(job_.mixtures.size()) {
     std::map<std::string_view, const Node*> clones;
     for (const Node* node : folded_.graph->nodes()) clones[node->name] = node;
-    for (const auto& [node, factor] : matmuls) matmuls_.push_back({clones.at(node->name), factor});
+    for (CalibratedMatMul& matmul : job_.matmuls) matmul.node = clones.at(matmul.node->name);
   }
 
   StatusOr<Calibration> Run() && {
-    const std::vector<Sweep> sweeps = PlanSweeps(program_, matmuls_);
+    const std::vector<Sweep> sweeps = PlanSweeps(program_, job_);
     int64_t weights = 0;
     for (size_t step = 0; step < program_.size(); ++step) weights += program_.weight_count(step);
     total_ = corpus_.sampled_tokens() * kCostOfSampledToken * weights;
     for (const Sweep& sweep : sweeps) total_ += corpus_.tokens() * sweep.cost;
-    for (size_t i = 0; i < matmuls_.size(); ++i) total_ += CostOfSolving(i);
+    for (size_t i = 0; i < job_.matmuls.size(); ++i) total_ += CostOfSolving(MatrixAt(i));
+    for (size_t i = 0; i < job_.mixtures.size(); ++i) total_ += CostOfSolving(MixtureAt(i));
 
     Shelf shelf(kShelfBudget);
     Sweeper sweeper(program_, shelf, options_.threads);
@@ -82,24 +99,28 @@ class Calibrating {
       ABSL_RETURN_IF_ERROR(sweeper.AddWindow(std::move(window)));
 
     ABSL_ASSIGN_OR_RETURN(auto scratch, File::CreateScratch());
-    MatrixFile file(std::move(scratch), format_);
+    MatrixFile file(std::move(scratch));
     for (const Sweep& sweep : sweeps) {
       const std::vector<Watched> watched(sweep.inputs.begin(), sweep.inputs.end());
+      std::vector<Tap> taps;
+      for (const auto& [index, step] : sweep.mixtures)
+        taps.push_back({step, RoutedTokens(MixtureAt(index))});
       const auto swept = [&](int64_t tokens) { Advance(tokens * sweep.cost); };
-      ABSL_ASSIGN_OR_RETURN(auto hessians, sweeper.Sweep(sweep.end, watched, swept));
+      ABSL_ASSIGN_OR_RETURN(auto hessians, sweeper.Sweep(sweep.end, watched, taps, swept));
       ABSL_RETURN_IF_ERROR(Solve(sweep, std::move(hessians), file));
+      for (size_t i = 0; i < taps.size(); ++i) {
+        const size_t index = sweep.mixtures[i].index;
+        ABSL_RETURN_IF_ERROR(
+            Within(SolveMixture(index, taps[i].tokens, file), Describe(*job_.mixtures[index])));
+      }
     }
     return std::move(*this).Finish();
   }
 
  private:
   // As it stands, with the channel scales so far.
-  Tensor MatrixAt(size_t index) const { return MatrixOf(*matmuls_[index].node)->floats; }
-
-  int64_t CostOfSolving(size_t index) const {
-    const Tensor matrix = MatrixAt(index);
-    return matrix.element_count() * (kCostOfGridSearch + matrix.dims()[0]);
-  }
+  Tensor MatrixAt(size_t index) const { return MatrixOf(*job_.matmuls[index].node)->floats; }
+  Mixture MixtureAt(size_t index) const { return *Mixture::Of(*job_.mixtures[index]); }
 
   void Advance(int64_t cost) {
     done_ = std::min<uint64_t>(done_ + cost, total_);
@@ -113,15 +134,15 @@ class Calibrating {
     for (size_t i = 0; i < hessians.size(); ++i) {
       const Hessian hessian = std::move(hessians[i]);
       const SharedInput& input = sweep.inputs[i];
-      const Solver& solver = solvers.emplace_back(hessian, format_);
-      if (!solver.is_informed()) uninformed_.push_back(input.name);
-      if (solver.is_informed() && hessian.tokens() < input.channels) starved_.push_back(input.name);
+      const Solver& solver = solvers.emplace_back(hessian, job_.format);
+      if (hessian.tokens() < input.channels || !solver.is_informed())
+        (solver.is_informed() ? starved_ : uninformed_).push_back(StrCat("'", input.name, "'"));
       ABSL_ASSIGN_OR_RETURN(factors.emplace_back(), Balance(input, solver));
     }
     for (size_t i = 0; i < solvers.size(); ++i) {
       for (const size_t index : sweep.inputs[i].matmuls) {
         ABSL_RETURN_IF_ERROR(Within(SolveMatrix(index, solvers[i], factors[i], file),
-                                    Describe(*matmuls_[index].node)));
+                                    Describe(*job_.matmuls[index].node)));
       }
     }
     return OkStatus();
@@ -143,50 +164,88 @@ class Calibrating {
 
   Status SolveMatrix(size_t index, const Solver& solver, std::span<const float> factors,
                      MatrixFile& file) {
-    const auto& [node, factor] = matmuls_[index];
+    const auto& [node, factor] = job_.matmuls[index];
     const Tensor source = CastFinite(MatrixAt(index), DType::kFloat32);
     ABSL_ASSIGN_OR_RETURN(
         QuantizedMatrix matrix,
         file.Add(factor == 1 ? source : Scaled(source, factor), solver, factors, options_.threads));
-    ABSL_ASSIGN_OR_RETURN(
-        const Fingerprint fingerprint,
-        FingerprintOf(matrix, source, std::vector(matrix.n, factor), options_.threads));
-    record_.matrices[node->name] = {fingerprint.checksum, fingerprint.column_error};
-    solved_[index] = {std::move(matrix), [error = fingerprint.error] { return error; }};
-    Advance(CostOfSolving(index));
+    ABSL_ASSIGN_OR_RETURN(solved_[index], Record(node->name, std::move(matrix), source, factor));
+    Advance(CostOfSolving(source));
     return OkStatus();
   }
 
+  Status SolveMixture(size_t index, const RoutedTokens& routed, MatrixFile& file) {
+    const Mixture mixture = MixtureAt(index);
+    std::array<std::vector<QuantizedMatrix>, 2> layers;
+    for (int64_t expert = 0; expert < mixture.count(); ++expert) {
+      ABSL_ASSIGN_OR_RETURN(
+          const SolvedExpert solved,
+          SolveExpert(mixture, expert, routed, job_.format, file, options_.threads));
+      for (const int fc : {0, 1}) layers[fc].push_back(solved.layers[fc]);
+      if (solved.is_starved || !solved.is_informed) {
+        (solved.is_informed ? starved_experts_ : uninformed_experts_)
+            .push_back(StrCat("number ", expert, " of '", mixture.node().name, "'"));
+      }
+      Advance(CostOfSolving(mixture) / mixture.count());
+    }
+    for (const int fc : {0, 1}) {
+      ABSL_ASSIGN_OR_RETURN(
+          Quantization bank,
+          Record(NameOfBank(mixture.node(), fc), JoinExperts(layers[fc]), mixture.bank(fc), 1));
+      banks_[index].push_back(std::move(bank));
+    }
+    return OkStatus();
+  }
+
+  // `matrix` stands for `source` times `factor`.
+  StatusOr<Quantization> Record(const std::string& name, QuantizedMatrix matrix,
+                                const Tensor& source, float factor) {
+    ABSL_ASSIGN_OR_RETURN(
+        const Fingerprint fingerprint,
+        FingerprintOf(matrix, source, std::vector(matrix.n, factor), options_.threads));
+    record_.matrices[name] = {fingerprint.checksum, fingerprint.column_error};
+    return Quantization{std::move(matrix), [error = fingerprint.error] { return error; }};
+  }
+
   Calibration Finish() && {
-    Calibration calibration{.record = std::move(record_), .warnings = corpus_.warnings()};
+    Calibration calibration{
+        .banks = std::move(banks_), .record = std::move(record_), .warnings = corpus_.warnings()};
     corpus_.Describe(calibration.record);
     for (auto& solved : solved_) calibration.matrices.push_back(*std::move(solved));
-    const auto warn = [&](std::span<const std::string> inputs, std::string_view what) {
-      if (inputs.empty()) return;
-      calibration.warnings.push_back(StrCat("in ", Plural(inputs.size(), "matmul input"),
-                                            ", such as '", inputs[0], "', calibration saw ", what));
+    const auto warn = [&](std::span<const std::string> places, std::string_view kind,
+                          std::string_view what) {
+      if (places.empty()) return;
+      calibration.warnings.push_back(StrCat("in ", Plural(places.size(), kind), ", such as ",
+                                            places[0], ", calibration saw ", what));
     };
-    warn(starved_,
-         "fewer tokens than channels, and so trusts their correlations less; more "
-         "--calibration-tokens would help");
-    warn(uninformed_, "no activations, or some that are not finite, and so rounds blindly");
+    constexpr std::string_view kTooLittle =
+        "fewer tokens than channels, and so trusts their correlations less; more "
+        "--calibration-tokens would help";
+    constexpr std::string_view kNothing =
+        "no activations, or some that are not finite, and so rounds blindly";
+    warn(starved_, "matmul input", kTooLittle);
+    warn(starved_experts_, "expert", kTooLittle);
+    warn(uninformed_, "matmul input", kNothing);
+    warn(uninformed_experts_, "expert", kNothing);
     return calibration;
   }
 
-  BlockFormat format_;
   const Corpus& corpus_;
   const CalibrationOptions& options_;
   // The matrices come from this copy of the model, into which the channel scales are folded.
   Model folded_;
-  std::vector<CalibratedMatMul> matmuls_;
+  CalibrationJob job_;
   // The activations come from the model as it was.
   Program program_;
 
   std::vector<std::optional<Quantization>> solved_;
+  std::vector<std::vector<Quantization>> banks_;
   CalibrationRecord record_;
-  // The names of the inputs to warn of.
+  // The inputs and the experts to warn of.
   std::vector<std::string> starved_;
   std::vector<std::string> uninformed_;
+  std::vector<std::string> starved_experts_;
+  std::vector<std::string> uninformed_experts_;
   uint64_t done_ = 0;
   uint64_t total_ = 0;
 };
@@ -197,11 +256,10 @@ StatusOr<Calibrator> MakeCalibrator(const Source& source, const CalibrationOptio
                                     int64_t context) {
   ABSL_ASSIGN_OR_RETURN(Corpus corpus, Corpus::Plan(source, options, context));
   return [corpus = std::move(corpus), options](const Model& model,
-                                               std::span<const CalibratedMatMul> matmuls,
-                                               BlockFormat format) -> StatusOr<Calibration> {
-    ABSL_RETURN_IF_ERROR(Within(CheckModel(model, matmuls), "cannot calibrate"));
+                                               const CalibrationJob& job) -> StatusOr<Calibration> {
+    ABSL_RETURN_IF_ERROR(Within(CheckModel(model, job), "cannot calibrate"));
     ABSL_RETURN_IF_ERROR(LoadLinearAlgebra());
-    return Within(Calibrating(model, matmuls, format, corpus, options).Run(), "cannot calibrate");
+    return Within(Calibrating(model, job, corpus, options).Run(), "cannot calibrate");
   };
 }
 

@@ -41,9 +41,10 @@ Packed Pack(const RoundedColumns& rounded, int64_t columns, int64_t block_size) 
 
 StatusOr<QuantizedMatrix> MatrixFile::Add(const Tensor& source, const Solver& solver,
                                           std::span<const float> factors, int threads) {
+  const BlockFormat format = solver.format();
   const int64_t k = source.dims()[0];
   const int64_t n = source.dims()[1];
-  const int64_t blocks = CeilDiv(k, format_.size);
+  const int64_t blocks = CeilDiv(k, format.size);
   std::vector<uint64_t> offsets;
   const auto reserve = [&](DType dtype, Tensor::Dims dims) {
     Tensor tensor = Tensor::FromFile(dtype, std::move(dims), file_, offsets.emplace_back(end_));
@@ -52,10 +53,10 @@ StatusOr<QuantizedMatrix> MatrixFile::Add(const Tensor& source, const Solver& so
   };
   QuantizedMatrix matrix{.k = k,
                          .n = n,
-                         .block_size = format_.size,
-                         .quants = reserve(DType::kUint8, {n, blocks, format_.size / 2}),
+                         .block_size = format.size,
+                         .quants = reserve(DType::kUint8, {n, blocks, format.size / 2}),
                          .scales = reserve(DType::kBfloat16, {n, blocks})};
-  if (!format_.is_symmetric) matrix.zero_points = reserve(DType::kUint8, {n, CeilDiv(blocks, 2)});
+  if (!format.is_symmetric) matrix.zero_points = reserve(DType::kUint8, {n, CeilDiv(blocks, 2)});
 
   ABSL_RETURN_IF_ERROR(ParallelFor(CeilDiv(n, kBandColumns), threads, [&](size_t index) -> Status {
     const auto left = static_cast<int64_t>(index) * kBandColumns;
@@ -66,7 +67,7 @@ StatusOr<QuantizedMatrix> MatrixFile::Add(const Tensor& source, const Solver& so
       for (int64_t column = 0; column < columns; ++column)
         weights[row][column] = band.at(row, column);
     }
-    const Packed parts = Pack(solver.Round(weights.view(), factors), columns, format_.size);
+    const Packed parts = Pack(solver.Round(weights.view(), factors), columns, format.size);
     for (size_t i = 0; i < offsets.size(); ++i)
       ABSL_RETURN_IF_ERROR(file_->WriteAt(offsets[i] + parts[i].size() / columns * left, parts[i]));
     return OkStatus();

@@ -9,8 +9,7 @@ namespace npuc {
 // Keeps the solved matrices in a scratch file until the bundle is written.
 class MatrixFile {
  public:
-  MatrixFile(std::shared_ptr<const File> file, BlockFormat format)
-      : file_(std::move(file)), format_(format) {}
+  explicit MatrixFile(std::shared_ptr<const File> file) : file_(std::move(file)) {}
 
   // Rounds the K x N `source` a band at a time. `factors` is as for Solver::Round().
   StatusOr<QuantizedMatrix> Add(const Tensor& source, const Solver& solver,
@@ -18,7 +17,6 @@ class MatrixFile {
 
  private:
   std::shared_ptr<const File> file_;
-  BlockFormat format_;
   uint64_t end_ = 0;
 };
 

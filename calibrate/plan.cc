@@ -46,10 +46,27 @@ bool FoldsWithin(const Sweep& sweep, const SharedInput& input, MatMuls all) {
          });
 }
 
+// A mixture joins the first sweep that reaches its step.
+void PlanMixtures(const Program& program, std::span<const Node* const> mixtures,
+                  std::vector<Sweep>& sweeps) {
+  std::map<std::string_view, size_t> steps;
+  for (size_t step = 0; step < program.size(); ++step) {
+    if (const Node* node = program.segment(step).banded) steps[node->name] = step;
+  }
+  for (size_t index = 0; index < mixtures.size(); ++index) {
+    const auto found = steps.find(mixtures[index]->name);
+    const auto step = found == steps.end() ? std::nullopt : std::optional(found->second);
+    auto sweep = std::ranges::lower_bound(sweeps, step.value_or(0), {}, &Sweep::end);
+    if (sweep == sweeps.end()) sweep = sweeps.insert(sweep, {.end = step.value_or(0)});
+    sweep->mixtures.push_back({index, step});
+  }
+}
+
 }  // namespace
 
 // An input joins the sweep before it if it is too wide to keep, or scales a matrix there.
-std::vector<Sweep> PlanSweeps(const Program& program, MatMuls matmuls) {
+std::vector<Sweep> PlanSweeps(const Program& program, const CalibrationJob& job) {
+  const MatMuls matmuls = job.matmuls;
   std::vector<Sweep> sweeps;
   for (SharedInput& input : FindInputs(program, matmuls)) {
     if (!sweeps.empty()) sweeps.back().end = input.step;
@@ -63,6 +80,7 @@ std::vector<Sweep> PlanSweeps(const Program& program, MatMuls matmuls) {
     sweep.cost += input.channels * input.channels / 2;
     sweep.inputs.push_back(std::move(input));
   }
+  PlanMixtures(program, job.mixtures, sweeps);
   size_t step = 0;
   for (Sweep& sweep : sweeps) {
     for (; step < sweep.end; ++step) sweep.cost += program.weight_count(step);

@@ -36,10 +36,8 @@ Status MultiplyEach(std::span<const Array* const> inputs, const Tensor& matrix, 
     const int64_t count = std::min(width, n - left);
     ABSL_ASSIGN_OR_RETURN(const WeightBand band, WeightBand::Read(matrix, left, count));
     for (size_t i = job % pairs; i < inputs.size(); i += pairs) {
-      const View input = RowsOf(*inputs[i]);
-      const MutableView result{ElementsIn<float>(WritableBytes(results[i].bytes)).data(),
-                               input.rows, n};
-      Multiply(input, Form::kPlain, band.view(), band.form(), 0, result.Columns(left, count));
+      Multiply(RowsOf(*inputs[i]), Form::kPlain, band.view(), band.form(), 0,
+               MutableRowsOf(results[i]).Columns(left, count));
     }
     return OkStatus();
   });
@@ -51,6 +49,11 @@ View RowsOf(const Array& array) {
   const size_t rows = array.bytes.empty() ? 0 : array.bytes.size() / sizeof(float) / array.width();
   return {reinterpret_cast<const float*>(array.bytes.data()), static_cast<int64_t>(rows),
           static_cast<int64_t>(array.width())};
+}
+
+MutableView MutableRowsOf(Array& array) {
+  const View rows = RowsOf(array);
+  return {ElementsIn<float>(WritableBytes(array.bytes)).data(), rows.rows, rows.columns};
 }
 
 StatusOr<std::vector<Array>> Products(std::span<const Array* const> inputs, const Tensor& matrix,

@@ -8,6 +8,7 @@ namespace npuc {
 
 // An array of fp32 as a matrix, whose rows are the array's last axis.
 View RowsOf(const Array& array);
+MutableView MutableRowsOf(Array& array);
 
 // Inputs of a few rows are much faster to multiply as one. But the last bits of each result then
 // depend on the other inputs' sizes.

@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <set>
 
+#include "calibrate/mixture.h"
 #include "exec/bands.h"
+#include "exec/experts.h"
 #include "ir/extract.h"
 #include "ir/ops.h"
 #include "support/parallel.h"
@@ -11,14 +13,28 @@
 namespace npuc {
 namespace {
 
-// Every matmul that may be quantized is a segment of its own.
-constexpr SegmentSizes kAtEachMatMul{.banded = 64, .by_expert = UINT64_MAX};
-// A session with more weights than this, such as a layer's experts, is opened anew for each run.
+// Every matmul or mixture of experts that may be quantized is a segment of its own.
+constexpr SegmentSizes kAtEachMatMul{.banded = 64, .by_expert = 0};
+// A session with more weights than this is opened anew for each run.
 constexpr uint64_t kLargestKeptSession = 8 * kMiB;
 
 std::optional<Tensor> FloatOperand(const Node& node, std::string_view type, int slot) {
   auto data = node.IsAnyOf({type}) ? node.input(slot)->constant() : std::nullopt;
   return data && data->dtype() == DType::kFloat32 ? data : std::nullopt;
+}
+
+// Each frame has a thread to itself, so that its results do not depend on the other frames.
+StatusOr<std::vector<Array>> RunStockExperts(const Model& model, const Node& node,
+                                             std::span<const Array* const> rows,
+                                             std::span<const Array* const> logits, int threads) {
+  std::vector<Array> results(rows.size());
+  ABSL_RETURN_IF_ERROR(ParallelFor(rows.size(), threads, [&](size_t i) -> Status {
+    ABSL_ASSIGN_OR_RETURN(std::vector<Array> own,
+                          RunByExpert(model, node, rows.subspan(i, 1), logits.subspan(i, 1), 1));
+    results[i] = std::move(own[0]);
+    return OkStatus();
+  }));
+  return results;
 }
 
 }  // namespace
@@ -39,7 +55,11 @@ Program::Program(Model model, std::span<const std::string> watched, int threads)
 }
 
 int64_t Program::weight_count(size_t step) const {
-  return segment(step).banded ? MatMulWeightCount(*segment(step).banded) : 0;
+  const Node* node = segment(step).banded;
+  if (!node) return 0;
+  const std::optional<Mixture> mixture = Mixture::Of(*node);
+  const int64_t all = MatMulWeightCount(*node);
+  return mixture ? all / mixture->count() * mixture->chosen() : all;
 }
 
 bool Program::IsReadFrom(size_t step, const std::string& name) const {
@@ -94,14 +114,22 @@ Status Program::RunSession(Step& step, std::span<Arrays> frames) {
 
 Status Program::RunAlone(const Segment& segment, std::span<Arrays> frames, Joining joining) const {
   const Node& node = *segment.banded;
-  std::vector<const Array*> inputs;
-  for (Arrays& frame : frames) inputs.push_back(&frame[segment.inputs[0]->name()]);
+  const auto operands = [&](int slot) {
+    std::vector<const Array*> arrays;
+    for (Arrays& frame : frames) arrays.push_back(&frame[segment.inputs[slot]->name()]);
+    return arrays;
+  };
+  const std::vector<const Array*> inputs = operands(0);
   // Sessions for bands would be opened anew for each token that is sampled.
   StatusOr<std::vector<Array>> results;
   if (const std::optional<Tensor> matrix = FloatOperand(node, "MatMul", 1)) {
     results = Products(inputs, *matrix, joining, threads_);
   } else if (const std::optional<Tensor> table = FloatOperand(node, "Gather", 0)) {
     results = LookUp(inputs, *table);
+  } else if (const std::optional<Mixture> mixture = Mixture::Of(node)) {
+    results = mixture->Run(inputs, operands(1), joining, threads_);
+  } else if (CanRunByExpert(node)) {
+    results = RunStockExperts(model_, node, inputs, operands(1), threads_);
   } else {
     results = RunInBands(model_, node, inputs, threads_);
   }

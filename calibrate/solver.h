@@ -25,6 +25,7 @@ class Solver {
  public:
   Solver(const Hessian& hessian, BlockFormat format);
 
+  BlockFormat format() const { return format_; }
   // False if the Hessian was of no use, and all channels count alike.
   bool is_informed() const { return is_informed_; }
   // For each channel, its damped H_kk, and the part of H_kk that no later channel can make up for.

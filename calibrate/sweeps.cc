@@ -44,11 +44,24 @@ Status Sweeper::Observe(const Watched& watched, std::span<const Arrays> frames,
   return hessian.Add(inputs, threads_);
 }
 
+Status Sweeper::Fill(Tap& tap, std::span<Arrays> frames) const {
+  const Node& mixture = *program_.segment(*tap.step).banded;
+  for (Arrays& frame : frames) {
+    ABSL_RETURN_IF_ERROR(
+        tap.tokens.Add(frame[mixture.input(0)->name()], frame[mixture.input(1)->name()]));
+  }
+  return OkStatus();
+}
+
 StatusOr<std::vector<Hessian>> Sweeper::Sweep(size_t end, std::span<const Watched> watched,
+                                              std::span<Tap> taps,
                                               absl::FunctionRef<void(int64_t tokens)> progress) {
   std::vector<Hessian> hessians;
-  for (const Watched& each : watched) hessians.emplace_back(each.channels);
-  const int64_t widest = std::ranges::max(watched, {}, &Watched::channels).channels;
+  int64_t widest = 1;
+  for (const Watched& each : watched) {
+    hessians.emplace_back(each.channels);
+    widest = std::max(widest, each.channels);
+  }
   // The number of windows that run side by side does not change the results.
   const int64_t busy = int64_t{2} * (threads_ > 0 ? threads_ : UsableCores());
   const int64_t at_once =
@@ -65,6 +78,9 @@ StatusOr<std::vector<Hessian>> Sweeper::Sweep(size_t end, std::span<const Watche
     for (size_t step = next_step_; step <= end; ++step) {
       for (size_t i = 0; i < watched.size(); ++i) {
         if (watched[i].step == step) ABSL_RETURN_IF_ERROR(Observe(watched[i], frames, hessians[i]));
+      }
+      for (Tap& tap : taps) {
+        if (tap.step == step) ABSL_RETURN_IF_ERROR(Fill(tap, frames));
       }
       if (step < end) ABSL_RETURN_IF_ERROR(program_.Run(step, frames, Joining::kApart));
     }

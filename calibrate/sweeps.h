@@ -4,6 +4,7 @@
 
 #include "calibrate/hessian.h"
 #include "calibrate/program.h"
+#include "calibrate/routed_tokens.h"
 #include "calibrate/shelf.h"
 
 namespace npuc {
@@ -16,6 +17,12 @@ struct Watched {
   size_t step = 0;
 };
 
+// Keeps the tokens that reach the mixture of experts in a step. With no step, it stays empty.
+struct Tap {
+  std::optional<size_t> step;
+  RoutedTokens tokens;
+};
+
 class Sweeper {
  public:
   Sweeper(Program& program, Shelf& shelf, int threads)
@@ -25,8 +32,9 @@ class Sweeper {
   Status AddWindow(std::vector<int64_t> tokens);
 
   // Runs the steps that come before `end` and have not run yet, and gives the Hessian of each
-  // watched value. `progress` is told of each further few tokens.
+  // watched value. It fills the taps. `progress` is told of each further few tokens.
   StatusOr<std::vector<Hessian>> Sweep(size_t end, std::span<const Watched> watched,
+                                       std::span<Tap> taps,
                                        absl::FunctionRef<void(int64_t tokens)> progress);
 
  private:
@@ -37,6 +45,7 @@ class Sweeper {
 
   Status Shelve(Arrays frame, size_t next_step, Window& window);
   Status Observe(const Watched& watched, std::span<const Arrays> frames, Hessian& hessian) const;
+  Status Fill(Tap& tap, std::span<Arrays> frames) const;
 
   Program& program_;
   Shelf& shelf_;

@@ -11,35 +11,7 @@ namespace {
 
 constexpr int kFirstWeights = 2;
 
-struct Share {
-  size_t token;
-  float weight;
-};
-
 int64_t ExpertCount(const Node& node) { return node.input(kFirstWeights)->type.dim(0).size(); }
-
-// For each expert, the tokens that choose it. A tie goes to the later expert, as in ONNX Runtime.
-std::vector<std::vector<Share>> Route(const Node& node, std::span<const float> logits) {
-  const auto experts = static_cast<size_t>(ExpertCount(node));
-  const bool normalizes = node.attributes.Int("normalize_routing_weights") != 0;
-  std::vector<std::vector<Share>> shares(experts);
-  std::vector<std::pair<float, size_t>> ranked(experts);
-  for (size_t token = 0; token < logits.size() / experts; ++token) {
-    for (size_t expert = 0; expert < experts; ++expert) {
-      const float logit = logits[token * experts + expert];
-      ranked[expert] = {std::isnan(logit) ? HUGE_VALF : logit, expert};
-    }
-    std::ranges::sort(ranked, std::greater());
-    const std::span chosen = std::span(ranked).first(node.attributes.Int("k", 1));
-    const auto odds = [&](float logit) { return std::exp(logit - ranked[0].first); };
-    float total = 0;
-    for (const auto& [logit, expert] : normalizes ? chosen : std::span(ranked))
-      total += odds(logit);
-    for (const auto& [logit, expert] : chosen)
-      shares[expert].push_back({token, odds(logit) / total});
-  }
-  return shares;
-}
 
 Model ModelOfExpert(const Model& model, const Node& node, int64_t expert, DType dtype) {
   Model alone{.ir_version = model.ir_version, .opsets = model.opsets};
@@ -86,6 +58,28 @@ bool CanRunByExpert(const Node& node) {
          std::ranges::all_of(std::span(node.inputs()).subspan(kFirstWeights), is_bank);
 }
 
+std::vector<std::vector<ExpertShare>> RouteTokens(const Node& node, std::span<const float> logits) {
+  const auto experts = static_cast<size_t>(ExpertCount(node));
+  const bool normalizes = node.attributes.Int("normalize_routing_weights") != 0;
+  std::vector<std::vector<ExpertShare>> shares(experts);
+  std::vector<std::pair<float, size_t>> ranked(experts);
+  for (size_t token = 0; token < logits.size() / experts; ++token) {
+    for (size_t expert = 0; expert < experts; ++expert) {
+      const float logit = logits[token * experts + expert];
+      ranked[expert] = {std::isnan(logit) ? HUGE_VALF : logit, expert};
+    }
+    std::ranges::sort(ranked, std::greater());
+    const std::span chosen = std::span(ranked).first(node.attributes.Int("k", 1));
+    const auto odds = [&](float logit) { return std::exp(logit - ranked[0].first); };
+    float total = 0;
+    for (const auto& [logit, expert] : normalizes ? chosen : std::span(ranked))
+      total += odds(logit);
+    for (const auto& [logit, expert] : chosen)
+      shares[expert].push_back({token, odds(logit) / total});
+  }
+  return shares;
+}
+
 StatusOr<std::vector<Array>> RunByExpert(const Model& model, const Node& node,
                                          std::span<const Array* const> rows,
                                          std::span<const Array* const> logits, int threads) {
@@ -98,11 +92,11 @@ StatusOr<std::vector<Array>> RunByExpert(const Model& model, const Node& node,
                     ToString(logits[0]->dims));
   std::vector<float> y(x.size());
   int64_t expert = -1;
-  for (const std::vector<Share>& shares : Route(node, scores)) {
+  for (const std::vector<ExpertShare>& shares : RouteTokens(node, scores)) {
     ++expert;
     if (shares.empty()) continue;
     std::vector<float> taken;
-    for (const Share& share : shares)
+    for (const ExpertShare& share : shares)
       std::ranges::copy(std::span(x).subspan(share.token * width, width),
                         std::back_inserter(taken));
     const int64_t count = std::ssize(shares);

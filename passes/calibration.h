@@ -26,7 +26,7 @@ struct CalibrationRecord {
   std::string text_checksum;
   // By the name of the tensor.
   std::map<std::string, ChannelScales> channel_scales;
-  // By the name of the matmul.
+  // By the name of the matmul, or by NameOfBank().
   std::map<std::string, Matrix> matrices;
 };
 
@@ -36,14 +36,27 @@ struct CalibratedMatMul {
   float factor = 1;
 };
 
+// Layer `fc` of all the experts of a mixture has one record.
+inline std::string NameOfBank(const Node& mixture, int fc) {
+  return StrCat(mixture.name, " FC", fc + 1);
+}
+
+struct CalibrationJob {
+  std::vector<CalibratedMatMul> matmuls;
+  // MoE nodes that have FloatBanksOf(). Their block size is BlockSizeFor() the format's.
+  std::vector<const Node*> mixtures;
+  BlockFormat format;
+};
+
 struct Calibration {
   // One for each matmul, with bf16 scales and with the record's channel scales folded in.
   std::vector<Quantization> matrices;
+  // Two for each mixture.
+  std::vector<std::vector<Quantization>> banks;
   CalibrationRecord record;
   std::vector<std::string> warnings;
 };
 
-using Calibrator = std::function<StatusOr<Calibration>(
-    const Model& model, std::span<const CalibratedMatMul> matmuls, BlockFormat format)>;
+using Calibrator = std::function<StatusOr<Calibration>(const Model&, const CalibrationJob&)>;
 
 }  // namespace npuc

@@ -142,8 +142,9 @@ class Restorer {
         continue;
       }
       ABSL_ASSIGN_OR_RETURN(const std::vector<float> factors, ColumnFactors(part.product, n));
-      ABSL_RETURN_IF_ERROR(
-          Within(CheckChanged(columns, part, factors), "'", part.source.name, "'"));
+      ABSL_RETURN_IF_ERROR(Within(
+          CheckChanged(columns, part.source.floats, factors, rule_, part.product.matmul->name), "'",
+          part.source.name, "'"));
       Put(columns, part.product, place);
     }
     return OkStatus();
@@ -161,9 +162,9 @@ class Restorer {
       if ((*floats)[fc].dims() != Ints{bank.k, bank.n} ||
           bank.block_size != stored.banks[0].block_size)
         return CheckFailed("its experts have other sizes than '", name, "'");
-      ABSL_RETURN_IF_ERROR(Within(
-          CheckRounding(bank, (*floats)[fc], std::vector<float>(bank.n, 1), rule, options_.threads),
-          "'", name, "'"));
+      ABSL_RETURN_IF_ERROR(Within(CheckChanged(bank, (*floats)[fc], std::vector<float>(bank.n, 1),
+                                               rule, NameOfBank(source, fc)),
+                                  "'", name, "'"));
     }
     Value*& result = values_.at(stored.result);
     const op::MoE old(*result->producer());
@@ -177,14 +178,15 @@ class Restorer {
     return OkStatus();
   }
 
-  Status CheckChanged(const QuantizedMatrix& stored, const Part& part,
-                      std::span<const float> factors) const {
-    const Tensor& source = part.source.floats;
-    if (!built_.calibration) return CheckRounding(stored, source, factors, rule_, options_.threads);
-    const auto recorded = built_.calibration->matrices.find(part.product.matmul->name);
+  // `record` is the name under which a calibration would have recorded the matrix.
+  Status CheckChanged(const QuantizedMatrix& stored, const Tensor& source,
+                      std::span<const float> factors, RoundingRule rule,
+                      const std::string& record) const {
+    if (!built_.calibration) return CheckRounding(stored, source, factors, rule, options_.threads);
+    const auto recorded = built_.calibration->matrices.find(record);
     if (recorded == built_.calibration->matrices.end())
       return CheckFailed("the manifest has no record of its calibration");
-    return CheckFingerprint(stored, source, factors, recorded->second, rule_, options_.threads);
+    return CheckFingerprint(stored, source, factors, recorded->second, rule, options_.threads);
   }
 
   // A factor behind a matmul that came in 4 bits stays a node of its own.

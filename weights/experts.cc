@@ -48,7 +48,31 @@ std::optional<std::array<Tensor, 2>> FloatBanksOf(const Node& node) {
   };
   const std::optional<Tensor> first = bank_of(0);
   const std::optional<Tensor> second = bank_of(1);
-  return first && second ? std::optional(std::array{*first, *second}) : std::nullopt;
+  if (!first || !second) return std::nullopt;
+  const int64_t count = moe->weights(0)->type.dim(0).size();
+  const auto has_columns = [&](int fc, const Tensor& bank, int64_t n) {
+    const std::optional<Tensor> bias = DataOf(moe->bias(fc));
+    return bank.dims()[1] == count * n && (!bias || bias->element_count() == count * n);
+  };
+  const bool fits =
+      has_columns(0, *first, 2 * second->dims()[0]) && has_columns(1, *second, first->dims()[0]);
+  return fits ? std::optional(std::array{*first, *second}) : std::nullopt;
+}
+
+QuantizedMatrix JoinExperts(std::span<const QuantizedMatrix> experts) {
+  QuantizedMatrix bank = experts[0];
+  bank.n *= std::ssize(experts);
+  const auto joined = [&](auto part) {
+    std::vector<Tensor> parts;
+    for (const QuantizedMatrix& expert : experts) parts.push_back(std::invoke(part, expert));
+    return Tensor::Concat({bank.n, parts[0].element_count() / experts[0].n}, parts);
+  };
+  bank.quants =
+      joined(&QuantizedMatrix::quants).Reshaped({bank.n, bank.blocks(), bank.block_size / 2});
+  bank.scales = joined(&QuantizedMatrix::scales);
+  if (bank.zero_points)
+    bank.zero_points = joined([](const QuantizedMatrix& expert) { return *expert.zero_points; });
+  return bank;
 }
 
 int64_t BlockSizeFor(const std::array<Tensor, 2>& banks, int64_t wanted) {

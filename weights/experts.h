@@ -16,6 +16,9 @@ std::optional<QuantizedMatrix> BankOf(const op::QMoE& moe, int fc);
 // Runtime's QMoE could stand for the node.
 std::optional<std::array<Tensor, 2>> FloatBanksOf(const Node& node);
 
+// The bank of experts that have one shape and no bias.
+QuantizedMatrix JoinExperts(std::span<const QuantizedMatrix> experts);
+
 // The largest block size up to `wanted` that fills the rows of both banks.
 int64_t BlockSizeFor(const std::array<Tensor, 2>& banks, int64_t wanted);
 

@@ -60,18 +60,28 @@ class Quantizer {
     }
   }
 
-  Status Calibrate(std::span<const Candidate> candidates) {
-    std::vector<CalibratedMatMul> matmuls;
-    for (const Candidate& each : candidates) matmuls.push_back({each.node, each.factor});
-    ABSL_ASSIGN_OR_RETURN(
-        Calibration calibration,
-        preparation_.calibrator(context_.model(), matmuls, preparation_.format()));
+  void RoundExpertsBlindly(const Node& mixture) {
+    const std::array<Tensor, 2> floats = *FloatBanksOf(mixture);
+    BlockFormat format = preparation_.format();
+    format.size = BlockSizeFor(floats, format.size);
+    const DType dtype = mixture.input(0)->type.dtype;
+    ReplaceExperts(mixture, std::array{Quantize(floats[0], format, dtype),
+                                       Quantize(floats[1], format, dtype)});
+  }
+
+  Status Calibrate(std::span<const Candidate> matmuls, std::span<const Candidate> mixtures) {
+    CalibrationJob job{.format = preparation_.format()};
+    for (const Candidate& each : matmuls) job.matmuls.push_back({each.node, each.factor});
+    for (const Candidate& each : mixtures) job.mixtures.push_back(each.node);
+    ABSL_ASSIGN_OR_RETURN(Calibration calibration, preparation_.calibrator(context_.model(), job));
     ABSL_RETURN_IF_ERROR(FoldChannelScales(context_.graph(), calibration.record.channel_scales));
-    for (size_t i = 0; i < candidates.size(); ++i) {
+    for (size_t i = 0; i < matmuls.size(); ++i) {
       Tensor& scales = calibration.matrices[i].matrix.scales;
-      scales = CastFinite(scales, TypeOf(candidates[i]));
-      Replace(candidates[i], AddOperands(candidates[i], calibration.matrices[i]));
+      scales = CastFinite(scales, TypeOf(matmuls[i]));
+      Replace(matmuls[i], AddOperands(matmuls[i], calibration.matrices[i]));
     }
+    for (size_t i = 0; i < mixtures.size(); ++i)
+      ReplaceExperts(*mixtures[i].node, calibration.banks[i]);
     for (std::string& warning : calibration.warnings) context_.Warn(std::move(warning));
     const CalibrationRecord& record = calibration.record;
     context_.Note(StrCat("calibrated on ", record.sampled_tokens, " sampled tokens and ",
@@ -79,28 +89,6 @@ class Quantizer {
                          Plural(record.channel_scales.size(), "input")));
     context_.RecordCalibration(std::move(calibration.record));
     return OkStatus();
-  }
-
-  // A rare expert sees too few tokens to be calibrated, so all are rounded blindly.
-  void RoundExperts(const Node& node) {
-    const op::MoE moe(node);
-    const std::array<Tensor, 2> floats = *FloatBanksOf(node);
-    BlockFormat format = preparation_.format();
-    format.size = BlockSizeFor(floats, format.size);
-    const auto round = [&](int fc) {
-      const auto [bank, error] = Quantize(floats[fc], format, moe.x()->type.dtype);
-      context_.RecordQuantized(
-          {moe.weights(fc)->name(), node.name, StoredFormat(floats[fc]), bank.k, bank.n, error});
-      return bank;
-    };
-    Value* fresh =
-        AddQuantizedExperts(BuilderBehind(node, context_), Routing::Of(moe), {round(0), round(1)},
-                            {moe.weights(0)->name(), moe.weights(1)->name()});
-    ReplaceAndSweep(*moe.y(), *fresh);
-    fresh->producer()->name = node.name;
-    if (preparation_.calibrator)
-      context_.Warn("the experts are rounded blindly; only the other matrices are calibrated");
-    context_.Count();
   }
 
  private:
@@ -137,6 +125,22 @@ class Quantizer {
                              {"block_size", preparation_.block_size}});
     ReplaceAndSweep(*candidate.result, *fresh);
     if (old.erased()) fresh->producer()->name = old.name;
+    context_.Count();
+  }
+
+  void ReplaceExperts(const Node& mixture, std::span<const Quantization> banks) {
+    const op::MoE moe(mixture);
+    const std::array<Tensor, 2> floats = *FloatBanksOf(mixture);
+    for (const int fc : {0, 1}) {
+      const auto& [bank, error] = banks[fc];
+      context_.RecordQuantized(
+          {moe.weights(fc)->name(), mixture.name, StoredFormat(floats[fc]), bank.k, bank.n, error});
+    }
+    Value* fresh = AddQuantizedExperts(BuilderBehind(mixture, context_), Routing::Of(moe),
+                                       {banks[0].matrix, banks[1].matrix},
+                                       {moe.weights(0)->name(), moe.weights(1)->name()});
+    ReplaceAndSweep(*moe.y(), *fresh);
+    fresh->producer()->name = mixture.name;
     context_.Count();
   }
 
@@ -236,12 +240,12 @@ Status QuantizeWeights(PassContext& context) {
     preparation.block_size = context.device().ChooseBlockSize(matrices);
   }
   Quantizer quantizer(context);
-  if (preparation.calibrator && !matmuls.empty()) {
-    ABSL_RETURN_IF_ERROR(quantizer.Calibrate(matmuls));
+  if (preparation.calibrator) {
+    ABSL_RETURN_IF_ERROR(quantizer.Calibrate(matmuls, experts));
   } else {
     quantizer.RoundBlindly(matmuls);
+    for (const Candidate& each : experts) quantizer.RoundExpertsBlindly(*each.node);
   }
-  for (const Candidate& each : experts) quantizer.RoundExperts(*each.node);
   if (preparation.embedding == "float") {
     for (Node* node : context.graph().nodes()) NarrowDecodedTable(*node, context);
   }

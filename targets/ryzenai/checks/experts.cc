@@ -30,23 +30,10 @@ std::vector<std::vector<TiledMatrix>> TilesOf(const Bundle& bundle, const Node& 
   return layers;
 }
 
-QuantizedMatrix SideBySide(std::span<const TiledMatrix> experts) {
-  std::array<std::vector<Tensor>, 3> parts;
-  for (const TiledMatrix& expert : experts) {
-    const QuantizedMatrix own = ReadTiles(expert);
-    parts[0].push_back(own.quants);
-    parts[1].push_back(own.scales);
-    parts[2].push_back(*own.zero_points);
-  }
-  QuantizedMatrix bank = ReadTiles(experts[0]);
-  bank.n *= std::ssize(experts);
-  const auto joined = [&](const std::vector<Tensor>& tensors) {
-    return Tensor::Concat({bank.n, tensors[0].element_count() / experts[0].n}, tensors);
-  };
-  bank.quants = joined(parts[0]).Reshaped({bank.n, bank.blocks(), bank.block_size / 2});
-  bank.scales = joined(parts[1]);
-  bank.zero_points = joined(parts[2]);
-  return bank;
+QuantizedMatrix ReadBank(std::span<const TiledMatrix> experts) {
+  std::vector<QuantizedMatrix> matrices;
+  for (const TiledMatrix& expert : experts) matrices.push_back(ReadTiles(expert));
+  return JoinExperts(matrices);
 }
 
 // `kept` has the source's weights, unless they are floats.
@@ -90,7 +77,7 @@ void ReadExperts(const Bundle& bundle, const Node& fused, const Node& source,
   }
   if (floats)
     weights.experts.push_back({source.output()->name(),
-                               {SideBySide(layers[0]), SideBySide(layers[1])},
+                               {ReadBank(layers[0]), ReadBank(layers[1])},
                                bundle.FailureAt(fused.name, "")});
 }
 
