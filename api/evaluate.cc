@@ -17,8 +17,8 @@ constexpr int64_t kWindow = 512;
 
 int64_t WindowFor(const Source& source, const Manifest::Options& bundle) {
   int64_t window = kWindow;
-  for (const int64_t limit :
-       {source.context_length.value_or(0), bundle.max_seq_len, bundle.rotary_rows}) {
+  for (const int64_t limit : {source.context_length.value_or(0), source.rotary_rows,
+                              bundle.max_seq_len, bundle.rotary_rows}) {
     if (limit > 0) window = std::min(window, limit);
   }
   return window;

@@ -55,7 +55,7 @@ StatusOr<Corpus> Corpus::Plan(const Source& source, const CalibrationOptions& op
     return BadInput("a model without a KV cache cannot sample text; give --calibration-text");
 
   Corpus corpus;
-  corpus.window_ = std::min(kWindow, context);
+  corpus.window_ = std::min({kWindow, context, source.rotary_rows});
   corpus.begin_token_ = source.chat.tokens.begin;
   if (!options.text.empty()) {
     ABSL_ASSIGN_OR_RETURN(const TokenizedText text, ReadTokens(options.text, source));

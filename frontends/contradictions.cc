@@ -15,17 +15,12 @@ struct GraphSizes {
   Ints kv_heads;
   Ints head_sizes;
   Ints vocabulary;
-  int64_t rotary_rows = INT64_MAX;
 };
 
 GraphSizes Measure(const Graph& graph) {
   GraphSizes sizes;
   for (const Node* node : graph.nodes()) {
     const auto gqa = As<op::Gqa>(node);
-    const auto rotary = As<op::Rotary>(node);
-    const Value* cos = gqa ? gqa->input(op::Gqa::kCos) : rotary ? rotary->cos() : nullptr;
-    if (cos && cos->constant())
-      sizes.rotary_rows = std::min(sizes.rotary_rows, cos->type.dim(0).size());
     if (!gqa) continue;
     sizes.kv_heads.push_back(gqa->kv_num_heads());
     if (gqa->head_size() > 0) sizes.head_sizes.push_back(gqa->head_size());
@@ -67,9 +62,9 @@ void WarnOfContradictions(Source& source) {
   compare({"model", "decoder", "num_hidden_layers"}, sizes.layers);
   compare({"model", "decoder", "num_key_value_heads"}, sizes.kv_heads);
   compare({"model", "decoder", "head_size"}, sizes.head_sizes);
-  if (source.context_length > sizes.rotary_rows) {
+  if (source.context_length > source.rotary_rows) {
     warn("context_length", StrCat(*source.context_length),
-         StrCat("rotary tables for ", sizes.rotary_rows, " positions"));
+         StrCat("rotary tables for ", source.rotary_rows, " positions"));
   }
 }
 

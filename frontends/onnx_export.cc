@@ -10,6 +10,7 @@
 #include "ir/onnx/reader.h"
 #include "ir/onnx/schemas.h"
 #include "ir/op_info.h"
+#include "ir/ops.h"
 #include "support/json.h"
 #include "support/paths.h"
 
@@ -49,6 +50,19 @@ void ReadLengths(const Json& whole, Source& source) {
       if (!source.rope_switch) source.rope_switch = number(FindMember(config, {key, kOriginal}));
     }
   }
+}
+
+int64_t CountRotaryRows(const Graph& graph) {
+  int64_t rows = INT64_MAX;
+  for (const Node* node : graph.nodes()) {
+    const auto gqa = As<op::Gqa>(node);
+    const auto rotary = As<op::Rotary>(node);
+    const Value* cos = gqa ? gqa->input(op::Gqa::kCos) : rotary ? rotary->cos() : nullptr;
+    const std::optional<Tensor> table = cos ? cos->constant() : std::nullopt;
+    if (table && table->dims().size() == 2 && table->element_count() > 0)
+      rows = std::min(rows, table->dims()[0]);
+  }
+  return rows;
 }
 
 Status ReadChat(const fs::path& folder, const Json& genai_config, Source& source) {
@@ -127,6 +141,7 @@ StatusOr<Source> OpenExport(const Input& input) {
   ABSL_RETURN_IF_ERROR(Within(CheckOperators(source.model), PathText(source.model_file)));
   ForEachNodeDeep(*source.model.graph, DropSpelledOutDefaults);
   ABSL_RETURN_IF_ERROR(Within(RefusePrepacked(*source.model.graph), PathText(source.model_file)));
+  source.rotary_rows = CountRotaryRows(*source.model.graph);
   source.obstacle = FindObstacle(*source.model.graph);
   return source;
 }

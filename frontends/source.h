@@ -19,6 +19,8 @@ struct Source {
   std::optional<std::string> genai_config;
   // The longest sequence that the model takes, if its files state it.
   std::optional<int64_t> context_length;
+  // The positions that an export's own rotary tables cover, whatever its configs say.
+  int64_t rotary_rows = INT64_MAX;
   // The position at which LongRoPE changes its frequencies, if the model's settings state one.
   std::optional<int64_t> rope_switch;
   ChatSetup chat;

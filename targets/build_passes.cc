@@ -84,8 +84,8 @@ StatusOr<Preparation> PreparationFor(const Source& source, const BuildOptions& o
                           .is_symmetric = options.is_symmetric,
                           .keep_float = options.keep_float,
                           .embedding = options.embedding};
-  preparation.positions =
-      source.context_length.value_or(options.max_seq_len.value_or(preparation.positions));
+  preparation.positions = source.context_length.value_or(
+      options.max_seq_len.value_or(std::min(preparation.positions, source.rotary_rows)));
   if (!options.quantize && (options.is_symmetric || options.calibration) && !options.requantize)
     return BadInput("--quantize none makes no blocks, so --calibrate and --symmetric do not apply");
   if (options.calibration) {

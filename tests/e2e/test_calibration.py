@@ -132,6 +132,19 @@ def test_real_exports(shared, build, name):
     validate(bundle, source)
 
 
+@pytest.mark.parametrize("flags", [(), ("--max-seq-len", 1024)], ids=str)
+def test_an_export_with_no_config_runs_within_its_rotary_tables(source, build, tmp_path, flags):
+    export = build(source, *UNQUANTIZED).folder
+    (export / "genai_config.json").unlink()
+    (export / "config.json").unlink(missing_ok=True)
+    bundle = build(export, *STOCK, *QUICKLY, *flags)
+    assert bundle.manifest["options"]["max_seq_len"] == (1024 if flags else 256)
+    text = tmp_path / "text.txt"
+    text.write_text("The quick brown fox jumps over the lazy dog. " * 20)
+    result = npuc("eval", bundle.folder, "--against", export, "--text", text, "--json")
+    assert json.loads(result.stdout)["window"] == 256
+
+
 def test_a_tied_table_is_quantized_apart_from_the_calibrated_head(fresh, build):
     tensors = with_outliers() | {"lm_head.weight": ...}
     source = write_checkpoint(fresh("checkpoint"), {"tie_word_embeddings": True}, tensors)
