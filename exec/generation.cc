@@ -1,7 +1,5 @@
 #include "exec/generation.h"
 
-#include <absl/strings/str_replace.h>
-
 #include <algorithm>
 #include <numeric>
 #include <random>
@@ -9,6 +7,7 @@
 #include "ir/extract.h"
 #include "ir/ops.h"
 #include "passes/rotary_rows.h"
+#include "passes/simple/scope.h"
 
 namespace npuc {
 namespace {
@@ -30,12 +29,8 @@ struct CacheLink {
 std::map<std::string, CacheLink> FindCaches(const Graph& graph) {
   std::map<std::string, CacheLink> caches;
   for (const Value* input : graph.inputs()) {
-    const std::string present =
-        absl::StrReplaceAll(input->name(), {{"past_key_values", "present"}, {"past", "present"}});
-    if (present != input->name() &&
-        std::ranges::count(graph.outputs(), present, &Value::name) > 0) {
-      caches[input->name()].present = present;
-    }
+    if (const Value* present = PresentNamedAfter(*input))
+      caches[input->name()].present = present->name();
   }
   for (const Node* node : graph.nodes()) {
     if (!AppendsToCache(*node)) continue;

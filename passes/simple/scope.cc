@@ -1,5 +1,7 @@
 #include "passes/simple/scope.h"
 
+#include <absl/strings/str_replace.h>
+
 #include <algorithm>
 
 namespace npuc {
@@ -24,6 +26,14 @@ Status CheckNoOtherStates(const Graph& graph) {
       return BadInput("it has ", part, ", whose state '", (*found)->name(), "' is no KV cache");
   }
   return OkStatus();
+}
+
+const Value* PresentNamedAfter(const Value& input) {
+  const std::string name =
+      absl::StrReplaceAll(input.name(), {{"past_key_values", "present"}, {"past", "present"}});
+  const std::vector<Value*>& outputs = input.graph()->outputs();
+  const auto found = std::ranges::find(outputs, name, &Value::name);
+  return name == input.name() || found == outputs.end() ? nullptr : *found;
 }
 
 StatusOr<Value*> FindLogits(const Graph& graph) {
@@ -57,6 +67,11 @@ Status CheckCache(const Gqa& gqa) {
       return BadInput("it shares another layer's KV cache");
     if (!OutputBehindCasts(present))
       return BadInput("its cache '", present->name(), "' does not leave the graph unchanged");
+    const Value* named = PresentNamedAfter(*InputBehindCasts(past));
+    if (named && named != OutputBehindCasts(present)) {
+      return BadInput("its cache '", past->name(), "' becomes '", present->name(),
+                      "', but a runtime feeds it from '", named->name(), "'");
+    }
   }
   return OkStatus();
 }

@@ -9,6 +9,9 @@ namespace npuc {
 // Refuses a graph with the state of a convolution or of a recurrence.
 Status CheckNoOtherStates(const Graph& graph);
 
+// The output whose name says that it feeds the state `input` in the next step. Null if none does.
+const Value* PresentNamedAfter(const Value& input);
+
 // The output named "logits", or else the only output that is not a KV cache.
 StatusOr<Value*> FindLogits(const Graph& graph);
 

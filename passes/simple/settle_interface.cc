@@ -4,6 +4,7 @@
 #include "ir/decoder_forms.h"
 #include "ir/infer_types.h"
 #include "passes/edits.h"
+#include "passes/simple/padding.h"
 #include "passes/simple/scope.h"
 #include "passes/simple/simple_decoder.h"
 #include "passes/simple/stepper.h"
@@ -47,7 +48,7 @@ class Interface {
         !at_probe.dim(2).is_static())
       return Uncovered("5 tokens give logits of ", ToString(at_probe));
     logits.type = {at_probe.dtype, Shape{batch_, length_, at_probe.dim(2)}};
-    return OkStatus();
+    return CheckIgnoresPadding(context_.model());
   }
 
  private:

@@ -4,6 +4,7 @@
 //  - Its inputs are input_ids, attention_mask and position_ids, and then the keys and the values of
 //    each attention. Its outputs are the logits of every position, and then the same caches.
 //  - The mask only gives GroupQueryAttention its lengths. A cache has no other reader.
+//  - No other node reduces or normalizes over the positions.
 //  - Attention takes Q, K and V apart, and does not rotate. Each RotaryEmbedding reads position_ids
 //    and constant tables.
 //  - Residual sums and biases are nodes of their own, and Reshape has a constant target.

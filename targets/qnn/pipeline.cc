@@ -50,7 +50,7 @@ std::pair<NodeSet, NodeSet> FindVaryingAndDeep(const Graph& graph) {
   return {std::move(varying), std::move(deep)};
 }
 
-// The head's own nodes, and the final norm with its casts.
+// The head's own nodes, and the final norm with its casts. The logits always come from the head.
 NodeSet FindHead(const Graph& graph, const Layers& layers) {
   NodeSet head;
   const std::vector<Node*> nodes = graph.nodes();
@@ -58,7 +58,8 @@ NodeSet FindHead(const Graph& graph, const Layers& layers) {
     const auto is_in_head = [&](const Use& use) { return head.contains(use.node); };
     const bool leads_to_head = (NormsIn(node->op()) > 0 || IsCast(*node)) &&
                                std::ranges::all_of(node->output()->uses(), is_in_head);
-    if (layers.IsHead(node->origin.layer) || leads_to_head) head.insert(node);
+    const bool gives_logits = node == graph.outputs()[0]->producer();
+    if (layers.IsHead(node->origin.layer) || leads_to_head || gives_logits) head.insert(node);
   }
   return head;
 }

@@ -46,6 +46,18 @@ def test_the_pipeline_computes_what_its_source_does(export, build, flags):
     validate(bundle, source)
 
 
+def test_a_head_that_counts_as_part_of_a_layer_still_gives_the_logits(export, build):
+    source = export(layers=1, dtype="float32")
+    with editing(source) as editor:
+        norm = editor.node("layers.0/post_attention_norm")
+        editor.graph.node.remove(norm)
+        for node in editor.graph.node:
+            node.input[:] = [
+                norm.input[0] if each and each in norm.output else each for each in node.input
+            ]
+    validate(build(source, *QNN), source)
+
+
 def test_context_and_iterator_share_their_weights(export, build):
     bundle = build(export(), *QNN)
     context, iterator = (
