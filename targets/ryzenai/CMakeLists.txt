@@ -7,5 +7,5 @@ npuc_embed_strategies()
 add_subdirectory(op_library)
 add_dependencies(npuc_companions npuc_ops)
 
-add_executable(npuc_packer_speed EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/bench/packer_speed.cc)
-target_link_libraries(npuc_packer_speed PRIVATE npuc_target_ryzenai)
+add_executable(npuc_packer_speed ${PROJECT_SOURCE_DIR}/bench/packer_speed.cc)
+target_link_libraries(npuc_packer_speed PRIVATE npuc_registered)
