@@ -73,7 +73,10 @@ def run_loss(setup: Setup) -> bool:
             npuc("npuc, all in int4", "--embedding", "int4"),
             peer("optimum, all in int4", "--all-layers"),
         ),
-        (npuc("npuc, head in fp16", "--keep-float", "lm_head"), peer("optimum, head in int8")),
+        (
+            npuc("npuc, head in int8", "--keep-int8", "lm_head", "--embedding", "int8"),
+            peer("optimum, head in int8"),
+        ),
     ]
     builds = [
         *(each for pair in pairs for each in pair),

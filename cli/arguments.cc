@@ -74,6 +74,13 @@ void AddQuantizeOptions(CLI::App& command, CompileArguments& arguments) {
       ->allow_extra_args(false)
       ->check(NotEmpty)
       ->group(group);
+  command
+      .add_option("--keep-int8", arguments.keep_int8,
+                  "Round the matrices that match to 8 bits in place of 4; repeatable")
+      ->type_name("REGEX")
+      ->allow_extra_args(false)
+      ->check(NotEmpty)
+      ->group(group);
   command.add_option("--embedding", arguments.embedding, "What the embedding table becomes")
       ->check(CLI::IsMember({"float", "int8", "int4"}))
       ->capture_default_str()

@@ -22,6 +22,7 @@ struct CompileArguments {
   bool requantize = false;
   bool symmetric = false;
   std::vector<std::string> keep_float;
+  std::vector<std::string> keep_int8;
   std::string embedding = "float";
   bool calibrate = false;
   std::string calibration_text;

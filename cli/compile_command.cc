@@ -25,6 +25,7 @@ StatusOr<CompileOptions> ToOptions(const CompileArguments& arguments) {
                                    .block_size = arguments.block_size,
                                    .is_symmetric = arguments.symmetric,
                                    .keep_float = arguments.keep_float,
+                                   .keep_int8 = arguments.keep_int8,
                                    .embedding = arguments.embedding,
                                    .model_name = arguments.model_name,
                                    .data_extension = arguments.data_extension,

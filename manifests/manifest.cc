@@ -14,7 +14,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Manifest::Options, model_name, m
                                                 attributes, prepared_by, data_extension, positions,
                                                 quantize, requantize, block_size, rotary_rows,
                                                 completes_chat, symmetric, channel_wise, keep_float,
-                                                embedding)
+                                                keep_int8, embedding)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Manifest::FusedNode, name, op_type, layer, pass,
                                                 source_nodes, source_inputs, source_input_slots,
                                                 source_outputs, source_output_slots, bias_outside)
@@ -77,7 +77,7 @@ CalibrationRecord DecodeCalibration(const Json& json) {
 Json Encode(const Manifest::Options& options) {
   Json json = options;
   const Json defaults = Manifest::Options();
-  for (const char* key : {"symmetric", "channel_wise", "keep_float", "embedding"}) {
+  for (const char* key : {"symmetric", "channel_wise", "keep_float", "keep_int8", "embedding"}) {
     if (json[key] == defaults[key]) json.erase(key);
   }
   if (options.calibration) json["calibration"] = Encode(*options.calibration);

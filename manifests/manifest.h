@@ -35,6 +35,7 @@ struct Manifest {
     bool symmetric = false;
     bool channel_wise = false;
     std::vector<std::string> keep_float = {};
+    std::vector<std::string> keep_int8 = {};
     std::string embedding = "float";
     std::optional<CalibrationRecord> calibration = {};
     // The rows that the rotary tables were cut to. 0 if they have the source's length.

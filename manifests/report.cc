@@ -50,6 +50,7 @@ static Json DescribeQuantization(const Report& report) {
                        {"k", each.k},
                        {"n", each.n},
                        {"relative_error", error ? Json(std::round(*error * 1e6) / 1e6) : Json()}});
+    if (each.is_int8) tensors.back()["int8"] = true;
   }
   return {{"lossy", true},
           {"bits", report.bits},
@@ -162,7 +163,8 @@ static Report DecodeReport(const Json& json) {
     const std::optional<double> error =
         given.is_null() ? std::nullopt : std::optional(given.get<double>());
     report.quantized.push_back({each.at("name"), each.at("node"), each.at("from"), each.at("k"),
-                                each.at("n"), [error] { return error; }});
+                                each.at("n"), [error] { return error; },
+                                each.value("int8", false)});
   }
   return report;
 }

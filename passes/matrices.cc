@@ -97,6 +97,11 @@ std::optional<QuantizedMatrix> Int4MatrixOf(const Node& node) {
   return QuantizedMatrix{w.k(), w.n(), w.block_size(), *quants, *scales, zero_points};
 }
 
+bool HasInt8Channels(const Node& node) {
+  return As<op::MatMulNBits>(&node) && node.attributes.Int("bits") == 8 &&
+         node.origin.pass == "quantize";
+}
+
 bool HasUsualInt4Weights(const Node& node, bool must_be_symmetric) {
   const auto matmul = As<op::MatMulNBits>(&node);
   if (!matmul || RefuseUnlessInt4(*matmul)) return false;

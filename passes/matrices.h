@@ -24,6 +24,10 @@ std::optional<ConstantMatrix> MatrixOf(const Node& node);
 // The matrix of a MatMulNBits with constant 4-bit weights and integer zero points.
 std::optional<QuantizedMatrix> Int4MatrixOf(const Node& node);
 
+// Whether the quantizer made the node for --keep-int8, so that all blocks of a column have one
+// scale.
+bool HasInt8Channels(const Node& node);
+
 // Whether the node is a MatMulNBits whose weights every NPU takes as they are stored, so that even
 // --requantize leaves them alone. With `must_be_symmetric`, they must have no zero points.
 bool HasUsualInt4Weights(const Node& node, bool must_be_symmetric = false);

@@ -26,8 +26,9 @@ struct Preparation {
   bool is_channel_wise = false;
   // Whether the scales of an int8 table must be exact in fp16, as those of 4-bit blocks always are.
   bool needs_fp16_scales = false;
-  // Regular expressions for the matrices that stay float.
+  // Regular expressions for the matrices that stay float, and for those that become int8.
   std::vector<std::string> keep_float = {};
+  std::vector<std::string> keep_int8 = {};
   // "float", "int8" or "int4".
   std::string embedding = "float";
   // Unset for blind rounding.
@@ -45,6 +46,8 @@ struct QuantizedWeights {
   int64_t k;
   int64_t n;
   QuantizationError error;
+  // Whether it has 8 bits and a scale for each column, unlike the build's other matrices.
+  bool is_int8 = false;
 };
 
 }  // namespace npuc

@@ -15,7 +15,7 @@ def read_commands(program: Path) -> dict[str, Flags]:
     commands: dict[str, Flags] = {}
     for name in re.findall(r"^  ([a-z]+) ", help_of().split("SUBCOMMANDS:")[1], re.MULTILINE):
         found = re.findall(
-            r"^ +(?:-\w, +)?(--[a-z-]+)(?: \w+:\{(.*?)\})?", help_of(name), re.MULTILINE
+            r"^ +(?:-\w, +)?(--[a-z0-9-]+)(?: \w+:\{(.*?)\})?", help_of(name), re.MULTILINE
         )
         commands[name] = {flag: values.split(",") if values else [] for flag, values in found}
     return commands

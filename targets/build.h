@@ -24,6 +24,7 @@ struct BuildOptions {
   bool is_symmetric = false;
   // Regular expressions for the matrices that stay float.
   std::vector<std::string> keep_float = {};
+  std::vector<std::string> keep_int8 = {};
   // "float", "int8" or "int4".
   std::string embedding = "float";
   std::optional<CalibrationOptions> calibration = {};

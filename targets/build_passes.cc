@@ -83,6 +83,7 @@ StatusOr<Preparation> PreparationFor(const Source& source, const BuildOptions& o
                           .block_size = options.block_size,
                           .is_symmetric = options.is_symmetric,
                           .keep_float = options.keep_float,
+                          .keep_int8 = options.keep_int8,
                           .embedding = options.embedding};
   preparation.positions = source.context_length.value_or(
       options.max_seq_len.value_or(std::min(preparation.positions, source.rotary_rows)));
@@ -130,6 +131,7 @@ StatusOr<Build> RunStrategy(const Strategy& strategy, const BuildOptions& option
   recorded.symmetric = preparation.is_symmetric;
   recorded.channel_wise = report.is_channel_wise = preparation.is_channel_wise;
   recorded.keep_float = preparation.keep_float;
+  recorded.keep_int8 = preparation.keep_int8;
   recorded.embedding = preparation.embedding;
   recorded.calibration = compilation.calibration;
   recorded.block_size = report.block_size =
@@ -140,8 +142,8 @@ StatusOr<Build> RunStrategy(const Strategy& strategy, const BuildOptions& option
   report.final_graph = SketchOf(*compilation.model.graph);
   report.warnings = compilation.warnings;
   report.remarks = compilation.remarks;
-  if (options.calibration && compilation.quantized.empty())
-    report.warnings.emplace_back("--calibrate has no effect, since no matrix is quantized here");
+  if (options.calibration && std::ranges::all_of(report.quantized, &QuantizedWeights::is_int8))
+    report.warnings.emplace_back("--calibrate has no effect, since no matrix gets 4 bits here");
   return build;
 }
 

@@ -6,10 +6,12 @@
 #include "passes/matrices.h"
 #include "support/text.h"
 #include "validate/check_constants.h"
+#include "validate/check_int8.h"
 #include "validate/check_rounding.h"
 #include "validate/check_tables.h"
 #include "validate/same_values.h"
 #include "weights/cast.h"
+#include "weights/matrix_views.h"
 
 namespace npuc {
 namespace {
@@ -40,6 +42,27 @@ StatusOr<std::vector<float>> ColumnFactors(const Product& product, int64_t n) {
   return factors;
 }
 
+// A stock operator's place has no layer yet.
+void BlameQuantizer(const Product& product, Failure& place) {
+  if (place.layer) return;
+  place.layer = product.matmul->origin.layer;
+  place.pass = "quantize";
+}
+
+// `old`, which is a matmul, with `matrix` as its weights.
+Value* MultiplyByBlocks(const QuantizedMatrix& matrix, GraphBuilder& builder, const Node& old) {
+  std::vector inputs = {old.input(0), builder.Constant("quants", matrix.quants),
+                        builder.Constant("scales", CastFinite(matrix.scales, DType::kFloat32))};
+  if (matrix.zero_points) inputs.push_back(builder.Constant("zero_points", *matrix.zero_points));
+  if (Value* bias = old.input(op::MatMulNBits::kBias)) {
+    inputs.resize(op::MatMulNBits::kBias);
+    inputs.push_back(bias);
+  }
+  return builder.Add(
+      op::MatMulNBits::kInfo.name, inputs,
+      {{"K", matrix.k}, {"N", matrix.n}, {"bits", 4}, {"block_size", matrix.block_size}});
+}
+
 // Compares each of the bundle's weights with the source's, and puts it into a copy of the graph.
 class Restorer {
  public:
@@ -64,18 +87,18 @@ class Restorer {
       if (absl::IsUnavailable(status)) return status;
       place.message = StrCat("its weights are not the source's: ", status.message());
       if (status.ok()) continue;
-      const std::vector<Part> parts = PartsOf(stored);
+      const std::vector<Part> parts = PartsOf(stored.products);
       const auto was_quantized = [&](const Part& part) { return WasQuantized(part); };
       (std::ranges::any_of(parts, was_quantized) ? failures_ : changed_)
           .push_back(std::move(place));
     }
-    for (const StoredExperts& stored : weights.experts) {
-      const Status status = RestoreExperts(stored);
-      if (absl::IsUnavailable(status)) return status;
-      if (!status.ok())
-        failures_.emplace_back(stored.place).message =
-            StrCat("its weights are not the source's: ", status.message());
+    for (const StoredInt8Matrix& stored : weights.int8_matrices) {
+      Failure place = stored.place;
+      const Status status = RestoreInt8(stored, place);
+      ABSL_RETURN_IF_ERROR(Record(status, place));
     }
+    for (const StoredExperts& stored : weights.experts)
+      ABSL_RETURN_IF_ERROR(Record(RestoreExperts(stored), stored.place));
     if (quantizes_) {
       ABSL_ASSIGN_OR_RETURN(
           const std::vector<Failure> tables,
@@ -98,6 +121,14 @@ class Restorer {
     ConstantMatrix source;
   };
 
+  // Passes a system failure on, and keeps any other as a fault at `place`.
+  Status Record(const Status& status, const Failure& place) {
+    if (status.ok() || absl::IsUnavailable(status)) return status;
+    failures_.emplace_back(place).message =
+        StrCat("its weights are not the source's: ", status.message());
+    return OkStatus();
+  }
+
   // Weights that came in 4 bits stay the source's, against which the bundle must be exact.
   bool WasQuantized(const Part& part) const {
     return HasQuantizedMatrices(built_) &&
@@ -107,9 +138,9 @@ class Restorer {
 
   // Empty unless every product comes from a matmul. If it is empty, the reference keeps the
   // source's weights, and a bundle that is quantized there fails the comparison.
-  std::vector<Part> PartsOf(const StoredMatrix& stored) const {
+  std::vector<Part> PartsOf(std::span<const std::string> products) const {
     std::vector<Part> parts;
-    for (const std::string& name : stored.products) {
+    for (const std::string& name : products) {
       const auto value = exact_values_.find(name);
       const auto product =
           value == exact_values_.end() ? std::nullopt : ProductBehind(value->second);
@@ -121,12 +152,9 @@ class Restorer {
   }
 
   Status RestoreMatrix(const StoredMatrix& stored, Failure& place) {
-    const std::vector<Part> parts = PartsOf(stored);
+    const std::vector<Part> parts = PartsOf(stored.products);
     if (parts.empty()) return OkStatus();
-    if (!place.layer && WasQuantized(parts[0])) {
-      place.layer = parts[0].product.matmul->origin.layer;
-      place.pass = "quantize";
-    }
+    if (WasQuantized(parts[0])) BlameQuantizer(parts[0].product, place);
     const QuantizedMatrix& matrix = stored.matrix;
     int64_t first = 0;
     for (const Part& part : parts) {
@@ -145,7 +173,33 @@ class Restorer {
       ABSL_RETURN_IF_ERROR(Within(
           CheckChanged(columns, part.source.floats, factors, rule_, part.product.matmul->name), "'",
           part.source.name, "'"));
-      Put(columns, part.product, place);
+      Put(part.product, k, place, std::bind_front(MultiplyByBlocks, columns));
+    }
+    return OkStatus();
+  }
+
+  // Weights that came in 8 bits are among the constants that must not change.
+  Status RestoreInt8(const StoredInt8Matrix& stored, Failure& place) {
+    const auto& [values, scales] = stored.columns;
+    int64_t first = 0;
+    for (const auto& [product, source] : PartsOf(stored.products)) {
+      const int64_t k = source.floats.dims()[0];
+      const int64_t n = source.floats.dims()[1];
+      first += n;
+      if (source.is_quantized || !HasQuantizedMatrices(built_)) continue;
+      BlameQuantizer(product, place);
+      if (k != values.dims()[1] || first > values.dims()[0])
+        return CheckFailed("it has other sizes than '", source.name, "'");
+      const Int8Rows columns{Rows(values, first - n, n), Rows(scales, first - n, n)};
+      ABSL_ASSIGN_OR_RETURN(const std::vector<float> factors, ColumnFactors(product, n));
+      ABSL_RETURN_IF_ERROR(
+          Within(CheckInt8Rounding(columns, Transposed(source.floats), factors,
+                                   {"column", rule_.is_rescaled}, options_.threads),
+                 "'", source.name, "'"));
+      Put(product, k, place, [&](GraphBuilder& builder, const Node& old) {
+        return builder.Add(
+            "MatMul", {old.input(0), builder.Constant("floats", Transposed(FloatsOf(columns)))});
+      });
     }
     return OkStatus();
   }
@@ -196,22 +250,15 @@ class Restorer {
                   : CheckFailed("it is not in 4-bit blocks");
   }
 
-  void Put(const QuantizedMatrix& matrix, const Product& product, const Failure& place) {
+  // Replaces the product with what `multiply` makes of its matmul in the restored graph.
+  void Put(const Product& product, int64_t k, const Failure& place,
+           absl::FunctionRef<Value*(GraphBuilder&, const Node&)> multiply) {
     const std::string& name = product.result->name();
     Value*& result = values_.at(name);
     const Node& old = *ProductBehind(result)->matmul;
     GraphBuilder builder(restored_, result->producer()->next(), old.name);
-    std::vector inputs = {old.input(0), builder.Constant("quants", matrix.quants),
-                          builder.Constant("scales", CastFinite(matrix.scales, DType::kFloat32))};
-    if (matrix.zero_points) inputs.push_back(builder.Constant("zero_points", *matrix.zero_points));
-    if (Value* bias = old.input(op::MatMulNBits::kBias)) {
-      inputs.resize(op::MatMulNBits::kBias);
-      inputs.push_back(bias);
-    }
-    Value* fresh = builder.Add(
-        op::MatMulNBits::kInfo.name, inputs,
-        {{"K", matrix.k}, {"N", matrix.n}, {"bits", 4}, {"block_size", matrix.block_size}});
-    matrices_.push_back({old.input(0)->name(), name, matrix.k, place});
+    Value* fresh = multiply(builder, old);
+    matrices_.push_back({old.input(0)->name(), name, k, place});
     fresh->type = result->type.FilledFrom(fresh->type);
     Graph::Supersede(*result, *fresh);
     restored_.graph->EraseUnread({std::exchange(result, fresh)->producer()});

@@ -90,8 +90,8 @@ std::string Advice(const Ruin& ruin, const Manifest& manifest) {
   const char* remedy = "store the weights in more bits";
   if (IsQuantized(manifest)) {
     remedy = manifest.options.calibration
-                 ? "spare matrices with --keep-float"
-                 : "compile with --calibrate, or spare matrices with --keep-float";
+                 ? "spare matrices with --keep-int8"
+                 : "compile with --calibrate, or spare matrices with --keep-int8";
   }
   return absl::StrFormat(
       "rounding %s costs a KL divergence of %.2g on these tokens, which ruins a model; %s. "

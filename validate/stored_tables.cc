@@ -2,6 +2,7 @@
 
 #include "ir/ops.h"
 #include "passes/edits.h"
+#include "validate/check_int8.h"
 
 namespace npuc {
 namespace {
@@ -29,9 +30,10 @@ std::optional<StoredTable> FindInt8(const Node& node) {
 }
 
 // GatherBlockQuantized(quants, tokens, scales, zero points), with the operands of a MatMulNBits.
-std::optional<StoredTable> FindInt4(const Node& node) {
+std::optional<StoredTable> FindBlocks(const Node& node) {
   const Attributes& given = node.attributes;
-  if (!As<op::GatherBlockQuantized>(&node) || given.Int("bits", 4) != 4 ||
+  const int64_t bits = given.Int("bits", 4);
+  if (!As<op::GatherBlockQuantized>(&node) || (bits != 4 && (bits != 8 || node.input(3))) ||
       given.Int("gather_axis") != 0 || given.Int("quantize_axis", 1) != 1) {
     return std::nullopt;
   }
@@ -48,11 +50,15 @@ std::optional<StoredTable> FindInt4(const Node& node) {
   const int64_t rows = scales->dims()[0];
   const int64_t blocks = scales->dims()[1];
   const int64_t block_size = given.Int("block_size", 128);
-  const int64_t width = 2 * quants->element_count() / rows;
+  const int64_t width = 8 / bits * quants->element_count() / rows;
   const Type zeros_type{DType::kUint8, Shape{rows, CeilDiv(blocks, 2)}};
   if (width % blocks != 0 || width / blocks != block_size ||
       (node.input(3) && (!zeros || zeros->type() != zeros_type))) {
     return std::nullopt;
+  }
+  if (bits == 8) {
+    if (width == 0 || quants->element_count() != rows * width) return std::nullopt;
+    return StoredTable{node.name, {rows, width}, Int8RowsOf(*quants, *scales, rows)};
   }
   return StoredTable{
       node.name, {rows, width}, QuantizedMatrix{width, rows, block_size, *quants, *scales, zeros}};
@@ -75,7 +81,7 @@ std::optional<Tensor> TableOf(const Node& node) {
 std::vector<StoredTable> ReadStoredTables(const Graph& graph) {
   std::vector<StoredTable> tables;
   for (const Node* node : graph.nodes()) {
-    for (const auto find : {FindFloat, FindInt8, FindInt4}) {
+    for (const auto find : {FindFloat, FindInt8, FindBlocks}) {
       if (std::optional<StoredTable> table = find(*node)) tables.push_back(*std::move(table));
     }
   }

@@ -3,6 +3,7 @@
 #include "passes/edits.h"
 #include "passes/matrices.h"
 #include "validate/check_constants.h"
+#include "validate/check_int8.h"
 
 namespace npuc {
 namespace {
@@ -31,6 +32,15 @@ std::vector<std::string> PartsOfMerged(const Value& merged,
     if (const Value* part = original->second->input(slot)) parts.push_back(part->name());
   }
   return parts;
+}
+
+std::optional<Int8Rows> Int8ColumnsOf(const Node& node) {
+  const auto matmul = As<op::MatMulNBits>(&node);
+  if (!matmul || !op::MatMulNBits::Infer(node).ok() || !MatrixOf(node)) return std::nullopt;
+  const Projection w = matmul->projection();
+  if (w.bits() != 8 || w.zero_points() || matmul->group_index() || w.k() % w.block_size() != 0)
+    return std::nullopt;
+  return Int8RowsOf(*w.weights()->constant(), *w.scales()->constant(), w.n());
 }
 
 void ReadStockExperts(const op::QMoE& moe, const ValueMap& values, StoredWeights& weights) {
@@ -62,17 +72,18 @@ StoredWeights ReadStockWeights(const Graph& bundle, const Graph& decoder,
   for (const Node* node : bundle.nodes()) {
     if (const auto moe = As<op::QMoE>(node)) ReadStockExperts(*moe, values, weights);
     const std::optional<QuantizedMatrix> matrix = Int4MatrixOf(*node);
-    if (!matrix) continue;
+    const std::optional<Int8Rows> columns = matrix ? std::nullopt : Int8ColumnsOf(*node);
+    if (!matrix && !columns) continue;
     const Value* product = node->output();
     // A bias that has left its matmul takes the matmul's name along.
     const auto bias = As<op::Add>(SoleReader(*product));
     if (bias && !values.contains(product->name()) && values.contains(bias->y()->name()))
       product = bias->y();
-    weights.matrices.push_back({values.contains(product->name())
-                                    ? std::vector{product->name()}
-                                    : PartsOfMerged(*product, attentions, sources_of_input),
-                                *matrix,
-                                {.node = node->name}});
+    const std::vector<std::string> products =
+        values.contains(product->name()) ? std::vector{product->name()}
+                                         : PartsOfMerged(*product, attentions, sources_of_input);
+    if (matrix) weights.matrices.push_back({products, *matrix, {.node = node->name}});
+    if (columns) weights.int8_matrices.push_back({products, *columns, {.node = node->name}});
   }
   return weights;
 }

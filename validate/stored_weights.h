@@ -19,6 +19,14 @@ struct StoredMatrix {
   Failure place;
 };
 
+// An 8-bit matrix with no zero points. The other members are as in StoredMatrix.
+struct StoredInt8Matrix {
+  std::vector<std::string> products;
+  // With a row for each column of the matrix.
+  Int8Rows columns;
+  Failure place;
+};
+
 // The experts of a layer whose source has them as floats.
 struct StoredExperts {
   // The result of the decoder graph's MoE.
@@ -29,6 +37,7 @@ struct StoredExperts {
 
 struct StoredWeights {
   std::vector<StoredMatrix> matrices;
+  std::vector<StoredInt8Matrix> int8_matrices = {};
   std::vector<StoredExperts> experts = {};
   std::vector<StoredTable> tables;
   // The differences that the target has found in weights that only it can place, such as experts.

@@ -66,6 +66,32 @@ class Unpacking final : public RowRecipe {
   Tensor fields_;
 };
 
+class SignFlip final : public Recipe {
+ public:
+  SignFlip(Tensor source, uint8_t signs) : source_(std::move(source)), signs_(signs) {}
+
+  Status Read(uint64_t offset, MutableBytes out) const override {
+    ABSL_RETURN_IF_ERROR(source_.Read(offset, out));
+    // Runs of a fixed length, which the compiler turns into vector code.
+    constexpr size_t kRun = 64;
+    const uint8_t signs = signs_;
+    for (; out.size() >= kRun; out = out.subspan(kRun)) {
+      for (uint8_t& byte : out.first<kRun>()) byte ^= signs;
+    }
+    for (uint8_t& byte : out) byte ^= signs;
+    return OkStatus();
+  }
+
+  std::string Describe() const override {
+    return StrCat("flip_signs(", source_.recipe().Describe(), ")");
+  }
+  uint64_t granule() const override { return source_.recipe().granule(); }
+
+ private:
+  Tensor source_;
+  uint8_t signs_;
+};
+
 }  // namespace
 
 Tensor Packed(const Tensor& bytes, DType dtype) {
@@ -78,6 +104,11 @@ Tensor Unpacked(const Tensor& fields) {
   if (BitWidth(fields.dtype()) == 8) return fields;
   return {fields.dtype() == DType::kInt4 ? DType::kInt8 : DType::kUint8, fields.dims(),
           std::make_shared<Unpacking>(fields)};
+}
+
+Tensor WithSignsFlipped(const Tensor& tensor, int bits) {
+  return {tensor.dtype(), tensor.dims(),
+          std::make_shared<SignFlip>(tensor, bits == 4 ? 0x88 : 0x80)};
 }
 
 }  // namespace npuc

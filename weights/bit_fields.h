@@ -1,5 +1,5 @@
-// Elements of 4 or 6 bits stand in one stream of bits, the low ones first. Both views are lazy, and
-// leave a tensor of bytes as it is.
+// Lazy views of elements with few bits. Those of 4 or 6 bits stand in one stream of bits, the low
+// ones first. Packing and unpacking leave a tensor of bytes as it is.
 #pragma once
 
 #include "ir/tensor.h"
@@ -11,5 +11,9 @@ Tensor Packed(const Tensor& bytes, DType dtype);
 
 // The same elements, as int8 or uint8.
 Tensor Unpacked(const Tensor& fields);
+
+// The same bytes, lazily, with the highest bit of each `bits` flipped. That turns values with a
+// zero point of 2^(bits - 1) into signed ones, and back.
+Tensor WithSignsFlipped(const Tensor& tensor, int bits);
 
 }  // namespace npuc

@@ -5,7 +5,8 @@
 namespace npuc {
 
 // A K x N matrix of 4-bit values as MatMulNBits stores it: column by column, in whole blocks along
-// K, with even k in the low nibble. A weight is (quant - zero point) * scale.
+// K, with even k in the low nibble. A weight is (quant - zero point) * scale. Only a function that
+// says so takes or gives another number of bits.
 struct QuantizedMatrix {
   int64_t k;
   int64_t n;

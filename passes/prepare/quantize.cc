@@ -1,5 +1,6 @@
 // MatMul(x, w) [* c]  ->  MatMulNBits(x, Quantize([c *] w)), where w is floats, or with
-// --requantize the floats that its quantized form stands for.
+// --requantize the floats that its quantized form stands for. The result has 4 bits, or 8 if
+// --keep-int8 names w.
 #include <algorithm>
 #include <cmath>
 #include <set>
@@ -11,6 +12,7 @@
 #include "support/text.h"
 #include "weights/cast.h"
 #include "weights/experts.h"
+#include "weights/int8_rows.h"
 #include "weights/stored_format.h"
 
 namespace npuc {
@@ -60,6 +62,24 @@ class Quantizer {
     }
   }
 
+  // A factor stays outside, so that a tied embedding can share the values.
+  void RoundToInt8(std::span<const Candidate> candidates) {
+    std::map<std::pair<const Recipe*, Ints>, Operands> shared;
+    std::vector<Candidate> current;
+    for (const Candidate& each : candidates) {
+      // Calibration may have folded channel scales into the floats.
+      current.push_back({*MatrixOf(*each.node), each.node, each.node->output()});
+      current.back().name = each.name;
+    }
+    for (const Candidate& candidate : current) {
+      const Tensor& floats = candidate.floats;
+      Operands& operands = shared[{&floats.recipe(), floats.dims()}];
+      if (operands.empty())
+        operands = AddOperands(candidate, QuantizeToInt8(floats, TypeOf(candidate)), 8);
+      Replace(candidate, operands, 8);
+    }
+  }
+
   void RoundExpertsBlindly(const Node& mixture) {
     const std::array<Tensor, 2> floats = *FloatBanksOf(mixture);
     BlockFormat format = preparation_.format();
@@ -96,10 +116,10 @@ class Quantizer {
 
   static DType TypeOf(const Candidate& candidate) { return candidate.node->input(0)->type.dtype; }
 
-  Operands AddOperands(const Candidate& candidate, const Quantization& quantization) {
+  Operands AddOperands(const Candidate& candidate, const Quantization& quantization, int bits = 4) {
     const auto& [quantized, error] = quantization;
-    context_.RecordQuantized(
-        {candidate.name, candidate.node->name, candidate.format, quantized.k, quantized.n, error});
+    context_.RecordQuantized({candidate.name, candidate.node->name, candidate.format, quantized.k,
+                              quantized.n, error, bits == 8});
     const auto add = [&](std::string_view suffix, const Tensor& tensor) {
       return context_.graph().AddConstant(
           context_.graph().UniqueValueName(StrCat(candidate.name, suffix)), tensor);
@@ -109,20 +129,19 @@ class Quantizer {
     return operands;
   }
 
-  void Replace(const Candidate& candidate, Operands inputs) {
+  void Replace(const Candidate& candidate, Operands inputs, int bits = 4) {
     const Node& old = *candidate.node;
+    const int64_t block_size = inputs[0]->type.dim(-1).size() * 8 / bits;
     inputs.insert(inputs.begin(), old.input(0));
     if (candidate.bias) {
       inputs.resize(op::MatMulNBits::kBias);
       inputs.push_back(candidate.bias);
     }
     const Ints& dims = candidate.floats.dims();
-    Value* fresh = BuilderBehind(old, context_)
-                       .Add(op::MatMulNBits::kInfo.name, inputs,
-                            {{"K", dims[0]},
-                             {"N", dims[1]},
-                             {"bits", 4},
-                             {"block_size", preparation_.block_size}});
+    Value* fresh =
+        BuilderBehind(old, context_)
+            .Add(op::MatMulNBits::kInfo.name, inputs,
+                 {{"K", dims[0]}, {"N", dims[1]}, {"bits", bits}, {"block_size", block_size}});
     ReplaceAndSweep(*candidate.result, *fresh);
     if (old.erased()) fresh->producer()->name = old.name;
     context_.Count();
@@ -148,27 +167,42 @@ class Quantizer {
   const Preparation& preparation_;
 };
 
-// Drops the float matrices that --keep-float names, by their own name or their node's.
-Status DropSpared(std::vector<Candidate>& candidates, PassContext& context) {
-  std::set<const Node*> spared;
-  for (const std::string& pattern : context.preparation().keep_float) {
-    const std::string flag = StrCat("--keep-float '", pattern, "'");
-    ABSL_ASSIGN_OR_RETURN(const Regex regex, Within(Regex::Compile(pattern), flag));
+// Takes out the float matrices that the patterns of `flag` name, by their own name or their node's.
+StatusOr<std::vector<Candidate>> TakeNamed(std::vector<Candidate>& candidates,
+                                           std::span<const std::string> patterns,
+                                           std::string_view flag, PassContext& context) {
+  std::set<const Node*> named;
+  for (const std::string& pattern : patterns) {
+    const std::string given = StrCat(flag, " '", pattern, "'");
+    ABSL_ASSIGN_OR_RETURN(const Regex regex, Within(Regex::Compile(pattern), given));
     bool is_found = false;
     for (const Candidate& candidate : candidates) {
       for (const std::string& name : {candidate.name, candidate.node->name}) {
-        ABSL_ASSIGN_OR_RETURN(const bool matches, Within(regex.IsFoundIn(name), flag));
+        ABSL_ASSIGN_OR_RETURN(const bool matches, Within(regex.IsFoundIn(name), given));
         if (!matches || candidate.is_quantized) continue;
-        spared.insert(candidate.node);
+        named.insert(candidate.node);
         is_found = true;
       }
     }
-    if (!is_found) context.Warn(StrCat(flag, " matches no float matrix"));
+    if (!is_found) context.Warn(StrCat(given, " matches no float matrix"));
   }
-  std::erase_if(candidates, [&](const Candidate& each) { return spared.contains(each.node); });
-  if (!spared.empty())
-    context.Note(StrCat("--keep-float spares ", Plural(spared.size(), "matmul")));
-  return OkStatus();
+  const auto tail = std::ranges::stable_partition(
+      candidates, [&](const Candidate& each) { return !named.contains(each.node); });
+  std::vector<Candidate> taken(tail.begin(), tail.end());
+  candidates.erase(tail.begin(), tail.end());
+  if (!taken.empty()) context.Note(StrCat(flag, " spares ", Plural(taken.size(), "matmul")));
+  return taken;
+}
+
+// Experts, and matrices that fill no whole blocks, have no 8-bit form. They stay float.
+void DropUnfitForInt8(std::vector<Candidate>& candidates, PassContext& context) {
+  const size_t unfit = std::erase_if(candidates, [](const Candidate& each) {
+    return As<op::MoE>(each.node) || each.floats.dims()[0] % kSmallestInt8Block != 0;
+  });
+  if (unfit == 0) return;
+  context.Warn(StrCat("--keep-int8 leaves ", Plural(unfit, "matmul"),
+                      " float, since it takes no experts, and K must be a multiple of ",
+                      kSmallestInt8Block));
 }
 
 // A table that was quantized in its file has far less precision than fp16 does.
@@ -228,8 +262,12 @@ Status QuantizeWeights(PassContext& context) {
   } else if (unfit > 0) {
     context.Note(StrCat("--requantize would let the NPU take ", Plural(unfit, "more matmul")));
   }
-  ABSL_RETURN_IF_ERROR(DropSpared(candidates, context));
-  if (candidates.empty()) return OkStatus();
+  ABSL_RETURN_IF_ERROR(
+      TakeNamed(candidates, preparation.keep_float, "--keep-float", context).status());
+  ABSL_ASSIGN_OR_RETURN(std::vector<Candidate> in_int8,
+                        TakeNamed(candidates, preparation.keep_int8, "--keep-int8", context));
+  DropUnfitForInt8(in_int8, context);
+  if (candidates.empty() && in_int8.empty()) return OkStatus();
 
   const auto experts = std::ranges::stable_partition(
       candidates, [](const Candidate& each) { return !As<op::MoE>(each.node); });
@@ -240,15 +278,17 @@ Status QuantizeWeights(PassContext& context) {
     preparation.block_size = context.device().ChooseBlockSize(matrices);
   }
   Quantizer quantizer(context);
-  if (preparation.calibrator) {
+  if (preparation.calibrator && !candidates.empty()) {
     ABSL_RETURN_IF_ERROR(quantizer.Calibrate(matmuls, experts));
   } else {
     quantizer.RoundBlindly(matmuls);
     for (const Candidate& each : experts) quantizer.RoundExpertsBlindly(*each.node);
   }
+  quantizer.RoundToInt8(in_int8);
   if (preparation.embedding == "float") {
     for (Node* node : context.graph().nodes()) NarrowDecodedTable(*node, context);
   }
+  if (candidates.empty()) return OkStatus();
   context.Remark(StrCat("quantizing to 4 bits ",
                         preparation.is_channel_wise
                             ? "with one scale for each channel"

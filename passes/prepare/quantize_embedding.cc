@@ -1,7 +1,9 @@
 // Gather(table, tokens)  ->  Cast(Gather(values, tokens)) * Gather(scales, tokens)     for int8
 // Gather(table, tokens)  ->  GatherBlockQuantized(quants, tokens, scales, zero points)  for int4
+// A table that is tied to a head of as many bits is looked up in the head's operands.
 #include "ir/ops.h"
 #include "passes/edits.h"
+#include "passes/matrices.h"
 #include "weights/cast.h"
 #include "weights/int8_rows.h"
 #include "weights/matrix_views.h"
@@ -52,6 +54,7 @@ class TableQuantizer {
         dtype_(RowsOf(lookup).type.dtype) {}
 
   Value* InInt8() {
+    if (Value* rows = FromHead(8)) return rows;
     const auto [values, scales] = RoundRowsToInt8(
         table_, context_.preparation().needs_fp16_scales ? DType::kFloat16 : dtype_);
     Value* rows = builder_.Add("Gather", {Constant(".quants", values), tokens_});
@@ -63,26 +66,20 @@ class TableQuantizer {
   }
 
   Value* InInt4() {
-    for (const Node* node : context_.graph().nodes()) {
-      if (!HoldsTable(*node)) continue;
-      context_.Note(StrCat("'", name_, "' shares the blocks of ", Describe(*node)));
-      const Projection w = MatMulNBits(*node).projection();
-      return LookUp(builder_.Reshape(w.weights(), PackedDims()), w.scales(), w.zero_points(),
-                    w.block_size());
-    }
+    if (Value* rows = FromHead(4)) return rows;
     const QuantizedMatrix own =
         Blocks(kOwnBlockSize,
                context_.preparation().is_symmetric || !CanHaveZeroPoints(width(), kOwnBlockSize));
-    Value* quants = Constant(".quants", own.quants.Reshaped(PackedDims()));
+    Value* quants = Constant(".quants", own.quants.Reshaped(PackedDims(4)));
     Value* scales = Constant(".scales", own.scales);
     return LookUp(quants, scales,
                   own.zero_points ? Constant(".zero_points", *own.zero_points) : nullptr,
-                  kOwnBlockSize);
+                  {{"block_size", kOwnBlockSize}});
   }
 
  private:
   int64_t width() const { return table_.dims()[1]; }
-  Ints PackedDims() const { return {table_.dims()[0], width() / 2}; }
+  Ints PackedDims(int bits) const { return {table_.dims()[0], width() * bits / 8}; }
 
   Value* Constant(std::string_view suffix, const Tensor& tensor) const {
     Graph& graph = context_.graph();
@@ -93,29 +90,46 @@ class TableQuantizer {
     return Quantize(Transposed(table_), {block_size, is_symmetric}, dtype_).matrix;
   }
 
+  // Null unless a head holds the table in blocks of `bits` bits.
+  Value* FromHead(int bits) {
+    for (const Node* node : context_.graph().nodes()) {
+      if (!HoldsTable(*node, bits)) continue;
+      context_.Note(StrCat("'", name_, "' shares the blocks of ", Describe(*node)));
+      const Projection w = MatMulNBits(*node).projection();
+      Attributes attributes = {{"block_size", w.block_size()}};
+      if (bits != 4) attributes.Set("bits", bits);
+      return LookUp(builder_.Reshape(w.weights(), PackedDims(bits)), w.scales(), w.zero_points(),
+                    std::move(attributes));
+    }
+    return nullptr;
+  }
+
   // Whether the node is a head whose operands are the table's own blocks. The bytes decide, since a
   // file may store tied weights twice, and a head may have had a factor folded in. Calibrated
   // weights fit only the head's activations, so they are not even compared.
-  bool HoldsTable(const Node& node) const {
+  bool HoldsTable(const Node& node, int bits) const {
     const auto head = As<MatMulNBits>(&node);
     if (!head) return false;
     const Projection w = head->projection();
     const std::optional<Tensor> quants = w.weights()->constant();
-    if (!quants || !IsYetToBeQuantized(*quants) || w.n() != table_.dims()[0] || w.k() != width() ||
+    const bool is_rounded_blindly =
+        quants && (bits == 4 ? IsYetToBeQuantized(*quants) : HasInt8Channels(node));
+    if (!is_rounded_blindly || w.n() != table_.dims()[0] || w.k() != width() ||
         width() % w.block_size() != 0 ||
         (w.zero_points() && !CanHaveZeroPoints(width(), w.block_size()))) {
       return false;
     }
-    const QuantizedMatrix own = Blocks(w.block_size(), !w.zero_points());
+    const QuantizedMatrix own = bits == 4 ? Blocks(w.block_size(), !w.zero_points())
+                                          : QuantizeToInt8(Transposed(table_), dtype_).matrix;
     return HaveSameBytes(own.quants, *quants) &&
            HaveSameBytes(own.scales, *w.scales()->constant()) &&
            (!own.zero_points || HaveSameBytes(*own.zero_points, *w.zero_points()->constant()));
   }
 
-  Value* LookUp(Value* quants, Value* scales, Value* zero_points, int64_t block_size) {
+  Value* LookUp(Value* quants, Value* scales, Value* zero_points, Attributes attributes) {
     std::vector inputs = {quants, tokens_, scales};
     if (zero_points) inputs.push_back(zero_points);
-    return builder_.Add(op::GatherBlockQuantized::kInfo.name, inputs, {{"block_size", block_size}});
+    return builder_.Add(op::GatherBlockQuantized::kInfo.name, inputs, std::move(attributes));
   }
 
   PassContext& context_;

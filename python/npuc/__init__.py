@@ -36,6 +36,7 @@ def compile(
     requantize: bool = False,
     symmetric: bool = False,
     keep_float: Texts | None = None,
+    keep_int8: Texts | None = None,
     embedding: Literal["float", "int8", "int4"] | None = None,
     calibrate: bool = False,
     calibration_text: StrPath | None = None,

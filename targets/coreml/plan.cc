@@ -135,6 +135,7 @@ BuildOptions WithoutUnusedFlags(BuildOptions options, std::vector<std::string>& 
   drop("--symmetric", &BuildOptions::is_symmetric, options.is_symmetric);
   drop("--calibrate", &BuildOptions::calibration, options.calibration.has_value());
   drop("--keep-float", &BuildOptions::keep_float, !options.keep_float.empty());
+  drop("--keep-int8", &BuildOptions::keep_int8, !options.keep_int8.empty());
   drop("--embedding", &BuildOptions::embedding, options.embedding != "float");
   if (options.values.Has(kPrefillLength) && !options.values.Has(kStateful))
     warnings.emplace_back("--prefill-length has no effect without --stateful");

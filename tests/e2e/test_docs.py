@@ -17,7 +17,7 @@ from python import npuc as package
 from scripts.completions import read_commands
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
-FLAG = re.compile(r"(?<![\w-])--[a-z][a-z_-]*")
+FLAG = re.compile(r"(?<![\w-])--[a-z][a-z0-9_-]*")
 # Of other programs: ./dev, CMake, pip, the vendors' tools and hosts.
 FOREIGN = [
     "--all-layers",

@@ -63,7 +63,13 @@ def test_recent_family(build, tmp_path, name, platform):
 
 @pytest.mark.parametrize("platform", PLATFORMS)
 @pytest.mark.parametrize(
-    "flags", ["", "--channel-wise --embedding int8", "--embedding int4 --keep-float lm_head"]
+    "flags",
+    [
+        "",
+        "--channel-wise --embedding int8",
+        "--embedding int4 --keep-float lm_head",
+        "--embedding int8 --keep-int8 lm_head|o_proj",
+    ],
 )
 def test_a_plain_export(build, plain, flags, platform):
     assert_compiles(build(plain(layers=LAYERS), "--target", "openvino", *flags.split()), platform)

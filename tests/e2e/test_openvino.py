@@ -134,6 +134,7 @@ def test_widths_that_fill_no_groups(judge, symmetric):
     [
         (["--quantize", "none"], {("f16", 0)}),
         (["--embedding", "int8"], {("i8-channels", 0), ("i4-groups", 128)}),
+        (["--keep-int8", "lm_head|o_proj"], {("f16", 0), ("i8-channels", 0), ("i4-groups", 128)}),
         (
             ["--embedding", "int4", "--keep-float", "lm_head"],
             {("f16", 0), ("i4-groups", 32), ("i4-groups", 128)},

@@ -17,7 +17,7 @@ from helpers import (
 )
 from qnn_runtimes import simulate
 from test_checkpoints import CASES, seeded
-from tiny_files import write_tiny_gguf
+from tiny_files import write_checkpoint, write_tiny_gguf
 
 pytestmark = [
     pytest.mark.download,
@@ -99,6 +99,15 @@ def test_fused_attention_in_a_plain_export(judge, plain):
 
 def test_a_gguf_file(judge, tmp_path):
     assert assert_placed_as_predicted(*judge(write_tiny_gguf(tmp_path / "model.gguf"))) == {1}
+
+
+def test_matrices_in_int8(build, fresh):
+    source = write_checkpoint(fresh("checkpoint"))
+    bundle = build(source, *QNN, "--keep-int8", "attn")
+    logits, traces = simulate(bundle.folder, STEPS, fresh("run"), "/")
+    reference = build(source, "--target", "onnx", "--keep-int8", "attn")
+    assert relative_error(logits_in_steps(reference.folder, STEPS), logits) < 0.02
+    assert assert_placed_as_predicted(bundle, traces) == {1}
 
 
 def test_prepared_binaries_run_from_any_folder(judge, export, provider, tmp_path):

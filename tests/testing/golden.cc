@@ -41,6 +41,8 @@ void SetPreparation(const std::string& key, const std::string& value, Preparatio
                                                    {"block_size", &preparation.block_size}};
   if (key == "embedding") {
     preparation.embedding = value;
+  } else if (key == "keep_int8") {
+    preparation.keep_int8 = {value};
   } else if (numbers.contains(key)) {
     *numbers.at(key) = IntegerOf(value);
   } else if (!switches.contains(key) || !absl::SimpleAtob(value, switches.at(key))) {

@@ -4,8 +4,10 @@
 #include <numeric>
 
 #include "ir/ops.h"
+#include "weights/bit_fields.h"
 #include "weights/cast.h"
 #include "weights/dequantize.h"
+#include "weights/int8_rows.h"
 #include "weights/matrix_views.h"
 #include "weights/stored_format.h"
 
@@ -40,14 +42,17 @@ StatusOr<std::array<Value*, 2>> BlocksOf(const WeightForm& weights, int64_t bloc
 StatusOr<Value*> MultiplyBy(const WeightForm& matrix, Value* x, int64_t block_size,
                             GraphBuilder& builder) {
   const int64_t bits = BitWidth(matrix.tensor().dtype());
-  if (!matrix.scales || (bits == 8 && !matrix.has_groups())) {
+  const bool has_int8_channels = bits == 8 && !matrix.has_groups();
+  if (!matrix.scales || (has_int8_channels && matrix.k() % kSmallestInt8Block != 0)) {
     const Tensor rows = matrix.scales
                             ? DequantizedTiles(matrix.tensor(), *matrix.scales->initializer(),
                                                std::nullopt, 1, matrix.k())
                             : Widened(matrix.tensor());
     return builder.Add("MatMul", {x, Restated(matrix.data, Transposed(rows), builder)});
   }
-  const int64_t size = matrix.has_groups() ? matrix.group() : std::gcd(matrix.k(), block_size);
+  const int64_t size = matrix.has_groups()
+                           ? matrix.group()
+                           : std::gcd(matrix.k(), has_int8_channels ? 128 : block_size);
   ABSL_ASSIGN_OR_RETURN(
       const auto blocks,
       BlocksOf(matrix, size, {matrix.n(), matrix.k() / size, size * bits / 8}, builder));

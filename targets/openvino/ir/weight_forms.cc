@@ -3,32 +3,6 @@
 namespace npuc::openvino {
 namespace {
 
-class SignFlip final : public Recipe {
- public:
-  SignFlip(Tensor source, uint8_t signs) : source_(std::move(source)), signs_(signs) {}
-
-  Status Read(uint64_t offset, MutableBytes out) const override {
-    ABSL_RETURN_IF_ERROR(source_.Read(offset, out));
-    // Runs of a fixed length, which the compiler turns into vector code.
-    constexpr size_t kRun = 64;
-    const uint8_t signs = signs_;
-    for (; out.size() >= kRun; out = out.subspan(kRun)) {
-      for (uint8_t& byte : out.first<kRun>()) byte ^= signs;
-    }
-    for (uint8_t& byte : out) byte ^= signs;
-    return OkStatus();
-  }
-
-  std::string Describe() const override {
-    return StrCat("flip_signs(", source_.recipe().Describe(), ")");
-  }
-  uint64_t granule() const override { return source_.recipe().granule(); }
-
- private:
-  Tensor source_;
-  uint8_t signs_;
-};
-
 Value* Converted(const Value* value, std::string_view type) {
   const Node* convert = LayerBehind(value, "Convert");
   return convert && convert->attributes.String("destination_type") == type ? convert->input(0)
@@ -64,11 +38,6 @@ std::optional<WeightForm> WeightForm::Behind(const Value* matrix) {
 Value* WeightForm::Widen(Ops& ops) const {
   Value* narrow = scales ? ops.Add("Multiply", {ops.Convert(data, DType::kFloat16), scales}) : data;
   return ops.Convert(has_groups() ? ops.Reshape(narrow, {n(), k()}) : narrow, DType::kFloat32);
-}
-
-Tensor WithSignsFlipped(const Tensor& tensor, int bits) {
-  return {tensor.dtype(), tensor.dims(),
-          std::make_shared<SignFlip>(tensor, bits == 4 ? 0x88 : 0x80)};
 }
 
 }  // namespace npuc::openvino

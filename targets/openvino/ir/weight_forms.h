@@ -29,8 +29,4 @@ struct WeightForm {
   Value* scales = nullptr;
 };
 
-// The same bytes, lazily, with the highest bit of each `bits` flipped. That turns values with a
-// zero point of 2^(bits - 1) into signed ones, and back.
-Tensor WithSignsFlipped(const Tensor& tensor, int bits);
-
 }  // namespace npuc::openvino

@@ -4,6 +4,7 @@
 #include "passes/edits.h"
 #include "passes/matrices.h"
 #include "passes/tables.h"
+#include "weights/bit_fields.h"
 #include "weights/cast.h"
 #include "weights/matrix_views.h"
 #include "weights/rows.h"
@@ -84,9 +85,10 @@ StatusOr<WeightForm> WeightLowering::Blocks(const Node& matmul, Ops& ops) {
   const Tensor quants = *w.weights()->constant();
   const Tensor scales = w.scales()->constant()->Reshaped({w.n(), w.blocks()});
   const auto bits = static_cast<int>(w.bits());
-  if (matmul.origin.pass == "quantize" && context_.preparation().is_channel_wise) {
+  if (HasInt8Channels(matmul) ||
+      (matmul.origin.pass == "quantize" && context_.preparation().is_channel_wise)) {
     return Unsigned(*w.weights(), quants, bits, {w.n(), w.k()},
-                    Scales(*w.scales(), Columns(scales, 0, 1), {w.n(), 1}, ops), ops);
+                    Scales(*w.scales(), PickColumns(scales, {0}), {w.n(), 1}, ops), ops);
   }
   return Unsigned(*w.weights(), quants, bits, {w.n(), w.blocks(), w.block_size()},
                   Scales(*w.scales(), scales, {w.n(), w.blocks(), 1}, ops), ops);
@@ -140,6 +142,13 @@ std::optional<WeightLowering::Lookup> WeightLowering::LookupOf(const Node& node,
   const auto floats = As<op::GatherBlockQuantized>(&node) ? DequantizedTable(node) : std::nullopt;
   if (!floats) return std::nullopt;
   const Tensor quants = *DataBehindReshape(node.input(0));
+  // The table shares the values of a head that has one scale for each channel.
+  if (node.origin.pass == "quantize_embedding" && node.attributes.Int("bits") == 8) {
+    const Tensor scales = PickColumns(*node.input(2)->constant(), {0});
+    return Lookup{Unsigned(*ops.Constant("table", quants), quants, 8, floats->dims(),
+                           ops.Constant("scales", InFp16(scales)), ops),
+                  node.input(1)};
+  }
   if (node.input(3) || quants.dtype() != DType::kUint8 || node.attributes.Int("bits", 4) != 4) {
     context_.Warn(
         "the quantized embedding table is in no form of the NPU's, and is stored as fp16");

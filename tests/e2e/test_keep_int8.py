@@ -1,0 +1,92 @@
+"""--keep-int8, judged by stock ONNX Runtime."""
+
+import numpy as np
+import onnx
+import pytest
+from helpers import TARGETS, UNQUANTIZED, editing, failures_of, logit_error, npuc, reseal, validate
+from onnx import numpy_helper
+from tiny_files import seeded_tensors, write_checkpoint
+
+from scripts.llama_shapes import Llama
+
+ONNX = ("--target", "onnx")
+HEAD = seeded_tensors(Llama(), "checkpoint")["lm_head.weight"]
+
+
+@pytest.fixture
+def source(fresh):
+    return write_checkpoint(fresh("checkpoint"))
+
+
+@pytest.fixture
+def tied(fresh):
+    return write_checkpoint(fresh("tied"), {"tie_word_embeddings": True}, {"lm_head.weight": ...})
+
+
+def test_the_head_has_the_nearest_values_and_its_error_is_reported(source, build):
+    bundle = build(source, *ONNX, "--keep-int8", "lm_head")
+    stored = {
+        t.name: numpy_helper.to_array(t) for t in onnx.load(bundle.model_file).graph.initializer
+    }
+    values = stored["lm_head.weight.quants"].astype(np.float64) - 128
+    head = (values * stored["lm_head.weight.scales"][..., None]).reshape(HEAD.shape)
+    assert (np.abs(head - HEAD) <= np.abs(HEAD).max(axis=1, keepdims=True) / 253).all()
+    (listed,) = [each for each in bundle.report["quantization"]["tensors"] if each.get("int8")]
+    error = np.linalg.norm(head - HEAD) / np.linalg.norm(HEAD)
+    assert listed["relative_error"] == pytest.approx(error, abs=1e-6)
+
+
+def test_eight_bits_lose_a_tenth_as_much(source, build):
+    exact = build(source, *UNQUANTIZED).folder
+    eight = logit_error(exact, build(source, *ONNX, "--keep-int8", "."))
+    assert eight < 0.1 * logit_error(exact, build(source, *ONNX))
+
+
+@pytest.mark.parametrize("target", [each for each in TARGETS if each != "coreml"])
+@pytest.mark.parametrize("pattern", ["lm_head", "attn", "mlp"])
+def test_each_target_validates(tied, build, target, pattern):
+    validate(build(tied, "--target", target, "--keep-int8", pattern, "--embedding", "int8"), tied)
+
+
+@pytest.mark.parametrize("target", sorted({"onnx", "qnn", "openvino", "ryzenai"} & set(TARGETS)))
+def test_a_tied_table_shares_the_heads_values(tied, source, build, target):
+    def size_of(checkpoint):
+        flags = ["--target", target, "--keep-int8", "lm_head", "--embedding", "int8"]
+        return sum(each["size"] for each in build(checkpoint, *flags).manifest["files"])
+
+    assert size_of(source) - size_of(tied) > 0.9 * HEAD.size
+
+
+def test_an_attention_scale_is_folded_into_the_scales(fresh, build):
+    config = {"model_type": "granite", "attention_multiplier": 0.11, "logits_scaling": 2.0}
+    granite = write_checkpoint(fresh("granite"), config)
+    bundle = build(granite, "--kernels", "v2", "--keep-int8", "q_proj|lm_head")
+    assert bundle.counts["fold_attention_scale"] == 2
+    validate(bundle, granite)
+
+
+def test_the_rest_is_calibrated(source, build):
+    bundle = build(source, *ONNX, "--keep-int8", "v_proj|lm_head", "--calibration-tokens", 512)
+    assert len(bundle.manifest["options"]["calibration"]["matrices"]) == 12
+    validate(bundle, source)
+
+
+@pytest.mark.parametrize("part", ["quants", "scales"])
+def test_validation_finds_one_changed_number(source, build, part):
+    bundle = build(source, *ONNX, "--keep-int8", "down_proj")
+    name = f"model.layers.1.mlp.down_proj.weight.{part}"
+    with editing(bundle.folder) as editor:
+        changed = editor.array(name).copy()
+        changed.flat[-1] = changed.flat[-1] ^ 1 if part == "quants" else changed.flat[-1] * 1.02
+        editor.put(name, changed)
+    reseal(bundle.folder, bundle.manifest)
+    (failure,) = failures_of(validate(bundle, source, exit_code=1))
+    assert failure["layer"] == 1 and f"column {len(changed) - 1}" in failure["message"]
+
+
+def test_a_flag_that_has_no_effect_says_so(source):
+    def printed(*flags):
+        return npuc("compile", source, *ONNX, "--dry-run", *flags).stdout
+
+    assert "--keep-int8 'none' matches no float matrix" in printed("--keep-int8", "none")
+    assert "--calibrate has no effect" in printed("--keep-int8", ".", "--calibrate")
