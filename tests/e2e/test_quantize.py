@@ -12,6 +12,12 @@ from scripts.decoding import open_session
 RANDOM = np.random.default_rng(0)
 
 
+@pytest.fixture(autouse=True)
+def reseeded():
+    """A test's numbers must not depend on the tests before it."""
+    RANDOM.bit_generator.state = np.random.default_rng(0).bit_generator.state
+
+
 def write_matmul(folder, nodes, k, n, **constants):
     declare = helper.make_tensor_value_info
     graph = helper.make_graph(

@@ -13,6 +13,12 @@ HEAD = '<ir_version: 10, opset_import: ["" : 18, "own" : 1]>'
 RANDOM = np.random.default_rng(0)
 
 
+@pytest.fixture(autouse=True)
+def reseeded():
+    """A test's numbers must not depend on the tests before it."""
+    RANDOM.bit_generator.state = np.random.default_rng(0).bit_generator.state
+
+
 @pytest.fixture
 def simplified(fresh, build):
     """Checks the results for several sizes of x, and gives the operators that are left."""
