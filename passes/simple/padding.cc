@@ -1,6 +1,7 @@
 #include "passes/simple/padding.h"
 
 #include <algorithm>
+#include <numeric>
 
 #include "passes/raise/probe.h"
 #include "passes/simple/simple_decoder.h"
@@ -12,7 +13,7 @@ namespace {
 class PositionAxes {
  public:
   explicit PositionAxes(const Model& model)
-      : shorter_(FactsAt(model, {1, 5, 2})), longer_(FactsAt(model, {1, 7, 2})) {}
+      : shorter_(FactsAt(model, {1, kFewTokens, 2})), longer_(FactsAt(model, {1, 7, 2})) {}
 
   // Counted from the end, where the last axis is -1. Nothing if the value's sizes are not known.
   std::optional<Ints> Of(const Value* value) const {
@@ -27,9 +28,22 @@ class PositionAxes {
     return axes;
   }
 
+  // The product of the sizes before the axis of the positions. Nothing unless one axis has just
+  // those.
+  std::optional<int64_t> RunsOf(const Value* value) const {
+    const Ints axes = Of(value).value_or(Ints());
+    if (axes.size() != 1) return std::nullopt;
+    const Ints dims = *shorter_->TypeOf(*value).static_dims();
+    const auto axis = dims.end() + axes[0];
+    if (*axis != kFewTokens) return std::nullopt;
+    return std::accumulate(dims.begin(), axis, uint64_t{1}, std::multiplies());
+  }
+
   int RankOf(const Value& value) const { return shorter_->TypeOf(value).rank(); }
 
  private:
+  static constexpr int64_t kFewTokens = 5;
+
   std::unique_ptr<Facts> shorter_;
   std::unique_ptr<Facts> longer_;
 };
@@ -38,6 +52,11 @@ bool CombinesPositions(const Node& node, const PositionAxes& positions) {
   const Ints taken = positions.Of(node.input(0)).value_or(Ints());
   if (taken.empty()) return false;
   if (positions.Of(node.output()) == Ints()) return true;
+  if (node.IsAnyOf({"Reshape"})) {
+    const std::optional<int64_t> before = positions.RunsOf(node.input(0));
+    const std::optional<int64_t> after = positions.RunsOf(node.output());
+    return before && after && before != after;
+  }
   int64_t axis = node.attributes.Int("axis", -1);
   if (axis >= 0) axis -= positions.RankOf(*node.input(0));
   if (NormsIn(node.op()) > 0) return taken.back() >= axis;
