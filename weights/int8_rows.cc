@@ -84,10 +84,11 @@ class Int8Part final : public RowRecipe {
 
  private:
   Status ReadRows(int64_t first, int64_t count, MutableBytes out) const override {
-    constexpr int64_t kBandRows = 256;
+    constexpr int64_t kBandElements = 1 << 20;
     const int64_t width = source_.dims()[1];
-    for (int64_t top = 0; top < count; top += kBandRows) {
-      const int64_t rows = std::min(kBandRows, count - top);
+    const int64_t band_rows = CeilDiv(kBandElements, width);
+    for (int64_t top = 0; top < count; top += band_rows) {
+      const int64_t rows = std::min(band_rows, count - top);
       ABSL_ASSIGN_OR_RETURN(const std::vector<float> band,
                             ReadElements<float>(source_, (first + top) * width, rows * width));
       for (int64_t row = 0; row < rows; ++row) {
