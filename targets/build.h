@@ -22,7 +22,7 @@ struct BuildOptions {
   // 0 lets the target choose.
   int64_t block_size = 0;
   bool is_symmetric = false;
-  // Regular expressions for the matrices that stay float.
+  // Regular expressions for the matrices that stay float, and for those that become int8.
   std::vector<std::string> keep_float = {};
   std::vector<std::string> keep_int8 = {};
   // "float", "int8" or "int4".

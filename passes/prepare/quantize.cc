@@ -65,13 +65,8 @@ class Quantizer {
   // A factor stays outside, so that a tied embedding can share the values.
   void RoundToInt8(std::span<const Candidate> candidates) {
     std::map<std::pair<const Recipe*, Ints>, Operands> shared;
-    std::vector<Candidate> current;
-    for (const Candidate& each : candidates) {
-      // Calibration may have folded channel scales into the floats.
-      current.push_back({*MatrixOf(*each.node), each.node, each.node->output()});
-      current.back().name = each.name;
-    }
-    for (const Candidate& candidate : current) {
+    for (Candidate candidate : candidates) {
+      candidate.result = candidate.node->output();
       const Tensor& floats = candidate.floats;
       Operands& operands = shared[{&floats.recipe(), floats.dims()}];
       if (operands.empty())

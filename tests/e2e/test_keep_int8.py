@@ -5,6 +5,7 @@ import onnx
 import pytest
 from helpers import TARGETS, UNQUANTIZED, editing, failures_of, logit_error, npuc, reseal, validate
 from onnx import numpy_helper
+from test_calibration import with_outliers
 from tiny_files import seeded_tensors, write_checkpoint
 
 from scripts.llama_shapes import Llama
@@ -36,6 +37,25 @@ def test_the_head_has_the_nearest_values_and_its_error_is_reported(source, build
     assert listed["relative_error"] == pytest.approx(error, abs=1e-6)
 
 
+def test_stock_onnx_runtime_looks_tokens_up_in_the_head(tied, build):
+    flags = (*ONNX, "--keep-int8", ".")
+    shared = build(tied, *flags, "--embedding", "int8")
+    assert shared.operators["GatherBlockQuantized"] == 1
+    assert 0 < logit_error(build(tied, *flags).folder, shared) < 0.02
+
+
+def test_validation_finds_a_changed_value_in_both_its_roles(tied, build):
+    bundle = build(tied, *ONNX, "--keep-int8", "lm_head", "--embedding", "int8")
+    with editing(bundle.folder) as editor:
+        name = editor.node("/lm_head/MatMul").input[1]
+        changed = editor.array(name).copy()
+        changed.flat[-1] ^= 1
+        editor.put(name, changed)
+    reseal(bundle.folder, bundle.manifest)
+    output = npuc("validate", bundle.folder, "--against", tied, exit_code=1).stdout
+    assert f"column {len(HEAD) - 1}" in output and f"token {len(HEAD) - 1}" in output
+
+
 def test_eight_bits_lose_a_tenth_as_much(source, build):
     exact = build(source, *UNQUANTIZED).folder
     eight = logit_error(exact, build(source, *ONNX, "--keep-int8", "."))
@@ -65,9 +85,11 @@ def test_an_attention_scale_is_folded_into_the_scales(fresh, build):
     validate(bundle, granite)
 
 
-def test_the_rest_is_calibrated(source, build):
+def test_the_rest_is_calibrated(fresh, build):
+    source = write_checkpoint(fresh("outliers"), tensors=with_outliers())
     bundle = build(source, *ONNX, "--keep-int8", "v_proj|lm_head", "--calibration-tokens", 512)
     assert len(bundle.manifest["options"]["calibration"]["matrices"]) == 12
+    assert bundle.manifest["options"]["calibration"]["channel_scales"]
     validate(bundle, source)
 
 
