@@ -28,7 +28,6 @@ dependencies:
   - rapidjson=1.1.0.post20250205
   - mimalloc=3.4
   - pugixml=1.15
-  - openblas=0.3.34
   - libcurl=8.23
   - openssl=3.6
   # Tests

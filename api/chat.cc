@@ -117,8 +117,8 @@ StatusOr<Answer> Chat::Ask(std::string_view question,
     ABSL_ASSIGN_OR_RETURN(std::vector<float> logits,
                           Within(predictor_->Next(sequence), "the bundle does not run"));
     if (!std::ranges::all_of(logits, [](float logit) { return logit < HUGE_VALF; }))
-      return CheckFailed(
-          "the logits hold NaN or infinity; npuc validate --against names the cause");
+      return CheckFailed(predictor_->TakeOverflow().value_or(
+          "the logits hold NaN or infinity; npuc validate --against names the cause"));
     const int64_t token = picker_.Pick(std::move(logits), sequence, ends_);
     if (std::ranges::count(ends_, token) > 0) break;
     sequence.push_back(answer.tokens.emplace_back(token));
@@ -134,6 +134,7 @@ StatusOr<Answer> Chat::Ask(std::string_view question,
     answer.notes.push_back(
         StrCat("the answer was cut where the bundle's ", context_, " tokens end"));
   }
+  if (auto overflow = predictor_->TakeOverflow()) answer.notes.push_back(*std::move(overflow));
   turns_.insert(turns_.end(), {text, answer.text});
   return answer;
 }

@@ -13,6 +13,7 @@
 #include "support/staged_folder.h"
 #include "support/version.h"
 #include "targets/driver.h"
+#include "targets/fit_size.h"
 #include "targets/registry.h"
 
 namespace npuc {
@@ -71,19 +72,32 @@ StatusOr<Build> Plan(const Target& target, const CompileOptions& options,
   ABSL_ASSIGN_OR_RETURN(Source source, OpenSource(options.input, options.adapter));
   BuildOptions build_options = options.build;
   build_options.is_dry_run = options.dry_run;
+  build_options.threads = options.threads;
   if (build_options.calibration) {
     build_options.calibration->threads = options.threads;
     build_options.calibration->dump_folder = options.dump_folder;
   }
   const std::string stored_formats = StoredFormatsOf(source);
+  std::optional<SizeChoice> choice;
+  if (build_options.max_size) {
+    StatusOr<SizeChoice> fitted = FitToSize(target, source, build_options);
+    ABSL_RETURN_IF_ERROR(Explained(fitted.status(), source));
+    choice = *std::move(fitted);
+    build_options = choice->options;
+    std::ranges::move(choice->warnings, std::back_inserter(source.warnings));
+  }
   StatusOr<Build> planned = PlanBuild(target, source, build_options, hooks);
   ABSL_RETURN_IF_ERROR(Explained(planned.status(), source));
   Build& build = *planned;
   build.verdict = Explained(build.verdict, source);
+  if (choice && !choice->flags.empty())
+    build.advice.insert(
+        build.advice.begin(),
+        StrCat("in place of --max-size, these flags give the same bundle: ", choice->flags));
   if (!source.obstacle.empty()) source.warnings.push_back(source.obstacle);
   WarnOfForeignOptions(options.build.values, target, source.warnings);
   build.report.target = build.manifest.target = target.info().name;
-  build.manifest.options.of_target.update(ManifestEntriesOf(options.build.values, target));
+  build.manifest.options.of_target.update(ManifestEntriesOf(build_options.values, target));
   ABSL_RETURN_IF_ERROR(RecordOrigin(source, options, build.manifest));
   AddModelCard(source, stored_formats, target.info(), build);
   ABSL_RETURN_IF_ERROR(CheckFileNames(build));
@@ -111,10 +125,11 @@ StatusOr<WrittenFile> WriteArchive(const Build::Archive& archive, const fs::path
 StatusOr<Build> PlanWithoutWaste(const Target& target, const CompileOptions& options,
                                  std::vector<double>& pass_seconds) {
   if (options.build.calibration && !options.dry_run) {
-    const CompileOptions dry{.input = options.input,
-                             .adapter = options.adapter,
-                             .build = options.build,
-                             .dry_run = true};
+    CompileOptions dry{.input = options.input,
+                       .adapter = options.adapter,
+                       .build = options.build,
+                       .dry_run = true};
+    dry.build.max_size.reset();
     StatusOr<Build> rehearsed = Plan(target, dry, pass_seconds);
     if (!rehearsed.ok() || !rehearsed->verdict.ok()) return rehearsed;
   }
@@ -153,6 +168,12 @@ Status Write(const Target& target, Build& build, const CompileOptions& options) 
   const FileLayout manifest =
       FileLayout::OfBytes(std::string(kManifestFile), ToJson(build.manifest));
   ABSL_RETURN_IF_ERROR(WriteFiles(staged.path(), {&manifest, 1}, 1).status());
+  // The size of an archive is known only now.
+  if (const uint64_t size = BundleBytes(build.manifest);
+      size > options.build.max_size.value_or(size)) {
+    return CheckFailed("with the files that no plan can size, the bundle takes ", FormatBytes(size),
+                       ", which is over --max-size");
+  }
   if (options.build.strategy.stop_after.empty()) {
     ABSL_RETURN_IF_ERROR(Within(target.CheckWritten(staged.path(), build.manifest),
                                 "the passes did not give a bundle that the runtime can run"));

@@ -2,6 +2,7 @@
 
 #include "exec/accuracy.h"
 #include "exec/logits.h"
+#include "exec/overflow.h"
 #include "exec/text.h"
 #include "support/paths.h"
 #include "support/text.h"
@@ -54,9 +55,18 @@ class Evaluator {
  private:
   Status MeasureWhole(std::span<const int64_t> tokens) {
     const RunOptions run{.setup = {.threads = options_.threads}};
-    ABSL_ASSIGN_OR_RETURN(const Executable bundle,
+    ABSL_ASSIGN_OR_RETURN(Executable bundle,
                           Within(artifact_.ToExecutable(LogitRows::kAll, options_.threads),
                                  "the bundle does not run"));
+    std::optional<OverflowWatch> watch;
+    if (bundle.stands_for_fp16) watch.emplace(bundle.model);
+    std::vector<Observer> observers;
+    if (watch && watch->is_watching()) {
+      observers.push_back({{OverflowWatch::kOutput}, [&](const Trace& trace) {
+                             for (const Arrays& step : trace) watch->See(step);
+                             return OkStatus();
+                           }});
+    }
     TextLoss loss;
     for (size_t start = 0; start < tokens.size(); start += result_.window) {
       if (options_.progress) options_.progress("running the text", start, tokens.size());
@@ -64,11 +74,18 @@ class Evaluator {
           tokens.subspan(start, std::min<size_t>(result_.window, tokens.size() - start));
       ABSL_ASSIGN_OR_RETURN(const Array expected,
                             Within(SourceLogits(window, run), "cannot run the source"));
-      ABSL_ASSIGN_OR_RETURN(const Array actual, Within(LogitsOf(bundle.model, window,
-                                                                {bundle.setup}, *bundle.convention),
-                                                       "the bundle does not run"));
-      ABSL_RETURN_IF_ERROR(loss.Add(window, expected, actual, options_.threads));
+      ABSL_ASSIGN_OR_RETURN(
+          const Array actual,
+          Within(LogitsOf(bundle.model, window, {.setup = bundle.setup, .observers = observers},
+                          *bundle.convention),
+                 "the bundle does not run"));
+      const Status added = loss.Add(window, expected, actual, options_.threads);
+      if (const auto overflow = !added.ok() && watch ? watch->TakeFinding() : std::nullopt)
+        return CheckFailed(*overflow);
+      ABSL_RETURN_IF_ERROR(added);
     }
+    if (auto overflow = watch ? watch->TakeFinding() : std::nullopt)
+      result_.notes.push_back(*std::move(overflow));
     result_.kl_divergence = loss.kl_divergence();
     result_.top1_agreement = loss.top1_agreement();
     result_.perplexity = loss.perplexity();
@@ -141,7 +158,7 @@ StatusOr<TextEvaluation> Evaluate(const EvaluateOptions& options) {
                         Evaluator(options, source, manifest, *artifact).Run(text));
   if (expectations) {
     ABSL_ASSIGN_OR_RETURN(const Report report, LoadReport(options.bundle));
-    evaluation.expectations = expectations->Check(report, evaluation);
+    evaluation.expectations = expectations->Check(report, BundleBytes(manifest), evaluation);
   }
   return evaluation;
 }

@@ -41,7 +41,7 @@ constexpr Option kAttributes{.flag = "--attributes",
 constexpr Option kCalibrate{
     .flag = "--calibrate",
     .kind = Kind::kFlag,
-    .help = "Fit the weights to the activations of text that the model samples",
+    .help = "Calibrate thoroughly: it takes far longer, and loses a third less",
     .group = kQuantizationGroup};
 constexpr Option kNoCalibrate{.flag = "--no-calibrate",
                               .kind = Kind::kFlag,
@@ -65,6 +65,13 @@ constexpr Option kCalibrationTokens{
     .excludes = kNoCalibrate.flag,
     .group = kQuantizationGroup};
 
+constexpr Option kMaxSize{
+    .flag = "--max-size",
+    .kind = Kind::kSize,
+    .help = "Choose the formats that lose least within this size, such as 2GiB",
+    .placeholder = "SIZE",
+    .excludes = kNoCalibrate.flag,
+    .group = kQuantizationGroup};
 constexpr Option kVerifyEach{.flag = "--verify-each",
                              .kind = Kind::kFlag,
                              .help = "Verify the graph after each pass",
@@ -199,12 +206,30 @@ std::vector<Option> CommonOptions() {
   std::vector options = {kOutput,  kAdapter, kTarget, kStrategy, kModelName, kMaxSeqLen,
                          kThreads, kForce,   kSync,   kDryRun,   kAttributes};
   std::ranges::copy(QuantizationOptions::Flags(), std::back_inserter(options));
-  options.insert(options.end(), {kCalibrate,  kNoCalibrate,   kCalibrationText, kCalibrationTokens,
-                                 kVerifyEach, kDumpIr,        kSkipPass,        kStopAfter,
-                                 kAgainst,    kSourceAdapter, kTokens,          kPrefill,
-                                 kDecode,     kSeed,          kMaxError,        kWhole,
-                                 kExpect,     kUpdate,        kRecord,          kJunit,
-                                 kMarkdown,   kDataExtension, kDataThreshold});
+  options.insert(options.end(), {kCalibrate,
+                                 kNoCalibrate,
+                                 kCalibrationText,
+                                 kCalibrationTokens,
+                                 kMaxSize,
+                                 kVerifyEach,
+                                 kDumpIr,
+                                 kSkipPass,
+                                 kStopAfter,
+                                 kAgainst,
+                                 kSourceAdapter,
+                                 kTokens,
+                                 kPrefill,
+                                 kDecode,
+                                 kSeed,
+                                 kMaxError,
+                                 kWhole,
+                                 kExpect,
+                                 kUpdate,
+                                 kRecord,
+                                 kJunit,
+                                 kMarkdown,
+                                 kDataExtension,
+                                 kDataThreshold});
   return options;
 }
 
@@ -215,6 +240,8 @@ StatusOr<BuildOptions> BuildOptionsOf(const OptionValues& values, Option::Comman
                                     .skipped = values.Texts(kSkipPass),
                                     .stop_after = values.Text(kStopAfter)},
                        .quantization = QuantizationOptions::Of(values),
+                       .may_run_model = !values.Has(kNoCalibrate),
+                       .max_size = values.Size(kMaxSize),
                        .model_name = values.Text(kModelName),
                        .data_extension = values.Text(kDataExtension),
                        .data_threshold = static_cast<uint64_t>(IntOf(values, kDataThreshold)),

@@ -89,20 +89,22 @@ StatusOr<std::optional<Expectations>> LoadExpectations(const ValidateOptions& op
   return expectations;
 }
 
-Status Expect(const ValidateOptions& options, const std::optional<Expectations>& expectations,
-              Validation& validation) {
+Status Expect(const ValidateOptions& options, const Manifest& manifest,
+              const std::optional<Expectations>& expectations, Validation& validation) {
   const StatusOr<Report> report = LoadReport(options.bundle);
   if (!report.ok()) return validation.RecordUnfinished("expect", report.status());
   if (!options.update) {
-    validation.checks.push_back(expectations->Check(*report, validation));
+    validation.checks.push_back(expectations->Check(*report, BundleBytes(manifest), validation));
     return OkStatus();
   }
   const bool is_good = !validation.first_failure();
   validation.notes.push_back(
       StrCat(PathText(options.expect), is_good ? " now holds what this build achieves"
                                                : " was not updated, since a check failed"));
-  return is_good ? ReplaceFile(options.expect, Expectations::MetBy(*report, validation).ToJson())
-                 : OkStatus();
+  return is_good
+             ? ReplaceFile(options.expect,
+                           Expectations::MetBy(*report, BundleBytes(manifest), validation).ToJson())
+             : OkStatus();
 }
 
 Status Record(const ValidateOptions& options, const Opened& opened, Validation& validation) {
@@ -148,7 +150,8 @@ StatusOr<Validation> Validate(const ValidateOptions& options) {
   Opened opened;
   Validation validation;
   ABSL_RETURN_IF_ERROR(RunChecks(options, source ? &*source : nullptr, opened, validation));
-  if (!options.expect.empty()) ABSL_RETURN_IF_ERROR(Expect(options, expectations, validation));
+  if (!options.expect.empty())
+    ABSL_RETURN_IF_ERROR(Expect(options, opened.manifest, expectations, validation));
   if (!options.record.empty()) ABSL_RETURN_IF_ERROR(Record(options, opened, validation));
   const std::string title = TitleOf(options.bundle);
   if (!options.junit.empty())

@@ -9,6 +9,7 @@ from bench import (
     calibration,
     checkpoint_speed,
     compile_speed,
+    defaults,
     experts,
     intel,
     library_speed,
@@ -27,7 +28,6 @@ BENCHMARKS = {
     "kernels": compile_speed.run_generations,
     "1b": compile_speed.run_1b,
     "checkpoint": checkpoint_speed.run_copy,
-    "llama-quantize": checkpoint_speed.run_llama_quantize,
     "builder": checkpoint_speed.run_builder,
     "packer": packer_speed.run,
     "memory": memory.run,
@@ -36,8 +36,12 @@ BENCHMARKS = {
     "validate": validation_speed.run_1b,
     "validate-8b": validation_speed.run_8b,
     "library": library_speed.run,
+    "defaults": defaults.run_targets,
+    "default-peers": defaults.run_peers,
+    "default-speed": defaults.run_speed,
     "quantizer": quantizer_loss.run,
     "calibration": calibration.run_peers,
+    "calibration-speed": calibration.run_speed,
     "calibration-memory": calibration.run_memory,
     "palettes": palette_speed.run,
     "qnn": qualcomm.run_8b,
@@ -56,7 +60,11 @@ def main() -> int:
     parser.add_argument("--scratch", type=Path, default=ROOT / "build", help="needs 30 GB free")
     parser.add_argument("--chart", type=Path, help="draw the 8B results into this SVG file")
     parser.add_argument("--disk", type=float, default="inf", help="GB for the 70B bundle")
-    parser.add_argument("--baseline", type=Path, help="npuc of commit c3a78ad, for `scaling`")
+    parser.add_argument(
+        "--baseline",
+        type=Path,
+        help="npuc of commit c3a78ad for `scaling`, or of 0546c34 for `calibration-speed`",
+    )
     arguments = parser.parse_args()
     print(machine())
 

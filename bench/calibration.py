@@ -24,6 +24,11 @@ LLAMA_CPP = ROOT / ".dev/llama-cpp/bin"
 WINDOWS, WINDOW = 4, 512
 
 
+def test_texts() -> dict[str, str]:
+    pydoc = "\n".join(topics[name] for name in sorted(topics))
+    return {"wikitext": (TEXTS / "wikitext2-test.txt").read_text(), "pydoc": pydoc}
+
+
 def divergences(source: Path, runners: Mapping[str, Runner], text: str) -> dict[str, float]:
     """The mean KL divergence from the checkpoint in transformers, on the text's first tokens."""
     tokenizer = transformers.AutoTokenizer.from_pretrained(source)
@@ -80,14 +85,38 @@ def run_peers(setup: Setup) -> bool:
 
     peers = {"GPTQModel": unchanged_bundle(gptq), "llama.cpp": unchanged_bundle(q4_0)}
     runners = {name: Decoding(folder) for name, folder in {"npuc": ours, **peers}.items()}
-    for name, text in (
-        ("wikitext", (TEXTS / "wikitext2-test.txt").read_text()),
-        ("pydoc", "\n".join(topics[name] for name in sorted(topics))),
-    ):
+    for name, text in test_texts().items():
         results = divergences(source, runners, text)
         figures = ", ".join(f"{tool} {value:.3f}" for tool, value in results.items())
         is_least = all(results["npuc"] < results[tool] for tool in peers)
         held &= verdict(f"KL on {name}: {figures} (the least)", is_least)
+    return held
+
+
+def run_speed(setup: Setup) -> bool:
+    """Against `--baseline`, which is a build of commit 0546c34, in that release's format."""
+    if not setup.baseline:
+        print("skipped: give --baseline")
+        return True
+    held, trained = True, smollm2()
+    new, old = setup.scratch / "new", setup.scratch / "old"
+    flags = ("--target", "onnx", "--calibrate", "--force")
+    for source in (trained, checkpoint(LLAMA_1B, setup.scratch / "1B")):
+        npuc = compiling("npuc", source, new, *flags, *ALL_INT4)
+        baseline = Contender(
+            "baseline", [setup.baseline, "compile", source, "-o", old, *flags], source
+        )
+        for build in (npuc, baseline):
+            build.run()
+            print(build)
+        speed = baseline.median / npuc.median
+        held &= verdict(f"{speed:.1f}x as fast as the baseline (at least 3)", speed >= 3)
+        for name, text in test_texts().items() if source == trained else ():
+            loss = divergences(source, {"new": Decoding(new), "old": Decoding(old)}, text)
+            held &= verdict(
+                f"KL on {name}: {loss['new']:.3f} (at most {loss['old']:.3f})",
+                loss["new"] <= loss["old"],
+            )
     return held
 
 

@@ -1,17 +1,14 @@
-"""Compiling a bf16 checkpoint, against cp, llama-quantize and onnxruntime-genai's builder."""
+"""Compiling a bf16 checkpoint, against cp and onnxruntime-genai's builder."""
 
-import os
 import sys
 from pathlib import Path
 
-from bench.inputs import LLAMA_1B, LLAMA_135M, bf16_gguf, checkpoint
-from bench.measure import ROOT, Contender, Setup, compiling, copying, race, verdict
-
-LLAMA_QUANTIZE = ROOT / ".dev/llama-cpp/bin/llama-quantize"
+from bench.inputs import LLAMA_1B, LLAMA_135M, checkpoint
+from bench.measure import Contender, Setup, compiling, copying, race, verdict
 
 
 def for_npu(source: Path, scratch: Path, strategy: str = "npu") -> Contender:
-    flags = ("--strategy", strategy)
+    flags = ("--strategy", strategy, "--no-calibrate")
     return compiling(f"npuc, {source.name}, {strategy}", source, scratch / "bundle", *flags)
 
 
@@ -26,21 +23,6 @@ def run_copy(setup: Setup) -> bool:
         held &= verdict(f"{name}: {ratio:.2f}x the time of cp (at most {limit})", ratio <= limit)
         print(f"        {hybrid.median / copy.median:.2f}x as a hybrid, with each weight twice")
     return held
-
-
-def run_llama_quantize(setup: Setup) -> bool:
-    npuc = for_npu(checkpoint(LLAMA_1B, setup.scratch / "1B"), setup.scratch)
-    gguf = bf16_gguf(LLAMA_1B, setup.scratch / "gguf")
-    threads = str(len(os.sched_getaffinity(0)))
-    peers = []
-    for kind in ("Q4_0", "Q4_K_M"):
-        output = setup.scratch / f"{kind}.gguf"
-        command: list[str | Path] = [LLAMA_QUANTIZE, gguf / "model.gguf", output, kind, threads]
-        peers.append(Contender(f"llama-quantize {kind}", command, gguf, output))
-    race([npuc, *peers], setup.rounds)
-    speeds = {peer.name: peer.median / npuc.median for peer in peers}
-    held = [verdict(f"{x:.1f}x as fast as {name} (over 1)", x > 1) for name, x in speeds.items()]
-    return all(held)
 
 
 def run_builder(setup: Setup) -> bool:

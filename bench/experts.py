@@ -37,7 +37,7 @@ def run(setup: Setup) -> bool:
     held = True
     for name, settings in MODELS.items():
         source, bundle = sparse_checkpoint(settings, setup.scratch / name), setup.scratch / "bundle"
-        flags = ("--strategy", "npu", "--attributes", "pack_bias=true")
+        flags = ("--strategy", "npu", "--attributes", "pack_bias=true", "--no-calibrate")
         build = compiling(name, source, bundle, *flags)
         check = Contender("validating it", [NPUC, "validate", bundle, "--against", source], bundle)
         race([build, check], 1)

@@ -23,10 +23,14 @@ LLAMA_8B = Llama(32, 4096, 14336, heads=32, kv_heads=8, vocab=128256, context=40
 LLAMA_70B = Llama(80, 8192, 28672, heads=64, kv_heads=8, vocab=128256, context=4096)
 
 
-def smollm2() -> Path:
+def from_hub(name: str) -> Path:
     from huggingface_hub import snapshot_download
 
-    return Path(snapshot_download(SMOLLM2, allow_patterns=["*.json", "*.txt", "model.safetensors"]))
+    return Path(snapshot_download(name, allow_patterns=["*.json", "*.txt", "model.safetensors"]))
+
+
+def smollm2() -> Path:
+    return from_hub(SMOLLM2)
 
 
 def int4_export(llama: Llama, folder: Path, sparse: bool = False) -> Path:

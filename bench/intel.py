@@ -11,6 +11,8 @@ from bench.measure import ALL_INT4, ROOT, Contender, Setup, compiling, race, ver
 from scripts.decoding import Array
 
 os.environ["OPENVINO_TELEMETRY_OPTOUT"] = "1"
+# Optimum rounds to nearest too.
+OPENVINO = ("--target", "openvino", "--no-calibrate")
 
 
 def optimum(name: str, source: Path, output: Path, group: int, *flags: str) -> Contender:
@@ -22,7 +24,7 @@ def optimum(name: str, source: Path, output: Path, group: int, *flags: str) -> C
 
 def run_1b(setup: Setup) -> bool:
     source, output = checkpoint(LLAMA_1B, setup.scratch / "checkpoint"), setup.scratch / "output"
-    npuc = compiling("npuc --target openvino", source, output, "--target", "openvino")
+    npuc = compiling("npuc --target openvino", source, output, *OPENVINO)
     peer = optimum("optimum-cli export openvino", source, setup.scratch / "peer", 128)
     race([npuc, peer], setup.rounds)
     speed, memory = peer.median / npuc.median, npuc.peak_mib / peer.peak_mib
@@ -62,7 +64,7 @@ def run_loss(setup: Setup) -> bool:
     source = smollm2()
 
     def npuc(name: str, *flags: str) -> Contender:
-        return compiling(name, source, setup.scratch / name, "--target", "openvino", *flags)
+        return compiling(name, source, setup.scratch / name, *OPENVINO, *flags)
 
     def peer(name: str, *flags: str) -> Contender:
         return optimum(name, source, setup.scratch / name, 64, *flags)

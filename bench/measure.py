@@ -26,7 +26,7 @@ class Setup:
     chart: Path | None = None
     # The most that the largest bundle may take.
     disk_bytes: float = float("inf")
-    # An earlier build of npuc, to compare with on large graphs.
+    # An earlier build of npuc, to compare with.
     baseline: Path | None = None
 
 

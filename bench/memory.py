@@ -30,10 +30,19 @@ def run(setup: Setup) -> bool:
     contenders = [
         compiling(f"70B, {layers} layers, int4 export", deep, output, "--strategy", "npu")
     ]
-    contenders += [compiling(name, source, output) for name, source in sources.items()]
+    contenders += [
+        compiling(name, source, output, "--no-calibrate") for name, source in sources.items()
+    ]
     for name in ("70B, 2 layers, plain fp32 export", "70B, 2 layers, bf16 checkpoint"):
         contenders.append(
-            compiling(f"{name[15:]}, to Core ML", sources[name], output, "--target", "coreml")
+            compiling(
+                f"{name[15:]}, to Core ML",
+                sources[name],
+                output,
+                "--target",
+                "coreml",
+                "--no-calibrate",
+            )
         )
     for contender in contenders:
         contender.source = None

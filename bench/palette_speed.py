@@ -63,7 +63,8 @@ def run(setup: Setup) -> bool:
     compiling("", source, exact, *target, "--palettize", "none").run()
     held = True
     for bits, group in SETTINGS:
-        flags = ["--palettize", str(bits), *(["--palette-group", str(group)] if group else [])]
+        flags = ["--palettize", str(bits), "--no-calibrate"]
+        flags += ["--palette-group", str(group)] if group else []
         npuc = compiling(" ".join(flags), source, bundle, *target, *flags)
         race([npuc], setup.rounds)
         npuc.run()

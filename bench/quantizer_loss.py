@@ -59,7 +59,7 @@ def run(setup: Setup) -> bool:
     exact = export_with_builder("fp32", scratch / "float")
     ours = scratch / "quantized"
     command = [NPUC, "compile", exact, "-o", ours, "--target", "onnx", "--block-size", "32"]
-    command += ALL_INT4
+    command += ("--no-calibrate", *ALL_INT4)
     subprocess.run([str(each) for each in command], check=True, stdout=subprocess.DEVNULL)
     # The default also rounds activations and the tied embedding, which npuc does not.
     weights_only = ("accuracy_level=0", "shared_embeddings=false")

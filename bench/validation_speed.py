@@ -26,7 +26,7 @@ def compile_and_validate(
     name: str, source: Path, build: str, scratch: Path, rounds: int
 ) -> tuple[Contender, Contender]:
     bundle = scratch / "bundle"
-    compiler = compiling(f"{name}, {build}", source, bundle, *BUILDS[build])
+    compiler = compiling(f"{name}, {build}", source, bundle, "--no-calibrate", *BUILDS[build])
     validator = Contender("  validate", [NPUC, "validate", bundle, "--against", source], bundle)
     race([compiler, validator], rounds)
     return compiler, validator

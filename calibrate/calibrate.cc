@@ -3,11 +3,10 @@
 #include <algorithm>
 
 #include "calibrate/plan.h"
-#include "calibrate/solve/balance.h"
 #include "calibrate/solve/expert_solver.h"
 #include "calibrate/solve/matrix_file.h"
+#include "calibrate/solve/scale_search.h"
 #include "calibrate/text/corpus.h"
-#include "exec/accuracy.h"
 #include "exec/generation.h"
 #include "ir/extract.h"
 #include "passes/utils/matrices.h"
@@ -25,13 +24,7 @@ constexpr int64_t kMostChannels = 65536;
 
 // Progress counts multiplications. These are what the other work takes for each weight.
 constexpr int64_t kCostOfSampledToken = 2;
-constexpr int64_t kCostOfGridSearch = 2500;
-
-Model Runnable(const Model& model, int64_t positions) {
-  Model copy = CopyInFp32(model);
-  FitRotaryTables(*copy.graph, positions);
-  return copy;
-}
+constexpr int64_t kCostOfGridSearch = 4000;
 
 std::vector<std::string> InputNames(std::span<const CalibratedMatMul> matmuls) {
   std::vector<std::string> names;
@@ -74,12 +67,13 @@ class Calibrating {
         options_(options),
         folded_(Clone(model)),
         job_(std::move(job)),
-        program_(Runnable(model, corpus.window()), InputNames(job_.matmuls), options.threads),
+        program_(model, corpus.window(), InputNames(job_.matmuls), options.threads),
         solved_(job_.matmuls.size()),
         banks_(job_.mixtures.size()) {
     std::map<std::string_view, const Node*> clones;
     for (const Node* node : folded_.graph->nodes()) clones[node->name] = node;
     for (CalibratedMatMul& matmul : job_.matmuls) matmul.node = clones.at(matmul.node->name);
+    for (const Node*& other : job_.others) other = clones.at(other->name);
   }
 
   StatusOr<Calibration> Run() && {
@@ -134,7 +128,7 @@ class Calibrating {
     for (size_t i = 0; i < hessians.size(); ++i) {
       const Hessian hessian = std::move(hessians[i]);
       const SharedInput& input = sweep.inputs[i];
-      const Solver& solver = solvers.emplace_back(hessian, job_.format);
+      const Solver& solver = solvers.emplace_back(hessian, job_.format, options_.threads);
       if (hessian.tokens() < input.channels || !solver.is_informed())
         (solver.is_informed() ? starved_ : uninformed_).push_back(StrCat("'", input.name, "'"));
       ABSL_ASSIGN_OR_RETURN(factors.emplace_back(), Balance(input, solver));
@@ -222,7 +216,7 @@ class Calibrating {
         "fewer tokens than channels, and so trusts their correlations less; more "
         "--calibration-tokens would help";
     constexpr std::string_view kNothing =
-        "no activations, or some that are not finite, and so rounds blindly";
+        "no activations, or some that are not finite, and so rounds to nearest";
     warn(starved_, "matmul input", kTooLittle);
     warn(starved_experts_, "expert", kTooLittle);
     warn(uninformed_, "matmul input", kNothing);
@@ -258,7 +252,6 @@ StatusOr<Calibrator> MakeCalibrator(const Source& source, const CalibrationOptio
   return [corpus = std::move(corpus), options](const Model& model,
                                                const CalibrationJob& job) -> StatusOr<Calibration> {
     ABSL_RETURN_IF_ERROR(Within(CheckModel(model, job), "cannot calibrate"));
-    ABSL_RETURN_IF_ERROR(LoadLinearAlgebra());
     return Within(Calibrating(model, job, corpus, options).Run(), "cannot calibrate");
   };
 }

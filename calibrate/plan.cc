@@ -35,15 +35,13 @@ std::vector<SharedInput> FindInputs(const Program& program, MatMuls all) {
 }
 
 // Whether the input's channel scales change no matrices but those that the sweep is yet to solve.
-bool FoldsWithin(const Sweep& sweep, const SharedInput& input, MatMuls all) {
-  std::set<const Node*> unsolved;
+bool FoldsWithin(const Sweep& sweep, const SharedInput& input, const CalibrationJob& job) {
+  std::set<const Node*> unsolved(job.others.begin(), job.others.end());
   for (const SharedInput& other : sweep.inputs) {
-    for (const size_t index : other.matmuls) unsolved.insert(all[index].node);
+    for (const size_t index : other.matmuls) unsolved.insert(job.matmuls[index].node);
   }
-  for (const size_t index : input.matmuls) unsolved.insert(all[index].node);
-  return input.fold && std::ranges::all_of(input.fold->matmuls(), [&](const Node* matmul) {
-           return unsolved.contains(matmul);
-         });
+  for (const size_t index : input.matmuls) unsolved.insert(job.matmuls[index].node);
+  return input.fold && input.fold->ChangesOnly(unsolved);
 }
 
 // A mixture joins the first sweep that reaches its step.
@@ -66,16 +64,14 @@ void PlanMixtures(const Program& program, std::span<const Node* const> mixtures,
 
 // An input joins the sweep before it if it is too wide to keep, or scales a matrix there.
 std::vector<Sweep> PlanSweeps(const Program& program, const CalibrationJob& job) {
-  const MatMuls matmuls = job.matmuls;
   std::vector<Sweep> sweeps;
-  for (SharedInput& input : FindInputs(program, matmuls)) {
+  for (SharedInput& input : FindInputs(program, job.matmuls)) {
     if (!sweeps.empty()) sweeps.back().end = input.step;
-    const bool joins =
-        !sweeps.empty() && sweeps.back().inputs.size() < kMostInputsInSweep &&
-        (input.channels > sweeps.back().inputs[0].channels ||
-         (FoldsWithin(sweeps.back(), input, matmuls) && !FoldsWithin({}, input, matmuls)));
+    const bool joins = !sweeps.empty() && sweeps.back().inputs.size() < kMostInputsInSweep &&
+                       (input.channels > sweeps.back().inputs[0].channels ||
+                        (FoldsWithin(sweeps.back(), input, job) && !FoldsWithin({}, input, job)));
     Sweep& sweep = joins ? sweeps.back() : sweeps.emplace_back();
-    if (!FoldsWithin(sweep, input, matmuls)) input.fold.reset();
+    if (!FoldsWithin(sweep, input, job)) input.fold.reset();
     sweep.end = input.step;
     sweep.cost += input.channels * input.channels / 2;
     sweep.inputs.push_back(std::move(input));

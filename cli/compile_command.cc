@@ -21,6 +21,11 @@ StatusOr<CompileResult> CompileWithProgress(CompileOptions options) {
       calibrating.Update(done, total);
     };
   }
+  ProgressBar measuring("measuring each matrix", ProgressBar::Unit::kTimeLeft);
+  if (options.build.max_size) ReuseLargeBuffers();
+  options.build.measuring_progress = [&](uint64_t done, uint64_t total) {
+    measuring.Update(done, total);
+  };
   // This bar's clock starts when the writing does.
   std::optional<ProgressBar> writing;
   options.progress = [&](uint64_t done, uint64_t total) {

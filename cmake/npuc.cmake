@@ -97,6 +97,17 @@ function(npuc_embed_strategies)
     CONTENT "@embedded@" @ONLY)
 endfunction()
 
+# Makes NAME.inc, a string literal, of the file NAME.txt.
+function(npuc_embed_text path)
+  file(READ ${path} text)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${path})
+  cmake_path(GET path STEM name)
+  cmake_path(RELATIVE_PATH CMAKE_CURRENT_SOURCE_DIR BASE_DIRECTORY ${PROJECT_SOURCE_DIR}
+    OUTPUT_VARIABLE folder)
+  file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/generated/${folder}/${name}.inc
+    CONTENT "R\"text(@text@)text\"" @ONLY)
+endfunction()
+
 # A fused multiply-add rounds otherwise, and only some vector targets have it. A precompiled header
 # would bring its own options back.
 function(npuc_round_exactly)

@@ -1,4 +1,4 @@
-npuc_library(exec npuc_frontends npuc_passes PRIVATE npuc_onnxruntime)
+npuc_library(exec npuc_frontends npuc_passes PRIVATE npuc_onnxruntime hwy::hwy)
 
 # Puts a wheel's library into npuc's own lib/, from where it is loaded on first use.
 function(npuc_ship_library variable name package)

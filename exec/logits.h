@@ -19,6 +19,8 @@ struct Executable {
   Model model;
   SessionSetup setup;
   std::shared_ptr<const CallingConvention> convention;
+  // Whether the device computes in fp16 what the model does in fp32.
+  bool stands_for_fp16 = false;
 };
 
 // Takes the tokens through the model, starting with empty states, and gives [tokens, vocabulary] in

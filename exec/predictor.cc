@@ -10,6 +10,8 @@ namespace npuc {
 // The model goes by way of files, which ONNX Runtime maps, since a model in memory ends at 2 GB.
 StatusOr<Predictor> Predictor::Open(Executable executable, int64_t max_seq_len) {
   FitRotaryTables(*executable.model.graph, max_seq_len);
+  std::optional<OverflowWatch> watch;
+  if (executable.stands_for_fp16) watch.emplace(executable.model);
   const SessionSetup& setup = executable.setup;
   ABSL_ASSIGN_OR_RETURN(const auto folder, TempFolder::Create());
   FileLayout data("weights");
@@ -17,7 +19,7 @@ StatusOr<Predictor> Predictor::Open(Executable executable, int64_t max_seq_len) 
   const std::array files = {FileLayout::OfBytes("model.onnx", std::move(bytes)), std::move(data)};
   ABSL_RETURN_IF_ERROR(WriteFiles(folder->path(), files, setup.threads).status());
   ABSL_ASSIGN_OR_RETURN(Session session, Session::Open(folder->path() / files[0].path(), setup));
-  return Predictor(std::move(executable), std::move(session), max_seq_len);
+  return Predictor(std::move(executable), std::move(watch), std::move(session), max_seq_len);
 }
 
 Status Predictor::Restart(int64_t length) {
@@ -40,6 +42,7 @@ StatusOr<Array> Predictor::Append(std::span<const int64_t> tokens) {
     for (const auto& [name, array] : *arrays) feeds[name] = &array;
   }
   ABSL_ASSIGN_OR_RETURN(Arrays results, session_.Run(feeds));
+  if (watch_) watch_->See(results);
   for (const CarriedState& state : states_) pasts_[state.past] = std::move(results[state.present]);
   cached_.insert(cached_.end(), tokens.begin(), tokens.end());
   return std::move(results[kLogitsName]);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "exec/logits.h"
+#include "exec/overflow.h"
 
 namespace npuc {
 
@@ -14,9 +15,16 @@ class Predictor {
   // they extend those of the call before, only the new tokens run.
   StatusOr<std::vector<float>> Next(std::span<const int64_t> tokens);
 
+  // OverflowWatch::TakeFinding(), for a device that computes in fp16.
+  std::optional<std::string> TakeOverflow() {
+    return watch_ ? watch_->TakeFinding() : std::nullopt;
+  }
+
  private:
-  Predictor(Executable executable, Session session, int64_t max_seq_len)
+  Predictor(Executable executable, std::optional<OverflowWatch> watch, Session session,
+            int64_t max_seq_len)
       : executable_(std::move(executable)),
+        watch_(std::move(watch)),
         session_(std::move(session)),
         max_seq_len_(max_seq_len) {}
 
@@ -26,6 +34,7 @@ class Predictor {
   StatusOr<Array> Append(std::span<const int64_t> tokens);
 
   Executable executable_;
+  std::optional<OverflowWatch> watch_;
   Session session_;
   int64_t max_seq_len_;
   std::vector<CarriedState> states_;

@@ -13,7 +13,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(WrittenFile, path, size, checksum)
 // Earlier releases wrote fewer of these.
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(SourceChanges, skipped, rounds_matrices,
                                                 rounds_embedding, folds_attention_scale, pins_rope,
-                                                has_own_passes)
+                                                has_own_passes, residual_shift)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Manifest::Options, model_name, max_seq_len,
                                                 attributes, data_extension, positions, rotary_rows,
                                                 completes_chat, channel_wise, changes)
@@ -26,8 +26,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Manifest::Blob, name, node, file
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Manifest::Partition, device, nodes, inputs, outputs,
                                    weight_bytes, file)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CalibrationRecord::Matrix, checksum, error)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CalibrationRecord, sampled_tokens, text_tokens, text_checksum,
-                                   matrices)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(CalibrationRecord, is_quick, sampled_tokens,
+                                                own_tokens, text_tokens, text_checksum, matrices)
 
 namespace {
 
@@ -96,6 +96,12 @@ Manifest Decode(Json json) {
 
 }  // namespace
 
+const CalibrationRecord::Matrix* Manifest::Options::CalibrationOf(const std::string& name) const {
+  if (!calibration) return nullptr;
+  const auto found = calibration->matrices.find(name);
+  return found == calibration->matrices.end() ? nullptr : &found->second;
+}
+
 bool Manifest::Lists(std::string_view path) const {
   return std::ranges::count(files, path, &WrittenFile::path) > 0;
 }
@@ -120,6 +126,12 @@ Json ToJson(const Manifest::Options& options) {
   if (options.calibration) json["calibration"] = Encode(*options.calibration);
   json.update(options.of_target);
   return json;
+}
+
+uint64_t BundleBytes(const Manifest& manifest) {
+  uint64_t bytes = ToJson(manifest).size();
+  for (const WrittenFile& file : manifest.files) bytes += file.size;
+  return bytes;
 }
 
 std::string ToJson(const Manifest& manifest) {

@@ -38,6 +38,9 @@ struct Manifest {
     // The target's own options, by key.
     Json of_target = Json::object();
 
+    bool rounds_to_nearest() const { return !calibration || calibration->is_quick; }
+    // Null unless a thorough calibration has rounded the matrix.
+    const CalibrationRecord::Matrix* CalibrationOf(const std::string& name) const;
     std::string model_file() const { return model_name + ".onnx"; }
     std::string data_file() const { return model_name + "." + data_extension; }
   };
@@ -114,6 +117,8 @@ Json ToJson(const Manifest::Options& options);
 
 // The text, with a checksum of its own.
 std::string ToJson(const Manifest& manifest);
+// The size of the listed files and of the manifest itself.
+uint64_t BundleBytes(const Manifest& manifest);
 
 StatusOr<Manifest> ParseManifest(std::string_view text);
 StatusOr<Manifest> LoadManifest(const fs::path& bundle);

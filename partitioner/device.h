@@ -81,6 +81,9 @@ class DeviceSupport {
   // The block size to quantize these K x N matrices in, if the user has not chosen.
   virtual int64_t ChooseBlockSize(std::span<const Ints> /*matrices*/) const { return 32; }
 
+  // The sizes among which --max-size may choose, in ascending order.
+  virtual Ints BlockSizes() const { return {32, 64, 128}; }
+
   // Why a float matrix of `k` rows is better left as it is.
   virtual Refusal RefuseBlocks(int64_t /*k*/) const { return std::nullopt; }
   // Whether the target itself says which weights that came quantized need --requantize.

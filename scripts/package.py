@@ -17,7 +17,7 @@ from scripts.distribution import read_metadata
 
 ROOT = Path(__file__).resolve().parent.parent
 # npuc loads these libraries with dlopen, so ldd does not list them. CMake installs the wheels'.
-LOADED_ON_FIRST_USE = ("libopenblas.so.0", "libcurl.so.4", "libcrypto.so.3")
+LOADED_ON_FIRST_USE = ("libcurl.so.4", "libcrypto.so.3")
 # These packages' headers or data are in npuc, so their licences ship although no library does.
 WITHOUT_LIBRARY = {"ca-certificates", "cli11", "nlohmann_json", "rapidjson"}
 # The toolchain links against glibc 2.28.

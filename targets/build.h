@@ -7,6 +7,7 @@
 #include "manifests/report.h"
 #include "passes/core/strategy.h"
 #include "targets/info.h"
+#include "targets/narrow_storage.h"
 
 namespace npuc {
 
@@ -16,7 +17,15 @@ struct BuildOptions {
   std::string target;
   StrategyChoice strategy;
   QuantizationOptions quantization = {};
+  // Set for the thorough calibration, which takes the quick one's place.
   std::optional<CalibrationOptions> calibration = {};
+  // False for no calibration at all.
+  bool may_run_model = true;
+  // 0 means one thread for each core.
+  int threads = 0;
+  // The most bytes that the bundle may take, and the progress of measuring what fits best.
+  std::optional<uint64_t> max_size = {};
+  std::function<void(uint64_t done, uint64_t total)> measuring_progress = {};
   std::string model_name = "model";
   std::string data_extension = "onnx.data";
   // Larger constants go to the data file.
@@ -69,6 +78,7 @@ struct Build {
   // Complete but for the files' checksums.
   Manifest manifest;
   std::vector<FileLayout> files;
+  Narrower narrower;
   std::vector<Archive> archives;
   Derivation derive;
   // Lines for the user that the report has no place for, such as how to repeat a choice.

@@ -6,6 +6,7 @@
 #include <bit>
 
 #include "calibrate/calibrate.h"
+#include "calibrate/profile.h"
 #include "ir/builder.h"
 #include "ir/extract.h"
 #include "ir/ops/quantized.h"
@@ -101,8 +102,6 @@ void SetAccuracyLevels(Compilation& compilation, NodeNames exported) {
 StatusOr<Strategy> StrategyFor(const Contract& contract, const BuildOptions& options) {
   if (contract.strategy) return *contract.strategy;
   ABSL_ASSIGN_OR_RETURN(Strategy strategy, LoadPreparePipeline(options.strategy));
-  if (!contract.own_weights_flag.empty())
-    std::erase_if(strategy.steps, [](const Strategy::Step& step) { return step.pass->is_lossy; });
 
   std::vector<std::string_view> names = contract.passes;
   if (contract.form == Contract::Form::kCanonical) {
@@ -117,19 +116,33 @@ StatusOr<Strategy> StrategyFor(const Contract& contract, const BuildOptions& opt
   return strategy;
 }
 
+// A target with a format of its own takes the head's and the table's flags itself. It leaves the
+// quantize pass the matrices only for a thorough calibration.
+QuantizationOptions ChooseForOwnFormat(const BuildOptions& options, Compilation& compilation) {
+  const Contract& contract = compilation.contract;
+  std::vector<std::string_view> unused = options.quantization.ChangedFlags();
+  for (const char* flag : {"--quantize", "--head", "--embedding"}) std::erase(unused, flag);
+  for (const std::string_view flag : unused) {
+    compilation.warnings.push_back(StrCat(flag, " has no effect with --target ", options.target,
+                                          ", where ", contract.own_weights_flag,
+                                          " sets the weights' size"));
+  }
+  if (contract.is_channel_wise)
+    return {.head = options.quantization.head == "int4" ? "int4" : "float", .embedding = "float"};
+  if (options.calibration) {
+    compilation.warnings.push_back(StrCat("--calibrate has no effect with --target ",
+                                          options.target, " but for ", contract.own_weights_flag,
+                                          " 4"));
+  }
+  return {.quantize = "none"};
+}
+
 // Settles the user's choice of weight formats with what the target takes.
 Status ChooseWeights(const Source& source, const BuildOptions& options, Compilation& compilation) {
   QuantizationOptions& chosen = compilation.quantization = options.quantization;
-  if (const std::string_view own = compilation.contract.own_weights_flag; !own.empty()) {
-    chosen.quantize = QuantizationOptions().quantize;
-    std::vector<std::string_view> unused = chosen.ChangedFlags();
-    if (options.calibration) unused.emplace_back("--calibrate");
-    for (const std::string_view flag : unused) {
-      compilation.warnings.push_back(StrCat(flag, " has no effect with --target ", options.target,
-                                            ", where ", own, " sets the weights' size"));
-    }
-    chosen = {.quantize = "none"};
-    return OkStatus();
+  if (!compilation.contract.own_weights_flag.empty()) {
+    chosen = ChooseForOwnFormat(options, compilation);
+    if (!chosen.rounds_floats()) return OkStatus();
   }
   if (!chosen.rounds_floats() && !chosen.requantize && (chosen.symmetric || options.calibration))
     return BadInput("--quantize none makes no blocks, so --calibrate and --symmetric do not apply");
@@ -228,6 +241,8 @@ StatusOr<Build> Lower(Module& module, const Source& source, const BuildOptions& 
   if (contract.form == Contract::Form::kCanonical && !source.context_length)
     compilation.positions = std::max(compilation.positions, contract.max_seq_len);
   compilation.reads_matrices = !options.is_dry_run;
+  if (options.may_run_model && !options.is_dry_run)
+    compilation.profiler = MakeProfiler(source, compilation.positions, options.threads);
   ABSL_RETURN_IF_ERROR(ChooseWeights(source, options, compilation));
   ABSL_ASSIGN_OR_RETURN(const Strategy strategy, StrategyFor(contract, options));
   RecordPasses(strategy, compilation.changes);

@@ -15,7 +15,9 @@ Status AddCopy(const fs::path& path, Build& build) {
 
 Status AddModel(const Model& model, const std::string& name, FileLayout& data, uint64_t threshold,
                 Build& build) {
-  ABSL_ASSIGN_OR_RETURN(std::string bytes, SerializeOnnx(model, data, threshold));
+  const std::optional<Model> narrow = build.narrower.WithNarrowConstants(model);
+  ABSL_ASSIGN_OR_RETURN(std::string bytes,
+                        SerializeOnnx(narrow ? *narrow : model, data, threshold));
   build.files.push_back(FileLayout::OfBytes(name, std::move(bytes)));
   return OkStatus();
 }

@@ -9,7 +9,7 @@ namespace npuc {
 StatusOr<ExactGraph> ExactDecoderGraph(const Model& source, const Manifest& manifest) {
   const Manifest::Options& options = manifest.options;
   const auto fold = [&](PassContext& context) {
-    return FoldChannelScales(context.graph(), options.calibration->channel_scales);
+    return FoldChannelScales(context.model(), options.calibration->channel_scales);
   };
   const Pass folding{"fold_channel_scales", "", {WholeGraph(fold)}, Stage::kPrepare};
 
@@ -23,6 +23,7 @@ StatusOr<ExactGraph> ExactDecoderGraph(const Model& source, const Manifest& mani
 
   Module module(Clone(source));
   Compilation compilation{module, {.needs_usual_scale = options.changes.folds_attention_scale}};
+  compilation.changes.residual_shift = options.changes.residual_shift;
   if (options.positions > 0 && options.positions <= INT32_MAX)
     compilation.positions = options.positions;
   compilation.device().set_layers(AssignLayers(*module.main().graph));

@@ -44,11 +44,11 @@ Tensor Mixture::MatrixOf(int fc, int64_t expert) const {
 }
 
 StatusOr<std::vector<Array>> Mixture::Project(int fc, int64_t expert, std::span<const Array> inputs,
-                                              Joining joining, int threads) const {
+                                              int threads) const {
   std::vector<const Array*> operands;
   for (const Array& input : inputs) operands.push_back(&input);
   const Tensor matrix = MatrixOf(fc, expert);
-  ABSL_ASSIGN_OR_RETURN(std::vector<Array> results, Products(operands, matrix, joining, threads));
+  ABSL_ASSIGN_OR_RETURN(std::vector<Array> results, Products(operands, matrix, threads));
   const Value* biases = op::MoE(*node_).bias(fc);
   if (!biases) return results;
   const int64_t n = matrix.dims()[1];
@@ -64,12 +64,12 @@ StatusOr<std::vector<Array>> Mixture::Project(int fc, int64_t expert, std::span<
 }
 
 StatusOr<std::vector<Array>> Mixture::Activate(int64_t expert, std::span<const Array> inputs,
-                                               Joining joining, int threads) const {
+                                               int threads) const {
   const Attributes& attributes = node_->attributes;
   const float alpha = attributes.Float("activation_alpha", 1);
   const float beta = attributes.Float("activation_beta", 0);
   const float limit = attributes.Float("swiglu_limit", HUGE_VALF);
-  ABSL_ASSIGN_OR_RETURN(std::vector<Array> arrays, Project(0, expert, inputs, joining, threads));
+  ABSL_ASSIGN_OR_RETURN(std::vector<Array> arrays, Project(0, expert, inputs, threads));
   for (Array& array : arrays) {
     // Even columns are the gate, and odd columns the linear part.
     const std::vector<float> pairs = array.Floats();
@@ -85,8 +85,7 @@ StatusOr<std::vector<Array>> Mixture::Activate(int64_t expert, std::span<const A
 }
 
 StatusOr<std::vector<Array>> Mixture::Run(std::span<const Array* const> rows,
-                                          std::span<const Array* const> logits, Joining joining,
-                                          int threads) const {
+                                          std::span<const Array* const> logits, int threads) const {
   std::vector<std::vector<std::vector<ExpertShare>>> routes;
   std::vector<Array> sums;
   for (size_t i = 0; i < rows.size(); ++i) {
@@ -105,8 +104,8 @@ StatusOr<std::vector<Array>> Mixture::Run(std::span<const Array* const> rows,
       arrays.push_back(RowsThatChoose(RowsOf(*rows[i]), routes[i][expert]));
     }
     if (owners.empty()) continue;
-    ABSL_ASSIGN_OR_RETURN(arrays, Activate(expert, arrays, joining, threads));
-    ABSL_ASSIGN_OR_RETURN(arrays, Project(1, expert, arrays, joining, threads));
+    ABSL_ASSIGN_OR_RETURN(arrays, Activate(expert, arrays, threads));
+    ABSL_ASSIGN_OR_RETURN(arrays, Project(1, expert, arrays, threads));
     for (size_t i = 0; i < owners.size(); ++i)
       AddShares(RowsOf(arrays[i]), routes[owners[i]][expert], MutableRowsOf(sums[owners[i]]));
   }

@@ -24,17 +24,16 @@ class Mixture {
 
   // For each input of the expert's first layer, the input of its second.
   StatusOr<std::vector<Array>> Activate(int64_t expert, std::span<const Array> inputs,
-                                        Joining joining, int threads) const;
+                                        int threads) const;
   // The node's result for each pair of rows and router logits. The node must pass CanRunByExpert().
   StatusOr<std::vector<Array>> Run(std::span<const Array* const> rows,
-                                   std::span<const Array* const> logits, Joining joining,
-                                   int threads) const;
+                                   std::span<const Array* const> logits, int threads) const;
 
  private:
   Mixture(const Node& node, std::array<Tensor, 2> banks) : node_(&node), banks_(std::move(banks)) {}
 
   StatusOr<std::vector<Array>> Project(int fc, int64_t expert, std::span<const Array> inputs,
-                                       Joining joining, int threads) const;
+                                       int threads) const;
 
   const Node* node_;
   std::array<Tensor, 2> banks_;

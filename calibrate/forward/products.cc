@@ -1,6 +1,7 @@
 #include "calibrate/forward/products.h"
 
 #include <absl/strings/resize_and_overwrite.h>
+#include <hwy/aligned_allocator.h>
 
 #include "calibrate/solve/weight_band.h"
 #include "support/parallel.h"
@@ -10,11 +11,9 @@
 namespace npuc {
 namespace {
 
-// BLAS packs an input anew for each band, so bands are large.
-constexpr int64_t kBandWeights = int64_t{1} << 20;
-// A single input needs many bands to keep the threads busy. But a band of a matrix that is stored
-// row by row takes a read for each row.
-constexpr int64_t kNarrowBand = 192;
+// A band of weights stays in the second-level cache. But a band of a matrix that is stored row by
+// row takes a read for each row.
+constexpr int64_t kNarrowBand = 48;
 constexpr int64_t kWideBand = 384;
 
 // The caller writes every element.
@@ -25,22 +24,41 @@ Array Unfilled(Tensor::Dims dims) {
   return array;
 }
 
-// Each job takes a band of the matrix through two of the inputs.
-Status MultiplyEach(std::span<const Array* const> inputs, const Tensor& matrix, int64_t widest,
-                    int threads, std::span<Array> results) {
-  const int64_t n = matrix.dims()[1];
-  const int64_t width = RoundUp(CeilDiv(n, CeilDiv(n, widest)), 16);
-  const size_t pairs = CeilDiv(inputs.size(), 2);
-  return ParallelFor(CeilDiv(n, width) * pairs, threads, [&](size_t job) -> Status {
-    const auto left = static_cast<int64_t>(job / pairs) * width;
-    const int64_t count = std::min(width, n - left);
-    ABSL_ASSIGN_OR_RETURN(const WeightBand band, WeightBand::Read(matrix, left, count));
-    for (size_t i = job % pairs; i < inputs.size(); i += pairs) {
-      Multiply(RowsOf(*inputs[i]), Form::kPlain, band.view(), band.form(), 0,
-               MutableRowsOf(results[i]).Columns(left, count));
-    }
-    return OkStatus();
-  });
+// Up to kPanelColumns tokens of the inputs, as columns.
+struct Panel {
+  // Consecutive tokens of one input, and of its result.
+  struct Run {
+    View input;
+    MutableView result;
+    int64_t first;
+  };
+
+  MutableView view() {
+    return {values.data(), std::ssize(values) / kPanelColumns, tokens, kPanelColumns};
+  }
+
+  std::vector<Run> runs = {};
+  int64_t tokens = 0;
+  hwy::AlignedVector<float> values = {};
+};
+
+void AddTokens(View input, MutableView result, std::vector<Panel>& panels) {
+  for (int64_t top = 0, count = 0; top < input.rows; top += count) {
+    if (panels.empty() || panels.back().tokens == kPanelColumns) panels.emplace_back();
+    Panel& panel = panels.back();
+    count = std::min(input.rows - top, kPanelColumns - panel.tokens);
+    panel.runs.push_back({input.Rows(top, count), result.Rows(top, count), panel.tokens});
+    panel.tokens += count;
+  }
+}
+
+// Writes the results' columns from `left` on.
+void MultiplyBand(Panel& panel, const WeightBand& band, int64_t left, int64_t count) {
+  Matrix product(count, panel.tokens);
+  AddProduct(band.view(), band.form() == Form::kPlain ? Form::kTransposed : Form::kPlain,
+             panel.view(), product.view());
+  for (const auto& [input, result, first] : panel.runs)
+    Transpose(product.view().Columns(first, result.rows), result.Columns(left, count));
 }
 
 }  // namespace
@@ -57,31 +75,36 @@ MutableView MutableRowsOf(Array& array) {
 }
 
 StatusOr<std::vector<Array>> Products(std::span<const Array* const> inputs, const Tensor& matrix,
-                                      Joining joining, int threads) {
+                                      int threads) {
   const int64_t k = matrix.dims()[0];
-  std::vector<Array> results;
-  int64_t rows = 0;
-  for (const Array* input : inputs) {
-    if (input->dtype != DType::kFloat32 || input->dims.empty() || input->dims.back() != k)
-      return BadInput("cannot multiply ", ToString(input->dims), " by ", k, " rows");
-    Tensor::Dims dims = input->dims;
-    dims.back() = matrix.dims()[1];
-    results.push_back(Unfilled(std::move(dims)));
-    rows += RowsOf(*input).rows;
+  const int64_t n = matrix.dims()[1];
+  std::vector<Array> results(inputs.size());
+  std::vector<Panel> panels;
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    Tensor::Dims dims = inputs[i]->dims;
+    if (inputs[i]->dtype != DType::kFloat32 || dims.empty() || dims.back() != k)
+      return BadInput("cannot multiply ", ToString(dims), " by ", k, " rows");
+    dims.back() = n;
+    results[i] = Unfilled(std::move(dims));
+    AddTokens(RowsOf(*inputs[i]), MutableRowsOf(results[i]), panels);
   }
-  if (joining == Joining::kApart) {
-    const int64_t widest = std::max(kBandWeights / k, kWideBand);
-    ABSL_RETURN_IF_ERROR(MultiplyEach(inputs, matrix, widest, threads, results));
-    return results;
-  }
-  Array joined{DType::kFloat32, {rows, k}};
-  for (const Array* input : inputs) joined.bytes += input->bytes;
-  Array product = Unfilled({rows, matrix.dims()[1]});
-  const int64_t widest = IsTransposed(matrix) ? kNarrowBand : kWideBand;
-  ABSL_RETURN_IF_ERROR(MultiplyEach({{&joined}}, matrix, widest, threads, {&product, 1}));
-  size_t offset = 0;
-  for (Array& result : results)
-    offset += product.bytes.copy(result.bytes.data(), result.bytes.size(), offset);
+  ABSL_RETURN_IF_ERROR(ParallelFor(panels.size(), threads, [&](size_t index) {
+    Panel& panel = panels[index];
+    panel.values.resize(k * kPanelColumns);
+    for (const auto& [input, result, first] : panel.runs)
+      Transpose(input, panel.view().Columns(first, input.rows));
+    return OkStatus();
+  }));
+  const int64_t width = !IsTransposed(matrix) ? kWideBand
+                        : panels.size() > 2   ? 2 * kNarrowBand
+                                              : kNarrowBand;
+  ABSL_RETURN_IF_ERROR(ParallelFor(CeilDiv(n, width), threads, [&](size_t index) -> Status {
+    const auto left = static_cast<int64_t>(index) * width;
+    const int64_t count = std::min(width, n - left);
+    ABSL_ASSIGN_OR_RETURN(const WeightBand band, WeightBand::Read(matrix, left, count));
+    for (Panel& panel : panels) MultiplyBand(panel, band, left, count);
+    return OkStatus();
+  }));
   return results;
 }
 

@@ -1,7 +1,7 @@
 // The operators with large fp32 weights, computed without ever holding all the weights.
 #pragma once
 
-#include "calibrate/solve/linear_algebra.h"
+#include "calibrate/algebra/matrix.h"
 #include "exec/array.h"
 
 namespace npuc {
@@ -10,13 +10,9 @@ namespace npuc {
 View RowsOf(const Array& array);
 MutableView MutableRowsOf(Array& array);
 
-// Inputs of a few rows are much faster to multiply as one. But the last bits of each result then
-// depend on the other inputs' sizes.
-enum class Joining : uint8_t { kApart, kJoined };
-
 // Each input times the K x N matrix. The number of threads does not change the results.
 StatusOr<std::vector<Array>> Products(std::span<const Array* const> inputs, const Tensor& matrix,
-                                      Joining joining, int threads);
+                                      int threads);
 
 // For each array of indices, those rows of the table.
 StatusOr<std::vector<Array>> LookUp(std::span<const Array* const> indices, const Tensor& table);

@@ -4,8 +4,10 @@
 #include <set>
 
 #include "calibrate/forward/mixture.h"
+#include "exec/accuracy.h"
 #include "exec/bands.h"
 #include "exec/experts.h"
+#include "exec/generation.h"
 #include "ir/extract.h"
 #include "ir/ops.h"
 #include "support/parallel.h"
@@ -39,8 +41,10 @@ StatusOr<std::vector<Array>> RunStockExperts(const Model& model, const Node& nod
 
 }  // namespace
 
-Program::Program(Model model, std::span<const std::string> watched, int threads)
-    : model_(std::move(model)), threads_(threads) {
+Program::Program(const Model& model, int64_t positions, std::span<const std::string> watched,
+                 int threads)
+    : model_(CopyInFp32(model)), threads_(threads) {
+  FitRotaryTables(*model_.graph, positions);
   const std::set<std::string_view> names(watched.begin(), watched.end());
   std::vector<Value*> wanted = graph().outputs();
   for (const Node* node : graph().nodes()) {
@@ -67,9 +71,18 @@ bool Program::IsReadFrom(size_t step, const std::string& name) const {
   return last != last_readers_.end() && last->second >= step;
 }
 
-Status Program::Run(size_t step, std::span<Arrays> frames, Joining joining) {
+StatusOr<Arrays> Program::FirstFrame(std::vector<int64_t> tokens) const {
+  const size_t count = tokens.size();
+  ABSL_ASSIGN_OR_RETURN(Steps steps, StepsOf(graph(), {std::move(tokens), count}));
+  for (const CarriedState& state : steps.states) {
+    ABSL_ASSIGN_OR_RETURN(steps.feeds[0][state.past], Array::Read(state.first));
+  }
+  return std::move(steps.feeds[0]);
+}
+
+Status Program::Run(size_t step, std::span<Arrays> frames, const std::optional<Tensor>& weights) {
   const Segment& own = segment(step);
-  ABSL_RETURN_IF_ERROR(own.banded ? RunAlone(own, frames, joining)
+  ABSL_RETURN_IF_ERROR(own.banded ? RunAlone(own, frames, weights)
                                   : RunSession(steps_[step], frames));
   for (const Value* input : own.inputs) {
     if (IsReadFrom(step + 1, input->name()) || input->IsGraphOutput()) continue;
@@ -112,7 +125,8 @@ Status Program::RunSession(Step& step, std::span<Arrays> frames) {
   return OkStatus();
 }
 
-Status Program::RunAlone(const Segment& segment, std::span<Arrays> frames, Joining joining) const {
+Status Program::RunAlone(const Segment& segment, std::span<Arrays> frames,
+                         const std::optional<Tensor>& weights) const {
   const Node& node = *segment.banded;
   const auto operands = [&](int slot) {
     std::vector<const Array*> arrays;
@@ -123,11 +137,11 @@ Status Program::RunAlone(const Segment& segment, std::span<Arrays> frames, Joini
   // Sessions for bands would be opened anew for each token that is sampled.
   StatusOr<std::vector<Array>> results;
   if (const std::optional<Tensor> matrix = FloatOperand(node, "MatMul", 1)) {
-    results = Products(inputs, *matrix, joining, threads_);
+    results = Products(inputs, weights.value_or(*matrix), threads_);
   } else if (const std::optional<Tensor> table = FloatOperand(node, "Gather", 0)) {
-    results = LookUp(inputs, *table);
+    results = LookUp(inputs, weights.value_or(*table));
   } else if (const std::optional<Mixture> mixture = Mixture::Of(node)) {
-    results = mixture->Run(inputs, operands(1), joining, threads_);
+    results = mixture->Run(inputs, operands(1), threads_);
   } else if (CanRunByExpert(node)) {
     results = RunStockExperts(model_, node, inputs, operands(1), threads_);
   } else {

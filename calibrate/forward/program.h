@@ -13,7 +13,8 @@ namespace npuc {
 class Program {
  public:
   // The values that are named in `watched` are outputs of steps, as the graph's outputs are.
-  Program(Model model, std::span<const std::string> watched, int threads);
+  // No run has more than `positions` tokens.
+  Program(const Model& model, int64_t positions, std::span<const std::string> watched, int threads);
 
   const Graph& graph() const { return *model_.graph; }
   size_t size() const { return steps_.size(); }
@@ -22,9 +23,15 @@ class Program {
   int64_t weight_count(size_t step) const;
   bool IsReadFrom(size_t step, const std::string& name) const;
 
+  // The frame that takes the tokens through the model at once, from empty states.
+  StatusOr<Arrays> FirstFrame(std::vector<int64_t> tokens) const;
+
   // Each frame holds the values of one run. The step adds its outputs, and takes away the inputs
   // that no later step reads. A frame's results do not depend on the number of threads.
-  Status Run(size_t step, std::span<Arrays> frames, Joining joining);
+  // `weights` take the place of those of a step that is a float matmul or lookup.
+  Status Run(size_t step, std::span<Arrays> frames, const std::optional<Tensor>& weights = {});
+  // Frees what the step keeps for its next run.
+  void Close(size_t step) { steps_[step].session.reset(); }
 
  private:
   struct Step {
@@ -33,7 +40,8 @@ class Program {
   };
 
   Status RunSession(Step& step, std::span<Arrays> frames);
-  Status RunAlone(const Segment& segment, std::span<Arrays> frames, Joining joining) const;
+  Status RunAlone(const Segment& segment, std::span<Arrays> frames,
+                  const std::optional<Tensor>& weights) const;
 
   Model model_;
   int threads_;

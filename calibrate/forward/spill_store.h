@@ -18,6 +18,9 @@ class SpillStore {
 
   explicit SpillStore(uint64_t budget) : room_(budget) {}
 
+  // What the budget has left.
+  uint64_t room() const { return room_; }
+
   StatusOr<Handle> Put(Array array);
   StatusOr<Array> Take(Handle handle);
 

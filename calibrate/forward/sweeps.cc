@@ -3,24 +3,21 @@
 #include <algorithm>
 
 #include "calibrate/forward/products.h"
-#include "exec/generation.h"
 
 namespace npuc {
 namespace {
 
 // The windows that run side by side hold about so many elements of the widest value.
 constexpr int64_t kElementsInFlight = int64_t{1} << 24;
+// Most heads attend to a sequence's first token above all, so an error there reaches every token.
+constexpr float kFirstTokenWeight = 32;
 
 }  // namespace
 
 Status Sweeper::AddWindow(std::vector<int64_t> tokens) {
-  const size_t count = tokens.size();
-  ABSL_ASSIGN_OR_RETURN(Steps steps, StepsOf(program_.graph(), {std::move(tokens), count}));
-  for (const CarriedState& state : steps.states) {
-    ABSL_ASSIGN_OR_RETURN(steps.feeds[0][state.past], Array::Read(state.first));
-  }
-  return Shelve(std::move(steps.feeds[0]), 0,
-                windows_.emplace_back(Window{static_cast<int64_t>(count)}));
+  Window& window = windows_.emplace_back(Window{std::ssize(tokens)});
+  ABSL_ASSIGN_OR_RETURN(Arrays frame, program_.FirstFrame(std::move(tokens)));
+  return Shelve(std::move(frame), 0, window);
 }
 
 Status Sweeper::Shelve(Arrays frame, size_t next_step, Window& window) {
@@ -41,7 +38,7 @@ Status Sweeper::Observe(const Watched& watched, std::span<const Arrays> frames,
       inputs.push_back(RowsOf(found->second));
     }
   }
-  return hessian.Add(inputs, threads_);
+  return hessian.Add(inputs, threads_, kFirstTokenWeight);
 }
 
 Status Sweeper::Fill(Tap& tap, std::span<Arrays> frames) const {
@@ -82,7 +79,7 @@ StatusOr<std::vector<Hessian>> Sweeper::Sweep(size_t end, std::span<const Watche
       for (Tap& tap : taps) {
         if (tap.step == step) ABSL_RETURN_IF_ERROR(Fill(tap, frames));
       }
-      if (step < end) ABSL_RETURN_IF_ERROR(program_.Run(step, frames, Joining::kApart));
+      if (step < end) ABSL_RETURN_IF_ERROR(program_.Run(step, frames));
     }
     for (size_t i = 0; i < own.size(); ++i) {
       ABSL_RETURN_IF_ERROR(Shelve(std::move(frames[i]), end, own[i]));

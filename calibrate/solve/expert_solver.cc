@@ -20,7 +20,7 @@ StatusOr<SolvedExpert> SolveExpert(const Mixture& mixture, int64_t expert,
     rest = rest.subspan(own.size());
     ABSL_ASSIGN_OR_RETURN(const Array rows, routed.Read(own));
     ABSL_ASSIGN_OR_RETURN(const std::vector<Array> gated,
-                          mixture.Activate(expert, {&rows, 1}, Joining::kJoined, threads));
+                          mixture.Activate(expert, {&rows, 1}, threads));
     ABSL_RETURN_IF_ERROR(hessians[0].Add({{RowsOf(rows)}}, threads));
     ABSL_RETURN_IF_ERROR(hessians[1].Add({{RowsOf(gated[0])}}, threads));
   }
@@ -28,7 +28,7 @@ StatusOr<SolvedExpert> SolveExpert(const Mixture& mixture, int64_t expert,
   format.size = BlockSizeFor(mixture.banks(), format.size);
   SolvedExpert solved;
   for (const int fc : {0, 1}) {
-    const Solver solver(hessians[fc], format);
+    const Solver solver(hessians[fc], format, threads);
     solved.is_starved |= hessians[fc].tokens() < hessians[fc].channels();
     solved.is_informed &= solver.is_informed();
     const std::vector<float> unscaled(hessians[fc].channels(), 1);

@@ -16,10 +16,10 @@ using Floats = hn::CappedTag<float, kBlockGroup>;
 using V = hn::Vec<Floats>;
 
 // Each scale is tried with two zero points, or with both signs.
-constexpr int kScales = 32;
+constexpr int kScales = 56;
 // The tried grids span from this share of the block's range down to that.
-constexpr float kWidest = 1.08F;
-constexpr float kNarrowest = 0.66F;
+constexpr float kWidest = 1.15F;
+constexpr float kNarrowest = 0.7F;
 // So many grids are tried at once, which hides the latency of their sums.
 constexpr int kAtOnce = 8;
 

@@ -1,7 +1,7 @@
 // The inner loop of the solver: it chooses one block's grid, and rounds the block to it.
 #pragma once
 
-#include "calibrate/solve/linear_algebra.h"
+#include "calibrate/algebra/matrix.h"
 #include "weights/quantize/quantize_blocks.h"
 
 namespace npuc {

@@ -6,6 +6,7 @@
 
 #include "support/bytes.h"
 #include "support/parallel.h"
+#include "support/statistics.h"
 
 namespace npuc {
 namespace {
@@ -15,6 +16,8 @@ constexpr int64_t kPanelRows = 192;
 // A sequence's first token can have activations that are a thousand times the others'. The next
 // norm divides them out again, so no token counts for more than this many typical ones.
 constexpr float kMostWeight = 8;
+
+}  // namespace
 
 Matrix Tempered(View input) {
   std::vector<float> energies;
@@ -30,12 +33,13 @@ Matrix Tempered(View input) {
   return tempered;
 }
 
-}  // namespace
-
-Status Hessian::Add(std::span<const View> inputs, int threads) {
+Status Hessian::Add(std::span<const View> inputs, int threads, float first_weight) {
   std::vector<Matrix> tempered(inputs.size(), Matrix(0, 0));
   ABSL_RETURN_IF_ERROR(ParallelFor(inputs.size(), threads, [&](size_t i) {
     tempered[i] = Tempered(inputs[i]);
+    if (inputs[i].rows > 0) {
+      for (float& x : tempered[i][0]) x *= std::sqrt(first_weight);
+    }
     return OkStatus();
   }));
   for (const View& input : inputs) tokens_ += input.rows;
@@ -47,9 +51,8 @@ Status Hessian::Add(std::span<const View> inputs, int threads) {
     const MutableView panel = lower_.view().Rows(top, rows);
     for (const Matrix& input : tempered) {
       const View own = input.view().Columns(top, rows);
-      Multiply(own, Form::kTransposed, input.view().Columns(0, top), Form::kPlain, 1,
-               panel.Columns(0, top));
-      AddGram(own, panel.Columns(top, rows));
+      AddProduct(own, Form::kTransposed, input.view().Columns(0, top + rows),
+                 panel.Columns(0, top + rows));
     }
     return OkStatus();
   });

@@ -7,7 +7,7 @@
 namespace npuc {
 namespace {
 
-constexpr int64_t kBandColumns = 96;
+constexpr int64_t kBandColumns = 2 * kPanelColumns;
 
 // The columns as MatMulNBits stores them: quants, bf16 scales and zero points.
 using Packed = std::array<std::vector<uint8_t>, 3>;

@@ -5,7 +5,9 @@
 #include <numeric>
 #include <ranges>
 
+#include "calibrate/algebra/cholesky.h"
 #include "support/bytes.h"
+#include "support/statistics.h"
 #include "weights/quantize/channel_scale.h"
 
 namespace npuc {
@@ -16,10 +18,10 @@ namespace {
 std::vector<float> DampedDiagonal(const Hessian& hessian) {
   const int64_t k = hessian.channels();
   const float share =
-      0.01F + 0.5F * static_cast<float>(k) / static_cast<float>(hessian.tokens() + 1);
+      0.01F + 1.5F * static_cast<float>(k) / static_cast<float>(hessian.tokens() + 1);
   std::vector<float> diagonal(k);
   for (int64_t i = 0; i < k; ++i) diagonal[i] = hessian.at(i, i);
-  const float floor = 0.1F * Median(diagonal) + 1e-9F * std::ranges::max(diagonal);
+  const float floor = Median(diagonal) + 1e-9F * std::ranges::max(diagonal);
   for (float& energy : diagonal) energy += share * (energy + floor);
   return diagonal;
 }
@@ -34,8 +36,8 @@ void RoundToGivenGrids(const BlockProblem& problem, const BlockSolution& solutio
     std::ranges::copy(targets[j], values.begin());
     const int64_t done = targets.rows - 1 - j;
     if (done > 0) {
-      Multiply(problem.feedback.Rows(j, 1).Columns(j + 1, done), Form::kPlain,
-               misses.view().Rows(j + 1, done), Form::kPlain, 1, solution.steps.Rows(j, 1));
+      AddProduct(problem.feedback.Rows(j, 1).Columns(j + 1, done), Form::kPlain,
+                 misses.view().Rows(j + 1, done), solution.steps.Rows(j, 1));
     }
     for (int64_t c = 0; c < targets.columns; ++c) {
       const float step = NearestStep(values[c] / solution.scales[c]);
@@ -49,18 +51,18 @@ void RoundToGivenGrids(const BlockProblem& problem, const BlockSolution& solutio
 
 }  // namespace
 
-Solver::Solver(const Hessian& hessian, BlockFormat format)
+Solver::Solver(const Hessian& hessian, BlockFormat format, int threads)
     : format_(format),
       energies_(DampedDiagonal(hessian)),
       lower_(hessian.channels(), hessian.channels()) {
   if (std::ranges::all_of(energies_, [](float energy) { return std::isnormal(energy); })) {
     Arrange();
-    if (TryToFactor(hessian)) return;
+    if (TryToFactor(hessian, threads)) return;
   }
   is_informed_ = false;
   std::ranges::fill(energies_, 1);
   Arrange();
-  std::ranges::fill(lower_.values(), 0);
+  lower_ = Matrix(lower_.rows(), lower_.rows());
   for (int64_t i = 0; i < lower_.rows(); ++i) lower_[i][i] = 1;
 }
 
@@ -82,12 +84,12 @@ void Solver::Arrange() {
   }
 }
 
-bool Solver::TryToFactor(const Hessian& hessian) {
+bool Solver::TryToFactor(const Hessian& hessian, int threads) {
   for (int64_t i = 0; i < lower_.rows(); ++i) {
     for (int64_t j = 0; j < i; ++j) lower_[i][j] = hessian.at(channels_[i], channels_[j]);
     lower_[i][i] = energies_[channels_[i]];
   }
-  return Factor(lower_.view());
+  return Factor(lower_.view(), threads);
 }
 
 std::vector<float> Solver::own_energies() const {
@@ -132,8 +134,9 @@ RoundedColumns Solver::Round(View weights, std::span<const float> factors) const
 
     // The targets are the values that would best make up for the errors so far.
     const MutableView target = targets.view().Rows(0, size);
-    Multiply(columns.Rows(done, k - done), Form::kTransposed, errors.view().Rows(done, k - done),
-             Form::kPlain, 0, target);
+    for (int64_t j = 0; j < size; ++j) std::ranges::fill(target[j], 0);
+    AddProduct(columns.Rows(done, k - done), Form::kTransposed, errors.view().Rows(done, k - done),
+               target);
     BackSubstitute(own, target);
     for (int64_t j = 0; j < size; ++j) {
       const float factor = factors[channels[j]];

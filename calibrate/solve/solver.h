@@ -23,7 +23,7 @@ struct RoundedColumns {
 
 class Solver {
  public:
-  Solver(const Hessian& hessian, BlockFormat format);
+  Solver(const Hessian& hessian, BlockFormat format, int threads);
 
   BlockFormat format() const { return format_; }
   // False if the Hessian was of no use, and all channels count alike.
@@ -45,7 +45,7 @@ class Solver {
   };
 
   void Arrange();
-  bool TryToFactor(const Hessian& hessian);
+  bool TryToFactor(const Hessian& hessian, int threads);
   std::vector<float> ScalesOfColumns(View weights, std::span<const float> factors) const;
 
   BlockFormat format_;

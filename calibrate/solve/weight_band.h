@@ -1,6 +1,6 @@
 #pragma once
 
-#include "calibrate/solve/linear_algebra.h"
+#include "calibrate/algebra/matrix.h"
 #include "ir/tensor.h"
 
 namespace npuc {

@@ -7,8 +7,9 @@
 
 namespace npuc {
 
-// The tokens to calibrate on. Up to half are the user's, and the model samples the rest: on one
-// kind of text alone, calibration would harm the other kinds.
+// The tokens to calibrate on. Up to half are the user's, since on one kind of text alone,
+// calibration would harm the other kinds. Then comes npuc's own text, and the model samples the
+// rest.
 class Corpus {
  public:
   using Windows = std::vector<std::vector<int64_t>>;
@@ -20,7 +21,7 @@ class Corpus {
   // The most tokens that run together.
   int64_t window() const { return window_; }
   int64_t sampled_tokens() const { return sampled_tokens_; }
-  int64_t tokens() const { return sampled_tokens_ + std::ssize(text_); }
+  int64_t tokens() const { return sampled_tokens_ + std::ssize(own_) + std::ssize(text_); }
   const std::vector<std::string>& warnings() const { return warnings_; }
   void Describe(CalibrationRecord& record) const;
 
@@ -32,6 +33,7 @@ class Corpus {
   int64_t window_ = 0;
   int64_t sampled_tokens_ = 0;
   std::optional<int64_t> begin_token_;
+  std::vector<int64_t> own_;
   // The chosen windows of the user's text, one after the other.
   std::vector<int64_t> text_;
   std::string text_checksum_;

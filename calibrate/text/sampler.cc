@@ -13,7 +13,8 @@ namespace {
 
 // All weights are read for each position, so many short sequences are cheaper than a few long ones.
 constexpr int64_t kLength = 64;
-constexpr int64_t kSideBySide = 256;
+constexpr int64_t kMostSideBySide = 256;
+constexpr int64_t kFewestSideBySide = 16;
 // The sequences in one frame, if the model takes batches.
 constexpr int64_t kBatch = 32;
 
@@ -73,7 +74,7 @@ class Round {
     for (size_t step = 0; step < program_.size(); ++step) {
       for (size_t i = 0; i < frames.size(); ++i)
         ABSL_RETURN_IF_ERROR(FetchPasts(step, batches_[i], frames[i]));
-      ABSL_RETURN_IF_ERROR(program_.Run(step, frames, Joining::kJoined));
+      ABSL_RETURN_IF_ERROR(program_.Run(step, frames));
       for (size_t i = 0; i < frames.size(); ++i)
         ABSL_RETURN_IF_ERROR(ShelvePresents(step, position, batches_[i], frames[i]));
     }
@@ -164,8 +165,16 @@ StatusOr<std::vector<int64_t>> SampleText(Program& program, SpillStore& store,
     const int64_t first = index % 4 == 0 ? options.begin_token.value_or(any) : any;
     sequences.push_back({random, {first < vocabulary ? first : any}});
   }
+  // States that did not fit in memory would be written anew at each position.
+  uint64_t state_bytes = 1;
+  for (const State& state : StatesOf(program.graph()))
+    state_bytes +=
+        Tensor::ByteSize(DType::kFloat32, state.TypeFor(length).static_dims().value_or(Ints()))
+            .value_or(0);
+  const int64_t side_by_side =
+      std::clamp<int64_t>(store.room() / state_bytes, kFewestSideBySide, kMostSideBySide);
   for (std::span<Sequence> rest = sequences; !rest.empty();) {
-    const std::span<Sequence> own = rest.first(std::min(kSideBySide, std::ssize(rest)));
+    const std::span<Sequence> own = rest.first(std::min(side_by_side, std::ssize(rest)));
     Round round(program, store, steps, own);
     for (size_t position = 0; position < steps.feeds.size(); ++position) {
       ABSL_RETURN_IF_ERROR(round.Extend(position, vocabulary, options.threads));

@@ -47,3 +47,15 @@ ResultTypes SkipRmsNorm::Infer(const Node& node) {
 }
 
 }  // namespace npuc::op
+
+namespace npuc {
+
+std::vector<Value*> NormalizedInputs(const Node& node) {
+  if (As<op::SkipRmsNorm>(&node) || As<op::SkipLayerNorm>(&node))
+    return {node.input(0), node.input(1)};
+  if (As<op::RmsNorm>(&node) || node.IsAnyOf({"RMSNormalization", "LayerNormalization"}))
+    return {node.input(0)};
+  return {};
+}
+
+}  // namespace npuc

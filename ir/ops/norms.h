@@ -44,3 +44,10 @@ struct SkipLayerNorm : OpView {
 };
 
 }  // namespace npuc::op
+
+namespace npuc {
+
+// The operands whose sum the node normalizes. Empty unless the node is a norm with an epsilon.
+std::vector<Value*> NormalizedInputs(const Node& node);
+
+}  // namespace npuc

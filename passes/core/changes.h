@@ -19,6 +19,8 @@ struct SourceChanges {
   bool pins_rope = false;
   // Whether a program's own pass ran, which may have moved values between constants.
   bool has_own_passes = false;
+  // The residual stream is divided by 2 to this power, so that it fits fp16.
+  int residual_shift = 0;
 };
 
 // A matrix that the quantizer changed.
@@ -32,9 +34,8 @@ struct QuantizedWeights {
   QuantizationError error;
   // Whether it has 8 bits and a scale for each column, unlike the build's other matrices.
   bool is_int8 = false;
-  // The StoredRecipeOf() an int8 matrix's columns, by which a tied table is known without reading
-  // it.
-  const Recipe* stored = nullptr;
+  // The floats of a matrix that was rounded to nearest, by which a tied table is known.
+  std::optional<Tensor> rounded = {};
 };
 
 }  // namespace npuc

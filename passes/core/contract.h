@@ -48,8 +48,11 @@ struct Contract {
   // Empty for a target that takes the quantizer's blocks. Otherwise, the target's flag that sets
   // the size of the weights.
   std::string_view own_weights_flag = {};
-  // Whether a head in int8 runs where one in 4 bits would.
-  bool takes_int8_head = true;
+  // Whether such a target will round the matrices that the quantizer leaves as floats, which then
+  // need channel scales.
+  bool rounds_floats_itself = false;
+  // Whether a matrix in int8 runs where one in 4 bits would.
+  bool takes_int8 = true;
   bool needs_symmetric_blocks = false;
   // Whether all blocks of an output channel share one scale.
   bool is_channel_wise = false;

@@ -24,6 +24,16 @@ std::map<std::string, Pass, std::less<>> MakePasses() {
 
 }  // namespace
 
+const ActivationProfile* PassContext::Profile() {
+  if (!compilation_.profiler) return nullptr;
+  std::optional<StatusOr<ActivationProfile>>& profile = compilation_.profile;
+  if (!profile) profile = compilation_.profiler(model());
+  if (profile->ok()) return &**profile;
+  Warn(StrCat("the model cannot be run, so it is not calibrated, and loses more: ",
+              profile->status().message()));
+  return nullptr;
+}
+
 void PassContext::Warn(std::string text) {
   std::vector<std::string>& warnings = compilation_.warnings;
   if (std::ranges::count(warnings, text) == 0) warnings.push_back(std::move(text));

@@ -13,6 +13,7 @@
 #include "passes/core/changes.h"
 #include "passes/core/contract.h"
 #include "passes/core/pass_result.h"
+#include "passes/quantize/activation_profile.h"
 #include "passes/quantize/options.h"
 
 namespace npuc {
@@ -29,13 +30,16 @@ struct Compilation {
   // many rows, and masks are tried up to it.
   int64_t positions = kLongestByDefault;
   QuantizationOptions quantization = {};
-  // Unset for rounding to nearest.
+  // Unset if the model must not run.
+  Profiler profiler = {};
+  // Set for the thorough calibration.
   Calibrator calibrator = {};
   // False in a dry run, in which equal matrices are then not found.
   bool reads_matrices = true;
 
   SourceChanges changes = {};
   std::vector<QuantizedWeights> quantized = {};
+  std::optional<StatusOr<ActivationProfile>> profile = {};
   std::optional<CalibrationRecord> calibration = {};
   // Every step that loses precision or narrows what the model accepts.
   std::vector<std::string> warnings = {};
@@ -59,6 +63,9 @@ class PassContext {
   int64_t positions() const { return compilation_.positions; }
   QuantizationOptions& quantization() const { return compilation_.quantization; }
   const Calibrator& calibrator() const { return compilation_.calibrator; }
+  // Runs the model when it is first called. Null if the model must not run, or, with a warning, if
+  // it cannot.
+  const ActivationProfile* Profile();
   bool reads_matrices() const { return compilation_.reads_matrices; }
   SourceChanges& changes() const { return compilation_.changes; }
   const std::string& pass_name() const { return result_.name; }

@@ -11,6 +11,8 @@ namespace npuc {
 // A factor for each channel of a tensor that only matmuls read, in sixteenths of an octave. The
 // matrices' rows are multiplied by the factors, and the tensor's producer is divided by them.
 using ChannelScales = std::vector<int8_t>;
+// By the name of the tensor.
+using ScalesByTensor = std::map<std::string, ChannelScales>;
 
 // All that validation needs of a calibration. The manifest holds it.
 struct CalibrationRecord {
@@ -20,15 +22,22 @@ struct CalibrationRecord {
     double error = 0;
   };
 
+  // Whether each weight has the nearest value of its block, so that `matrices` is empty.
+  bool is_quick = false;
+  // The tokens that the model sampled, or that were seeded.
   int64_t sampled_tokens = 0;
+  // The tokens of npuc's own text, and of the user's.
+  int64_t own_tokens = 0;
   int64_t text_tokens = 0;
   // Empty without --calibration-text.
-  std::string text_checksum;
-  // By the name of the tensor.
-  std::map<std::string, ChannelScales> channel_scales;
+  std::string text_checksum = {};
+  ScalesByTensor channel_scales = {};
   // By the name of the matmul, or by NameOfBank().
-  std::map<std::string, Matrix> matrices;
+  std::map<std::string, Matrix> matrices = {};
 };
+
+// For the report, such as "calibrated on 64 tokens of npuc's text; channel scales for 120 inputs".
+std::string Describe(const CalibrationRecord& record);
 
 // A matmul to quantize. Its matrix is to hold the constant factor that follows the matmul.
 struct CalibratedMatMul {
@@ -46,6 +55,8 @@ struct CalibrationJob {
   // MoE nodes that have FloatBanksOf(). Their block size is BlockSizeFor() the format's.
   std::vector<const Node*> mixtures;
   BlockFormat format;
+  // The matmuls that are rounded afterwards, and so may take channel scales too.
+  std::vector<const Node*> others = {};
 };
 
 struct Calibration {

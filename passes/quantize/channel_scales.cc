@@ -7,6 +7,7 @@
 #include "ir/ops.h"
 #include "passes/utils/edits.h"
 #include "passes/utils/matrices.h"
+#include "passes/utils/tables.h"
 #include "weights/views/cast.h"
 
 namespace npuc {
@@ -21,10 +22,16 @@ std::optional<Tensor> FloatMatrixOf(const Node& node) {
   return matrix->floats;
 }
 
-void Rescale(Node& node, int slot, const Tensor& scaled) {
-  Graph& graph = *node.graph();
-  node.SetInput(
-      slot, graph.AddConstant(graph.UniqueValueName(node.input(slot)->name() + ".folded"), scaled));
+void ScaleTable(Model& model, Node& lookup, std::vector<float> factors) {
+  SetConstantInput(lookup, 0, ScaledAlong(*lookup.input(0)->constant(), 1, factors));
+  for (float& factor : factors) factor = 1 / factor;
+  Value& rows = RowsOf(lookup);
+  const std::vector<Use> readers(rows.uses().begin(), rows.uses().end());
+  GraphBuilder builder(model, rows.producer()->next(), lookup.name + "/unscale", lookup.origin);
+  Value* inverses = builder.Constant(
+      "inverses", Tensor::FromFloats(rows.type.dtype, {std::ssize(factors)}, factors));
+  Value* restored = builder.Add("Mul", {&rows, inverses});
+  for (const auto& [reader, slot] : readers) reader->SetInput(slot, restored);
 }
 
 }  // namespace
@@ -118,18 +125,17 @@ bool ChannelFold::DivideAttention(Node& node, const Channels& channels, int dept
   return true;
 }
 
-std::vector<const Node*> ChannelFold::matmuls() const {
-  std::vector<const Node*> matmuls(readers_.begin(), readers_.end());
-  for (const Divided& divided : divided_) {
-    if (As<op::MatMul>(divided.node)) matmuls.push_back(divided.node);
-  }
-  return matmuls;
+bool ChannelFold::ChangesOnly(const std::set<const Node*>& matmuls) const {
+  return std::ranges::all_of(readers_, [&](const Node* node) { return matmuls.contains(node); }) &&
+         std::ranges::all_of(divided_, [&](const Divided& divided) {
+           return !As<op::MatMul>(divided.node) || matmuls.contains(divided.node);
+         });
 }
 
 void ChannelFold::Apply(const ChannelScales& scales) const {
   const std::vector<float> factors = FactorsOf(scales);
   for (Node* reader : readers_)
-    Rescale(*reader, 1, ScaledAlong(*reader->input(1)->constant(), 0, factors));
+    SetConstantInput(*reader, 1, ScaledAlong(*reader->input(1)->constant(), 0, factors));
   for (const auto& [node, slot, channels] : divided_) {
     std::vector<float> inverses;
     for (const int64_t channel : channels)
@@ -137,15 +143,23 @@ void ChannelFold::Apply(const ChannelScales& scales) const {
     const Tensor data = *node->input(slot)->constant();
     const Tensor::Dims as_matrix = {data.element_count() / std::ssize(channels),
                                     std::ssize(channels)};
-    Rescale(*node, slot, ScaledAlong(data.Reshaped(as_matrix), 1, inverses).Reshaped(data.dims()));
+    SetConstantInput(*node, slot,
+                     ScaledAlong(data.Reshaped(as_matrix), 1, inverses).Reshaped(data.dims()));
   }
 }
 
-Status FoldChannelScales(Graph& graph, const std::map<std::string, ChannelScales>& scales) {
+Status FoldChannelScales(Model& model, const ScalesByTensor& scales) {
+  Graph& graph = *model.graph;
   size_t folded = 0;
-  for (const Node* node : graph.nodes()) {
+  for (Node* node : graph.nodes()) {
     const auto own = node->output() ? scales.find(node->output()->name()) : scales.end();
     if (own == scales.end()) continue;
+    if (const auto table = TokenTableOf(*node);
+        table && table->dims()[1] == std::ssize(own->second)) {
+      ScaleTable(model, *node, FactorsOf(own->second));
+      ++folded;
+      continue;
+    }
     const std::optional<ChannelFold> fold = ChannelFold::Of(*node->output());
     if (!fold || fold->leaders().size() != own->second.size()) break;
     fold->Apply(own->second);

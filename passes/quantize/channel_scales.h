@@ -2,6 +2,8 @@
 // at run time where the constants that produce x can take the division.
 #pragma once
 
+#include <set>
+
 #include "passes/quantize/calibration.h"
 
 namespace npuc {
@@ -19,8 +21,10 @@ class ChannelFold {
   // For each channel, the first channel that must have the same scale. Query heads that share a
   // head of V share their scales.
   const std::vector<int64_t>& leaders() const { return leaders_; }
-  // The matmuls whose matrices change: the readers, and those whose columns take the division.
-  std::vector<const Node*> matmuls() const;
+  const std::vector<Node*>& readers() const { return readers_; }
+  // Whether all matmuls whose matrices change are among `matmuls`. Those are the readers, and the
+  // matmuls whose columns take the division.
+  bool ChangesOnly(const std::set<const Node*>& matmuls) const;
 
   // There must be a scale for each channel.
   void Apply(const ChannelScales& scales) const;
@@ -47,7 +51,8 @@ class ChannelFold {
   std::vector<int64_t> leaders_;
 };
 
-// Applies the scales of each tensor that is named.
-Status FoldChannelScales(Graph& graph, const std::map<std::string, ChannelScales>& scales);
+// Applies the scales of each tensor that is named. The result of an embedding lookup stands for its
+// table, which takes the same factors as a tied head, and whose rows are then divided again.
+Status FoldChannelScales(Model& model, const ScalesByTensor& scales);
 
 }  // namespace npuc

@@ -4,6 +4,7 @@
 #include "ir/ops.h"
 #include "passes/utils/edits.h"
 #include "passes/utils/matrices.h"
+#include "passes/utils/tables.h"
 #include "weights/quantize/int8_rows.h"
 #include "weights/views/cast.h"
 #include "weights/views/matrix_views.h"
@@ -14,29 +15,6 @@ namespace {
 using op::MatMulNBits;
 
 constexpr int64_t kOwnBlockSize = 32;
-
-bool AreTokens(const Value* indices) {
-  while (indices && As<op::Reshape>(indices->producer())) indices = indices->producer()->input(0);
-  const Value* input = InputThroughCasts(indices);
-  return input && input->port.role == Port::kTokens;
-}
-
-std::optional<Tensor> TokenTableOf(const Node& node) {
-  if (!node.IsAnyOf({"Gather"}) || node.attributes.Int("axis") != 0 || !AreTokens(node.input(1)))
-    return std::nullopt;
-  std::optional<Tensor> table = node.input(0)->constant();
-  // A single column, such as the scales of an int8 table, has nothing to gain.
-  const bool is_matrix =
-      table && table->dims().size() == 2 && table->dims()[0] > 0 && table->dims()[1] > 1;
-  return is_matrix && IsActivationType(table->dtype()) ? table : std::nullopt;
-}
-
-// The looked-up rows, in the type that the model computes in.
-Value& RowsOf(const Node& lookup) {
-  Value& rows = *lookup.output();
-  const auto cast = As<op::Cast>(rows.uses().size() == 1 ? rows.uses()[0].node : nullptr);
-  return cast && cast->y()->type.dtype == DType::kFloat32 ? *cast->y() : rows;
-}
 
 // If a row has an odd number of blocks, releases of ONNX Runtime disagree on where the next row's
 // zero points start.
@@ -103,32 +81,19 @@ class TableQuantizer {
     return nullptr;
   }
 
-  // Whether the node is a head whose operands are the table's own blocks. Unless both are one
-  // stored tensor, the bytes decide, since a file may store tied weights twice, and a head may have
-  // had a factor folded in. Calibrated weights fit only the head's activations, so they are not
-  // even compared.
+  // Whether the node is a head whose operands are a rounding of the table.
   bool HoldsTable(const Node& node, int bits) const {
     const auto head = As<MatMulNBits>(&node);
     if (!head) return false;
     const Projection w = head->projection();
-    const std::optional<Tensor> quants = w.weights()->constant();
-    const bool is_rounded_to_nearest =
-        quants && (bits == 4 ? IsYetToBeQuantized(*quants) : HasInt8Channels(node));
-    if (!is_rounded_to_nearest || w.n() != table_.dims()[0] || w.k() != width() ||
+    if (w.bits() != bits || w.n() != table_.dims()[0] || w.k() != width() ||
         width() % w.block_size() != 0 ||
         (w.zero_points() && !CanHaveZeroPoints(width(), w.block_size()))) {
       return false;
     }
-    const auto is_of_table = [&, stored = StoredRecipeOf(table_)](const QuantizedWeights& each) {
-      return each.node == node.name && each.stored == stored;
-    };
-    if (std::ranges::any_of(context_.quantized(), is_of_table)) return true;
-    if (!context_.reads_matrices()) return false;
-    const QuantizedMatrix own = bits == 4 ? Blocks(w.block_size(), !w.zero_points())
-                                          : QuantizeToInt8(Transposed(table_), dtype_).matrix;
-    return HaveSameBytes(own.quants, *quants) &&
-           HaveSameBytes(own.scales, *w.scales()->constant()) &&
-           (!own.zero_points || HaveSameBytes(*own.zero_points, *w.zero_points()->constant()));
+    const auto record = std::ranges::find(context_.quantized(), node.name, &QuantizedWeights::node);
+    if (record == context_.quantized().end() || !record->rounded) return false;
+    return AreTied(table_, *record->rounded, context_.reads_matrices());
   }
 
   Value* LookUp(Value* quants, Value* scales, Value* zero_points, Attributes attributes) {

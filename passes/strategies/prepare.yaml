@@ -19,6 +19,7 @@ passes:
   - unbound_window_cache
   - split_qk_norm
   - fold_multipliers
+  - scale_residual
   - quantize
   - quantize_embedding
   - fold_attention_scale

@@ -38,6 +38,17 @@ void ReplaceAndSweep(Value& old, Value& fresh) {
 
 bool ReadsOnlyShape(const Node& node) { return node.IsAnyOf({"Shape", "Size"}); }
 
+void SetConstantInput(Node& node, int slot, const Tensor& data) {
+  Graph& graph = *node.graph();
+  Value& old = *node.input(slot);
+  Value* fresh = graph.AddConstant(graph.UniqueValueName(old.name() + ".scaled"), data);
+  if (old.kind() == Value::Kind::kConstant && old.uses().size() == 1 && old.graph() == &graph) {
+    Graph::Supersede(old, *fresh);
+  } else {
+    node.SetInput(slot, fresh);
+  }
+}
+
 Node* SoleReader(const Value& value) {
   Node* reader = nullptr;
   for (const Use& use : value.uses()) {

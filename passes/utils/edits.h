@@ -16,6 +16,9 @@ GraphBuilder BuilderAfter(const Node& node, const PassContext& context);
 // `fresh` takes over the readers and the name of `old`. Nodes that only `old` needed are erased.
 void ReplaceAndSweep(Value& old, Value& fresh);
 
+// Gives the node other data in a constant operand. The constant keeps its name unless it is shared.
+void SetConstantInput(Node& node, int slot, const Tensor& data);
+
 // The only node that reads the value's elements, or null. Reading the shape does not count.
 Node* SoleReader(const Value& value);
 bool ReadsOnlyShape(const Node& node);

@@ -97,6 +97,12 @@ std::optional<QuantizedMatrix> Int4MatrixOf(const Node& node) {
   return QuantizedMatrix{w.k(), w.n(), w.block_size(), *quants, *scales, zero_points};
 }
 
+bool IsFloatSource(const Graph& graph) {
+  return std::ranges::none_of(graph.nodes(), [](const Node* node) {
+    return As<op::MatMulNBits>(node) || As<op::QMoE>(node) || FindDequantized(*node);
+  });
+}
+
 bool HasInt8Channels(const Node& node) {
   return As<op::MatMulNBits>(&node) && node.attributes.Int("bits") == 8 &&
          node.origin.pass == "quantize";

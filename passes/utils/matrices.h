@@ -21,6 +21,9 @@ struct ConstantMatrix {
 // DequantizeLinear.
 std::optional<ConstantMatrix> MatrixOf(const Node& node);
 
+// False if any weights come quantized. Such a source has chosen its formats itself.
+bool IsFloatSource(const Graph& graph);
+
 // The matrix of a MatMulNBits with constant 4-bit weights and integer zero points.
 std::optional<QuantizedMatrix> Int4MatrixOf(const Node& node);
 

@@ -2,12 +2,48 @@
 
 #include <algorithm>
 
+#include "ir/interface.h"
 #include "ir/ops.h"
 #include "weights/formats/dequantize.h"
 #include "weights/views/bit_fields.h"
+#include "weights/views/cast.h"
 #include "weights/views/matrix_views.h"
 
 namespace npuc {
+
+namespace {
+
+bool AreTokens(const Value* indices) {
+  while (indices && As<op::Reshape>(indices->producer())) indices = indices->producer()->input(0);
+  const Value* input = InputThroughCasts(indices);
+  return input && input->port.role == Port::kTokens;
+}
+
+}  // namespace
+
+std::optional<Tensor> TokenTableOf(const Node& node) {
+  if (!node.IsAnyOf({"Gather"}) || node.attributes.Int("axis") != 0 || !AreTokens(node.input(1)))
+    return std::nullopt;
+  std::optional<Tensor> table = node.input(0)->constant();
+  // A single column, such as the scales of an int8 table, has nothing to gain.
+  const bool is_matrix =
+      table && table->dims().size() == 2 && table->dims()[0] > 0 && table->dims()[1] > 1;
+  return is_matrix && IsActivationType(table->dtype()) ? table : std::nullopt;
+}
+
+Value& RowsOf(const Node& lookup) {
+  Value& rows = *lookup.output();
+  const auto cast = As<op::Cast>(rows.uses().size() == 1 ? rows.uses()[0].node : nullptr);
+  return cast && cast->y()->type.dtype == DType::kFloat32 ? *cast->y() : rows;
+}
+
+bool AreTied(const Tensor& table, const Tensor& head, bool may_read) {
+  const Tensor rows = Transposed(head);
+  if (rows.dims() != table.dims()) return false;
+  return StoredRecipeOf(rows) == StoredRecipeOf(table) ||
+         (may_read &&
+          HaveSameBytes(CastFinite(rows, DType::kFloat32), CastFinite(table, DType::kFloat32)));
+}
 
 std::optional<Tensor> DataThroughReshape(const Value* value) {
   if (!value) return std::nullopt;

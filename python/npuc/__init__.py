@@ -43,6 +43,7 @@ def compile(
     no_calibrate: bool = False,
     calibration_text: StrPath | None = None,
     calibration_tokens: int | None = None,
+    max_size: int | str | None = None,
     # target="ryzenai".
     strategy: StrPath | None = None,
     attributes: Mapping[str, Scalar] | Texts | None = None,

@@ -9,6 +9,7 @@
 #include "ir/extract.h"
 #include "partitioner/balance.h"
 #include "support/text.h"
+#include "targets/coreml/mil/compressed.h"
 #include "targets/coreml/mil/ops.h"
 #include "targets/coreml/passes/passes.h"
 
@@ -69,8 +70,7 @@ int FewestChunks(const Graph& lowered, uint64_t limit) {
     if (!node->Is(mil::kLinear)) continue;
     Value* matrix = node->input(1);
     uint64_t bytes = 0;
-    for (const Value* stored :
-         matrix->producer() ? matrix->producer()->inputs() : std::vector{matrix}) {
+    for (const Value* stored : mil::Compressed::Of(*matrix).constants()) {
       bytes += stored->initializer()->byte_size();
       matrices.insert(stored);
     }

@@ -12,6 +12,7 @@
 #include "targets/coreml/stateful/programs.h"
 #include "targets/coreml/write_package.h"
 #include "targets/files.h"
+#include "weights/views/cast.h"
 
 namespace npuc::coreml {
 namespace {
@@ -33,14 +34,16 @@ Status EmitStateless(const Module& module, const BuildOptions& options, Build& b
     ABSL_RETURN_IF_ERROR(AddPackage(program, StrCat(name, part, ".mlpackage"),
                                     "; the stateful form keeps within that", build));
   }
-  if (const std::optional<Tensor> embeddings = EmbeddingTableOf(module)) {
+  if (std::optional<Tensor> embeddings = EmbeddingTableOf(module)) {
+    embeddings = CastFinite(*embeddings, DType::kFloat16);
     build.files.push_back(NpyFile(EmbeddingFileName(name), *embeddings));
     build.report.memory.cpu_weight_bytes = embeddings->byte_size();
   }
   return OkStatus();
 }
 
-Status EmitStateful(const Module& module, const BuildOptions& options, Build& build) {
+Status EmitStateful(const Module& module, const BuildOptions& options, const NeuralEngine& engine,
+                    Build& build) {
   const Model& decode = *module.Find(Function::Role::kDecode);
   const Model& prefill = *module.Find(Function::Role::kPrefill);
   const std::optional<Tensor> embeddings = EmbeddingTableOf(module);
@@ -49,7 +52,8 @@ Status EmitStateful(const Module& module, const BuildOptions& options, Build& bu
   const int64_t tokens = prefill.graph->inputs()[kRows]->type.dim(1).size();
   std::optional<int> count;
   if (options.values.Has(kChunks)) count = options.values.Integer(kChunks);
-  ABSL_ASSIGN_OR_RETURN(const mil::Program lookup, stateful::EmbeddingProgram(*embeddings, tokens));
+  ABSL_ASSIGN_OR_RETURN(const mil::Program lookup,
+                        stateful::EmbeddingProgram(*embeddings, engine.rounds_table, tokens));
   ABSL_ASSIGN_OR_RETURN(const std::vector<mil::Program> chunks,
                         stateful::LayerPrograms(decode, prefill, count));
   ABSL_ASSIGN_OR_RETURN(const mil::Program head, stateful::HeadProgram(decode));
@@ -59,7 +63,8 @@ Status EmitStateful(const Module& module, const BuildOptions& options, Build& bu
                       .prefill_length = tokens,
                       .chunks = std::ssize(chunks),
                       .head_parts = std::ssize(head[0].graph().outputs())};
-  if (const int bits = build.report.bits; bits > 0) meta.layer_bits = meta.head_bits = StrCat(bits);
+  if (engine.palette_bits > 0) meta.layer_bits = StrCat(engine.palette_bits);
+  if (engine.head_bits > 0) meta.head_bits = StrCat(engine.head_bits);
   const std::vector<std::string> names = meta.PackageNames();
   ABSL_RETURN_IF_ERROR(AddPackage(lookup, names.front(), "", build));
   for (size_t i = 0; i < chunks.size(); ++i)
@@ -96,13 +101,17 @@ Status EmitPackages(const Lowered& lowered, Build& build) {
   const NeuralEngine& engine = EngineOf(*contract.device);
   build.manifest.options.of_target[kPaletteBitsKey] = build.report.bits = engine.palette_bits;
   build.report.palette_group = engine.palette_group;
+  Manifest::Options& recorded = build.manifest.options;
+  recorded.quantization.head = options.quantization.head;
+  recorded.quantization.embedding = engine.rounds_table ? "int8" : "";
+  recorded.changes.rounds_embedding = engine.rounds_table;
 
   Module& module = source.module;
   const bool is_stateful = contract.prefill_length > 0;
   if (is_stateful) stateful::SplitFunctions(module);
   const Model& decode = is_stateful ? *module.Find(Function::Role::kDecode) : module.main();
   build.Account(*decode.graph, lowered.layers(), LikelyDevice, WorkOfMil);
-  ABSL_RETURN_IF_ERROR(is_stateful ? EmitStateful(module, options, build)
+  ABSL_RETURN_IF_ERROR(is_stateful ? EmitStateful(module, options, engine, build)
                                    : EmitStateless(module, options, build));
   AddChatWithModelConfig(source.chat, build);
   return OkStatus();

@@ -15,6 +15,9 @@ inline constexpr uint64_t kLargestFileOnIphone = 1'000'000'000;
 struct NeuralEngine final : DeviceSupport {
   // The bits of a palette index. With 0, quantized blocks stay as they are, and floats become fp16.
   int palette_bits = 0;
+  int head_bits = 0;
+  // Whether the embedding table is stored in int8, with a scale for each token.
+  bool rounds_table = false;
   // The output channels that share a palette. 0 gives each matrix a single palette.
   int64_t palette_group = 0;
 };

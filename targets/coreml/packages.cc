@@ -3,12 +3,14 @@
 #include "support/paths.h"
 #include "support/text.h"
 #include "targets/coreml/checks/interfaces.h"
+#include "targets/coreml/mil/compressed.h"
 #include "targets/coreml/mil/ops.h"
 #include "targets/coreml/mil/reader.h"
 #include "targets/coreml/npy_file.h"
 #include "targets/coreml/options.h"
 #include "targets/coreml/package_files.h"
 #include "targets/coreml/weights/palettes.h"
+#include "targets/coreml/weights/row_scales.h"
 #include "weights/formats/dequantize.h"
 #include "weights/views/bit_fields.h"
 #include "weights/views/cast.h"
@@ -40,17 +42,27 @@ Status AddLookup(mil::Program program, Packages& packages) {
   if (!graph.outputs().empty()) packages.width = graph.outputs()[0]->type.dim(2).size();
   ABSL_RETURN_IF_ERROR(CheckLookupInterface(program, packages));
   std::vector<Tensor> tables;
+  std::vector<Tensor> values;
+  std::vector<Tensor> scales;
   int64_t rows = 0;
   for (const Node* node : graph.nodes()) {
     if (node->op_type != "gather") continue;
-    const std::optional<Tensor> table = node->input(0)->constant();
+    const std::optional<Tensor> table = ElementsOf(*node->input(0));
     if (!table || table->dims() != Ints{table->dims()[0], packages.width})
       return BadInput(Describe(*node), " does not read a table of embeddings");
     tables.push_back(*table);
+    if (const auto parts = mil::Compressed::Of(*node->input(0));
+        parts.data->type.dtype == DType::kInt8 && parts.scales) {
+      values.push_back(*parts.data->constant());
+      scales.push_back(*parts.scales->constant());
+    }
     rows += table->dims()[0];
   }
   if (tables.empty()) return BadInput("it looks nothing up");
   packages.embeddings = Tensor::Concat({rows, packages.width}, tables);
+  if (values.size() == tables.size())
+    packages.int8_embeddings = {Tensor::Concat({rows, packages.width}, values),
+                                Tensor::Concat({rows, 1}, scales)};
   packages.lookups = std::move(program[0].shapes);
   return OkStatus();
 }
@@ -101,14 +113,18 @@ CheckResult Packages::Summary() const {
 }
 
 std::optional<Tensor> ElementsOf(const Value& value) {
-  const Node* decoder = value.producer();
-  if (!decoder || !mil::IsConstexpr(*decoder)) return value.constant();
-  const Tensor data = *decoder->input(0)->constant();
-  const Tensor second = *decoder->input(1)->constant();
-  if (decoder->Is(mil::kLutToDense)) return Depalettized({data, second});
+  const auto [data, palettes, scales, offsets] = mil::Compressed::Of(value);
+  std::optional<Tensor> elements = data->constant();
+  if (!elements) return std::nullopt;
+  if (palettes) elements = Depalettized({*elements, *palettes->constant()});
+  if (!scales) return elements;
+  const Tensor factors = *scales->constant();
+  if (elements->dtype() == DType::kFloat16) return RowsTimes(*elements, factors);
   return CastFinite(
-      DequantizedTiles(Unpacked(data), second, Unpacked(*decoder->input(2)->constant()),
-                       data.dims()[0] / second.dims()[0], data.dims()[1] / second.dims()[1]),
+      DequantizedTiles(offsets ? Unpacked(*elements) : *elements, factors,
+                       offsets ? std::optional(Unpacked(*offsets->constant())) : std::nullopt,
+                       elements->dims()[0] / factors.dims()[0],
+                       elements->dims()[1] / factors.dims()[1]),
       DType::kFloat16);
 }
 

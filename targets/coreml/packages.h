@@ -3,6 +3,7 @@
 #include "manifests/manifest.h"
 #include "targets/coreml/mil/program.h"
 #include "validate/result.h"
+#include "weights/quantize/int8_rows.h"
 
 namespace npuc::coreml {
 
@@ -22,7 +23,9 @@ struct Packages {
   // and for a prefill.
   std::vector<Model> prefills;
   std::vector<Model> lookups;
+  // The table in fp16, and how it is stored if that is in int8.
   std::optional<Tensor> embeddings;
+  std::optional<Int8Rows> int8_embeddings;
 
   // The width of a token's embedding.
   int64_t width = 0;

@@ -2,6 +2,8 @@
 
 #include <absl/strings/str_format.h>
 
+#include "passes/utils/matrices.h"
+#include "passes/utils/tables.h"
 #include "support/text.h"
 #include "targets/coreml/checks/compare.h"
 #include "targets/coreml/checks/host.h"
@@ -59,7 +61,10 @@ class CoreMlArtifact final : public Artifact {
       for (const Value* constant : program.graph->initializers())
         add(constant->name(), *constant->initializer(), HoldsParameters(*constant));
     }
-    if (packages_.embeddings) {
+    if (const std::optional<Int8Rows>& table = packages_.int8_embeddings) {
+      add(manifest_.partitions[0].file, table->values, true);
+      add(manifest_.partitions[0].file + " scales", table->scales, false);
+    } else if (packages_.embeddings) {
       add(packages_.is_stateful() ? manifest_.partitions[0].file
                                   : EmbeddingFileName(manifest_.options.model_name),
           *packages_.embeddings, true);
@@ -91,6 +96,27 @@ int PaletteBits(const BuildOptions& options) {
   return static_cast<int>(options.values.Integer(kPalettize).value_or(0));
 }
 
+int HeadBits(const BuildOptions& options) {
+  const std::string& head = options.quantization.head;
+  if (head.empty()) return PaletteBits(options) > 0 ? 8 : 0;
+  return head == "float" ? 0 : head == "int8" ? 8 : 4;
+}
+
+// The stateless form's host reads a file of fp16 itself.
+bool RoundsTable(Source& source, const BuildOptions& options, bool is_stateful) {
+  const Graph& graph = *source.model().graph;
+  const std::string& format = options.quantization.embedding;
+  const auto has_table = [](const Node* node) { return TokenTableOf(*node).has_value(); };
+  const bool can_round = is_stateful && std::ranges::any_of(graph.nodes(), has_table);
+  if (format.empty()) return can_round && PaletteBits(options) > 0 && IsFloatSource(graph);
+  if (format == "int4" || (format == "int8" && !can_round)) {
+    source.warnings.push_back(StrCat("--embedding ", format,
+                                     " has no effect with --target coreml, where only the stateful "
+                                     "form rounds a float table, to int8"));
+  }
+  return can_round && format != "float";
+}
+
 class CoreMl final : public Target {
  public:
   const TargetInfo& info() const override {
@@ -108,6 +134,9 @@ class CoreMl final : public Target {
   Status CheckOptions(const BuildOptions& options) const override {
     if (!options.quantization.rounds_floats() && PaletteBits(options) > 0)
       return BadInput("--quantize none keeps the weights, and --palettize changes them");
+    if (HeadBits(options) > 0 && PaletteBits(options) == 0)
+      return BadInput("--head ", options.quantization.head,
+                      " needs palettes, and this build makes none");
     if (options.values.Has(kPaletteGroup) && PaletteBits(options) == 0)
       return BadInput("--palette-group is for palettes, and this build makes none");
     return OkStatus();
@@ -141,8 +170,15 @@ class CoreMl final : public Target {
     auto engine = std::make_shared<NeuralEngine>();
     engine->palette_bits = PaletteBits(options);
     engine->palette_group = options.values.Integer(kPaletteGroup).value_or(0);
+    engine->head_bits = HeadBits(options);
+    engine->rounds_table = RoundsTable(source, options, is_stateful);
+    const bool makes_palettes = engine->palette_bits > 0;
+    // The quantize pass then rounds the matrices, to a palette that suits every channel.
+    const bool is_thorough = options.calibration && engine->palette_bits == 4;
+    if (is_thorough && std::exchange(engine->palette_group, 0) > 0)
+      source.warnings.emplace_back("--palette-group has no effect with --calibrate");
     std::vector passes = {kLowerToMil, kShareConstants};
-    if (engine->palette_bits > 0) passes.push_back(kMakePalettes);
+    if (makes_palettes) passes.push_back(kMakePalettes);
     return Contract{.form = Contract::Form::kCanonical,
                     .passes = std::move(passes),
                     .device = std::move(engine),
@@ -151,7 +187,10 @@ class CoreMl final : public Target {
                     .pads_prompts = is_stateful,
                     .takes_embeddings = true,
                     .cache_type = DType::kFloat16,
-                    .own_weights_flag = kPalettize.flag};
+                    .own_weights_flag = kPalettize.flag,
+                    .rounds_floats_itself = makes_palettes,
+                    .needs_symmetric_blocks = is_thorough,
+                    .is_channel_wise = is_thorough};
   }
 
   Status Emit(const Lowered& lowered, Build& build) const override {

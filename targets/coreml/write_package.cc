@@ -1,5 +1,6 @@
 #include "targets/coreml/write_package.h"
 
+#include "targets/coreml/mil/compressed.h"
 #include "targets/coreml/mil/ops.h"
 #include "targets/coreml/mil/writer.h"
 #include "targets/coreml/neural_engine.h"
@@ -10,8 +11,7 @@ namespace {
 
 Manifest::Blob DescribeMatrix(const Node& linear, const mil::SerializedProgram& program) {
   const Value* matrix = linear.input(1);
-  const Node* decoder = matrix->producer();
-  const Value* data = decoder ? decoder->input(0) : matrix;
+  const auto [data, palettes, scales, offsets] = mil::Compressed::Of(*matrix);
   const auto offset = program.offsets.find(data->name());
   Manifest::Blob blob{.name = data->name(),
                       .node = linear.name,
@@ -20,12 +20,13 @@ Manifest::Blob DescribeMatrix(const Node& linear, const mil::SerializedProgram& 
                       .layout = "f16"};
   blob.kernel_n = blob.n = matrix->type.dim(0).size();
   blob.kernel_k = blob.k = matrix->type.dim(1).size();
-  if (!decoder) return blob;
-  const bool is_palette = decoder->Is(mil::kLutToDense);
-  blob.layout = StrCat(is_palette ? "palette-" : "blocks-", Name(data->type.dtype));
-  const Type& second = decoder->input(1)->type;
-  (is_palette ? blob.group : blob.block_size) =
-      is_palette ? blob.n / second.dim(0).size() : blob.k / second.dim(1).size();
+  if (palettes) {
+    blob.layout = StrCat("palette-", Name(data->type.dtype));
+    blob.group = blob.n / palettes->type.dim(0).size();
+  } else if (scales) {
+    blob.layout = StrCat("blocks-", Name(data->type.dtype));
+    blob.block_size = blob.k / scales->type.dim(1).size();
+  }
   return blob;
 }
 

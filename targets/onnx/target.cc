@@ -2,11 +2,11 @@
 
 #include "exec/accuracy.h"
 #include "ir/extract.h"
-#include "ir/onnx/reader.h"
 #include "support/paths.h"
 #include "support/text.h"
 #include "targets/driver.h"
 #include "targets/files.h"
+#include "targets/narrow_storage.h"
 
 namespace npuc {
 namespace {
@@ -117,7 +117,7 @@ class StockOnnx final : public Target {
   StatusOr<std::unique_ptr<Artifact>> Open(const fs::path& folder,
                                            const Manifest& manifest) const override {
     ABSL_ASSIGN_OR_RETURN(fs::path file, ResolveInside(folder, manifest.options.model_file()));
-    ABSL_ASSIGN_OR_RETURN(Model model, LoadOnnx(file));
+    ABSL_ASSIGN_OR_RETURN(Model model, LoadBundledOnnx(file));
     return std::make_unique<StockArtifact>(std::move(file), manifest, std::move(model));
   }
 };

@@ -118,7 +118,8 @@ std::unique_ptr<Comparison> Bundle::StartComparison() const {
 
 StatusOr<Executable> Bundle::ToExecutable(LogitRows /*rows*/, int threads) const {
   const SessionSetup setup{.threads = threads};
-  return Executable{CopyInFp32(in_onnx_), setup, std::make_shared<PluginConvention>()};
+  return Executable{CopyInFp32(in_onnx_), setup, std::make_shared<PluginConvention>(),
+                    /*stands_for_fp16=*/true};
 }
 
 }  // namespace npuc::openvino

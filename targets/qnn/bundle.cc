@@ -3,9 +3,9 @@
 #include "ir/builder.h"
 #include "ir/extract.h"
 #include "ir/infer_types.h"
-#include "ir/onnx/reader.h"
 #include "partitioner/placement.h"
 #include "support/paths.h"
+#include "targets/narrow_storage.h"
 #include "targets/qnn/checks/pipeline.h"
 #include "targets/qnn/checks/simulator.h"
 #include "targets/qnn/options.h"
@@ -17,7 +17,7 @@ namespace {
 
 StatusOr<Model> LoadTyped(const fs::path& folder, const std::string& name) {
   ABSL_ASSIGN_OR_RETURN(const fs::path file, ResolveInside(folder, name));
-  ABSL_ASSIGN_OR_RETURN(Model model, LoadOnnx(file));
+  ABSL_ASSIGN_OR_RETURN(Model model, LoadBundledOnnx(file));
   ABSL_RETURN_IF_ERROR(Within(InferTypes(model), name));
   return model;
 }
@@ -151,7 +151,7 @@ std::unique_ptr<Comparison> Bundle::StartComparison() const {
 }
 
 StatusOr<Executable> Bundle::ToExecutable(LogitRows /*rows*/, int threads) const {
-  return Executable{Clone(joined_), {.threads = threads}, convention};
+  return Executable{Clone(joined_), {.threads = threads}, convention, /*stands_for_fp16=*/true};
 }
 
 std::optional<int64_t> Bundle::PadId() const {

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "ir/onnx/reader.h"
 #include "support/paths.h"
+#include "targets/narrow_storage.h"
 #include "targets/ryzenai/ops.h"
 
 namespace npuc::ryzenai {
@@ -21,7 +21,7 @@ StatusOr<Bundle> Bundle::Load(const fs::path& folder, Manifest manifest) {
   ABSL_ASSIGN_OR_RETURN(bundle.keys, ManifestKeys::Of(bundle.manifest));
   const Manifest::Options& names = bundle.manifest.options;
   ABSL_ASSIGN_OR_RETURN(const fs::path model_path, ResolveInside(folder, names.model_file()));
-  ABSL_ASSIGN_OR_RETURN(bundle.model, LoadOnnx(model_path));
+  ABSL_ASSIGN_OR_RETURN(bundle.model, LoadBundledOnnx(model_path));
   for (const Node* node : bundle.model.graph->nodes()) bundle.nodes.emplace(node->name, node);
 
   if (!bundle.keys.kernels.empty()) bundle.generation = FindGeneration(bundle.keys.kernels);

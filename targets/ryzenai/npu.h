@@ -56,6 +56,7 @@ class Npu final : public DeviceSupport {
   Refusal Request(std::span<const Demand> demands) override;
   std::optional<int64_t> KernelArea(MatrixShape matrix) const override;
   int64_t ChooseBlockSize(std::span<const Ints> matrices) const override;
+  Ints BlockSizes() const override { return {32, 128}; }
   bool KeepsBiasApart(const op::MatMulNBits& matmul) const override;
   std::string WhyNotFused(const Node& node) const override;
 

@@ -32,6 +32,7 @@ StatusOr<int> FitLayers(const Source& source, BuildOptions options, std::optiona
                         uint64_t budget, absl::FunctionRef<Contract(int layers)> contract_for) {
   // Calibration changes no size.
   options.calibration.reset();
+  options.may_run_model = false;
   int fits = 0;
   int too_many = most ? *most + 1 : INT_MAX;
   Memory least;
@@ -84,7 +85,7 @@ class RyzenAi final : public Target {
       return Contract{.strategy = strategy,
                       .device = std::make_shared<Npu>(setup, Steering{layers, pinned}),
                       .needs_usual_scale = !setup.only_matmuls,
-                      .takes_int8_head = false,
+                      .takes_int8 = false,
                       .cpu_matmuls = Contract::CpuMatMuls::kAll};
     };
 

@@ -44,18 +44,16 @@ TEST_CASE("a mixture gives what ONNX Runtime's MoE gives") {
                "swiglu_limit = 0.05");
   const std::string_view operands =
       GENERATE(R"(w_first, "", w_second)", "w_first, w_first_bias, w_second, w_second_bias");
-  const Joining joining = GENERATE(Joining::kApart, Joining::kJoined);
   const auto folder = Must(TempFolder::Create());
   const fs::path file = WriteModel(MixtureText(attributes, operands), *folder);
   const Model model = LoadTyped(file);
-  Must(LoadLinearAlgebra());
 
   // The single token leaves three experts idle.
   const std::array rows = {Waves(9, 32), Waves(1, 32)};
   const std::array logits = {Waves(9, kExperts), Waves(1, kExperts)};
   const std::vector<Array> results =
       Must(Mixture::Of(*model.graph->outputs()[0]->producer())
-               ->Run({{rows.data(), &rows[1]}}, {{logits.data(), &logits[1]}}, joining, 2));
+               ->Run({{rows.data(), &rows[1]}}, {{logits.data(), &logits[1]}}, 2));
   const Session judge = Must(Session::Open(file, {}));
   for (const int i : {0, 1}) {
     Arrays expected = Must(judge.Run({{"x", &rows[i]}, {"scores", &logits[i]}}));

@@ -14,7 +14,8 @@ Matrix Normal(int64_t rows, int64_t columns) {
   std::mt19937 random(rows);
   std::normal_distribution<float> normal;
   Matrix matrix(rows, columns);
-  for (float& value : matrix.values()) value = normal(random);
+  for (int64_t row = 0; row < rows; ++row)
+    std::ranges::generate(matrix[row], [&] { return normal(random); });
   return matrix;
 }
 
@@ -29,10 +30,9 @@ Matrix Activations(int64_t tokens) {
 }
 
 Solver SolverFor(const Matrix& inputs, BlockFormat format) {
-  Must(LoadLinearAlgebra());
   Hessian hessian(kChannels);
   Must(hessian.Add({{inputs.view()}}, 1));
-  return {hessian, format};
+  return {hessian, format, 1};
 }
 
 // The squared error of the products, from the definition.
@@ -61,10 +61,10 @@ TEST_CASE("rows make up for each other's errors, on every vector target") {
   for (int64_t i = 0; i < kChannels; i += 3) factors[i] = 2;
   for (const bool is_symmetric : {false, true}) {
     const Solver informed = SolverFor(inputs, {32, is_symmetric});
-    const Solver blind = SolverFor(Matrix(0, kChannels), {32, is_symmetric});
+    const Solver nearest = SolverFor(Matrix(0, kChannels), {32, is_symmetric});
     CHECK(informed.is_informed());
-    CHECK(!blind.is_informed());
-    const double nearest_loss = LossOf(blind, inputs, factors);
+    CHECK(!nearest.is_informed());
+    const double nearest_loss = LossOf(nearest, inputs, factors);
     ForEachVectorTarget([&] { CHECK(LossOf(informed, inputs, factors) < 0.3 * nearest_loss); });
   }
 }

@@ -70,7 +70,9 @@ Status Documents(std::string_view input, const fs::path& folder) {
   const Report report = LoadReport(path).value_or(Report());
   ToJson(report);
   Diff(path, path).IgnoreError();
-  Expectations::Load(path).value_or(Expectations::MetBy(report, {})).Check(report, Validation());
+  Expectations::Load(path)
+      .value_or(Expectations::MetBy(report, 0, {}))
+      .Check(report, 0, Validation());
   return OkStatus();
 }
 

@@ -45,6 +45,8 @@ void SetPreparation(const std::string& key, const std::string& value, GoldenSett
       {"block_size", &settings.quantization.block_size}};
   if (key == "quantize") {
     settings.quantization.quantize = value;
+  } else if (key == "form" && value == "canonical") {
+    settings.contract.form = Contract::Form::kCanonical;
   } else if (key == "head") {
     settings.quantization.head = value;
   } else if (key == "embedding") {

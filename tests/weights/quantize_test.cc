@@ -3,6 +3,7 @@
 #include <random>
 
 #include "tests/testing/testing.h"
+#include "weights/formats/dequantize.h"
 #include "weights/views/matrix_views.h"
 
 namespace npuc::testing {
@@ -36,6 +37,29 @@ TEST_CASE("every vector target quantizes to the same bytes, and finds the same e
       ForEachVectorTarget([&] { CHECK((AllThatIsWritten(matrix, block_size) == expected)); });
     }
   }
+}
+
+TEST_CASE("important rows get smaller errors, however the matrix is stored") {
+  constexpr int64_t kRows = 200;
+  constexpr int64_t kColumns = 82;
+  const Tensor by_row = Weights(kRows, kColumns);
+  const Tensor by_column = Transposed(
+      Tensor::FromBytes(DType::kFloat32, {kColumns, kRows}, *Transposed(by_row).SmallBytes()));
+  std::vector<float> importance(kRows, 1);
+  for (int64_t row = 3; row < kRows; row += 13) importance[row] = 100;
+  const auto rounded = [](const Tensor& matrix, std::span<const float> weights) {
+    return *Dequantized(Quantize(matrix, {32}, DType::kFloat32, weights).matrix, 4, {})
+                .SmallFloats();
+  };
+  const auto loss = [&, exact = *by_row.SmallFloats()](const std::vector<float>& values) {
+    double sum = 0;
+    for (int64_t i = 0; i < std::ssize(values); ++i)
+      sum += importance[i / kColumns] * std::pow(values[i] - exact[i], 2);
+    return sum;
+  };
+  const std::vector<float> weighted = rounded(by_row, importance);
+  CHECK(loss(weighted) < 0.7 * loss(rounded(by_row, {})));
+  ForEachVectorTarget([&] { CHECK((rounded(by_column, importance) == weighted)); });
 }
 
 TEST_CASE("there is no error until the whole matrix has been quantized") {

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "exec/distributions.h"
 #include "exec/logits.h"
 #include "support/parallel.h"
-#include "validate/runs/distributions.h"
 #include "validate/runs/graft.h"
 
 namespace npuc {

@@ -14,10 +14,13 @@ namespace {
 
 constexpr int kFormatVersion = 1;
 
+constexpr char kBundleBytesKey[] = "max_bundle_bytes";
+
 using Subject = Expectations::Subject;
 
 struct Measured {
   const Report& report;
+  uint64_t bundle_bytes;
   const Validation* validation = nullptr;
   const TextEvaluation* evaluation = nullptr;
 };
@@ -69,6 +72,10 @@ constexpr Bound kBounds[] = {
     {"max_gpu_weight_bytes", MemoryOf<&Memory::gpu_weight_bytes>},
     {"max_cpu_weight_bytes", MemoryOf<&Memory::cpu_weight_bytes>},
     {"max_kv_cache_bytes", MemoryOf<&Memory::kv_cache_bytes>},
+    {kBundleBytesKey,
+     [](const Measured& m) -> std::optional<double> {
+       return static_cast<double>(m.bundle_bytes);
+     }},
     {"max_relative_l2", ErrorOf<&Validation::logits, &LogitErrors::relative_l2>,
      Subject::kValidation},
     {"max_kl_divergence", ErrorOf<&Validation::logits, &LogitErrors::kl_divergence>,
@@ -167,7 +174,7 @@ CheckResult CheckAgainst(const Expectations& expectations, const Measured& measu
     result.failures.push_back(
         {absl::StrFormat("%s: expected at %s %.12g, but it is %.12g", bound.key,
                          bound.is_least() ? "least" : "most", limit->second, *value)});
-    if (!bound.is_error()) Explain(result.failures.back(), report);
+    if (!bound.is_error() && bound.key != kBundleBytesKey) Explain(result.failures.back(), report);
   }
   return result;
 }
@@ -179,17 +186,20 @@ StatusOr<Expectations> Expectations::Load(const fs::path& file) {
   return Within(Parse(text), PathText(file));
 }
 
-Expectations Expectations::MetBy(const Report& report, const Validation& validation) {
+Expectations Expectations::MetBy(const Report& report, uint64_t bundle_bytes,
+                                 const Validation& validation) {
   Expectations expectations;
   for (const PassResult& pass : report.passes) {
     if (pass.replaced > 0) expectations.passes.emplace_back(pass.name, pass.replaced);
   }
   for (const Bound& bound : kBounds) {
-    if (const auto value = bound.measure({report, &validation})) {
+    if (const auto value = bound.measure({report, bundle_bytes, &validation})) {
       expectations.bounds[std::string(bound.key)] =
           bound.is_error() ? WithRoom(*value) : std::floor(*value * 100) / 100;
     }
   }
+  // The report and the manifest hold figures whose digits vary.
+  expectations.bounds[kBundleBytesKey] = std::ceil(1.01 * static_cast<double>(bundle_bytes));
   return expectations;
 }
 
@@ -200,12 +210,15 @@ std::optional<std::string_view> Expectations::FindBoundOn(Subject subject) const
   return std::nullopt;
 }
 
-CheckResult Expectations::Check(const Report& report, const Validation& validation) const {
-  return CheckAgainst(*this, {report, &validation});
+CheckResult Expectations::Check(const Report& report, uint64_t bundle_bytes,
+                                const Validation& validation) const {
+  return CheckAgainst(*this, {report, bundle_bytes, &validation});
 }
 
-CheckResult Expectations::Check(const Report& report, const TextEvaluation& evaluation) const {
-  return CheckAgainst(*this, {.report = report, .evaluation = &evaluation});
+CheckResult Expectations::Check(const Report& report, uint64_t bundle_bytes,
+                                const TextEvaluation& evaluation) const {
+  return CheckAgainst(*this,
+                      {.report = report, .bundle_bytes = bundle_bytes, .evaluation = &evaluation});
 }
 
 std::string Expectations::ToJson() const {

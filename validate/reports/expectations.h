@@ -15,13 +15,16 @@ struct Expectations {
   static StatusOr<Expectations> Load(const fs::path& file);
   // Expectations that this build meets: its exact counts and sizes, and its errors with some
   // headroom.
-  static Expectations MetBy(const Report& report, const Validation& validation);
+  static Expectations MetBy(const Report& report, uint64_t bundle_bytes,
+                            const Validation& validation);
 
   // The key of any bound on `subject`.
   std::optional<std::string_view> FindBoundOn(Subject subject) const;
   // Each passes over the bounds on the other's subject, so the caller must have refused them.
-  CheckResult Check(const Report& report, const Validation& validation) const;
-  CheckResult Check(const Report& report, const TextEvaluation& evaluation) const;
+  CheckResult Check(const Report& report, uint64_t bundle_bytes,
+                    const Validation& validation) const;
+  CheckResult Check(const Report& report, uint64_t bundle_bytes,
+                    const TextEvaluation& evaluation) const;
   std::string ToJson() const;
 
   // The exact number of rewrites of each pass that is listed.

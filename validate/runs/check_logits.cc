@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "exec/distributions.h"
 #include "support/text.h"
-#include "validate/runs/distributions.h"
 
 namespace npuc {
 namespace {

@@ -90,7 +90,7 @@ std::string Advice(const SevereLoss& loss, const Manifest& manifest) {
   const char* remedy = "store the weights in more bits";
   if (manifest.options.changes.is_quantized()) {
     remedy =
-        manifest.options.calibration
+        !manifest.options.rounds_to_nearest()
             ? "give matrices 8 bits with --head int8 or --keep-int8"
             : "compile with --calibrate, or give matrices 8 bits with --head int8 or --keep-int8";
   }

@@ -24,6 +24,9 @@ struct ChangedMatrix {
   bool is_linear = true;
 };
 
+// Calibration moves the error to directions that text seldom takes, but that random inputs do.
+inline constexpr double kLargestCalibratedError = 0.6;
+
 struct WeightChange {
   std::string check;
   // Completes "more than ...".

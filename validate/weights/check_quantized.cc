@@ -18,9 +18,6 @@ namespace {
 
 // 4-bit blocks lose about 0.08 of normal weights, and 0.2 of the worst. A wrong layout loses 1.4.
 constexpr double kLargestMatrixError = 0.3;
-// Calibration moves the error to directions that text seldom takes, but that random inputs do.
-constexpr double kLargestCalibratedError = 0.6;
-
 // Longer than any column, and a multiple of every block size.
 constexpr int64_t kWholeColumn = int64_t{1} << 40;
 
@@ -232,11 +229,11 @@ class Restorer {
   Status CheckChanged(const QuantizedMatrix& stored, const Tensor& source,
                       std::span<const float> factors, RoundingRule rule,
                       const std::string& record) const {
-    if (!built_.calibration) return CheckRounding(stored, source, factors, rule, options_.threads);
-    const auto recorded = built_.calibration->matrices.find(record);
-    if (recorded == built_.calibration->matrices.end())
-      return CheckFailed("the manifest has no record of its calibration");
-    return CheckFingerprint(stored, source, factors, recorded->second, rule, options_.threads);
+    if (built_.rounds_to_nearest())
+      return CheckRounding(stored, source, factors, rule, options_.threads);
+    const CalibrationRecord::Matrix* recorded = built_.CalibrationOf(record);
+    if (!recorded) return CheckFailed("the manifest has no record of its calibration");
+    return CheckFingerprint(stored, source, factors, *recorded, rule, options_.threads);
   }
 
   // A factor after a matmul that came in 4 bits stays a node of its own.
@@ -296,7 +293,7 @@ StatusOr<std::optional<Restored>> RestoreWeights(const Model& bundle, const Stor
     validation.notes.emplace_back("the bundle was not run, since its weights are not the source's");
     return std::nullopt;
   }
-  const double limit = built.calibration ? kLargestCalibratedError : kLargestMatrixError;
+  const double limit = built.rounds_to_nearest() ? kLargestMatrixError : kLargestCalibratedError;
   return Restored{std::move(restorer.restored()),
                   WeightChange{"quantize", "4 bits explain", limit, restorer.matrices()}};
 }

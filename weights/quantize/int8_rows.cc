@@ -84,9 +84,10 @@ class Int8Part final : public RowRecipe {
 
  private:
   Status ReadRows(int64_t first, int64_t count, MutableBytes out) const override {
-    constexpr int64_t kBandElements = 1 << 20;
+    // Each line of a transposed matrix takes a read of its own, so its bands are wide.
+    const int64_t band_elements = IsTransposed(source_) ? 1 << 20 : 1 << 16;
     const int64_t width = source_.dims()[1];
-    const int64_t band_rows = CeilDiv(kBandElements, width);
+    const int64_t band_rows = CeilDiv(band_elements, width);
     for (int64_t top = 0; top < count; top += band_rows) {
       const int64_t rows = std::min(band_rows, count - top);
       ABSL_ASSIGN_OR_RETURN(const std::vector<float> band,
@@ -144,7 +145,7 @@ Int8Rows RoundRowsToInt8(const Tensor& matrix, DType scale_dtype) {
 Quantization QuantizeToInt8(const Tensor& matrix, DType scale_dtype) {
   const int64_t k = matrix.dims()[0];
   const int64_t n = matrix.dims()[1];
-  const int64_t block_size = std::gcd(k, 128);
+  const int64_t block_size = Int8BlockSize(k);
   const int64_t blocks = k / block_size;
   const auto error = std::make_shared<RoundingError>(n);
   const auto [values, scales] = RoundRows(Transposed(matrix), DType::kFloat16, error);

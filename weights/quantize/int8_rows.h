@@ -1,5 +1,7 @@
 #pragma once
 
+#include <numeric>
+
 #include "weights/quantize/quantize.h"
 
 namespace npuc {
@@ -16,6 +18,8 @@ Int8Rows RoundRowsToInt8(const Tensor& matrix, DType scale_dtype);
 
 // MatMulNBits has no smaller blocks.
 inline constexpr int64_t kSmallestInt8Block = 16;
+// The blocks of a column of `k` weights.
+inline int64_t Int8BlockSize(int64_t k) { return std::gcd(k, 128); }
 
 // A K x N matrix of floats, rounded in that way column by column, as the operands of an 8-bit
 // MatMulNBits with no zero points. Every block repeats its column's scale, which is exact in fp16.

@@ -5,6 +5,7 @@
 
 #include "support/half.h"
 #include "weights/quantize/channel_scale.h"
+#include "weights/quantize/importance.h"
 #include "weights/views/band_cache.h"
 #include "weights/views/cast.h"
 #include "weights/views/matrix_views.h"
@@ -37,12 +38,15 @@ struct Band {
 
 class Quantizer {
  public:
-  Quantizer(const Tensor& matrix, BlockFormat format)
+  Quantizer(const Tensor& matrix, BlockFormat format, std::span<const float> importance)
       : k_(matrix.dims()[0]),
         n_(matrix.dims()[1]),
         block_size_(format.size),
         blocks_(CeilDiv(k_, format.size)),
         format_(format),
+        block_importance_(format.is_channel_wise ? importance.first(0) : importance, format.size),
+        row_importance_(importance.begin(),
+                        format.is_channel_wise ? importance.end() : importance.begin()),
         is_by_column_(IsTransposed(matrix) || format.is_channel_wise),
         source_(CastFinite(is_by_column_ ? Transposed(matrix) : matrix, DType::kFloat32)),
         band_columns_(is_by_column_ ? 64 : 512),
@@ -107,7 +111,8 @@ class Quantizer {
                                         std::span(values).subspan(column * padded, at_once * k_)));
       }
       for (int64_t first = 0; first < columns * blocks_; first += kBlockGroup) {
-        QuantizeConsecutive(&values[first * block_size_], format_, group);
+        QuantizeConsecutive(&values[first * block_size_], format_, block_importance_.From(first),
+                            group);
         Store(group, std::min(kBlockGroup, columns * blocks_ - first), left * blocks_ + first, 1,
               band);
       }
@@ -121,6 +126,7 @@ class Quantizer {
     const bool is_whole = band.columns == n_;
     const int64_t pitch = is_whole ? n_ : band_columns_ + kBlockGroup;
     std::vector<float> values(block_size_ * pitch + kBlockGroup);
+    std::vector<uint32_t> storage;
     QuantizedGroup group;
     for (int64_t block = 0; block < blocks_; ++block) {
       const int64_t rows = std::min(block_size_, k_ - block * block_size_);
@@ -131,8 +137,9 @@ class Quantizer {
             ReadFloats((block * block_size_ + row) * n_ + band.first,
                        std::span(values).subspan(row * pitch, at_once * band.columns)));
       }
+      const GroupImportance importance = block_importance_.Of(block, storage);
       for (int64_t left = 0; left < band.columns; left += kBlockGroup) {
-        QuantizeSideBySide(&values[left], format_, pitch, group);
+        QuantizeSideBySide(&values[left], format_, pitch, importance, group);
         Store(group, std::min(kBlockGroup, band.columns - left), left * blocks_ + block, blocks_,
               band);
       }
@@ -145,7 +152,7 @@ class Quantizer {
     uint8_t* pair = band.parts[kQuants].data();
     for (int64_t column = 0; column < band.columns; ++column) {
       ABSL_RETURN_IF_ERROR(ReadFloats((band.first + column) * k_, std::span(values).first(k_)));
-      const float scale = ChannelScale(values);
+      const float scale = ChannelScale(std::span(values).first(k_), row_importance_);
       std::ranges::fill(
           ElementsIn<uint16_t>(band.parts[kScales]).subspan(column * blocks_, blocks_),
           FloatToBf16(scale));
@@ -208,6 +215,9 @@ class Quantizer {
   int64_t block_size_;
   int64_t blocks_;
   BlockFormat format_;
+  // Whichever of these the format does not use is empty.
+  BlockImportance block_importance_;
+  std::vector<float> row_importance_;
   bool is_by_column_;
   Tensor source_;
   // By row, each line of a band takes a read of its own, so bands are wide.
@@ -243,9 +253,10 @@ bool IsYetToBeQuantized(const Tensor& tensor) {
   return dynamic_cast<const QuantizedPart*>(&tensor.recipe()) != nullptr;
 }
 
-Quantization Quantize(const Tensor& matrix, BlockFormat format, DType scale_dtype) {
+Quantization Quantize(const Tensor& matrix, BlockFormat format, DType scale_dtype,
+                      std::span<const float> importance) {
   const int64_t block_size = format.size;
-  const auto quantizer = std::make_shared<Quantizer>(matrix, format);
+  const auto quantizer = std::make_shared<Quantizer>(matrix, format, importance);
   const auto part = [&](Part which, DType dtype, Tensor::Dims dims) {
     return Tensor(dtype, std::move(dims), std::make_shared<QuantizedPart>(quantizer, which));
   };

@@ -23,6 +23,8 @@ bool IsYetToBeQuantized(const Tensor& tensor);
 
 // A K x N matrix of floats, lazily as 4-bit blocks. Each block gets the range with
 // the least squared error among several, and a scale that bf16 and fp16 both hold exactly.
-Quantization Quantize(const Tensor& matrix, BlockFormat format, DType scale_dtype);
+// `importance` weights the errors with a positive number for each row, unless it is empty.
+Quantization Quantize(const Tensor& matrix, BlockFormat format, DType scale_dtype,
+                      std::span<const float> importance = {});
 
 }  // namespace npuc

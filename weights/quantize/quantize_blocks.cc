@@ -33,6 +33,8 @@ constexpr float kFixedRange = 2048;
 // The numbers of steps into which a block's range is divided, in turn, in sixteenths. The 16 values
 // span 15 steps, so more than 15 steps clip.
 constexpr int16_t kSixteenths[] = {224, 232, 240, 246, 253, 259, 267, 278};
+static_assert(kLongestBlock * kFixedRange * 15 * kMostImportance < 0x1p31F,
+              "a sum must not overflow");
 static_assert(16 * kFixedRange == 0x1p15F, "a fixed-point product must give the number of steps");
 
 HWY_INLINE V Splat(float value) { return hn::Set(Floats(), value); }
@@ -48,7 +50,8 @@ HWY_INLINE hn::Vec<Shorts> Paired(hn::Vec<Sums> low, hn::Vec<Sums> high) {
 }
 
 // Each try rounds to a grid, and then fits the scale to those roundings by least squares.
-HWY_INLINE Choice Search(Blocks blocks, bool is_symmetric) {
+template <bool kIsWeighted>
+HWY_INLINE Choice Search(Blocks blocks, bool is_symmetric, GroupImportance importance) {
   const Floats d;
   const Sums sums;
   const Shorts shorts;
@@ -91,12 +94,24 @@ HWY_INLINE Choice Search(Blocks blocks, bool is_symmetric) {
     for (int64_t i = 0; i < blocks.size / 2; ++i) {
       const auto x = hn::Load(shorts, pairs[i]);
       const auto q = hn::Clamp(hn::MulFixedPoint15(x, factor), least, greatest);
-      xq = hn::Add(xq, hn::WidenMulPairwiseAdd(sums, x, q));
-      qq = hn::Add(qq, hn::WidenMulPairwiseAdd(sums, q, q));
+      auto weighted = q;
+      if constexpr (kIsWeighted) {
+        const auto both = hn::LoadU(Words(), importance.pairs + i * importance.pitch);
+        weighted = hn::Mul(q, hn::BitCast(shorts, both));
+      }
+      xq = hn::Add(xq, hn::WidenMulPairwiseAdd(sums, x, weighted));
+      qq = hn::Add(qq, hn::WidenMulPairwiseAdd(sums, q, weighted));
     }
     // By how much the squared error is below the block's squared size.
-    const V fitted = hn::Div(hn::ConvertTo(d, xq), hn::Max(hn::ConvertTo(d, qq), Splat(1)));
-    const V gain = hn::Mul(fitted, hn::ConvertTo(d, xq));
+    V fitted = hn::Div(hn::ConvertTo(d, xq), hn::Max(hn::ConvertTo(d, qq), Splat(1)));
+    V gain = hn::Mul(fitted, hn::ConvertTo(d, xq));
+    if constexpr (kIsWeighted) {
+      // A single important element would otherwise pull the grid far from all the others.
+      const float step = 0x1p15F / static_cast<float>(sixteenths);
+      fitted = hn::Clamp(fitted, Splat(0.85F * step), Splat(1.15F * step));
+      gain = hn::Mul(fitted, hn::Sub(hn::ConvertTo(d, xq),
+                                     hn::Mul(hn::Mul(fitted, Splat(0.5F)), hn::ConvertTo(d, qq))));
+    }
     const auto is_better = hn::Gt(gain, best_gain);
     best = {hn::IfThenElse(is_better, fitted, best.scale),
             hn::IfThenElse(is_better, zero, best.zero)};
@@ -152,10 +167,15 @@ HWY_INLINE void Unzip(D d, const hn::TFromD<D>* from, int64_t count, hn::TFromD<
   }
 }
 
-void SideBySide(const float* values, BlockFormat format, int64_t pitch, QuantizedGroup& out) {
+void SideBySide(const float* values, BlockFormat format, int64_t pitch, GroupImportance importance,
+                QuantizedGroup& out) {
   for (size_t lane = 0; lane < kBlockGroup; lane += hn::Lanes(Floats())) {
     const Blocks blocks{values + lane, pitch, format.size};
-    Encode(blocks, Search(blocks, format.is_symmetric), out.words, lane, out);
+    const Choice choice =
+        importance.pairs
+            ? Search<true>(blocks, format.is_symmetric, {importance.pairs + lane, importance.pitch})
+            : Search<false>(blocks, format.is_symmetric, {});
+    Encode(blocks, choice, out.words, lane, out);
   }
   HWY_ALIGN uint32_t spare[kLongestBlock / 8 * kBlockGroup];
   for (int64_t width = 1; width < kBlockGroup; width *= 4) {
@@ -164,13 +184,14 @@ void SideBySide(const float* values, BlockFormat format, int64_t pitch, Quantize
   }
 }
 
-void Consecutive(const float* values, BlockFormat format, QuantizedGroup& out) {
+void Consecutive(const float* values, BlockFormat format, GroupImportance importance,
+                 QuantizedGroup& out) {
   HWY_ALIGN float buffers[2][kLongestBlock * kBlockGroup];
   for (int64_t width = 1, turn = 0; width < format.size; width *= 2, turn ^= 1) {
     Unzip(Floats(), values, format.size * kBlockGroup, buffers[turn]);
     values = buffers[turn];
   }
-  SideBySide(values, format, kBlockGroup, out);
+  SideBySide(values, format, kBlockGroup, importance, out);
 }
 
 }  // namespace
@@ -186,13 +207,14 @@ HWY_EXPORT(SideBySide);
 
 }  // namespace
 
-void QuantizeConsecutive(const float* values, BlockFormat format, QuantizedGroup& out) {
-  HWY_DYNAMIC_DISPATCH(Consecutive)(values, format, out);
+void QuantizeConsecutive(const float* values, BlockFormat format, GroupImportance importance,
+                         QuantizedGroup& out) {
+  HWY_DYNAMIC_DISPATCH(Consecutive)(values, format, importance, out);
 }
 
 void QuantizeSideBySide(const float* values, BlockFormat format, int64_t pitch,
-                        QuantizedGroup& out) {
-  HWY_DYNAMIC_DISPATCH(SideBySide)(values, format, pitch, out);
+                        GroupImportance importance, QuantizedGroup& out) {
+  HWY_DYNAMIC_DISPATCH(SideBySide)(values, format, pitch, importance, out);
 }
 
 }  // namespace npuc

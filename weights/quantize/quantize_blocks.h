@@ -29,10 +29,20 @@ struct QuantizedGroup {
   float squared_sizes[kBlockGroup];
 };
 
+// How much each element's squared error counts, from 1 to kMostImportance. Elements 2i and 2i + 1
+// of block b have the lower and the upper half of pairs[i * pitch + b]. If `pairs` is null, all
+// count alike.
+struct GroupImportance {
+  const uint32_t* pairs = nullptr;
+  int64_t pitch = 0;
+};
+inline constexpr int kMostImportance = 511;
+
 // The block size is a power of two from 32 on, and all values are finite. In the first, one block
 // follows the other. In the second, element i of block b is values[i * pitch + b].
-void QuantizeConsecutive(const float* values, BlockFormat format, QuantizedGroup& out);
+void QuantizeConsecutive(const float* values, BlockFormat format, GroupImportance importance,
+                         QuantizedGroup& out);
 void QuantizeSideBySide(const float* values, BlockFormat format, int64_t pitch,
-                        QuantizedGroup& out);
+                        GroupImportance importance, QuantizedGroup& out);
 
 }  // namespace npuc

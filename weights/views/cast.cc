@@ -93,6 +93,17 @@ size_t Convert(DType from_type, const uint8_t* from, DType to_type, uint8_t* to,
   return ConvertFrom(done, hn::CappedTag<float, 1>(), from_type, from, to_type, to, count, limit);
 }
 
+// Multiplies each value by its own factor if `step` is 1, or all by the first if it is 0.
+void Multiply(float* values, size_t count, const float* factors, size_t step) {
+  const hn::ScalableTag<float> d;
+  size_t i = 0;
+  for (; i + hn::Lanes(d) <= count; i += hn::Lanes(d)) {
+    const auto factor = step == 0 ? hn::Set(d, *factors) : hn::LoadU(d, factors + i);
+    hn::StoreU(hn::Mul(hn::LoadU(d, values + i), factor), d, values + i);
+  }
+  for (; i < count; ++i) values[i] *= factors[i * step];
+}
+
 }  // namespace
 }  // namespace npuc::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
@@ -102,6 +113,7 @@ namespace npuc {
 namespace {
 
 HWY_EXPORT(Convert);
+HWY_EXPORT(Multiply);
 
 // The least size that rounds to infinity.
 float OverflowLimit(DType dtype) {
@@ -133,8 +145,10 @@ class Conversion final : public RowRecipe {
  private:
   Status ReadRows(int64_t first, int64_t count, MutableBytes out) const override {
     const uint64_t width = BitWidth(source_.dtype()) / 8;
-    const Scratch source(count * width);
-    ABSL_RETURN_IF_ERROR(source_.Read(first * width, source.bytes()));
+    // A conversion to the same type only checks, and so needs no copy.
+    const Scratch scratch(source_.dtype() == dtype_ ? 0 : count * width);
+    const MutableBytes source = source_.dtype() == dtype_ ? out : scratch.bytes();
+    ABSL_RETURN_IF_ERROR(source_.Read(first * width, source));
     const size_t done = HWY_DYNAMIC_DISPATCH(Convert)(source_.dtype(), source.data(), dtype_,
                                                       out.data(), count, OverflowLimit(dtype_));
     if (std::cmp_equal(done, count)) return OkStatus();
@@ -156,13 +170,14 @@ class Product final : public Recipe {
 
   Status Read(uint64_t offset, MutableBytes out) const override {
     ABSL_RETURN_IF_ERROR(source_.Read(offset, out));
-    uint64_t turn = offset / sizeof(float) / run_ % factors_.size();
-    uint64_t left = run_ - offset / sizeof(float) % run_;
-    for (float& value : ElementsIn<float>(out)) {
-      value *= factors_[turn];
-      if (--left > 0) continue;
-      left = run_;
-      if (++turn == factors_.size()) turn = 0;
+    uint64_t index = offset / sizeof(float);
+    for (std::span<float> rest = ElementsIn<float>(out); !rest.empty();) {
+      const uint64_t turn = index / run_ % factors_.size();
+      const uint64_t stretch = run_ == 1 ? factors_.size() - turn : run_ - index % run_;
+      const size_t count = std::min<uint64_t>(stretch, rest.size());
+      HWY_DYNAMIC_DISPATCH(Multiply)(rest.data(), count, &factors_[turn], run_ == 1 ? 1 : 0);
+      rest = rest.subspan(count);
+      index += count;
     }
     return OkStatus();
   }
@@ -203,6 +218,20 @@ const Recipe* StoredRecipeOf(const Tensor& tensor) {
   if (converted && converted->dtype() == DType::kFloat32)
     return StoredRecipeOf(converted->source());
   return &bare.recipe() == &tensor.recipe() ? &tensor.recipe() : StoredRecipeOf(bare);
+}
+
+std::optional<Tensor> NarrowOriginalOf(const Tensor& tensor) {
+  if (IsTransposed(tensor)) {
+    const std::optional<Tensor> original = NarrowOriginalOf(Transposed(tensor));
+    return original ? std::optional(Transposed(*original)) : std::nullopt;
+  }
+  const Tensor bare = WithoutStoredFormat(tensor);
+  const auto* converted = dynamic_cast<const Conversion*>(&bare.recipe());
+  if (!converted || converted->dtype() != DType::kFloat32 || tensor.dtype() != DType::kFloat32)
+    return std::nullopt;
+  const Tensor source = converted->source().Reshaped(tensor.dims());
+  return source.dtype() == DType::kFloat32 ? NarrowOriginalOf(source)
+                                           : CastFinite(source, source.dtype());
 }
 
 Tensor CastFinite(const Tensor& tensor, DType dtype) {

@@ -13,6 +13,9 @@ Tensor CastFinite(const Tensor& tensor, DType dtype);
 // The recipe of `tensor` before any widening to fp32. Two views of one stored tensor have the same.
 const Recipe* StoredRecipeOf(const Tensor& tensor);
 
+// The 16-bit floats that `tensor` widens to fp32, if that is all its recipe does.
+std::optional<Tensor> NarrowOriginalOf(const Tensor& tensor);
+
 // The check and rounding of CastFinite() for `tensor` times `factor`, in its own type.
 Tensor Scaled(const Tensor& tensor, float factor);
 

@@ -1,5 +1,10 @@
 #include "weights/views/stored_format.h"
 
+#include <absl/strings/match.h>
+
+#include <algorithm>
+#include <array>
+
 #include "weights/views/matrix_views.h"
 
 namespace npuc {
@@ -32,6 +37,12 @@ Tensor WithStoredFormat(const Tensor& tensor, std::string format) {
 Tensor WithoutStoredFormat(const Tensor& tensor) {
   const auto* labelled = dynamic_cast<const Labelled*>(&tensor.recipe());
   return labelled ? labelled->tensor().Viewed(tensor.dtype(), tensor.dims()) : tensor;
+}
+
+bool IsQuantizedFormat(std::string_view format) {
+  return std::ranges::none_of(
+      std::array{DType::kFloat32, DType::kFloat16, DType::kBfloat16},
+      [&](DType dtype) { return absl::EqualsIgnoreCase(format, Name(dtype)); });
 }
 
 std::string StoredFormat(const Tensor& tensor) {

@@ -19,6 +19,7 @@
 #include "targets/coreml/mil/ops.h"
 #include "validate/decoder_graph.h"
 #include "validate/runs/check_range.h"
+#include "validate/weights/check_tables.h"
 #include "weights/views/cast.h"
 #include "weights/views/matrix_views.h"
 
@@ -184,13 +185,23 @@ class PackageComparison final : public Comparison {
       ABSL_RETURN_IF_ERROR(validation.RecordUnfinished("source", reference.status()));
       return std::nullopt;
     }
-    validation.checks.push_back(CheckConstants(packages_, *matrices, exact, options));
+    const Manifest::Options& built = manifest_.options;
+    CheckResult& constants =
+        validation.checks.emplace_back(CheckConstants(packages_, *matrices, exact, built, options));
+    if (const std::optional<Int8Rows>& table = packages_.int8_embeddings) {
+      ABSL_ASSIGN_OR_RETURN(
+          const std::vector<Failure> failures,
+          RestoreTables(*exact.graph, {{"embedding", table->values.dims(), *table}}, built,
+                        options.threads, reference->model));
+      constants.failures.insert(constants.failures.end(), failures.begin(), failures.end());
+    }
     results_ = {reference->logits, reference->hidden_states};
-    const int bits = packages_.palette_bits;
+    const int bits = built.quantization.head == "int4" ? 4 : packages_.palette_bits;
     return Restored{
         std::move(reference->model),
         WeightChange{"weights", bits == 0 ? "fp16 explains" : StrCat(bits, " bits explain"),
-                     LargestMatrixError(bits), std::move(reference->matrices)}};
+                     built.rounds_to_nearest() ? LargestMatrixError(bits) : kLargestCalibratedError,
+                     std::move(reference->matrices)}};
   }
 
   StatusOr<std::optional<BundleRun>> RunBundle(Reference& reference, const Trial& trial,

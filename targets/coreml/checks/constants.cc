@@ -10,6 +10,7 @@
 #include "passes/utils/matrices.h"
 #include "support/text.h"
 #include "targets/coreml/checks/weights.h"
+#include "targets/coreml/mil/compressed.h"
 #include "targets/coreml/mil/decode_step.h"
 #include "targets/coreml/mil/ops.h"
 #include "targets/coreml/passes/embedding.h"
@@ -79,7 +80,7 @@ class ConstantComparison {
       if (!status.ok())
         result.failures.push_back({std::string(status.message()), node ? node->name : ""});
     };
-    if (embedding->table)
+    if (embedding->table && !packages_.int8_embeddings)
       record(embedding->rows->producer(),
              Same("the embedding table", packages_.embeddings, *embedding->table));
     const std::vector<Node*> nodes = exact_.graph->nodes();
@@ -243,13 +244,16 @@ Status CompareBias(std::span<const Tile> tiles, const Node& matmul, std::set<con
               has_bias ? *bias->constant() : Tensor::Filled(DType::kFloat32, {n}, 0));
 }
 
-Status CompareMatrix(const Linears& linears, const Node* matmul, int threads,
-                     std::set<const Node*>& adds) {
+Status CompareMatrix(const Linears& linears, const Node* matmul, const Manifest::Options& built,
+                     int threads, std::set<const Node*>& adds) {
   const std::optional<ConstantMatrix> source = matmul ? MatrixOf(*matmul) : std::nullopt;
   const std::vector<Tile> tiles =
       source ? TilesOf(linears.nodes, source->floats.dims()) : std::vector<Tile>();
   if (tiles.empty()) return CheckFailed("the source has no such matrix");
-  Status status = Within(CheckWeights(tiles, source->floats, threads), "'", source->name, "'");
+  const CalibrationRecord::Matrix* record = built.CalibrationOf(matmul->name);
+  Status status = Within(record ? CheckCalibratedWeights(tiles, source->floats, *record, threads)
+                                : CheckWeights(tiles, source->floats, threads),
+                         "'", source->name, "'");
   status.Update(CompareBias(tiles, *matmul, adds));
   return status;
 }
@@ -259,8 +263,7 @@ std::vector<std::pair<const Node*, Tensor>> MatricesIn(const Graph& function) {
   std::vector<std::pair<const Node*, Tensor>> stored;
   for (const Node* node : function.nodes()) {
     if (!node->Is(mil::kLinear)) continue;
-    const Node* decoder = node->input(1)->producer();
-    std::vector<Value*> operands = decoder ? decoder->inputs() : std::vector{node->input(1)};
+    std::vector<const Value*> operands = mil::Compressed::Of(*node->input(1)).constants();
     operands.push_back(node->input(2));
     for (const Value* operand : operands) {
       if (operand->initializer()) stored.emplace_back(node, *operand->initializer());
@@ -303,7 +306,8 @@ StatusOr<std::vector<Linears>> FindLinears(const Packages& packages, const Manif
 }
 
 CheckResult CheckConstants(const Packages& packages, std::span<const Linears> matrices,
-                           const Model& exact, const CompareOptions& options) {
+                           const Model& exact, const Manifest::Options& built,
+                           const CompareOptions& options) {
   CheckResult result{"constants", StrCat(Plural(matrices.size(), "matmul"),
                                          ", and the tables, norms and attention's settings")};
   const Model model = Clone(exact);
@@ -315,7 +319,7 @@ CheckResult CheckConstants(const Packages& packages, std::span<const Linears> ma
     options.Report("comparing the weights", &linears - matrices.data(), matrices.size());
     const auto product = values.find(linears.first->source_outputs[0]);
     const Node* matmul = product == values.end() ? nullptr : product->second->producer();
-    const Status status = CompareMatrix(linears, matmul, options.threads, biases);
+    const Status status = CompareMatrix(linears, matmul, built, options.threads, biases);
     if (status.ok()) continue;
     const Manifest::FusedNode& entry = *linears.first;
     result.failures.push_back({std::string(status.message()), entry.name, entry.layer, entry.pass});

@@ -16,6 +16,7 @@ StatusOr<std::vector<Linears>> FindLinears(const Packages& packages, const Manif
 // The check "constants": the packages hold every weight, gain, table row and setting of `exact`,
 // the source's decoder graph, which must have the products that `matrices` name.
 CheckResult CheckConstants(const Packages& packages, std::span<const Linears> matrices,
-                           const Model& exact, const CompareOptions& options);
+                           const Model& exact, const Manifest::Options& built,
+                           const CompareOptions& options);
 
 }  // namespace npuc::coreml

@@ -74,7 +74,8 @@ StatusOr<Executable> ExecutableOf(const Packages& packages, int threads) {
                                                     packages.vocabulary, /*is_watched=*/false));
   return Executable{std::move(emulation.model),
                     {.threads = threads},
-                    std::make_shared<DecodeConvention>(packages)};
+                    std::make_shared<DecodeConvention>(packages),
+                    /*stands_for_fp16=*/true};
 }
 
 }  // namespace npuc::coreml

@@ -228,7 +228,7 @@ class Translator {
         values_[node.input(1)] = builder_.Constant("matrix", CastFinite(*matrix, DType::kFloat32));
     }
     const Attributes axis = {{"axis", node.attributes.Int("axis")}};
-    if (const std::optional<Tensor> table = node.input(0)->constant();
+    if (const std::optional<Tensor> table = ElementsOf(*node.input(0));
         table && node.op_type == "gather") {
       // Only the rows that are looked up are read and widened.
       Value* rows = builder_.Add(

@@ -5,8 +5,13 @@
 
 #include "support/half.h"
 #include "support/parallel.h"
+#include "targets/coreml/mil/compressed.h"
 #include "targets/coreml/mil/ops.h"
 #include "targets/coreml/packages.h"
+#include "targets/coreml/weights/palettes.h"
+#include "targets/coreml/weights/row_scales.h"
+#include "validate/weights/check_rounding.h"
+#include "weights/views/bit_fields.h"
 #include "weights/views/cast.h"
 #include "weights/views/matrix_views.h"
 #include "weights/views/rows.h"
@@ -98,15 +103,52 @@ Tensor Assembled(std::span<const Tile> tiles) {
   return Tensor::Concat(dims, bands);
 }
 
+Status CheckCalibratedWeights(std::span<const Tile> tiles, const Tensor& source,
+                              const CalibrationRecord::Matrix& recorded, int threads) {
+  constexpr int64_t kBlockSize = 32;
+  const int64_t k = source.dims()[0];
+  const int64_t n = source.dims()[1];
+  const int64_t blocks = CeilDiv(k, kBlockSize);
+  std::vector<Tensor> bands;
+  std::vector<Tensor> band;
+  std::vector<Tensor> scales;
+  for (const Tile& tile : tiles) {
+    const auto parts = mil::Compressed::Of(*tile.linear->input(1));
+    if (!parts.palettes || !parts.scales ||
+        !HaveSameBytes(*parts.palettes->constant(), EvenPalette()))
+      return CheckFailed("it does not have a calibrated matrix's palette");
+    if (tile.top == 0) scales.push_back(*parts.scales->constant());
+    if (!HaveSameBytes(scales.back(), *parts.scales->constant()))
+      return CheckFailed("its pieces have different scales");
+    band.push_back(Unpacked(*parts.data->constant()));
+    if (tile.top + tile.k < k) continue;
+    if (k % kBlockSize != 0)
+      band.push_back(Tensor::Filled(DType::kUint8, {tile.n, blocks * kBlockSize - k}, 0));
+    bands.push_back(SideBySide(std::exchange(band, {})));
+  }
+  const Tensor quants = Packed(Tensor::Concat({n, blocks * kBlockSize}, bands), DType::kUint4);
+  const QuantizedMatrix stored{
+      k, n, kBlockSize, quants.Viewed(DType::kUint8, {n, blocks, kBlockSize / 2}),
+      PickColumns(Tensor::Concat({n, 1}, scales), std::vector<int32_t>(blocks))};
+  return CheckFingerprint(stored, source, std::vector<float>(n, 1), recorded, {kBlockSize, false},
+                          threads);
+}
+
 Status CheckWeights(std::span<const Tile> tiles, const Tensor& source, int threads) {
   // A source that is stored row by row is only cheap to read in wide bands.
   const int64_t band_elements = IsTransposed(source) ? kBandElements : 16 * kBandElements;
   for (auto [linear, top, k, left, n] : tiles) {
-    const Tensor columns = CastFinite(Transposed(RowRange(source, top, k)), DType::kFloat32);
-    const Tensor stored = *ElementsOf(*linear->input(1));
-    const Node* decoder = linear->input(1)->producer();
+    Tensor columns = Transposed(Columns(RowRange(source, top, k), left, n));
+    Tensor stored = *ElementsOf(*linear->input(1));
+    const auto parts = mil::Compressed::Of(*linear->input(1));
     const std::optional<Tensor> palettes =
-        decoder && decoder->Is(mil::kLutToDense) ? decoder->input(1)->constant() : std::nullopt;
+        parts.palettes ? parts.palettes->constant() : std::nullopt;
+    // The palette then stands for the rows over their scales.
+    if (palettes && parts.scales) {
+      stored = Depalettized({*parts.data->constant(), *palettes});
+      columns = RowsOver(CastFinite(columns, DType::kFloat16), *parts.scales->constant());
+    }
+    columns = CastFinite(columns, DType::kFloat32);
     const int64_t groups = palettes ? palettes->dims()[0] : 1;
     const int64_t rows = stored.dims()[0] / groups;
     static const std::vector<Range> of_halves = RangesOfHalves();
@@ -118,8 +160,9 @@ Status CheckWeights(std::span<const Tile> tiles, const Tensor& source, int threa
                               ReadElements<uint16_t>(*palettes, group * entries, entries));
         WidenToNeighbours(std::move(palette), ranges);
       }
-      ABSL_RETURN_IF_ERROR(CheckRows(Rows(stored, group * rows, rows), Rows(columns, left, rows),
-                                     ranges, left, top, band_elements, threads));
+      ABSL_RETURN_IF_ERROR(CheckRows(Rows(stored, group * rows, rows),
+                                     Rows(columns, group * rows, rows), ranges, left, top,
+                                     band_elements, threads));
     }
   }
   return OkStatus();

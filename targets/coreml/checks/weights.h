@@ -1,6 +1,7 @@
 #pragma once
 
 #include "ir/graph.h"
+#include "passes/quantize/calibration.h"
 
 namespace npuc::coreml {
 
@@ -23,5 +24,9 @@ Tensor Assembled(std::span<const Tile> tiles);
 // Compares the tiles with the source's K x N floats. Fails the check at the first weight that is
 // neither the source's in fp16, nor the nearest entry of its palette.
 Status CheckWeights(std::span<const Tile> tiles, const Tensor& source, int threads);
+// The same for weights that a thorough calibration has rounded, which must be those that it
+// recorded.
+Status CheckCalibratedWeights(std::span<const Tile> tiles, const Tensor& source,
+                              const CalibrationRecord::Matrix& recorded, int threads);
 
 }  // namespace npuc::coreml

@@ -25,7 +25,7 @@ inline constexpr TypeCodes kTypeCodes[] = {
     {DType::kString, 2, 0, 0},       {DType::kFloat16, 10, 1, 65552},
     {DType::kFloat32, 11, 0, 65568}, {DType::kInt32, 23, 0, 131104},
     {DType::kUint8, 31, 3, 0},       {DType::kUint4, 35, 11, 0},
-    {DType::kUint6, 38, 13, 0},
+    {DType::kUint6, 38, 13, 0},      {DType::kInt8, 21, 4, 0},
 };
 
 // The codes of the type with this key, or the codes of kUnknown if no type has it.

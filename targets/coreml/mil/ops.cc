@@ -220,9 +220,11 @@ Types ShiftScale(const Node& node) {
   const DType data = node.input(0)->type.dtype;
   const Ints dims = DimsOf(node.input(0));
   const Ints blocks = DimsOf(node.input(1));
-  return OneIf((data == DType::kUint4 || data == DType::kUint8) &&
-                   node.input(1)->type.dtype == kHalf &&
-                   node.input(2)->type == TypeOf(data, blocks) && dims.size() == 2 &&
+  const bool fits = node.input(2) ? (data == DType::kUint4 || data == DType::kUint8) &&
+                                        node.input(2)->type == TypeOf(data, blocks)
+                                  : (data == DType::kInt8 || data == kHalf) &&
+                                        blocks == Ints{dims.empty() ? 0 : dims[0], 1};
+  return OneIf(fits && node.input(1)->type.dtype == kHalf && dims.size() == 2 &&
                    blocks.size() == 2 && dims[0] % blocks[0] == 0 && dims[1] % blocks[1] == 0,
                node, dims);
 }
@@ -271,7 +273,7 @@ const std::vector<Signature>& Signatures() {
       {kLinear.type, {"x", "weight", "bias"}, {}, Linear},
       {"matmul", {"x", "y"}, {{"transpose_x", Kind::kBool}, {"transpose_y", Kind::kBool}}, MatMul},
       {kLutToDense.type, {"indices", "lut"}, {}, LutToDense},
-      {kShiftScale.type, {"data", "scale", "offset"}, {}, ShiftScale},
+      {kShiftScale.type, {"data", "scale", "offset"}, {}, ShiftScale, false, /*has_optional=*/true},
   };
   return signatures;
 }
@@ -300,7 +302,9 @@ StatusOr<std::vector<Type>> InferTypes(const Node& node) {
   const Signature* signature = FindSignature(node.op_type);
   if (!signature) return BadInput("npuc does not know the operator ", node.op_type);
   const size_t count = node.inputs().size();
-  if (signature->is_variadic ? count == 0 : count != signature->operands.size())
+  const size_t most = signature->operands.size();
+  if (signature->is_variadic ? count == 0
+                             : count != most && (!signature->has_optional || count + 1 != most))
     return BadInput(node.op_type, " cannot take ", count, " operands");
   for (const Parameter& parameter : signature->parameters) {
     if (!IsGiven(parameter, node.attributes))

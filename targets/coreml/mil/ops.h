@@ -34,6 +34,8 @@ struct Signature {
   StatusOr<std::vector<Type>> (*infer)(const Node&);
   // Whether the operator's only operand is a list.
   bool is_variadic = false;
+  // Whether the last operand may be left out.
+  bool has_optional = false;
 };
 
 // Null for an operator that npuc does not know.

@@ -155,6 +155,7 @@ class FunctionReader {
     std::vector<Value*> operands;
     for (const std::string_view key : signature.operands) {
       const wire::Operation::Argument* argument = Lookup(operation.inputs(), key);
+      if (!argument && signature.has_optional && key == signature.operands.back()) break;
       if (!argument || (argument->bindings_size() != 1 && !signature.is_variadic))
         return BadInput("it needs one operand ", key);
       for (const wire::Operation::Binding& binding : argument->bindings()) {
@@ -187,16 +188,19 @@ class FunctionReader {
   Status ReadNode(const wire::Operation& operation) {
     const Signature* signature = FindSignature(operation.type());
     if (!signature) return BadInput("npuc does not know this operator");
-    if (std::cmp_not_equal(operation.inputs_size(),
-                           signature->operands.size() + signature->parameters.size())) {
-      return BadInput("it has ", operation.inputs_size(), " inputs");
-    }
     ABSL_ASSIGN_OR_RETURN(const std::vector<Value*> operands, ReadOperands(operation, *signature));
+    if (std::cmp_not_equal(operation.inputs_size(), (signature->is_variadic ? 1 : operands.size()) +
+                                                        signature->parameters.size()))
+      return BadInput("it has ", operation.inputs_size(), " inputs");
     Node& node = *graph_.Insert(graph_.return_node(), {kDomain, signature->type}, NameOf(operation),
                                 operands);
     for (const Parameter& parameter : signature->parameters)
       ABSL_RETURN_IF_ERROR(ReadParameter(operation, parameter, node));
-    if (IsConstexpr(node) && !std::ranges::all_of(operands, &Value::initializer))
+    const Node* source = operands[0]->producer();
+    const bool scales_palette = node.Is(kShiftScale) && source && source->Is(kLutToDense);
+    if (IsConstexpr(node) &&
+        !std::ranges::all_of(std::span(operands).subspan(scales_palette ? 1 : 0),
+                             &Value::initializer))
       return BadInput("its operands are not constant");
 
     const bool takes_state = node.Is(kReadState) || node.Is(kWriteState);

@@ -152,7 +152,7 @@ class FunctionWriter {
       const Value& operand = *node.inputs()[slot];
       wire::Operation::Binding& binding =
           Bind(operation, signature.operands[signature.is_variadic ? 0 : slot]);
-      if (IsConstexpr(node)) {
+      if (IsConstexpr(node) && operand.initializer()) {
         ABSL_ASSIGN_OR_RETURN(*binding.mutable_literal(), Store(operand));
         continue;
       }

@@ -5,7 +5,6 @@
 #include "ir/ops.h"
 #include "passes/lower/canonical_form.h"
 #include "passes/utils/tables.h"
-#include "weights/views/cast.h"
 
 namespace npuc::coreml {
 namespace {
@@ -42,7 +41,7 @@ StatusOr<Embedding> FindEmbedding(const Graph& graph) {
     };
     if (std::ranges::count_if(node->input(1)->uses(), looks_up) > 1)
       return BadInput("it has per-layer embeddings, and a package takes just one row for a token");
-    return Embedding{node->output(), tokens, CastFinite(*table, DType::kFloat16)};
+    return Embedding{node->output(), tokens, table};
   }
   if (Value* input = SequenceInputOf(graph); input && input->port.role != Port::kTokens)
     return Embedding{input};

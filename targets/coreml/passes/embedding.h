@@ -12,7 +12,6 @@ struct Embedding {
   std::optional<Tensor> table = {};
 };
 
-// The table is in fp16.
 StatusOr<Embedding> FindEmbedding(const Graph& graph);
 
 // If `rows` is Gather(table, position_ids), returns the table.

@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "targets/coreml/weights/palettes.h"
 #include "weights/views/bit_fields.h"
 #include "weights/views/cast.h"
 #include "weights/views/matrix_views.h"
@@ -9,6 +10,10 @@
 
 namespace npuc::coreml {
 namespace {
+
+bool IsCalibrated(const Node& matmul) {
+  return As<op::MatMulNBits>(&matmul) && matmul.origin.pass == "quantize";
+}
 
 // The columns of `floats` as rows of fp16. A transposition stays outermost, where it can be undone.
 Tensor RowsOf(const Tensor& floats, const std::string& format) {
@@ -54,8 +59,26 @@ Value* LinearLowering::ExactBlocks(const Tile& tile) {
        builder_.Constant("zero_points", zeros)});
 }
 
+// Calibration rounds to 16 evenly spaced values, with a scale for each output channel.
+Value* LinearLowering::CalibratedPalette(const Tile& tile) {
+  if (!IsCalibrated(*tile.matmul)) return nullptr;
+  const QuantizedMatrix blocks = *Int4MatrixOf(*tile.matmul);
+  const Tensor indices = Unpacked(
+      blocks.quants.Viewed(DType::kUint4, {blocks.n, blocks.blocks() * blocks.block_size}));
+  Value* dense = builder_.Add(
+      mil::kLutToDense.type,
+      {builder_.Constant(
+           "indices",
+           Packed(Columns(Rows(indices, tile.left, tile.n), tile.top, tile.k), DType::kUint4)),
+       builder_.Constant("lut", EvenPalette())});
+  const Tensor scales = Columns(Rows(blocks.scales, tile.left, tile.n), 0, 1);
+  return builder_.Add(mil::kShiftScale.type,
+                      {dense, builder_.Constant("scales", CastFinite(scales, DType::kFloat16))});
+}
+
 Value* LinearLowering::WeightsOf(const Tile& tile, const ConstantMatrix& matrix) {
   Value*& weights = weights_[tile];
+  if (!weights) weights = CalibratedPalette(tile);
   if (!weights) weights = ExactBlocks(tile);
   if (weights) return weights;
   const Tensor floats = Columns(RowRange(matrix.floats, tile.top, tile.k), tile.left, tile.n);
@@ -72,7 +95,7 @@ StatusOr<std::vector<Value*>> LinearLowering::Lower(const Node& matmul, std::spa
   const auto total = [](const Ints& sizes) { return std::reduce(sizes.begin(), sizes.end()); };
   if (matrix->floats.dims() != Ints{total(heights), total(widths)})
     return BadInput("the widths of its operand and its result are not those of its matrix");
-  if (matrix->is_quantized && !keeps_blocks_) {
+  if (matrix->is_quantized && !keeps_blocks_ && !IsCalibrated(matmul)) {
     context_.Warn(StrCat("the weights are ", matrix->format,
                          " already, and palettes round them "
                          "again; --palettize none does not"));

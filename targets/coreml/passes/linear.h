@@ -34,6 +34,8 @@ class LinearLowering {
 
   // The tile's quantized blocks, unchanged. Null if MIL cannot hold their format.
   Value* ExactBlocks(const Tile& tile);
+  // Null unless the quantize pass has rounded the matrix.
+  Value* CalibratedPalette(const Tile& tile);
   Value* WeightsOf(const Tile& tile, const ConstantMatrix& matrix);
 
   mil::Builder& builder_;

@@ -1,8 +1,9 @@
-// linear(x, w, b)  ->  linear(x, constexpr_lut_to_dense(indices, palettes), b)
+// linear(x, w, b)  ->  linear(x, constexpr_lut_to_dense(indices, palettes) [* scales], b)
 #include "targets/coreml/mil/builder.h"
 #include "targets/coreml/neural_engine.h"
 #include "targets/coreml/passes/passes.h"
 #include "targets/coreml/weights/palettes.h"
+#include "targets/coreml/weights/row_scales.h"
 #include "weights/views/stored_format.h"
 
 namespace npuc::coreml {
@@ -16,10 +17,12 @@ int64_t GroupRows(int64_t rows, int64_t wanted) {
 }
 
 bool PalettizeWeights(Node& linear, PassContext& context) {
-  const int bits = EngineOf(context.device()).palette_bits;
-  const int64_t wanted = EngineOf(context.device()).palette_group;
+  const NeuralEngine& engine = EngineOf(context.device());
+  const int bits =
+      context.layers().IsHead(linear.origin.layer) ? engine.head_bits : engine.palette_bits;
+  const int64_t wanted = engine.palette_group;
   Value& weights = *linear.input(1);
-  if (!weights.initializer()) return false;
+  if (!weights.initializer() || bits == 0) return false;
   const Tensor matrix = *weights.initializer();
   const int64_t rows = matrix.dims()[0];
   const int64_t group = GroupRows(rows, wanted);
@@ -27,15 +30,20 @@ bool PalettizeWeights(Node& linear, PassContext& context) {
     context.Warn(
         StrCat("a matrix of ", rows, " channels has a palette for each ", group, ", not ", wanted));
 
-  const auto [palettes, error] = Palettize(matrix, bits, group);
-  context.RecordQuantized(
-      {weights.name(), linear.name, StoredFormat(matrix), matrix.dims()[1], rows, error});
+  // A palette of 256 entries has room for channels of all sizes.
+  const std::optional<Tensor> scales = bits < 8 ? std::optional(RowScalesOf(matrix)) : std::nullopt;
+  const auto [palettes, error] =
+      Palettize(scales ? RowsOver(matrix, *scales) : matrix, bits, group);
+  context.RecordQuantized({weights.name(), linear.name, StoredFormat(matrix), matrix.dims()[1],
+                           rows, error, /*is_int8=*/bits == 8 && engine.palette_bits != 8});
   mil::Builder builder(&linear);
   builder.SetPlace(weights.name(),
                    {linear.origin.layer, context.pass_name(), linear.origin.source_nodes});
-  Graph::ReplaceUses(
-      weights, *builder.Add(mil::kLutToDense.type, {builder.Constant("indices", palettes.indices),
-                                                    builder.Constant("lut", palettes.entries)}));
+  Value* dense = builder.Add(mil::kLutToDense.type, {builder.Constant("indices", palettes.indices),
+                                                     builder.Constant("lut", palettes.entries)});
+  if (scales)
+    dense = builder.Add(mil::kShiftScale.type, {dense, builder.Constant("scales", *scales)});
+  Graph::ReplaceUses(weights, *dense);
   context.Remark(
       StrCat("palettes of ", bits, " bits are lossy; report.json gives each matrix's error"));
   return true;

@@ -17,7 +17,7 @@ inline constexpr std::string_view kMakePalettes = "palettize";
 enum LoweredInput : uint8_t { kRows, kPositions, kMask, kWritePlace, kFirstCache };
 enum LoweredOutput : uint8_t { kLogits, kHiddenStates };
 
-// The fp16 table of the module's embed function. Nothing if the model takes embeddings.
+// The table of the module's embed function. Nothing if the model takes embeddings.
 std::optional<Tensor> EmbeddingTableOf(const Module& module);
 
 }  // namespace npuc::coreml

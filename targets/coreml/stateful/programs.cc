@@ -10,6 +10,8 @@
 #include "targets/coreml/passes/passes.h"
 #include "targets/coreml/passes/pieces.h"
 #include "targets/coreml/stateful/names.h"
+#include "weights/quantize/int8_rows.h"
+#include "weights/views/cast.h"
 #include "weights/views/matrix_views.h"
 
 namespace npuc::coreml::stateful {
@@ -26,9 +28,16 @@ mil::Program ProgramOf(mil::Function function) {
   return program;
 }
 
+Value* AddTable(const Tensor& table, bool is_int8, mil::Builder& builder) {
+  if (!is_int8) return builder.Constant("table", CastFinite(table, DType::kFloat16));
+  const auto [values, scales] = RoundRowsToInt8(table, DType::kFloat16);
+  return builder.Add(mil::kShiftScale.type,
+                     {builder.Constant("table", values), builder.Constant("scales", scales)});
+}
+
 // Each piece of a long table is looked up with the ids clamped to it, and the last piece that
 // starts at or before an id has its row.
-StatusOr<Model> Lookup(const Tensor& table, int64_t tokens) {
+StatusOr<Model> Lookup(const Tensor& table, bool is_int8, int64_t tokens) {
   Model model;
   model.SetOpset(mil::kDomain, mil::kOpset);
   mil::Builder builder(model.graph->return_node());
@@ -44,7 +53,8 @@ StatusOr<Model> Lookup(const Tensor& table, int64_t tokens) {
       within = builder.Add("maximum", {builder.Add("sub", {ids, integer(first)}), integer(0)});
     if (first + height < table.dims()[0])
       within = builder.Add("minimum", {within, integer(height - 1)});
-    Value* found = builder.Gather(builder.Constant("table", Rows(table, first, height)), within, 0);
+    Value* found =
+        builder.Gather(AddTable(Rows(table, first, height), is_int8, builder), within, 0);
     if (rows) {
       Value* is_reached = builder.Add("less_equal", {integer(first), builder.AppendAxis(ids)});
       found = builder.Add("select", {is_reached, found, rows});
@@ -103,10 +113,10 @@ void SplitFunctions(Module& module) {
              Extract(both, inputs.last(inputs.size() / 2), outputs.last(outputs.size() / 2)));
 }
 
-StatusOr<mil::Program> EmbeddingProgram(const Tensor& table, int64_t prefill_length) {
+StatusOr<mil::Program> EmbeddingProgram(const Tensor& table, bool is_int8, int64_t prefill_length) {
   mil::Function function{.name = mil::kMainFunction};
   for (const int64_t tokens : {int64_t{1}, prefill_length}) {
-    ABSL_ASSIGN_OR_RETURN(function.shapes.emplace_back(), Lookup(table, tokens));
+    ABSL_ASSIGN_OR_RETURN(function.shapes.emplace_back(), Lookup(table, is_int8, tokens));
   }
   return ProgramOf(std::move(function));
 }

@@ -11,7 +11,7 @@ namespace npuc::coreml::stateful {
 void SplitFunctions(Module& module);
 
 // From token ids to their rows of the fp16 `table`, for one token and for `prefill_length`.
-StatusOr<mil::Program> EmbeddingProgram(const Tensor& table, int64_t prefill_length);
+StatusOr<mil::Program> EmbeddingProgram(const Tensor& table, bool is_int8, int64_t prefill_length);
 
 // The layers, as chunks with a decode function and a prefill function each. Without a `count`,
 // there are as few chunks as fit an iPhone.

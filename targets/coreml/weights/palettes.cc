@@ -1,7 +1,9 @@
 #include "targets/coreml/weights/palettes.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
+#include <numeric>
 
 #include "support/half.h"
 #include "targets/coreml/weights/kmeans.h"
@@ -211,6 +213,12 @@ Palettization Palettize(const Tensor& matrix, int bits, int64_t group_rows) {
             {matrix.dims()[0] / group_rows, 1, 1 << bits, 1},
             std::make_shared<Entries>(clusterer)}},
           [clusterer] { return clusterer->Error(); }};
+}
+
+Tensor EvenPalette() {
+  std::array<float, 16> entries{};
+  std::iota(entries.begin(), entries.end(), -8);
+  return Tensor::FromFloats(DType::kFloat16, {1, 1, 16, 1}, entries);
 }
 
 Tensor Depalettized(const Palettes& palettes) {

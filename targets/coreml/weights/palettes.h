@@ -19,6 +19,9 @@ struct Palettization {
 // read twice: once to count each fp16 value, and once to look up the indices.
 Palettization Palettize(const Tensor& matrix, int bits, int64_t group_rows);
 
+// The one palette whose entries are -8 to 7.
+Tensor EvenPalette();
+
 // The fp16 matrix that they stand for, lazily.
 Tensor Depalettized(const Palettes& palettes);
 

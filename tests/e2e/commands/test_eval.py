@@ -106,7 +106,7 @@ def test_a_pruned_head_gives_the_figures_of_a_whole_one(model, build, evaluate):
 @pytest.mark.parametrize("target", TARGETS)
 def test_the_layer_that_loses_most(model, evaluate, target, tmp_path):
     source = model(with_offset_logits() if target == "coreml" else with_outliers(1))
-    flags = ("--palettize", 4) if target == "coreml" else ALL_INT4
+    flags = ("--no-calibrate", *ALL_INT4, *(("--palettize", 4) if target == "coreml" else ()))
     npuc("compile", source, "-o", tmp_path / "out", "--target", target, "--max-seq-len", 32, *flags)
     result = evaluate(tmp_path / "out", source, "--tokens", 32)
     worst, *others = result["layers"]
@@ -172,7 +172,8 @@ def test_what_cannot_be_measured(model, build, evaluate, text, tmp_path):
 )
 def test_validation_names_a_matrix_that_ruins_the_model(model, build, tensors, matrix):
     source = model(tensors)
-    result = validate(build(source, "--target", "onnx", "--head", "int4"), source, exit_code=1)
+    bundle = build(source, "--target", "onnx", "--head", "int4", "--no-calibrate")
+    result = validate(bundle, source, exit_code=1)
     assert result["quantization"]["ruined_by"]["matrix"] == matrix
     message = result["first_failure"]["message"]
     assert matrix in message and "--calibrate" in message
@@ -187,7 +188,8 @@ def test_the_default_head_survives_a_shared_offset(model, build):
 
 def test_validation_fails_a_ruin_that_no_single_matrix_causes(model, build):
     source = model({"output_norm.weight": WEIGHTS["output_norm.weight"] * 100})
-    result = validate(build(source, "--target", "onnx", "--head", "float"), source, exit_code=1)
+    bundle = build(source, "--target", "onnx", "--head", "float", "--no-calibrate")
+    result = validate(bundle, source, exit_code=1)
     assert result["quantization"]["kl_divergence"] > 2
     assert result["first_failure"]["message"].startswith("rounding the weights")
 

@@ -49,7 +49,7 @@ def test_every_bound_can_fail(plain, build, tmp_path):
         for key, value in json.loads(path.read_text()).items()
         if key[:4] in ("min_", "max_")
     }
-    assert len(bounds) == 13
+    assert len(bounds) == 14
     path.write_text(
         json.dumps(
             {

@@ -36,12 +36,14 @@ def test_a_checkpoint_and_its_gguf_are_one_model(build, tmp_path):
     for name in [each for each in tensors if each.endswith(("attn_q.weight", "attn_k.weight"))]:
         tensors[name] = tensors[name].reshape(-1, 2, 16, 128).swapaxes(1, 2).reshape(-1, 128)
     source = write_checkpoint(tmp_path / "checkpoint")
-    expected = build(source)
+    # Their tokenizers differ, and so would the tokens of a calibration.
+    expected = build(source, "--no-calibrate")
     assert_fully_fused(expected)
     validate(expected, source)
     for version in (1, 2, 3):
         bundle = build(
-            write_tiny_gguf(tmp_path / f"{version}.gguf", tensors=tensors, version=version)
+            write_tiny_gguf(tmp_path / f"{version}.gguf", tensors=tensors, version=version),
+            "--no-calibrate",
         )
         assert (bundle.folder / "model.bin").read_bytes() == (
             expected.folder / "model.bin"

@@ -77,9 +77,10 @@ def test_distilgpt2(build, tmp_path):
     assert logit_error(source, build(source, *UNQUANTIZED)) < 1e-4
     bundle = build(source)
     assert bundle.report["offload"]["matmul_weight_percent"] == 100
+    validate(bundle, source)
     # AMD's NPU takes the head only in 4 bits, which GPT-2's does not survive uncalibrated.
-    assert "ruins a model" in validate(bundle, source, exit_code=1)["first_failure"]["message"]
-    validate(build(source, "--head", "int8"), source)
+    result = validate(build(source, "--no-calibrate"), source, exit_code=1)
+    assert "ruins a model" in result["first_failure"]["message"]
 
 
 def test_an_encoder(build):

@@ -72,8 +72,8 @@ def test_family(checkpoints, build, name):
     assert not any("does not know" in each for each in exact.report["warnings"])
     assert exact.report["architecture"]["hidden"] == 128
     validate(build(source, "--target", "onnx"), source)
-    # As AMD's NPU has it.
-    stock = build(source, "--target", "onnx", "--head", "int4")
+    # As AMD's NPU has it. Calibrated weights vary with the processor, and near ties with them.
+    stock = build(source, "--target", "onnx", "--head", "int4", "--no-calibrate")
     for flags in (
         ["--strategy", "hybrid"],
         [
@@ -87,7 +87,7 @@ def test_family(checkpoints, build, name):
             "pack_bias=true",
         ],
     ):
-        bundle = build(source, *flags)
+        bundle = build(source, "--no-calibrate", *flags)
         offload = bundle.report["offload"]
         experts_on_cpu = "hybrid" in flags and bundle.operators.get("QMoE")
         assert (offload["matmul_weight_percent"] == 100) == (not experts_on_cpu)
@@ -261,12 +261,12 @@ def test_calibration_and_eval(checkpoints, build, tmp_path, name):
         16,
         "--json",
     ]
-    blind, calibrated = (
+    nearest, calibrated = (
         build(source, "--target", "onnx", *flags) for flags in ([], ["--calibration-tokens", 2048])
     )
     validate(calibrated, source)
     before, after = (
-        json.loads(npuc("eval", each.folder, *text).stdout) for each in (blind, calibrated)
+        json.loads(npuc("eval", each.folder, *text).stdout) for each in (nearest, calibrated)
     )
     assert after["kl_divergence"] < before["kl_divergence"]
 

@@ -79,7 +79,7 @@ def test_a_look_alike_is_declined_and_keeps_its_results(plain, build, options, n
     assert raised.counts[name] == 0
     assert reason in raised.misses(name)[0]
     assert logit_error(source, raised) < 1e-5
-    bundle = build(source, *ALL_INT4)
+    bundle = build(source, "--no-calibrate", *ALL_INT4)
     assert bundle.report["offload"]["matmul_weight_percent"] == 100
     if "norm_axis" in options:
         # The norm of one token alone is the sign of each element, which rounding can flip.

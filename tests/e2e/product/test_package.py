@@ -114,8 +114,8 @@ def test_the_tarball(packages, run):
     assert all(
         licences[name] > 1
         for name in (
-            "libabseil", "libprotobuf", "onnxruntime", "onnxruntime-genai", "libopenblas",
-            "libgfortran5", "cli11", "libstdcxx",
+            "libabseil", "libprotobuf", "onnxruntime", "onnxruntime-genai",
+            "cli11", "libstdcxx",
         )
     )  # fmt: skip
     for words, offered in (

@@ -22,62 +22,30 @@ from helpers import (
     validate,
 )
 from onnx import numpy_helper
-from tiny_files import seeded_tensors, write_checkpoint, write_tiny_gguf
-
-from scripts.decoding import Decoding
-from scripts.llama_shapes import Llama
+from outliers import loss, outlier_checkpoint, record_of, warns, with_outliers
+from tiny_files import write_checkpoint, write_tiny_gguf
 
 STOCK = ("--target", "onnx")
-QUICKLY = ("--calibration-tokens", 1024)
-
-
-def with_outliers():
-    """As in a trained model, a few channels of each matmul's input are far larger than the rest."""
-    tensors = seeded_tensors(Llama(), "checkpoint")
-    for name, array in tensors.items():
-        if name.endswith(("norm.weight", "up_proj.weight", "v_proj.weight")):
-            array[5::16] *= 5
-            array *= 0.4
-    return tensors
+NEAREST = ("--no-calibrate",)
+THOROUGH = ("--calibration-tokens", 1024)
 
 
 @pytest.fixture
 def source(fresh):
-    folder = write_checkpoint(fresh("checkpoint"), tensors=with_outliers())
-    for file in TINY_LLAMA.glob("tokenizer*"):
-        shutil.copy(file, folder)
-    return folder
-
-
-def logits(folder, tokens):
-    decoding = Decoding(folder)
-    decoding.reset(len(tokens))
-    return decoding.step(tokens)
-
-
-def loss(exact, bundle):
-    tokens = np.random.default_rng(1).integers(0, 320, (16, 64))
-    expected, actual = (logits(each, tokens) for each in (exact, bundle.folder))
-    return np.linalg.norm(expected - actual) / np.linalg.norm(expected)
-
-
-def record_of(bundle):
-    return bundle.manifest["options"]["calibration"]
-
-
-def warns(bundle, text):
-    return any(text in warning for warning in bundle.report["warnings"])
+    return outlier_checkpoint(fresh("checkpoint"))
 
 
 @pytest.mark.parametrize("flags", [(), ("--block-size", 128), ("--symmetric",)], ids=str)
 def test_it_loses_far_less_with_the_same_operators(source, build, flags):
     exact = build(source, *UNQUANTIZED).folder
-    blind, calibrated = (build(source, *STOCK, *ALL_INT4, *flags, *more) for more in ((), QUICKLY))
-    assert loss(exact, calibrated) < 0.75 * loss(exact, blind)
-    assert calibrated.operators == blind.operators
+    nearest, calibrated = (
+        build(source, *STOCK, *ALL_INT4, *flags, *more) for more in (NEAREST, THOROUGH)
+    )
+    assert loss(exact, calibrated) < 0.75 * loss(exact, nearest)
+    assert calibrated.operators == nearest.operators
     # Both norms, attention and the gated product in each layer, and the last norm.
     assert len(record_of(calibrated)["channel_scales"]) == 9
-    assert "calibration" not in blind.manifest["options"]
+    assert "calibration" not in nearest.manifest["options"]
     validate(calibrated, source)
 
     tensors = {t.name: t for t in onnx.load(calibrated.model_file).graph.initializer}
@@ -89,7 +57,7 @@ def test_it_loses_far_less_with_the_same_operators(source, build, flags):
 
 @pytest.mark.parametrize("kernels", ["v1", "v2"])
 def test_every_layer_stays_on_the_npu(source, build, kernels):
-    bundle = build(source, *QUICKLY, "--kernels", kernels)
+    bundle = build(source, *THOROUGH, "--kernels", kernels)
     assert bundle.operators == build(source, "--kernels", kernels).operators
     validate(bundle, source)
 
@@ -104,13 +72,13 @@ def test_every_layer_stays_on_the_npu(source, build, kernels):
 )  # fmt: skip
 def test_other_settings(fresh, build, config):
     source = write_checkpoint(fresh("checkpoint"), config, with_outliers())
-    validate(build(source, *QUICKLY, "--kernels", "v2"), source)
+    validate(build(source, *THOROUGH, "--kernels", "v2"), source)
 
 
 @pytest.mark.parametrize("options", [{}, {"packed": True}, {"mask": "prefix"}], ids=str)
 def test_plain_exports(plain, build, options):
     source = plain(**options)
-    calibrated = build(source, *STOCK, *QUICKLY)
+    calibrated = build(source, *STOCK, *THOROUGH)
     assert loss(source, calibrated) < loss(source, build(source, *STOCK))
     validate(calibrated, source)
 
@@ -127,7 +95,7 @@ def test_plain_exports(plain, build, options):
 )
 def test_real_exports(shared, build, name):
     source = shared / "data/exports" / name
-    bundle = build(source, *QUICKLY, "--requantize", "--kernels", "v2")
+    bundle = build(source, *THOROUGH, "--requantize", "--kernels", "v2")
     assert len(record_of(bundle)["matrices"]) == len(bundle.report["quantization"]["tensors"])
     assert not warns(bundle, "calibration saw")
     validate(bundle, source)
@@ -138,7 +106,7 @@ def test_an_export_with_no_config_runs_within_its_rotary_tables(source, build, t
     export = build(source, *UNQUANTIZED).folder
     (export / "genai_config.json").unlink()
     (export / "config.json").unlink(missing_ok=True)
-    bundle = build(export, *STOCK, *QUICKLY, *flags)
+    bundle = build(export, *STOCK, *THOROUGH, *flags)
     assert bundle.manifest["options"]["max_seq_len"] == (1024 if flags else 256)
     text = tmp_path / "text.txt"
     text.write_text("The quick brown fox jumps over the lazy dog. " * 20)
@@ -150,14 +118,14 @@ def test_a_tied_table_is_quantized_apart_from_the_calibrated_head(fresh, build):
     tensors = with_outliers() | {"lm_head.weight": ...}
     source = write_checkpoint(fresh("checkpoint"), {"tie_word_embeddings": True}, tensors)
     exact, flags = build(source, *UNQUANTIZED).folder, (*STOCK, "--embedding", "int4")
-    bundle = build(source, *flags, *QUICKLY)
+    bundle = build(source, *flags, *THOROUGH)
     assert loss(exact, bundle) < loss(exact, build(source, *flags))
     validate(bundle, source)
 
 
 def test_a_gguf_file(fresh, build):
     gguf = write_tiny_gguf(fresh("model").with_suffix(".gguf"))
-    validate(build(gguf, *QUICKLY), gguf)
+    validate(build(gguf, *THOROUGH), gguf)
 
 
 def test_threads_do_not_change_a_byte(source, build):
@@ -169,31 +137,38 @@ def test_threads_do_not_change_a_byte(source, build):
 def test_the_text_is_half_of_the_tokens_and_is_recorded(source, build, tmp_path):
     text = tmp_path / "text.txt"
     text.write_text("The quick brown fox jumps over the lazy dog. " * 100)
-    bundle = build(source, *QUICKLY, "--calibration-text", text, "--dump-ir", tmp_path / "dump")
+    bundle = build(source, *THOROUGH, "--calibration-text", text, "--dump-ir", tmp_path / "dump")
     record = record_of(bundle)
-    assert (record["sampled_tokens"], record["text_tokens"]) == (512, 512)
+    assert (record["own_tokens"], record["text_tokens"]) == (512, 512)
     assert record["text_checksum"] == checksum(text.read_bytes())
-    assert record["matrices"] != record_of(build(source, *QUICKLY))["matrices"]
+    assert record["matrices"] != record_of(build(source, *THOROUGH))["matrices"]
     windows = json.loads((tmp_path / "dump/calibration-tokens.json").read_text())
     assert [len(each) for each in windows] == [256] * 4
     assert len(set(windows[-1])) < 30 < len(set(windows[0]))
+
+
+def test_the_model_samples_what_the_texts_lack(fresh, build):
+    source = write_checkpoint(fresh("checkpoint"), tensors=with_outliers())
+    exact, bundle = build(source, *UNQUANTIZED).folder, build(source, *STOCK, *THOROUGH)
+    assert (record_of(bundle)["own_tokens"], record_of(bundle)["sampled_tokens"]) == (0, 1024)
+    assert loss(exact, bundle) < loss(exact, build(source, *STOCK))
 
 
 def test_too_few_tokens_give_a_sound_model_and_warnings(source, build, tmp_path):
     text = tmp_path / "text.txt"
     text.write_text("a")
     bundle = build(source, *STOCK, "--calibration-text", text, "--calibration-tokens", 64)
-    assert warns(bundle, "the model samples the rest")
+    assert warns(bundle, "has only 1 token")
     assert warns(bundle, "fewer tokens than channels")
     exact = build(source, *UNQUANTIZED).folder
-    assert loss(exact, bundle) < loss(exact, build(source, *STOCK))
+    assert loss(exact, bundle) < loss(exact, build(source, *STOCK, *NEAREST))
 
 
 @pytest.mark.parametrize("gain", [0, 3e37], ids=["silent", "overflowing"])
 def test_useless_activations_give_finite_weights_and_a_warning(fresh, build, gain):
     broken = {"model.layers.1.post_attention_layernorm.weight": np.full(128, gain, np.float32)}
-    bundle = build(write_checkpoint(fresh("checkpoint"), tensors=broken), *STOCK, *QUICKLY)
-    assert warns(bundle, "rounds blindly")
+    bundle = build(write_checkpoint(fresh("checkpoint"), tensors=broken), *STOCK, *THOROUGH)
+    assert warns(bundle, "rounds to nearest")
     assert all(each["relative_error"] < 0.2 for each in bundle.report["quantization"]["tensors"])
 
 
@@ -226,18 +201,17 @@ def write_experts(folder, chosen):
 
 def test_rare_experts_get_sound_weights_and_warnings(fresh, build, tmp_path):
     vocabulary = json.loads((TINY_LLAMA / "tokenizer.json").read_text())["model"]["vocab"]
-    source = write_experts(fresh("experts"), [vocabulary["#"], vocabulary["@"]])
-    refusal = npuc("compile", source, "--dry-run", *STOCK, "--calibrate", exit_code=2).stderr
-    assert "give --calibration-text" in refusal
+    # No text has the id 320, and no random token.
+    source = write_experts(fresh("experts"), [vocabulary["#"], 320])
     text = tmp_path / "text.txt"
     text.write_text("#" + "The quick brown fox jumps over the lazy dog. " * 100)
-    bundle = build(source, *STOCK, *QUICKLY, "--calibration-text", text)
+    bundle = build(source, *STOCK, *THOROUGH, "--calibration-text", text)
     assert warns(bundle, f"'x{vocabulary['#']}', calibration saw fewer tokens")
-    assert warns(bundle, f"'x{vocabulary['@']}', calibration saw no activations")
+    assert warns(bundle, "'x320', calibration saw no activations")
     errors = {
         each["name"]: each["relative_error"] for each in bundle.report["quantization"]["tensors"]
     }
-    assert max(errors[f"w{vocabulary[each]}"] for each in "#@") < 0.09
+    assert max(errors[f"w{each}"] for each in (vocabulary["#"], 320)) < 0.09
 
 
 def flip_a_weight(tensors, record):
@@ -263,7 +237,7 @@ def cut_channel_scales(tensors, record):
     "damage", [flip_a_weight, change_a_scale, change_a_channel_scale, cut_channel_scales]
 )
 def test_validation_finds_the_least_damage(source, build, damage):
-    bundle = build(source, *STOCK, *QUICKLY)
+    bundle = build(source, *STOCK, *THOROUGH)
     with editing(bundle.folder) as editor:
         tensors = {t.name: numpy_helper.to_array(t).copy() for t in editor.graph.initializer}
         for name, array in tensors.items():
@@ -279,7 +253,7 @@ def test_validation_finds_the_least_damage(source, build, damage):
 
 
 def test_validation_finds_a_damaged_tile_and_another_source(source, fresh, build):
-    bundle = build(source, *QUICKLY)
+    bundle = build(source, *THOROUGH)
     tuned = with_outliers()
     tuned["model.layers.1.mlp.down_proj.weight"][7, 9] += 0.01
     other = shutil.copytree(source, fresh("other"))
@@ -291,7 +265,7 @@ def test_validation_finds_a_damaged_tile_and_another_source(source, fresh, build
 
 
 def test_spared_matrices_keep_their_very_weights(source, build):
-    bundle = build(source, *STOCK, *QUICKLY, "--keep-float", "v_proj|lm_head")
+    bundle = build(source, *STOCK, *THOROUGH, "--keep-float", "v_proj|lm_head")
     assert bundle.operators["MatMul"] == 3
     stored = {t.name: t for t in onnx.load(bundle.model_file).graph.initializer}
     for name in ("lm_head.weight", "model.layers.0.self_attn.v_proj.weight"):
@@ -317,11 +291,11 @@ def test_bad_options_are_named(source, fresh, flags, message):
 def test_eval_takes_a_calibrated_bundle(source, build, tmp_path):
     text = tmp_path / "text.txt"
     text.write_text("The quick brown fox jumps over the lazy dog. " * 20)
-    blind, calibrated = (
+    nearest, calibrated = (
         json.loads(npuc("eval", each.folder, "--against", source, "--text", text, "--json").stdout)
-        for each in (build(source), build(source, *QUICKLY, "--calibration-text", text))
+        for each in (build(source, *NEAREST), build(source, *THOROUGH, "--calibration-text", text))
     )
-    assert calibrated["kl_divergence"] < 0.5 * blind["kl_divergence"]
+    assert calibrated["kl_divergence"] < 0.5 * nearest["kl_divergence"]
     assert {each["name"] for each in calibrated["layers"]} == {
         "embedding",
         "layer 0",
@@ -337,7 +311,7 @@ def test_quantized_weights_are_not_calibrated_in_silence(export, build):
 @pytest.mark.download
 def test_a_calibrated_v2_bundle_validates_and_answers(tiny_chat, build):
     flags = ("--kernels", "v2", "--strategy", "npu", "--runtime", "reference")
-    bundle = build(tiny_chat, *QUICKLY, *flags)
+    bundle = build(tiny_chat, *THOROUGH, *flags)
     assert bundle.report["offload"]["matmul_weight_percent"] == 100
     validate(bundle, tiny_chat)
     assert "Paris" in answer(bundle.folder)

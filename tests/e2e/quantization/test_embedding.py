@@ -108,5 +108,5 @@ def test_a_flag_that_has_no_effect_says_so(build, export):
 
 @pytest.mark.skipif("coreml" not in TARGETS, reason="this build has no Core ML target")
 def test_core_ml_warns(export):
-    flags = ["--target", "coreml", "--embedding", "int8", "--dry-run"]
-    assert "--embedding has no effect" in npuc("compile", export(), *flags).stdout
+    flags = ["--target", "coreml", "--stateless", "--embedding", "int8", "--dry-run"]
+    assert "--embedding int8 has no effect" in npuc("compile", export(), *flags).stdout

@@ -5,7 +5,8 @@ import onnx
 import pytest
 from helpers import UNQUANTIZED, contents, editing, reseal, validate
 from onnx import numpy_helper
-from test_calibration import QUICKLY, STOCK, logits, warns
+from outliers import logits, warns
+from test_calibration import NEAREST, STOCK, THOROUGH
 from tiny_files import seeded_array, write_checkpoint
 
 CONFIG = dict(
@@ -48,15 +49,15 @@ def test_the_experts_alone_lose_less(source, build, flags):
         build(source, *UNQUANTIZED),
         (*STOCK, *ALL_BUT_EXPERTS, "--embedding", "float", *flags),
     )
-    blind, calibrated = build(source, *flags), build(source, *flags, *QUICKLY)
-    assert calibrated.operators == blind.operators and "MatMulNBits" not in blind.operators
-    assert median_loss(exact, calibrated) < 0.75 * median_loss(exact, blind)
+    nearest, calibrated = build(source, *flags, *NEAREST), build(source, *flags, *THOROUGH)
+    assert calibrated.operators == nearest.operators and "MatMulNBits" not in nearest.operators
+    assert median_loss(exact, calibrated) < 0.75 * median_loss(exact, nearest)
     validate(calibrated, source)
 
 
 @pytest.mark.parametrize("kernels", ["v1", "v2"])
 def test_the_experts_stay_on_the_npu(source, build, kernels):
-    bundle = build(source, *QUICKLY, "--kernels", kernels, "--strategy", "npu")
+    bundle = build(source, *THOROUGH, "--kernels", kernels, "--strategy", "npu")
     assert bundle.report["offload"]["matmul_weight_percent"] == 100
     validate(bundle, source)
 
@@ -74,7 +75,7 @@ def test_threads_do_not_change_a_byte(source, build):
 
 
 def test_validation_finds_one_flipped_bit(source, build):
-    bundle = build(source, *STOCK, *QUICKLY)
+    bundle = build(source, *STOCK, *THOROUGH)
     [name] = [each.input[5] for each in bundle.nodes.values() if each.op_type == "QMoE"][1:]
     [stored] = [
         each for each in onnx.load(bundle.model_file).graph.initializer if each.name == name
@@ -90,7 +91,7 @@ def test_validation_finds_one_flipped_bit(source, build):
 
 def test_experts_that_came_in_4_bits_run_as_they_are(source, build):
     export = build(source, *STOCK, "--keep-float", "attn").model_file
-    bundles = [build(export, *STOCK, *QUICKLY, "--threads", threads) for threads in (1, 7)]
+    bundles = [build(export, *STOCK, *THOROUGH, "--threads", threads) for threads in (1, 7)]
     assert len(bundles[0].report["quantization"]["tensors"]) == 8
     assert not warns(bundles[0], "calibration saw")
     assert contents(bundles[0].folder) == contents(bundles[1].folder)

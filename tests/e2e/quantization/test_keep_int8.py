@@ -15,7 +15,7 @@ from helpers import (
     with_exact_activations,
 )
 from onnx import numpy_helper
-from test_calibration import with_outliers
+from outliers import with_outliers
 from tiny_files import seeded_tensors, write_checkpoint
 
 from scripts.llama_shapes import Llama

@@ -177,25 +177,26 @@ def test_palettes_are_as_good_as_coremltools_own(plain, coreml, bits, group):
     )
 
     source = plain()
-    bundle = coreml(source, "--palettize", bits, *(["--palette-group", group] if group else []))
-    head = Package(bundle / "model.mlpackage").main.find_ops(op_type="constexpr_lut_to_dense")[-1]
-    exact = (
-        Package(coreml(source, "--palettize", "none") / "model.mlpackage")
-        .main.find_ops(op_type="linear")[-1]
-        .weight.val
+    flags = ("--no-calibrate", "--palettize", bits, *(["--palette-group", group] if group else []))
+    bundle = coreml(source, *flags)
+    up, exact = (
+        Package(each / "model.mlpackage").main.find_ops(op_type="linear")[-3].weight
+        for each in (bundle, coreml(source, "--palettize", "none"))
     )
-    groups = {0: 1, 16: 20, 24: 10}[group]
-    assert head.lut.shape == (groups, 1, 2**bits, 1)
+    # Below 8 bits, the palette stands for each row over its scale.
+    palette, scales = (up.op, 1) if bits == 8 else (up.op.data.op, up.op.scale.val)
+    exact, groups = np.float16(exact.val / scales), {0: 1, 16: 16, 24: 8}[group]
+    assert palette.lut.shape == (groups, 1, 2**bits, 1)
     best = []
     for part in exact.reshape(groups, -1):
         entries, indices = _get_kmeans_lookup_table_and_weight(bits, part, force_kmeans1d=True)
         best.append(np.float16(entries)[indices])
     ours, theirs = (
         np.linalg.norm(np.float64(each).ravel() - exact.ravel())
-        for each in (head.materialized_val_inference(), best)
+        for each in (palette.materialized_val_inference(), best)
     )
     assert ours < 1.01 * theirs
-    reported = read(bundle / "report.json")["quantization"]["tensors"][-1]["relative_error"]
+    reported = read(bundle / "report.json")["quantization"]["tensors"][-3]["relative_error"]
     assert reported == pytest.approx(ours / np.linalg.norm(np.float64(exact)), abs=1e-6)
     validation(bundle, source)
 
@@ -274,8 +275,8 @@ def test_a_package_too_large_for_an_iphone_is_told(tmp_path):
     # Sparse matrices are equal and stored once, so the head alone has to be that large.
     llama = replace(LLAMA_1B, layers=1, vocab=500_000)
     source = checkpoint(llama, tmp_path / "checkpoint", sparse=True)
-    for bits, is_told in ((8, True), (4, False)):
-        flags = ("--target", "coreml", "--stateless", "--dry-run", "--json", "--palettize", bits)
+    for head, is_told in (("int8", True), ("int4", False)):
+        flags = ("--target", "coreml", "--stateless", "--dry-run", "--json", "--head", head)
         warnings = json.loads(npuc("compile", source, *flags).stdout)["warnings"]
         assert any("above 1 GB" in each for each in warnings) == is_told
 
@@ -443,13 +444,14 @@ def test_the_other_commands_take_it(export, coreml):
     source = export()
     bundle = coreml(source, "--palettize", 6)
     inspection = json.loads(npuc("inspect", bundle, "--json").stdout)
-    assert inspection["weights"]["by_type"]["u6"]["parameters"] == 335872
+    assert inspection["weights"]["by_type"]["u6"]["parameters"] == 294912
+    assert inspection["weights"]["by_type"]["u8"]["parameters"] == 320 * 128
     assert inspection["architecture"]["layers"] == 2
     for name in ("manifest", "report"):
         jsonschema.validate(
             read(bundle / f"{name}.json"), read(ROOT / f"schemas/{name}.schema.json")
         )
-    assert "lm_head" in npuc("diff", bundle, coreml(source), "--json", exit_code=1).stdout
+    assert "down_proj" in npuc("diff", bundle, coreml(source), "--json", exit_code=1).stdout
 
 
 @pytest.mark.download

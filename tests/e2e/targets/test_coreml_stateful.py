@@ -12,6 +12,7 @@ import pytest
 import yaml
 from coreml_folding import Package
 from helpers import ROOT, TARGETS, TINY_LLAMA, failures_of, npuc, relative_error, reseal, validate
+from outliers import outlier_checkpoint
 from tiny_files import write_checkpoint, write_tiny_gguf
 
 from bench.inputs import LLAMA_1B, checkpoint
@@ -388,3 +389,32 @@ def test_the_device_script_replays_a_recording(export, build, tmp_path, monkeypa
     assert (
         f"{'prefill' if '--stateful' in flags else 'main'}: CPU 2 (gather); NeuralEngine" in output
     )
+
+
+@pytest.mark.parametrize(
+    ("flags", "most"),
+    [
+        ((), 0.05),
+        (("--palettize", 4), 0.5),
+        (("--palettize", 4, "--calibration-tokens", 1024), 0.3),
+    ],
+    ids=str,
+)
+def test_calibrated_palettes_and_the_int8_table_in_coremltools(fresh, build, flags, most):
+    source = outlier_checkpoint(fresh("checkpoint"))
+    exact = hosted_logits(build(source, *SMALL, "--palettize", "none").folder)
+    bundle = build(source, *SMALL, *flags)
+    assert relative_error(exact, hosted_logits(bundle.folder)) < most
+    assert parameters_of(bundle.folder)["lut_lmhead"] == 8
+    embeddings, (chunk,), _ = packages_of(bundle.folder)
+    (table,) = Package(embeddings).main.find_ops(op_type="constexpr_blockwise_shift_scale")
+    assert table.data.val.dtype == np.int8
+    validate(bundle, source)
+    blob = next(each for each in bundle.manifest["blobs"] if "up_proj" in each["name"])
+    for package, place in ((embeddings, 1000), (chunk, blob["offset"] + 1000)):
+        weights = package / "Data/com.apple.CoreML/weights/weight.bin"
+        whole = weights.read_bytes()
+        weights.write_bytes(whole[:place] + bytes([whole[place] ^ 4]) + whole[place + 1 :])
+        reseal(bundle.folder, bundle.manifest)
+        validate(bundle, source, exit_code=1)
+        weights.write_bytes(whole)

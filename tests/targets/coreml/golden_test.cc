@@ -17,7 +17,8 @@ namespace {
 // lower_to_mil brings the canonicalizing passes with it, so that a case shows who refuses a model.
 StatusOr<PassOutcome> Run(const std::string& pass, GoldenSettings settings, Module& module) {
   const auto engine = std::make_shared<coreml::NeuralEngine>();
-  engine->palette_bits = static_cast<int>(IntegerOf(settings.Option("palettize", "0")));
+  engine->palette_bits = engine->head_bits =
+      static_cast<int>(IntegerOf(settings.Option("palettize", "0")));
   engine->palette_group = IntegerOf(settings.Option("palette_group", "0"));
   settings.contract.max_seq_len = IntegerOf(settings.Option("cache_length", "4"));
   settings.contract.prefill_length = IntegerOf(settings.Option("prefill_length", "0"));

@@ -1,10 +1,11 @@
-// Dense fp32 matrices, and OpenBLAS on them. Every routine computes on its caller's thread, so its
-// result does not depend on how many threads there are.
+// Dense fp32 matrices. Every routine computes on its caller's thread, and each sum runs in one
+// order, so no result depends on how the work is shared out.
 #pragma once
 
 #include <span>
 #include <vector>
 
+#include "support/bytes.h"
 #include "support/status.h"
 
 namespace npuc {
@@ -31,44 +32,44 @@ struct Tile {
 using View = Tile<const float>;
 using MutableView = Tile<float>;
 
-// Starts as zeros.
+// Starts as zeros. Its rows are an odd number of cache lines apart, so that those of a column do
+// not compete for one set of the cache.
 class Matrix {
  public:
-  Matrix(int64_t rows, int64_t columns) : rows_(rows), columns_(columns), values_(rows * columns) {}
+  Matrix(int64_t rows, int64_t columns)
+      : rows_(rows),
+        columns_(columns),
+        pitch_((CeilDiv(columns, kLine) | 1) * kLine),
+        values_(rows * pitch_) {}
 
   int64_t rows() const { return rows_; }
   int64_t columns() const { return columns_; }
-  std::span<float> values() { return values_; }
-  View view() const { return {values_.data(), rows_, columns_}; }
-  MutableView view() { return {values_.data(), rows_, columns_}; }
+  View view() const { return {values_.data(), rows_, columns_, pitch_}; }
+  MutableView view() { return {values_.data(), rows_, columns_, pitch_}; }
   std::span<const float> operator[](int64_t row) const { return view()[row]; }
   std::span<float> operator[](int64_t row) { return view()[row]; }
 
  private:
+  // The floats in a cache line.
+  static constexpr int64_t kLine = 16;
+
   int64_t rows_;
   int64_t columns_;
+  int64_t pitch_;
   std::vector<float> values_;
 };
 
-// 0 if there are no values. NaN counts as the largest value.
-float Median(std::vector<float> values);
-
-// Must succeed before any routine below is called.
-Status LoadLinearAlgebra();
-
 enum class Form : uint8_t { kPlain, kTransposed };
 
-// c = a b + keep c, with each of a and b in its form.
-void Multiply(View a, Form a_form, View b, Form b_form, float keep, MutableView c);
+// The widest `b` that AddProduct() takes at once. One that is just so wide, and has no gaps between
+// its rows, is not copied.
+inline constexpr int64_t kPanelColumns = 64;
 
-// The lower triangle of c += a^T a.
-void AddGram(View a, MutableView c);
+// c += sign * a b, with `a` in its form. Unlike BLAS, this reads `a` as it lies: repacking the
+// weights would take as long as multiplying a few tokens by them.
+void AddProduct(View a, Form a_form, View b, MutableView c, float sign = 1);
 
-// Replaces the lower triangle of a symmetric matrix by L, where L L^T is the matrix. False if the
-// matrix is not positive definite.
-bool Factor(MutableView a);
-
-// b = L^-T b, where L is the lower triangle.
-void BackSubstitute(View lower, MutableView b);
+// to = from^T.
+void Transpose(View from, MutableView to);
 
 }  // namespace npuc
