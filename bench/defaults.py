@@ -29,7 +29,7 @@ BUILDS = [
     (SMALL, "qnn", 0.11, 100),
     (SMALL, "ryzenai --strategy npu", 0.14, NO_LIMIT),
     (SMALL, "openvino", 0.22, 92),
-    (SMALL, "coreml", 0.02, 165),
+    (SMALL, "coreml --max-seq-len 512", 0.02, 165),
     (SMALL, "coreml --palettize 4 --max-seq-len 512", NO_LIMIT, NO_LIMIT),
     (SMALL, "coreml --palettize 4 --max-seq-len 512 --calibrate", 0.3, NO_LIMIT),
     (LARGER, "onnx", NO_LIMIT, NO_LIMIT),

@@ -10,7 +10,7 @@ from bench.measure import Setup, compiling, race, verdict
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 # Bits, and channels for each palette.
-SETTINGS = ((8, 0),)
+SETTINGS = [(8, 0), (6, 0), (4, 16)]
 
 
 def with_coremltools(source: Path, bits: int, group: int) -> tuple[float, float]:

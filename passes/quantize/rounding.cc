@@ -40,7 +40,7 @@ class Quantizer {
     if (const ActivationProfile* profile = wants_profile ? context_.Profile() : nullptr) {
       record_ = QuickRecord(*profile);
       ABSL_RETURN_IF_ERROR(BalanceInt8(*profile));
-      ABSL_RETURN_IF_ERROR(BalanceOthers(*profile, is_thorough));
+      if (!is_thorough) ABSL_RETURN_IF_ERROR(BalanceBlocks(*profile));
     }
     if (is_thorough) {
       ABSL_RETURN_IF_ERROR(Calibrate(plan_.matmuls, plan_.mixtures));
@@ -75,7 +75,10 @@ class Quantizer {
   }
 
   Status BalanceInt8(const ActivationProfile& profile) {
-    ABSL_ASSIGN_OR_RETURN(ScalesByTensor scales, BalanceOutliers(Unshared(plan_.in_int8), profile));
+    // A palette serves whole channels as int8 does, and gains nothing from the scales for blocks.
+    std::set<const Node*> nodes = Unshared(plan_.in_int8);
+    nodes.merge(Unshared(plan_.for_target));
+    ABSL_ASSIGN_OR_RETURN(ScalesByTensor scales, BalanceOutliers(nodes, profile));
     for (const Candidate& each : plan_.in_int8) {
       const auto own = scales.find(each.node->input(0)->name());
       if (const Node* lookup = own == scales.end() ? nullptr : TiedLookup(each, "int8"))
@@ -93,12 +96,9 @@ class Quantizer {
     return nodes;
   }
 
-  // The thorough calibration chooses the scales of the 4-bit matmuls itself.
-  Status BalanceOthers(const ActivationProfile& profile, bool is_thorough) {
-    std::vector<Candidate> candidates = plan_.for_target;
-    for (const auto* more : {&plan_.matmuls, &plan_.mixtures}) {
-      if (!is_thorough) candidates.insert(candidates.end(), more->begin(), more->end());
-    }
+  Status BalanceBlocks(const ActivationProfile& profile) {
+    std::vector<Candidate> candidates = plan_.matmuls;
+    candidates.insert(candidates.end(), plan_.mixtures.begin(), plan_.mixtures.end());
     std::set<const Node*> scalable = Unshared(candidates);
     scalable.merge(ScalableInt8());
     std::vector<const Node*> rounded;

@@ -35,7 +35,9 @@ def test_the_default_loses_less_than_rounding_to_nearest(source, build, flags):
 @pytest.mark.parametrize("target", TARGETS)
 def test_every_target_is_calibrated_and_validates(source, build, target):
     bundles = [build(source, "--target", target, "--threads", threads) for threads in (1, 5)]
-    assert len(record_of(bundles[0])["channel_scales"]) >= 8
+    assert record_of(bundles[0])["own_tokens"] == 64
+    # Palettes get channel scales only against outliers.
+    assert target == "coreml" or len(record_of(bundles[0])["channel_scales"]) >= 8
     assert contents(bundles[0].folder) == contents(bundles[1].folder)
     validate(bundles[0], source)
 

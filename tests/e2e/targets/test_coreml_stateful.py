@@ -394,8 +394,8 @@ def test_the_device_script_replays_a_recording(export, build, tmp_path, monkeypa
 @pytest.mark.parametrize(
     ("flags", "most"),
     [
-        ((), 0.05),
-        (("--palettize", 4), 0.5),
+        ((), 0.03),
+        (("--palettize", 4), 0.3),
         (("--palettize", 4, "--calibration-tokens", 1024), 0.3),
     ],
     ids=str,
