@@ -4,7 +4,9 @@
 #include <cmath>
 
 #include "frontends/chat/folder.h"
+#include "frontends/chat/tokenizer_files.h"
 #include "frontends/hub/name.h"
+#include "ir/interface.h"
 #include "support/paths.h"
 #include "support/text.h"
 #include "support/utf8.h"
@@ -13,7 +15,27 @@
 namespace npuc {
 namespace {
 
-constexpr uint64_t kLargestQuestion = 4 * kMiB;
+// A list, one tool, or a request of OpenAI's API with its "tools".
+StatusOr<Json> ParseTools(std::string_view text) {
+  ABSL_ASSIGN_OR_RETURN(Json tools, ParseJson(text));
+  if (tools.is_object())
+    tools = tools.contains("tools") ? Json(tools["tools"]) : Json::array({tools});
+  const auto has_name = [](const Json& tool) {
+    return FindMember(tool, {"function", "name"}) || FindMember(tool, {"name"});
+  };
+  if (tools.empty() || !tools.is_array() || !std::ranges::all_of(tools, has_name))
+    return BadInput(R"(it must be a list of {"type": "function", "function": {"name": ...}})");
+  return tools;
+}
+
+// The templates of gpt-oss refuse an earlier answer that still has its channels. Other templates
+// drop earlier reasoning themselves.
+std::string AsEarlierAnswer(const std::string& text) {
+  constexpr std::string_view kFinalChannel = "<|channel|>final<|message|>";
+  if (const size_t at = text.rfind(kFinalChannel); at != std::string::npos)
+    return text.substr(at + kFinalChannel.size());
+  return text.starts_with("<|channel|>") ? "" : text;
+}
 
 StatusOr<ChatSetup> ChatSetupOf(const fs::path& bundle, const Manifest& manifest) {
   FileSet files;
@@ -55,21 +77,59 @@ StatusOr<Chat> Chat::Open(const ChatOptions& options) {
                     " is not a bundle; npuc compile INPUT -o DIR makes one");
   ABSL_ASSIGN_OR_RETURN(const Manifest manifest, LoadManifest(options.bundle));
   ABSL_ASSIGN_OR_RETURN(ChatSetup setup, ChatSetupOf(options.bundle, manifest));
-  if (options.is_greedy) setup.sampling["do_sample"] = false;
+  if (options.temperature > 0)
+    setup.sampling.update({{"do_sample", true}, {"temperature", *options.temperature}});
+  if (options.is_greedy || options.temperature == 0) setup.sampling["do_sample"] = false;
   Chat chat(options, setup);
+  ABSL_RETURN_IF_ERROR(chat.ReadMarkers(setup));
+  if (!options.tools.empty()) {
+    ABSL_ASSIGN_OR_RETURN(const std::string text, ReadFile(options.tools, kLargestQuestion));
+    ABSL_ASSIGN_OR_RETURN(chat.tools_, Within(ParseTools(text), PathText(options.tools)));
+  }
   chat.context_ = manifest.options.max_seq_len;
   ABSL_ASSIGN_OR_RETURN(chat.artifact_, OpenToRun(options.bundle, manifest));
   // The tokenizer comes second, so that ONNX Runtime starts with the sessions' settings.
   ABSL_ASSIGN_OR_RETURN(Executable executable,
                         Within(chat.artifact_->ToExecutable(LogitRows::kLast, options.threads),
                                "the bundle does not run"));
+  chat.vocabulary_ = VocabularySize(*executable.model.graph);
   ABSL_ASSIGN_OR_RETURN(chat.predictor_,
                         Within(Predictor::Open(std::move(executable), manifest.options.max_seq_len),
                                "the bundle does not run"));
-  ABSL_ASSIGN_OR_RETURN(chat.tokenizer_, Tokenizer::Open(setup.files));
+  ABSL_ASSIGN_OR_RETURN(chat.tokenizer_, Tokenizer::Open(setup.files, /*for_many_chats=*/true));
   if (!options.system_message.empty() && !chat.tokenizer_->has_chat_template())
     return BadInput("the model has no chat template, and so takes no --system");
+  if (!chat.tools_.is_null() && !chat.ShowsTools())
+    return BadInput("the model's chat template has no place for tools, and so it takes no --tools");
   return chat;
+}
+
+Status Chat::ReadMarkers(const ChatSetup& setup) {
+  ABSL_ASSIGN_OR_RETURN(const TokenIndex index, TokenIndex::Of(setup.files, {}));
+  ABSL_ASSIGN_OR_RETURN(auto roles, SpecialTexts(setup.files));
+  for (const auto& [text, id] : index.ids) {
+    added_[id] = text;
+    const bool is_mute =
+        text == roles["bos_token"] || text == roles["pad_token"] || text == roles["unk_token"];
+    if (index.special.contains(id) && !is_mute) markers_.insert(id);
+  }
+  return OkStatus();
+}
+
+bool Chat::ShowsTools() const {
+  const Json messages = Json::array({{{"role", "user"}, {"content", "?"}}});
+  const StatusOr<std::string> with_tools = tokenizer_->ApplyChatTemplate(messages, tools_);
+  return tokenizer_->has_chat_template() &&
+         (!with_tools.ok() || with_tools != tokenizer_->ApplyChatTemplate(messages));
+}
+
+Status Chat::CheckKnown(std::span<const int64_t> tokens) const {
+  const int64_t largest = std::ranges::max(tokens);
+  if (vocabulary_ == 0 || largest < vocabulary_) return OkStatus();
+  return BadInput("the prompt has the token ",
+                  added_.contains(largest) ? StrCat("'", added_.at(largest), "'") : StrCat(largest),
+                  ", which the tokenizer knows and the model, with its ", vocabulary_,
+                  " tokens, does not");
 }
 
 StatusOr<std::vector<int64_t>> Chat::PromptFor(const std::string& question, Answer& answer) {
@@ -86,7 +146,7 @@ StatusOr<std::vector<int64_t>> Chat::PromptFor(const std::string& question, Answ
                           {"content", i < turns_.size() ? turns_[i] : question}});
     }
     ABSL_ASSIGN_OR_RETURN(const std::string text,
-                          tokenizer_->ApplyChatTemplate(messages, /*prompts_answer=*/true));
+                          tokenizer_->ApplyChatTemplate(messages, tools_, /*prompts_answer=*/true));
     ABSL_ASSIGN_OR_RETURN(std::vector<int64_t> tokens, tokenizer_->Encode(text));
     // A quarter of the context is kept for the answer.
     if (!turns_.empty() &&
@@ -108,6 +168,7 @@ StatusOr<Answer> Chat::Ask(std::string_view question,
   ABSL_ASSIGN_OR_RETURN(answer.prompt_tokens, PromptFor(text, answer));
   std::vector<int64_t> sequence = answer.prompt_tokens;
   if (sequence.empty()) return BadInput("the prompt is empty");
+  ABSL_RETURN_IF_ERROR(CheckKnown(sequence));
   if (std::ssize(sequence) > context_) {
     return BadInput("the prompt has ", sequence.size(), " tokens, and the bundle takes ", context_,
                     "; compile with a larger --max-seq-len");
@@ -122,7 +183,8 @@ StatusOr<Answer> Chat::Ask(std::string_view question,
     const int64_t token = picker_.Pick(std::move(logits), sequence, ends_);
     if (std::ranges::count(ends_, token) > 0) break;
     sequence.push_back(answer.tokens.emplace_back(token));
-    ABSL_ASSIGN_OR_RETURN(const std::string piece, decode(token));
+    ABSL_ASSIGN_OR_RETURN(std::string piece, decode(token));
+    if (piece.empty() && markers_.contains(token)) piece = added_.at(token);
     answer.text += piece;
     ABSL_RETURN_IF_ERROR(show(piece));
   }
@@ -135,7 +197,7 @@ StatusOr<Answer> Chat::Ask(std::string_view question,
         StrCat("the answer was cut where the bundle's ", context_, " tokens end"));
   }
   if (auto overflow = predictor_->TakeOverflow()) answer.notes.push_back(*std::move(overflow));
-  turns_.insert(turns_.end(), {text, answer.text});
+  turns_.insert(turns_.end(), {text, AsEarlierAnswer(answer.text)});
   return answer;
 }
 

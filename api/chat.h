@@ -1,6 +1,9 @@
 // `npuc run`: a conversation with a bundle, on the CPU.
 #pragma once
 
+#include <map>
+#include <set>
+
 #include "exec/predictor.h"
 #include "exec/token_picker.h"
 #include "exec/tokenizer.h"
@@ -8,14 +11,20 @@
 
 namespace npuc {
 
+inline constexpr size_t kLargestQuestion = 4 << 20;
+
 struct ChatOptions {
   fs::path bundle;
   // Empty leaves it to the chat template.
   std::string system_message;
+  // A JSON file with the tools that the model may call. May be empty.
+  fs::path tools;
   // The most tokens in one answer.
   int64_t max_tokens = 1024;
   // Whether to take the likeliest token, whatever the bundle's settings say.
   bool is_greedy = false;
+  // Takes the place of the bundle's. 0 is greedy, and any other samples.
+  std::optional<double> temperature;
   uint64_t seed = 0;
   int threads = 0;
 };
@@ -23,6 +32,7 @@ struct ChatOptions {
 struct Answer {
   enum class Stop : uint8_t { kEndToken, kMaxTokens, kContextFull };
 
+  // With the special tokens that mark its parts, such as reasoning and calls of tools.
   std::string text;
   // Without the end token.
   std::vector<int64_t> tokens;
@@ -45,6 +55,12 @@ class Chat {
   // Forgets the oldest turns while the prompt does not fit.
   StatusOr<std::vector<int64_t>> PromptFor(const std::string& question, Answer& answer);
 
+  Status ReadMarkers(const ChatSetup& setup);
+  // Whether the tools change the prompt.
+  bool ShowsTools() const;
+  // Refuses a token that the tokenizer has and the model does not.
+  Status CheckKnown(std::span<const int64_t> tokens) const;
+
   Chat(ChatOptions options, const ChatSetup& setup)
       : options_(std::move(options)),
         ends_(setup.tokens.ends),
@@ -54,6 +70,13 @@ class Chat {
   std::vector<int64_t> ends_;
   TokenPicker picker_;
   int64_t context_ = 0;
+  // 0 if it is not known.
+  int64_t vocabulary_ = 0;
+  Json tools_;
+  // The texts of the added tokens, and those among them that an answer shows and decoding leaves
+  // out.
+  std::map<int64_t, std::string> added_;
+  std::set<int64_t> markers_;
   std::unique_ptr<Artifact> artifact_;
   std::optional<Predictor> predictor_;
   std::optional<Tokenizer> tokenizer_;

@@ -2,10 +2,12 @@
 
 #include <absl/strings/str_replace.h>
 
+#include <future>
 #include <set>
 
 #include "api/model_card.h"
 #include "api/output_folder.h"
+#include "exec/chat_trial.h"
 #include "passes/core/hooks.h"
 #include "support/json.h"
 #include "support/markup.h"
@@ -58,8 +60,32 @@ Status RecordOrigin(const Source& source, const CompileOptions& options, Manifes
   return OkStatus();
 }
 
-StatusOr<Build> Plan(const Target& target, const CompileOptions& options,
-                     std::vector<double>& pass_seconds) {
+// Warnings of the chats that fail in the runtime, each cause once.
+std::vector<std::string> ChatWarnings(const FileSet& files) {
+  const StatusOr<std::vector<TriedChat>> chats = TryChats(files);
+  if (!chats.ok()) return {StrCat("the chat template was not tried: ", chats.status().message())};
+  std::vector<std::string> warnings;
+  std::set<std::string> causes;
+  for (const TriedChat& chat : *chats) {
+    if (!chat.Problem().empty() && causes.insert(chat.text).second)
+      warnings.push_back(chat.Problem());
+  }
+  return warnings;
+}
+
+// What a plan gives besides its Build.
+struct PlanNotes {
+  std::vector<double> pass_seconds;
+  // The trial of the chat template goes on while the weights are written.
+  std::future<std::vector<std::string>> chat_warnings;
+
+  void AddWarningsTo(Report& report) {
+    if (chat_warnings.valid())
+      std::ranges::move(chat_warnings.get(), std::back_inserter(report.warnings));
+  }
+};
+
+StatusOr<Build> Plan(const Target& target, const CompileOptions& options, PlanNotes& notes) {
   TimingHook timing;
   LogHook log(options.log);
   DumpHook dump(options.dump_folder);
@@ -70,6 +96,9 @@ StatusOr<Build> Plan(const Target& target, const CompileOptions& options,
   if (options.verify_each) hooks.push_back(&verify);
 
   ABSL_ASSIGN_OR_RETURN(Source source, OpenSource(options.input, options.adapter));
+  if (!notes.chat_warnings.valid())
+    notes.chat_warnings =
+        std::async(std::launch::async | std::launch::deferred, ChatWarnings, source.chat.files);
   BuildOptions build_options = options.build;
   build_options.is_dry_run = options.dry_run;
   build_options.threads = options.threads;
@@ -103,7 +132,7 @@ StatusOr<Build> Plan(const Target& target, const CompileOptions& options,
   ABSL_RETURN_IF_ERROR(CheckFileNames(build));
   std::vector<std::string>& warnings = build.report.warnings;
   warnings.insert(warnings.begin(), source.warnings.begin(), source.warnings.end());
-  pass_seconds = timing.seconds();
+  notes.pass_seconds = timing.seconds();
   return planned;
 }
 
@@ -123,24 +152,24 @@ StatusOr<WrittenFile> WriteArchive(const Build::Archive& archive, const fs::path
 
 // Calibration takes minutes, and a dry run finds at once what would fail after it.
 StatusOr<Build> PlanWithoutWaste(const Target& target, const CompileOptions& options,
-                                 std::vector<double>& pass_seconds) {
+                                 PlanNotes& notes) {
   if (options.build.calibration && !options.dry_run) {
     CompileOptions dry{.input = options.input,
                        .adapter = options.adapter,
                        .build = options.build,
                        .dry_run = true};
     dry.build.max_size.reset();
-    StatusOr<Build> rehearsed = Plan(target, dry, pass_seconds);
+    StatusOr<Build> rehearsed = Plan(target, dry, notes);
     if (!rehearsed.ok() || !rehearsed->verdict.ok()) return rehearsed;
   }
-  return Plan(target, options, pass_seconds);
+  return Plan(target, options, notes);
 }
 
 FileLayout ReportFile(const Build& build) {
   return FileLayout::OfBytes(std::string(kReportFile), ToJson(build.report));
 }
 
-Status Write(const Target& target, Build& build, const CompileOptions& options) {
+Status Write(const Target& target, Build& build, const CompileOptions& options, PlanNotes& notes) {
   ABSL_ASSIGN_OR_RETURN(const StagedFolder staged,
                         StagedFolder::Begin(options.output, kManifestFile));
   // Another build may have written the folder while this build was planning.
@@ -160,6 +189,7 @@ Status Write(const Target& target, Build& build, const CompileOptions& options) 
       ABSL_ASSIGN_OR_RETURN(files.emplace_back(), Listed(name, staged.path(), options.threads));
     }
   }
+  notes.AddWarningsTo(build.report);
   // Only now are the errors of quantization known.
   const FileLayout report = ReportFile(build);
   ABSL_ASSIGN_OR_RETURN(const auto written, WriteFiles(staged.path(), {&report, 1}, 1));
@@ -195,7 +225,10 @@ StatusOr<CompileResult> Compile(const CompileOptions& options) {
   }
 
   CompileResult result;
-  ABSL_ASSIGN_OR_RETURN(Build build, PlanWithoutWaste(*target, options, result.pass_seconds));
+  PlanNotes notes;
+  ABSL_ASSIGN_OR_RETURN(Build build, PlanWithoutWaste(*target, options, notes));
+  result.pass_seconds = std::move(notes.pass_seconds);
+  if (options.dry_run) notes.AddWarningsTo(build.report);
   // Planning rounds a matrix whose scales are so few that they stand in the graph's own file.
   if (options.dry_run) {
     for (QuantizedWeights& each : build.report.quantized) each.error = [] { return std::nullopt; };
@@ -204,7 +237,7 @@ StatusOr<CompileResult> Compile(const CompileOptions& options) {
     result.bytes = ReportFile(build).size();
     for (const FileLayout& file : build.files) result.bytes += file.size();
   } else if (build.verdict.ok()) {
-    ABSL_RETURN_IF_ERROR(Write(*target, build, options));
+    ABSL_RETURN_IF_ERROR(Write(*target, build, options, notes));
     for (const WrittenFile& file : build.manifest.files) result.bytes += file.size;
   }
   const std::string folder = options.output.empty() ? "DIR" : ShellWord(PathText(options.output));

@@ -8,6 +8,7 @@
 #include "targets/registry.h"
 #include "validate/check_chat.h"
 #include "validate/check_files.h"
+#include "validate/check_prompts.h"
 #include "validate/reports/expectations.h"
 #include "validate/reports/recording.h"
 #include "validate/reports/summaries.h"
@@ -69,6 +70,7 @@ Status RunChecks(const ValidateOptions& options, const Source* source, Opened& o
           {"loss", "the rounding ruins the model", {{Advice(*loss, opened.manifest), loss->node}}});
     ABSL_RETURN_IF_ERROR(CheckChat(options.bundle, opened.manifest, source->chat, validation));
   }
+  ABSL_RETURN_IF_ERROR(CheckPrompts(options.bundle, opened.manifest, validation));
   return opened.artifact->Simulate(options.values, options.compare, validation);
 }
 

@@ -223,13 +223,22 @@ CLI::App* AddRun(CLI::App& app, RunArguments& arguments) {
   // CLI11 would take an empty text for none, and an unset variable in a script would start a chat.
   const auto keep_prompt = [&arguments](const std::string& prompt) { arguments.prompt = prompt; };
   command->add_option_function<std::string>(
-      "prompt", keep_prompt, "A question; without one, each line of the input is one");
+      "prompt", keep_prompt,
+      "A question, which follows any piped text; without one, each line of the input is one");
   command->add_option("--system", options.system_message, "The system message")->type_name("TEXT");
+  AddPath(*command, "--tools", options.tools, "A JSON list of the tools that the model may call")
+      ->type_name("FILE");
   command->add_option("--max-tokens", options.max_tokens, "The longest answer")
       ->check(CLI::Range(1, 1 << 30))
       ->capture_default_str();
-  command->add_flag("--greedy", options.is_greedy,
-                    "Take the likeliest token, even if the model's settings sample");
+  CLI::Option* greedy =
+      command->add_flag("--greedy", options.is_greedy,
+                        "Take the likeliest token, even if the model's settings sample");
+  command
+      ->add_option("--temperature", options.temperature,
+                   "Sample with this temperature; 0 is greedy")
+      ->check(CLI::Range(0.0, 100.0))
+      ->excludes(greedy);
   command->add_option("--seed", options.seed, "For sampling")->capture_default_str();
   command->add_option("--threads", options.threads, "By default one for each core")
       ->check(CLI::Range(1, 1024));

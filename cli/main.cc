@@ -1,7 +1,11 @@
+#include <iostream>
+#include <iterator>
+
 #include "api/exit_code.h"
 #include "cli/allocator.h"
 #include "cli/commands.h"
 #include "cli/terminal.h"
+#include "exec/chat_trial.h"
 #include "frontends/hub/snapshot.h"
 #include "support/supervisor.h"
 #include "support/system.h"
@@ -64,6 +68,10 @@ void ShowDownload(std::string_view file, uint64_t done, uint64_t total) {
 int Main(int argc, char** argv) {
   KeepAllocatorLean();
   IgnoreWriteSignals();
+  if (argc == 2 && argv[1] == kChatTrialCommand) {
+    std::cout << ServeChatTrial(std::string(std::istreambuf_iterator<char>(std::cin), {}));
+    return 0;
+  }
   hub::ObserveDownloads({ShowDownload, Log});
   return std::visit(Dispatch(), ParseArguments(argc, argv));
 }

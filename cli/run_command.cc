@@ -1,6 +1,8 @@
 #include <absl/strings/ascii.h>
 
+#include <cstdio>
 #include <iostream>
+#include <optional>
 
 #include "api/chat.h"
 #include "cli/allocator.h"
@@ -9,6 +11,24 @@
 
 namespace npuc::cli {
 namespace {
+
+// Reads standard input up to `end`. Stops just beyond the limit, which Chat::Ask() then reports.
+// Nullopt at the end of the input.
+std::optional<std::string> ReadInput(int end) {
+  std::string text;
+  int next = EOF;
+  while (text.size() <= kLargestQuestion && (next = std::getchar()) != EOF && next != end)
+    text += static_cast<char>(next);
+  return text.empty() && next == EOF ? std::nullopt : std::optional(text);
+}
+
+// As in `cat notes.txt | npuc run DIR "Sum this up."`.
+std::string WithPipedText(const std::string& prompt) {
+  const std::string piped = IsInputRedirected() ? ReadInput(EOF).value_or("") : "";
+  if (piped.size() > kLargestQuestion) return piped;
+  const std::string_view text = absl::StripTrailingAsciiWhitespace(piped);
+  return StrCat(text, text.empty() || prompt.empty() ? "" : "\n\n", prompt);
+}
 
 Status Respond(Chat& chat, std::string_view question, bool as_json) {
   const auto show = [&](std::string_view piece) { return as_json ? OkStatus() : PrintText(piece); };
@@ -24,14 +44,16 @@ Status Respond(Chat& chat, std::string_view question, bool as_json) {
 Status Run(const RunArguments& arguments) {
   ReuseLargeBuffers();
   ABSL_ASSIGN_OR_RETURN(Chat chat, Chat::Open(arguments.options));
-  if (arguments.prompt) return Respond(chat, *arguments.prompt, arguments.json);
+  if (arguments.prompt) return Respond(chat, WithPipedText(*arguments.prompt), arguments.json);
   const bool is_interactive = IsTerminal(Stream::kError);
   if (is_interactive) Log("Each line is a question. Ctrl-D ends the chat.");
-  for (std::string line;;) {
+  while (true) {
     if (is_interactive) std::cerr << "> ";
-    if (!std::getline(std::cin, line)) break;
-    if (const std::string_view question = absl::StripAsciiWhitespace(line); !question.empty())
-      ABSL_RETURN_IF_ERROR(Respond(chat, question, arguments.json));
+    const std::optional<std::string> line = ReadInput('\n');
+    if (!line) break;
+    const std::string_view question =
+        line->size() > kLargestQuestion ? *line : absl::StripAsciiWhitespace(*line);
+    if (!question.empty()) ABSL_RETURN_IF_ERROR(Respond(chat, question, arguments.json));
   }
   if (is_interactive) Log("");
   return OkStatus();

@@ -97,7 +97,7 @@ function(npuc_embed_strategies)
     CONTENT "@embedded@" @ONLY)
 endfunction()
 
-# Makes NAME.inc, a string literal, of the file NAME.txt.
+# Makes NAME.inc, a string literal, of a file such as NAME.txt.
 function(npuc_embed_text path)
   file(READ ${path} text)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${path})

@@ -3,9 +3,11 @@
 #include <absl/cleanup/cleanup.h>
 #include <absl/strings/str_replace.h>
 
+#include "absl/strings/match.h"
 #include "exec/session.h"
 #include "frontends/chat/templates.h"
 #include "frontends/chat/tokenizer_files.h"
+#include "frontends/chat/tokenizer_steps.h"
 #include "support/paths.h"
 #include "support/process.h"
 #include "support/utf8.h"
@@ -80,7 +82,10 @@ StatusOr<Tokenizer::Library> Tokenizer::Library::Load() {
 
 Status Tokenizer::Library::Check(Result result) const {
   if (!result) return OkStatus();
-  const std::string message = absl::StrReplaceAll(result_error(result), {{"\n", " "}});
+  // An error in a template goes on to quote each line of the template that led to it.
+  const std::string_view whole = result_error(result);
+  const std::string message = absl::StrReplaceAll(
+      whole.substr(0, whole.find(":\n", whole.find(" at row "))), {{"\n", " "}});
   destroy_result(result);
   return BadInput("onnxruntime-genai says: ", message);
 }
@@ -93,25 +98,23 @@ void Tokenizer::Closer::operator()(void* tokenizer) const {
 namespace {
 
 // The library reads a tokenizer only from a folder that looks like a model's.
-Status WriteTokenizerFolder(const FileSet& files, const fs::path& folder) {
+Status WriteTokenizerFolder(const FileSet& files, const std::string& chat_template,
+                            const fs::path& folder) {
   ABSL_ASSIGN_OR_RETURN(Json config, files.Object(kTokenizerConfigFile));
-  config.erase("chat_template");
-  // A template may name these tokens, and the library does not read special_tokens_map.json.
-  for (const char* role : {"bos_token", "eos_token", "unk_token", "pad_token"}) {
-    ABSL_ASSIGN_OR_RETURN(const std::string text, SpecialText(files, role));
-    if (!text.empty()) config[role] = text;
-  }
+  ABSL_ASSIGN_OR_RETURN(const Json overrides, files.Object(kGenaiTokenizerConfigFile));
+  config["chat_template"] = chat_template;
   FileLayout vocabulary(kTokenizerFile);
   vocabulary.Append(kTokenizerFile, files.all().at(kTokenizerFile));
   const std::array layouts = {
       vocabulary, FileLayout::OfBytes(kTokenizerConfigFile, DumpJson(config)),
+      FileLayout::OfBytes(kGenaiTokenizerConfigFile, DumpJson(overrides)),
       FileLayout::OfBytes("genai_config.json", R"({"model": {"context_length": 1}})")};
   return WriteFiles(folder, layouts, /*threads=*/1).status();
 }
 
 }  // namespace
 
-StatusOr<Tokenizer> Tokenizer::Open(const FileSet& files) {
+StatusOr<Tokenizer> Tokenizer::Open(const FileSet& files, bool for_many_chats) {
   if (!files.Has(kTokenizerFile)) {
     return BadInput("the model has no tokenizer to read a text with; put its ", kTokenizerFile,
                     " beside it");
@@ -119,22 +122,39 @@ StatusOr<Tokenizer> Tokenizer::Open(const FileSet& files) {
   static const StatusOr<Library> library = Library::Load();
   ABSL_RETURN_IF_ERROR(library.status());
   ABSL_ASSIGN_OR_RETURN(std::string chat_template, FindChatTemplate(files));
-  ABSL_ASSIGN_OR_RETURN(const bool composes, ComposesUnicode(files));
+  ABSL_ASSIGN_OR_RETURN(const TokenizerSteps steps, TokenizerSteps::Of(files));
   ABSL_ASSIGN_OR_RETURN(const auto folder, TempFolder::Create());
-  ABSL_RETURN_IF_ERROR(WriteTokenizerFolder(files, folder->path()));
+  ABSL_RETURN_IF_ERROR(
+      WriteTokenizerFolder(files, for_many_chats ? chat_template : "", folder->path()));
   void* handle = nullptr;
   const Status created = library->Check(library->create_tokenizer(folder->path().c_str(), &handle));
   if (!created.ok()) {
     library->shut_down();
     return Within(created, "cannot load the model's ", kTokenizerFile);
   }
-  return Tokenizer(*library, Handle(handle, {&*library}), std::move(chat_template), composes);
+  Tokenizer tokenizer(*library, Handle(handle, {&*library}));
+  tokenizer.chat_template_ = std::move(chat_template);
+  tokenizer.is_template_parsed_ = for_many_chats;
+  tokenizer.composes_ = steps.ComposesUnicode();
+  if (steps.Prefix() == SpacePrefix::kFirst && !steps.GenaiAddsPrefix()) {
+    ABSL_ASSIGN_OR_RETURN(tokenizer.markers_, TokenIndex::Of(files, {}));
+  }
+  return tokenizer;
+}
+
+StatusOr<std::string> Tokenizer::Normalize(const std::string& text) const {
+  const bool lacks_space = markers_ && !text.starts_with(' ') &&
+                           std::ranges::none_of(markers_->ids, [&](const auto& marker) {
+                             return text.starts_with(marker.first);
+                           });
+  const std::string spaced = lacks_space ? " " + text : text;
+  return composes_ ? ComposeUnicode(spaced) : spaced;
 }
 
 StatusOr<std::vector<int64_t>> Tokenizer::Encode(const std::string& text, bool is_document) const {
   if (text.find('\0') != std::string::npos) return BadInput("the text has a NUL character");
   if (text.empty()) return std::vector<int64_t>();
-  ABSL_ASSIGN_OR_RETURN(const std::string normal, composes_ ? ComposeUnicode(text) : text);
+  ABSL_ASSIGN_OR_RETURN(const std::string normal, Normalize(text));
   const char* key = "add_special_tokens";
   const char* value = is_document ? "true" : "false";
   ABSL_RETURN_IF_ERROR(library_->Check(library_->update_options(handle_.get(), &key, &value, 1)));
@@ -161,15 +181,24 @@ StatusOr<Tokenizer::Stream> Tokenizer::StartDecoding() const {
   };
 }
 
-StatusOr<std::string> Tokenizer::ApplyChatTemplate(const Json& messages,
+StatusOr<std::string> Tokenizer::ApplyChatTemplate(const Json& messages, const Json& tools,
                                                    bool prompts_answer) const {
   if (chat_template_.empty())
     return BadInput(R"(the model has no chat template for messages; give {"text": ...} instead)");
+  StatusOr<std::string> text = Render(is_template_parsed_ ? nullptr : chat_template_.c_str(),
+                                      messages, tools, prompts_answer);
+  // Of a template that it could not parse while loading, the library does not say why.
+  if (absl::StrContains(text.status().message(), "unsupported chat template"))
+    text = Render(chat_template_.c_str(), messages, tools, prompts_answer);
+  return Within(std::move(text), "the chat template fails");
+}
+
+StatusOr<std::string> Tokenizer::Render(const char* chat_template, const Json& messages,
+                                        const Json& tools, bool prompts_answer) const {
   const char* text = nullptr;
-  ABSL_RETURN_IF_ERROR(Within(library_->Check(library_->apply_chat_template(
-                                  handle_.get(), chat_template_.c_str(), DumpJson(messages).c_str(),
-                                  /*tools=*/nullptr, prompts_answer, &text)),
-                              "the chat template fails"));
+  ABSL_RETURN_IF_ERROR(library_->Check(library_->apply_chat_template(
+      handle_.get(), chat_template, DumpJson(messages).c_str(),
+      tools.is_null() ? nullptr : DumpJson(tools).c_str(), prompts_answer, &text)));
   const absl::Cleanup release = [&] { library_->destroy_string(text); };
   return text;
 }

@@ -3,8 +3,10 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 
 #include "frontends/chat/setup.h"
+#include "frontends/chat/tokenizer_files.h"
 
 namespace npuc {
 
@@ -15,8 +17,9 @@ namespace npuc {
 // no Session. So while a Tokenizer lives, open neither the first Session nor another Tokenizer.
 class Tokenizer {
  public:
-  // `files` are a ChatSetup's.
-  static StatusOr<Tokenizer> Open(const FileSet& files);
+  // `files` are a ChatSetup's. Parsing a long template takes a second. With `for_many_chats` that
+  // is done once and at once, and otherwise for each chat.
+  static StatusOr<Tokenizer> Open(const FileSet& files, bool for_many_chats = false);
 
   // Gives the text that a token completes, which is empty within a character and for a special
   // token.
@@ -29,8 +32,10 @@ class Tokenizer {
   StatusOr<Stream> StartDecoding() const;
 
   bool has_chat_template() const { return !chat_template_.empty(); }
-  // The text that the chat template makes of a list of {"role", "content"}.
-  StatusOr<std::string> ApplyChatTemplate(const Json& messages, bool prompts_answer = false) const;
+  // The text that the chat template makes of a list of {"role", "content"}, and of a list of tools
+  // or null.
+  StatusOr<std::string> ApplyChatTemplate(const Json& messages, const Json& tools = nullptr,
+                                          bool prompts_answer = false) const;
 
  private:
   struct Library;
@@ -40,17 +45,21 @@ class Tokenizer {
   };
   using Handle = std::unique_ptr<void, Closer>;
 
-  Tokenizer(const Library& library, Handle handle, std::string chat_template, bool composes)
-      : library_(&library),
-        handle_(std::move(handle)),
-        chat_template_(std::move(chat_template)),
-        composes_(composes) {}
+  Tokenizer(const Library& library, Handle handle)
+      : library_(&library), handle_(std::move(handle)) {}
+
+  // Takes the steps before the vocabulary that the library leaves out.
+  StatusOr<std::string> Normalize(const std::string& text) const;
+  StatusOr<std::string> Render(const char* chat_template, const Json& messages, const Json& tools,
+                               bool prompts_answer) const;
 
   const Library* library_;
   Handle handle_;
   std::string chat_template_;
-  // The library skips the NFC normalizer that tokenizer.json may ask for.
-  bool composes_;
+  bool is_template_parsed_ = false;
+  bool composes_ = false;
+  // Set if only a text's first stretch gets a space before it, and the library gives it none.
+  std::optional<TokenIndex> markers_;
 };
 
 }  // namespace npuc

@@ -1,3 +1,4 @@
+npuc_embed_text(chat/jinja/helper_macros.jinja)
 npuc_library(frontends npuc_weights PRIVATE protobuf::libprotobuf)
 npuc_messages(frontends frontends/chat/sentencepiece.proto)
 

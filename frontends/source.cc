@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "frontends/chat/folder.h"
+#include "frontends/chat/portable/portable.h"
 #include "frontends/checkpoint/adapter.h"
 #include "frontends/checkpoint/checkpoint.h"
 #include "frontends/contradictions.h"
@@ -168,6 +169,7 @@ StatusOr<Source> OpenSource(const fs::path& path, const fs::path& adapter) {
   ABSL_RETURN_IF_ERROR(Within(InferTypes(source.model()), PathText(source.model_file)));
   WarnOfContradictions(source);
   FitChatToGraph(source);
+  ABSL_RETURN_IF_ERROR(MakeChatPortable(source.chat.files, source.warnings));
   MarkAsSource(*source.model().graph);
   return source;
 }

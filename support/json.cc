@@ -11,6 +11,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <optional>
 
 #include "support/json_lines.h"
 #include "support/json_scan.h"
@@ -174,6 +175,24 @@ class JsonScanner : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, JsonS
   bool was_stopped_ = false;
 };
 
+// Stops the reader behind a key of the root object.
+struct MemberFinder : rapidjson::BaseReaderHandler<rapidjson::UTF8<>, MemberFinder> {
+  explicit MemberFinder(std::optional<std::string_view> key) : key(key) {}
+
+  bool StartObject() { return ++depth <= static_cast<int64_t>(kDeepest); }
+  bool StartArray() { return StartObject(); }
+  bool EndObject(rapidjson::SizeType /*size*/) { return --depth >= 0; }
+  bool EndArray(rapidjson::SizeType size) { return EndObject(size); }
+  bool Key(const char* text, rapidjson::SizeType size, bool /*copy*/) {
+    is_found = depth == 1 && std::string_view(text, size) == key;
+    return !is_found;
+  }
+
+  std::optional<std::string_view> key;
+  int64_t depth = 0;
+  bool is_found = false;
+};
+
 // "line 3, column 7" for a byte offset in a text that starts on `first_line`.
 std::string Position(std::string_view text, size_t offset, int64_t first_line) {
   const std::string_view before = text.substr(0, offset);
@@ -200,6 +219,8 @@ StatusOr<Json> Parse(std::string_view text, int64_t first_line = 1) {
 
 }  // namespace
 
+StatusOr<Json> ParseJson(std::string_view text) { return Parse(text); }
+
 StatusOr<Json> ParseJsonObject(std::string_view text) {
   ABSL_ASSIGN_OR_RETURN(Json json, Parse(text));
   if (!json.is_object()) return BadInput("it is not a JSON object");
@@ -225,6 +246,22 @@ Status ScanJson(std::string_view text, absl::FunctionRef<bool(JsonPath, const Js
   const rapidjson::ParseResult result = rapidjson::Reader().Parse<kParseFlags>(stream, scanner);
   if (scanner.is_too_deep()) return BadInput("it is nested more than ", kDeepest, " levels deep");
   return result.IsError() && !scanner.was_stopped() ? SyntaxError(text, result) : OkStatus();
+}
+
+StatusOr<std::string_view> FindMemberText(std::string_view text, std::string_view key) {
+  text = WithoutBom(text);
+  rapidjson::MemoryStream stream(text.data(), text.size());
+  MemberFinder finder(key);
+  rapidjson::ParseResult result = rapidjson::Reader().Parse<kParseFlags>(stream, finder);
+  if (!finder.is_found)
+    return result.IsError() ? SyntaxError(text, result) : StatusOr<std::string_view>("");
+  const size_t begin = std::min(text.find_first_not_of(": \t\r\n", stream.Tell()), text.size());
+  while (stream.Tell() < begin) stream.Take();
+  MemberFinder skipper(std::nullopt);
+  result =
+      rapidjson::Reader().Parse<kParseFlags | rapidjson::kParseStopWhenDoneFlag>(stream, skipper);
+  if (result.IsError()) return SyntaxError(text, result);
+  return text.substr(begin, stream.Tell() - begin);
 }
 
 std::string DumpJson(const Json& json) {

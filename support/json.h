@@ -18,6 +18,9 @@ inline constexpr uint64_t kLargestJsonFile = uint64_t{256} << 20;
 // value. A syntax error names its line and column.
 StatusOr<Json> ParseJsonObject(std::string_view text);
 
+// Likewise, for a root of any type.
+StatusOr<Json> ParseJson(std::string_view text);
+
 // Prints `json` indented, with a final newline. Bytes that are not UTF-8 become U+FFFD, and
 // Infinity and NaN become null.
 std::string DumpJson(const Json& json);

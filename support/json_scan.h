@@ -22,4 +22,8 @@ using JsonPath = std::span<const JsonStep>;
 // false. Takes the same texts as ParseJsonObject, with any number of keys.
 Status ScanJson(std::string_view text, absl::FunctionRef<bool(JsonPath, const Json&)> visit);
 
+// The part of `text` that is the value of the root object's member `key`, or an empty text. Reads
+// no further than that.
+StatusOr<std::string_view> FindMemberText(std::string_view text, std::string_view key);
+
 }  // namespace npuc

@@ -228,6 +228,11 @@ TempFolder::~TempFolder() {
 
 bool IsTerminal(Stream stream) { return isatty(DescriptorOf(stream)) != 0; }
 
+bool IsInputRedirected() {
+  struct stat input{};
+  return fstat(STDIN_FILENO, &input) == 0 && (S_ISFIFO(input.st_mode) || S_ISREG(input.st_mode));
+}
+
 int UsableCores() {
   cpu_set_t cores;
   return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;

@@ -97,6 +97,9 @@ class TempFolder {
 enum class Stream : uint8_t { kOutput, kError };
 bool IsTerminal(Stream stream);
 
+// Whether standard input is a pipe or a file, and so has an end that nobody needs to type.
+bool IsInputRedirected();
+
 // How many cores this process may use.
 int UsableCores();
 

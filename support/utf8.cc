@@ -5,6 +5,8 @@
 #include <absl/strings/str_split.h>
 #include <utf8proc.h>
 
+#include <array>
+
 #include "support/bytes.h"
 #include "support/text.h"
 
@@ -29,6 +31,15 @@ StatusOr<std::string> DecodeUtf8(std::string_view bytes) {
       return BadInput("line ", number, " has a NUL character; save the file as UTF-8 without it");
   }
   return text;
+}
+
+StatusOr<std::string> EncodeUtf8(uint32_t code_point) {
+  const auto code = static_cast<utf8proc_int32_t>(code_point);
+  if (code == 0 || !utf8proc_codepoint_valid(code))
+    return BadInput("no text can have the character ", code_point);
+  std::array<utf8proc_uint8_t, 4> bytes{};
+  return std::string(
+      AsText({bytes.data(), static_cast<size_t>(utf8proc_encode_char(code, bytes.data()))}));
 }
 
 StatusOr<std::string> ComposeUnicode(std::string_view text) {

@@ -5,6 +5,9 @@
 
 #include <algorithm>
 
+#include "exec/chat_trial.h"
+#include "frontends/chat/jinja/portable.h"
+#include "frontends/chat/portable/portable.h"
 #include "frontends/chat/sampling.h"
 #include "frontends/chat/templates.h"
 #include "ir/attributes.h"
@@ -37,9 +40,11 @@ bool IsPipeline(const Json& model) { return FindMember(model, {"decoder", "pipel
 class ChatCheck {
  public:
   ChatCheck(const FileSet& bundle, const ChatSetup& source, bool is_complete)
-      : bundle_(bundle), source_(source), is_complete_(is_complete) {}
+      : bundle_(bundle), portable_(bundle), source_(source), is_complete_(is_complete) {}
 
   Status Run(Validation& validation) && {
+    std::vector<std::string> known_from_build;
+    ABSL_RETURN_IF_ERROR(MakeChatPortable(portable_, known_from_build));
     ABSL_RETURN_IF_ERROR(CompareSettings());
     ABSL_RETURN_IF_ERROR(CompareTemplates());
     for (const auto& [name, bytes] : source_.files.all())
@@ -118,13 +123,22 @@ class ChatCheck {
 
   Status CompareTemplates() {
     ABSL_ASSIGN_OR_RETURN(const std::string expected, FindChatTemplate(source_.files));
-    ABSL_ASSIGN_OR_RETURN(const std::string actual, FindChatTemplate(bundle_));
-    if (actual != expected) {
+    ABSL_ASSIGN_OR_RETURN(const std::string actual, FindChatTemplate(portable_));
+    // Another release may rewrite the same template in other words.
+    if (jinja::ChecksumOfSource(actual) != jinja::ChecksumOfSource(expected)) {
       Fail("the chat template is not the source's");
       return OkStatus();
     }
+    if (actual != expected) {
+      ABSL_ASSIGN_OR_RETURN(const std::vector<TriedChat> own, TryChats(portable_));
+      ABSL_ASSIGN_OR_RETURN(const std::vector<TriedChat> wanted, TryChats(source_.files));
+      if (own != wanted) Fail("the chat template gives other prompts than the source's");
+    }
+    ABSL_ASSIGN_OR_RETURN(const std::string stored, FindChatTemplate(bundle_));
+    if (WithoutProbeAnswers(stored) != actual)
+      gaps_.emplace_back("the runtime may misread the chat template");
     ABSL_ASSIGN_OR_RETURN(const Json config, bundle_.Object(kTokenizerConfigFile));
-    if (const Json* own = FindMember(config, {"chat_template"}); own && *own != expected) {
+    if (const Json* own = FindMember(config, {"chat_template"}); own && *own != stored) {
       Differ(true, "onnxruntime-genai would take another chat template from tokenizer_config.json");
     }
     return OkStatus();
@@ -135,9 +149,14 @@ class ChatCheck {
     if (name == "config.json" || name == kGenerationConfigFile ||
         name.starts_with("chat_template."))
       return OkStatus();
-    if (!bundle_.Has(name)) {
+    const bool is_stale =
+        portable_.Has(name) && name != kTokenizerConfigFile &&
+        (!bundle_.Has(name) || !HaveSameBytes(bundle_.all().at(name), portable_.all().at(name)));
+    if (is_stale)
+      gaps_.push_back(StrCat("onnxruntime-genai may split texts wrongly without today's ", name));
+    if (!portable_.Has(name)) {
       Differ(true, StrCat("the bundle lacks ", name));
-    } else if (HaveSameBytes(bundle_.all().at(name), bytes)) {
+    } else if (HaveSameBytes(portable_.all().at(name), bytes)) {
       return OkStatus();
     } else if (name.ends_with(".json")) {
       return CompareMembers(name);
@@ -148,7 +167,7 @@ class ChatCheck {
   }
 
   Status CompareMembers(const std::string& name) {
-    ABSL_ASSIGN_OR_RETURN(auto actual, HashMembers(bundle_, name));
+    ABSL_ASSIGN_OR_RETURN(auto actual, HashMembers(portable_, name));
     ABSL_ASSIGN_OR_RETURN(auto expected, HashMembers(source_.files, name));
     for (const std::string& key : std::views::keys(actual)) expected.try_emplace(key);
     for (const auto& [key, hash] : expected) {
@@ -160,6 +179,8 @@ class ChatCheck {
   }
 
   const FileSet& bundle_;
+  // The bundle's files as a build of today would rewrite them, which is how the source's are.
+  FileSet portable_;
   const ChatSetup& source_;
   bool is_complete_;
   CheckResult result_{"chat"};

@@ -15,6 +15,7 @@ std::vector<std::string_view> EndsOfTurns(absl::FunctionRef<bool(std::string_vie
                                         "<|calls|>",
                                         "<|flush|>",
                                         "<turn|>",
+                                        "<|tool_response>",
                                         "<EOT>",
                                         "[EOT]",
                                         "<end_of_utterance>",

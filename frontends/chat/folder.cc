@@ -136,12 +136,12 @@ Status AddFile(const fs::path& folder, const std::string& name, FileSet& files) 
 
 bool IsChatFile(const fs::path& file) {
   constexpr std::string_view kStems[] = {
-      "added_tokens", "chat_template",      "config", "generation_config",
-      "merges",       "special_tokens_map", "spiece", "tekken",
-      "tokenizer",    "tokenizer_config",   "vocab"};
+      "added_tokens", "chat_template",      "config",           "generation_config",
+      "merges",       "special_tokens_map", "spiece",           "tekken",
+      "tokenizer",    "tokenizer_config",   "tokenizer_module", "vocab"};
   constexpr std::string_view kExtensions[] = {".json", ".jinja", ".model", ".txt"};
   const std::string stem = PathText(file.stem());
-  return file.extension() == ".tiktoken" ||
+  return file.extension() == ".tiktoken" || IsMistralSentencePiece(PathText(file)) ||
          ((std::ranges::count(kStems, stem) > 0 || stem.ends_with("processor_config")) &&
           std::ranges::count(kExtensions, PathText(file.extension())) > 0);
 }

@@ -11,6 +11,8 @@ namespace npuc {
 
 inline constexpr const char* kTokenizerFile = "tokenizer.json";
 inline constexpr const char* kTokenizerConfigFile = "tokenizer_config.json";
+// Only onnxruntime-genai reads this file. Its keys override those of kTokenizerConfigFile.
+inline constexpr const char* kGenaiTokenizerConfigFile = "tokenizer_module.json";
 inline constexpr const char* kTemplateFile = "chat_template.jinja";
 inline constexpr const char* kGenerationConfigFile = "generation_config.json";
 

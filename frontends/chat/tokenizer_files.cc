@@ -7,14 +7,13 @@
 #include <algorithm>
 
 #include "frontends/chat/sentencepiece.pb.h"
+#include "frontends/chat/tekken.h"
+#include "frontends/chat/templates.h"
 #include "frontends/chat/vocabulary.h"
 #include "support/json_scan.h"
 
 namespace npuc {
 namespace {
-
-// Eight times the largest vocabulary in use.
-constexpr int64_t kMostTokens = 1 << 21;
 
 // The classes for which onnxruntime-genai reads a tokenizer.json, without their "Fast".
 constexpr std::string_view kRuntimeClasses[] = {
@@ -50,10 +49,10 @@ Status PutToken(const Json& id, Token token, Vocabulary& vocabulary) {
   return OkStatus();
 }
 
-StatusOr<Vocabulary> ReadSentencePiece(const FileSet& files, bool is_gemma_class,
-                                       std::vector<std::string>& warnings) {
+StatusOr<Vocabulary> ReadSentencePiece(const FileSet& files, const std::string& name,
+                                       bool is_gemma_class, std::vector<std::string>& warnings) {
   constexpr int kBpe = 2;
-  ABSL_ASSIGN_OR_RETURN(const std::string bytes, files.Text("tokenizer.model"));
+  ABSL_ASSIGN_OR_RETURN(const std::string bytes, files.Text(name));
   sentencepiece::Model model;
   if (!model.ParseFromString(bytes) || model.pieces().empty() || model.pieces_size() > kMostTokens)
     return BadInput("tokenizer.model is no SentencePiece model");
@@ -133,6 +132,23 @@ Status AddConfiguredTokens(const FileSet& files, const Json& config, Vocabulary&
   return OkStatus();
 }
 
+StatusOr<Vocabulary> ReadVocabulary(const FileSet& files, std::string_view class_name,
+                                    std::vector<std::string>& warnings) {
+  if (files.Has("vocab.json") && files.Has("merges.txt")) return ReadByteLevel(files, class_name);
+  for (const std::string& name : std::views::keys(files.all())) {
+    if (name == "tokenizer.model" || IsMistralSentencePiece(name))
+      return ReadSentencePiece(files, name, class_name == "GemmaTokenizer", warnings);
+  }
+  if (!files.Has(kTekkenFile))
+    return BadInput("there is neither a tokenizer.model, nor a vocab.json with a merges.txt");
+  ABSL_ASSIGN_OR_RETURN(const std::string text, files.Text(kTekkenFile));
+  if (FindChatTemplate(files).value_or("").empty())
+    warnings.emplace_back(
+        "Mistral's own format has no chat template; to chat, put a chat_template.jinja beside "
+        "tekken.json");
+  return Within(ReadTekken(text), kTekkenFile);
+}
+
 Status ConvertTokenizer(std::string_view model_type, const Json& config, FileSet& files,
                         std::vector<std::string>& warnings) {
   std::string class_name = ClassOf(config);
@@ -141,13 +157,7 @@ Status ConvertTokenizer(std::string_view model_type, const Json& config, FileSet
                  : model_type.starts_with("gemma") ? "GemmaTokenizer"
                                                    : "GPT2Tokenizer";
   }
-  const bool has_pairs = files.Has("vocab.json") && files.Has("merges.txt");
-  if (!has_pairs && !files.Has("tokenizer.model"))
-    return BadInput("there is neither a tokenizer.model, nor a vocab.json with a merges.txt");
-  ABSL_ASSIGN_OR_RETURN(Vocabulary vocabulary,
-                        has_pairs
-                            ? ReadByteLevel(files, class_name)
-                            : ReadSentencePiece(files, class_name == "GemmaTokenizer", warnings));
+  ABSL_ASSIGN_OR_RETURN(Vocabulary vocabulary, ReadVocabulary(files, class_name, warnings));
   ABSL_RETURN_IF_ERROR(AddConfiguredTokens(files, config, vocabulary));
   vocabulary.adds_space = Flag(config, "add_prefix_space", vocabulary.adds_space);
   vocabulary.adds_begin = Flag(config, "add_bos_token", vocabulary.adds_begin);
@@ -158,7 +168,7 @@ Status ConvertTokenizer(std::string_view model_type, const Json& config, FileSet
 
 bool IsOfTokenizer(const std::string& name) {
   return name.starts_with("tokenizer") || name.starts_with("vocab") || name == "spiece.model" ||
-         name == "tekken.json" || name.ends_with(".tiktoken");
+         name == kTekkenFile || name.ends_with(".tiktoken");
 }
 
 }  // namespace
@@ -181,23 +191,26 @@ Status CompleteTokenizer(std::string_view model_type, FileSet& files,
 }
 
 StatusOr<std::string> SpecialText(const FileSet& files, std::string_view role) {
-  for (const char* file : {kTokenizerConfigFile, "special_tokens_map.json"}) {
-    ABSL_ASSIGN_OR_RETURN(const Json config, files.Object(file));
-    if (std::string text = ContentOf(FindMember(config, {role})); !text.empty()) return text;
-  }
-  return "";
+  ABSL_ASSIGN_OR_RETURN(auto texts, SpecialTexts(files));
+  return texts[std::string(role)];
 }
 
-StatusOr<bool> ComposesUnicode(const FileSet& files) {
-  ABSL_ASSIGN_OR_RETURN(const std::string text, files.Text(kTokenizerFile));
-  bool composes = false;
-  const auto visit = [&](JsonPath path, const Json& value) {
-    composes =
-        !path.empty() && path[0].key == "normalizer" && path.back().key == "type" && value == "NFC";
-    return !composes;
-  };
-  ABSL_RETURN_IF_ERROR(Within(ScanJson(text, visit), kTokenizerFile));
-  return composes;
+StatusOr<std::map<std::string, std::string>> SpecialTexts(const FileSet& files) {
+  std::map<std::string, std::string> texts;
+  for (const char* file : {kTokenizerConfigFile, "special_tokens_map.json"}) {
+    ABSL_ASSIGN_OR_RETURN(const Json config, files.Object(file));
+    for (const Json& group : {config, config.value("extra_special_tokens", Json())}) {
+      for (const auto& [role, token] : group.items()) {
+        if (role.ends_with("_token") && !ContentOf(&token).empty())
+          texts.emplace(role, ContentOf(&token));
+      }
+    }
+  }
+  return texts;
+}
+
+bool IsMistralSentencePiece(std::string_view file_name) {
+  return file_name.starts_with("tokenizer.model.v");
 }
 
 StatusOr<TokenIndex> TokenIndex::Of(const FileSet& files, std::set<std::string> wanted) {
@@ -219,8 +232,10 @@ StatusOr<TokenIndex> TokenIndex::Of(const FileSet& files, std::set<std::string> 
   };
   ABSL_RETURN_IF_ERROR(Within(ScanJson(text, visit), kTokenizerFile));
   for (const Json& token : std::views::values(added)) {
-    for (const int64_t id : TokenIds(token, "id"))
+    for (const int64_t id : TokenIds(token, "id")) {
       index.added.insert(index.ids[ContentOf(&token)] = id);
+      if (Flag(token, "special", false)) index.special.insert(id);
+    }
   }
   return index;
 }

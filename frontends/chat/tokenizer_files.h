@@ -7,8 +7,9 @@
 
 namespace npuc {
 
-// Makes tokenizer.json from tokenizer.model, or from vocab.json and merges.txt, if it is missing,
-// and gives it a config with a class that onnxruntime-genai knows. `model_type` is config.json's.
+// Makes tokenizer.json from tokenizer.model, from tekken.json, or from vocab.json and merges.txt,
+// if it is missing, and gives it a config with a class that onnxruntime-genai knows. `model_type`
+// is config.json's.
 Status CompleteTokenizer(std::string_view model_type, FileSet& files,
                          std::vector<std::string>& warnings);
 
@@ -16,8 +17,11 @@ Status CompleteTokenizer(std::string_view model_type, FileSet& files,
 // none.
 StatusOr<std::string> SpecialText(const FileSet& files, std::string_view role);
 
-// Whether tokenizer.json first brings a text into Unicode's normal form C, as Qwen's does.
-StatusOr<bool> ComposesUnicode(const FileSet& files);
+// The texts of all special tokens in those configs, by their roles.
+StatusOr<std::map<std::string, std::string>> SpecialTexts(const FileSet& files);
+
+// Mistral's own format has a name such as tokenizer.model.v3 for tokenizer.model.
+bool IsMistralSentencePiece(std::string_view file_name);
 
 struct TokenIndex {
   // Reads tokenizer.json only as far as it must to find `wanted`.
@@ -26,6 +30,8 @@ struct TokenIndex {
   // The added tokens, and the wanted tokens that exist.
   std::map<std::string, int64_t, std::less<>> ids;
   std::set<int64_t> added;
+  // The added tokens that decoding leaves out.
+  std::set<int64_t> special;
 };
 
 }  // namespace npuc

@@ -5,11 +5,10 @@
 #include <algorithm>
 #include <compare>
 
+#include "frontends/chat/tokenizer_steps.h"
+
 namespace npuc {
 namespace {
-
-// SentencePiece's stand-in for a space.
-constexpr std::string_view kSpace = "\u2581";
 
 std::string Compact(const Json& json) {
   return json.dump(-1, ' ', false, Json::error_handler_t::replace);
@@ -34,6 +33,11 @@ class TokenizerWriter {
   }
 
   std::string Write() && {
+    if (vocabulary_.merges.empty()) DeriveMerges();
+    for (const std::string_view pair : vocabulary_.merges) {
+      const size_t space = pair.find(' ', 1);
+      if (space != std::string::npos) AddMerge(pair.substr(0, space), pair.substr(space + 1));
+    }
     Json tokenizer = vocabulary_.split ? ByteLevel(*vocabulary_.split) : SentencePiece();
     AddTokensAround(tokenizer);
     return Complete(std::move(tokenizer));
@@ -42,18 +46,11 @@ class TokenizerWriter {
  private:
   Json ByteLevel(const WordSplit& split) {
     Json steps = Json::array();
-    if (split.isolates_digits) steps.push_back({{"type", "Digits"}, {"individual_digits", true}});
-    if (!split.pattern.empty()) {
-      steps.push_back({{"type", "Split"},
-                       {"pattern", {{"Regex", split.pattern}}},
-                       {"behavior", "Isolated"},
-                       {"invert", false}});
+    for (const std::string_view pattern :
+         {split.first_cuts[0], split.first_cuts[1], split.pattern}) {
+      if (!pattern.empty()) steps.push_back(SplitBy(pattern));
     }
     steps.push_back(ByteLevelStep(split.pattern.empty(), vocabulary_.adds_space));
-    for (const std::string_view pair : vocabulary_.merges) {
-      const size_t space = pair.find(' ', 1);
-      if (space != std::string::npos) AddMerge(pair.substr(0, space), pair.substr(space + 1));
-    }
     Json tokenizer = {
         {"pre_tokenizer", {{"type", "Sequence"}, {"pretokenizers", steps}}},
         {"decoder", ByteLevelStep(true)},
@@ -84,15 +81,14 @@ class TokenizerWriter {
   }
 
   Json SentencePiece() {
-    DeriveMerges();
     const auto replace = [](std::string_view from, std::string_view to) {
       return Json{{"type", "Replace"}, {"pattern", {{"String", from}}}, {"content", to}};
     };
-    Json normalizers = Json::array({replace(" ", kSpace)});
+    Json normalizers = Json::array({replace(" ", kSpaceMark)});
     Json decoders =
-        Json::array({replace(kSpace, " "), {{"type", "ByteFallback"}}, {{"type", "Fuse"}}});
+        Json::array({replace(kSpaceMark, " "), {{"type", "ByteFallback"}}, {{"type", "Fuse"}}});
     if (vocabulary_.adds_space) {
-      normalizers.insert(normalizers.begin(), Json{{"type", "Prepend"}, {"prepend", kSpace}});
+      normalizers.insert(normalizers.begin(), Json{{"type", "Prepend"}, {"prepend", kSpaceMark}});
       decoders.push_back({{"type", "Strip"}, {"content", " "}, {"start", 1}, {"stop", 0}});
     }
     return {{"normalizer", {{"type", "Sequence"}, {"normalizers", normalizers}}},

@@ -6,6 +6,9 @@
 
 namespace npuc {
 
+// Eight times the largest vocabulary in use.
+inline constexpr int64_t kMostTokens = 1 << 21;
+
 struct Token {
   // The numbers are those of SentencePiece and of GGUF.
   enum class Kind : uint8_t { kNormal = 1, kUnknown, kControl, kUserDefined, kUnused, kByte };
@@ -29,9 +32,9 @@ struct Vocabulary {
 
   // By id.
   std::vector<Token> tokens;
-  // Null for SentencePiece, which has no words and no list of merges.
+  // Null for SentencePiece, which has no words.
   const WordSplit* split = nullptr;
-  // Each is two tokens with a space between them.
+  // Each is two tokens with a space between them. With none, the scores say what is joined first.
   std::vector<std::string> merges = {};
   bool composes_unicode = false;
   // The tokens that are added before and after a text.

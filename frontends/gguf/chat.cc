@@ -10,6 +10,7 @@
 #include "frontends/chat/templates.h"
 #include "frontends/chat/vocabulary.h"
 #include "frontends/gguf/dialects.h"
+#include "frontends/gguf/settings.h"
 
 namespace npuc {
 namespace {
@@ -34,6 +35,9 @@ class VocabularyReader {
     if (vocabulary_.tokens.empty()) return std::move(vocabulary_);
     if (keys_.Text("model") == "gpt2") {
       ReadByteLevel();
+    } else if (keys_.Text("model") == "gemma4" || keys_.Text("pre", "") == "gemma4") {
+      ReadMerges();
+      vocabulary_.adds_begin = true;
     } else if (keys_.Text("model") == "llama") {
       // Early files state no ids for their special tokens, and use SentencePiece's default ids.
       vocabulary_.unknown = Valid(0);
@@ -42,7 +46,7 @@ class VocabularyReader {
       vocabulary_.adds_space = keys_.Flag("add_space_prefix", !IsOllamasGemma(file_));
       vocabulary_.adds_begin = true;
     } else {
-      keys_.Refuse("model", "npuc writes only gpt2 and llama tokenizers");
+      keys_.Refuse("model", "npuc writes only gpt2, llama and gemma4 tokenizers");
     }
     for (const auto& [role, id] : {std::pair{"bos_token_id", &vocabulary_.begin},
                                    {"eos_token_id", &vocabulary_.end},
@@ -78,12 +82,27 @@ class VocabularyReader {
   }
 
   void ReadByteLevel() {
-    vocabulary_.split = FindWordSplit(keys_.Text("pre", ""));
+    vocabulary_.split = FindWordSplit(NameOfSplit());
     if (!vocabulary_.split) {
       return keys_.Refuse("pre",
                           StrCat("npuc knows how to split words only for ", WordSplitNames()));
     }
     vocabulary_.adds_begin = vocabulary_.split->adds_bos;
+    ReadMerges();
+  }
+
+  // Ollama writes "default" for a split that it does not recognize, and then goes by the
+  // architecture.
+  std::string NameOfSplit() const {
+    static const std::map<std::string, std::string> usual = {
+        {"qwen2", "qwen2"},   {"qwen25vl", "qwen2"}, {"qwen3", "qwen2"},     {"qwen3moe", "qwen2"},
+        {"qwen3vl", "qwen2"}, {"gptoss", "gpt-4o"},  {"mistral3", "tekken"}, {"olmo3", "dbrx"}};
+    const std::string name = keys_.Text("pre", "default");
+    const auto found = usual.find(file_.metadata.Text(kArchitectureKey, ""));
+    return name == "default" && found != usual.end() ? found->second : name;
+  }
+
+  void ReadMerges() {
     const auto merges = ListOf(file_.string_lists, "merges");
     vocabulary_.merges.assign(merges.begin(), merges.end());
   }

@@ -1,5 +1,6 @@
 // The target for Intel's NPU, through OpenVINO GenAI.
 
+#include "frontends/chat/portable/portable.h"
 #include "support/text.h"
 #include "targets/driver.h"
 #include "targets/files.h"
@@ -143,7 +144,9 @@ class OpenVino final : public Target {
     DescribeLowered(lowered.graph(), ir, lowered.layers(), build);
     build.files.push_back(FileLayout::OfBytes(std::string(kXmlFile), std::move(ir.xml)));
     build.files.push_back(std::move(ir.bin));
-    AddChatSetup(source.chat, build);
+    ChatSetup chat = source.chat;
+    ABSL_RETURN_IF_ERROR(AnswerOpenVinoProbes(chat.files));
+    AddChatSetup(chat, build);
     ABSL_RETURN_IF_ERROR(AddTokenizerIr(source.chat, build));
     return AddWrapper(lowered.graph(), source.chat, options.max_seq_len, build);
   }

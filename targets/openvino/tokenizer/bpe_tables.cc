@@ -8,7 +8,7 @@
 #include <algorithm>
 #include <bitset>
 
-#include "targets/openvino/tokenizer/byte_tokens.h"
+#include "frontends/chat/byte_tokens.h"
 
 namespace npuc::openvino {
 namespace {

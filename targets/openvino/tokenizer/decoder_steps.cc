@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "targets/openvino/tokenizer/byte_tokens.h"
+#include "frontends/chat/byte_tokens.h"
 #include "targets/openvino/tokenizer/pcre.h"
 #include "targets/openvino/tokenizer/text_steps.h"
 

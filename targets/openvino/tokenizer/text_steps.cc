@@ -2,6 +2,7 @@
 
 #include <absl/strings/match.h>
 
+#include "frontends/chat/word_splits.h"
 #include "support/utf8.h"
 #include "targets/openvino/tokenizer/oniguruma.h"
 #include "targets/openvino/tokenizer/pcre.h"
@@ -12,10 +13,7 @@ namespace {
 using Kind = TextStep::Kind;
 using Steps = std::vector<TextStep>;
 
-// Built into the `tokenizers` library. kGpt2Words is in Oniguruma's syntax, and kPunctuation in
-// PCRE2's.
-constexpr std::string_view kGpt2Words =
-    R"('s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+)";
+// Built into the `tokenizers` library, and here in PCRE2's syntax.
 constexpr std::string_view kPunctuation = R"([!-/:-@\[-`{-~\p{P}])";
 
 StatusOr<std::string> PatternOf(const Json& step) {

@@ -1,10 +1,12 @@
-#include "targets/openvino/tokenizer/byte_tokens.h"
+#include "frontends/chat/byte_tokens.h"
 
 #include <absl/strings/escaping.h>
 
 #include <array>
 
-namespace npuc::openvino {
+#include "support/utf8.h"
+
+namespace npuc {
 namespace {
 
 // The byte for each code point, or -1. A printable character of Latin-1 stands for itself, and the
@@ -37,6 +39,19 @@ std::optional<std::string> DecodeByteLevel(std::string_view token) {
   return bytes;
 }
 
+std::string EncodeByteLevel(std::string_view bytes) {
+  static const auto characters = [] {
+    std::array<std::string, 256> all;
+    for (uint32_t code = 0; code < kByteOfCodePoint.size(); ++code) {
+      if (kByteOfCodePoint[code] >= 0) all[kByteOfCodePoint[code]] = EncodeUtf8(code).value();
+    }
+    return all;
+  }();
+  std::string token;
+  for (const char byte : bytes) token += characters[static_cast<uint8_t>(byte)];
+  return token;
+}
+
 std::optional<char> FallbackByte(std::string_view token) {
   std::string byte;
   if (token.size() != 6 || !token.starts_with("<0x") || !token.ends_with('>') ||
@@ -45,4 +60,4 @@ std::optional<char> FallbackByte(std::string_view token) {
   return byte[0];
 }
 
-}  // namespace npuc::openvino
+}  // namespace npuc
