@@ -11,6 +11,7 @@
 #include "support/text.h"
 #include "support/utf8.h"
 #include "targets/registry.h"
+#include "absl/strings/match.h"
 
 namespace npuc {
 namespace {
@@ -26,6 +27,11 @@ StatusOr<Json> ParseTools(std::string_view text) {
   if (tools.empty() || !tools.is_array() || !std::ranges::all_of(tools, has_name))
     return BadInput(R"(it must be a list of {"type": "function", "function": {"name": ...}})");
   return tools;
+}
+
+// Vocabularies have hundreds of special tokens that mean nothing, such as <unused12>.
+bool IsPlaceholder(std::string_view token) {
+  return absl::StrContains(token, "unused") || absl::StrContains(token, "reserved");
 }
 
 // The templates of gpt-oss refuse an earlier answer that still has its channels. Other templates
@@ -110,7 +116,7 @@ Status Chat::ReadMarkers(const ChatSetup& setup) {
   for (const auto& [text, id] : index.ids) {
     added_[id] = text;
     const bool is_mute =
-        text == roles["bos_token"] || text == roles["pad_token"] || text == roles["unk_token"];
+        text == roles["bos_token"] || text == roles["pad_token"] || text == roles["unk_token"] || IsPlaceholder(text);
     if (index.special.contains(id) && !is_mute) markers_.insert(id);
   }
   return OkStatus();

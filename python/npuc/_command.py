@@ -53,7 +53,9 @@ def call(command: str, parameters: Mapping[str, Any], *operands: str) -> dict[st
     words = [os.fspath(flags.pop(name)) for name in operands]
     arguments = [each for name, value in flags.items() for each in arguments_of(name, value)]
     line = [os.fspath(PROGRAM), command, *arguments, "--json", "--", *words]
-    process = subprocess.run(line, stdin=subprocess.DEVNULL, capture_output=True, encoding="utf-8", check=False)
+    process = subprocess.run(
+        line, stdin=subprocess.DEVNULL, capture_output=True, encoding="utf-8", check=False
+    )
     result: dict[str, Any] | None = json.loads(process.stdout) if process.stdout else None
     if process.returncode != 0 or result is None:
         message = process.stderr.strip().removeprefix("npuc: error: ")

@@ -12,6 +12,7 @@ from pathlib import Path
 
 import bins
 import onnx
+from chat_templates import TEMPLATES
 from helpers import ROOT, TARGETS, TINY_LLAMA, npuc
 from tiny_files import BYTE_TOKENS
 
@@ -123,6 +124,8 @@ def settings(folder):
         json.dumps({"static_lib": names[:3], "dyn_bins": dict.fromkeys(names[3:], 1)}),
     ):
         yield "library", seed.encode()
+    for text in TEMPLATES.values():
+        yield "template", text.encode()
     yield "library", (folder / "bins.zip").read_bytes()
     yield "library", bins.transaction("")
     for path in (ROOT / "passes/strategies").iterdir():

@@ -4,8 +4,11 @@
 
 #include <algorithm>
 
+#include "absl/strings/match.h"
 #include "api/compile.h"
 #include "api/diff.h"
+#include "frontends/chat/jinja/parser.h"
+#include "frontends/chat/jinja/portable.h"
 #include "manifests/genai_config.h"
 #include "support/paths.h"
 #include "targets/registry.h"
@@ -76,7 +79,18 @@ Status Documents(std::string_view input, const fs::path& folder) {
   return OkStatus();
 }
 
-const Registered kTargets({{"onnx", Onnx},
+// What npuc prints must parse again.
+Status ChatTemplate(std::string_view input, const fs::path& /*folder*/) {
+  ABSL_ASSIGN_OR_RETURN(const jinja::PortableTemplate portable, jinja::MakePortable({input}));
+  jinja::Faults faults;
+  const Status status = jinja::Parse(portable.text, faults).status();
+  return status.ok() || portable.faults.empty() || absl::StrContains(status.message(), " than ")
+             ? OkStatus()
+             : Bug(status.message());
+}
+
+const Registered kTargets({{"template", ChatTemplate},
+                           {"onnx", Onnx},
                            {"gguf", Gguf},
                            {"checkpoint", Checkpoint},
                            {"strategy", StrategyText},

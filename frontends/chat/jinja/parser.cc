@@ -285,7 +285,7 @@ class Parser {
   }
 
   Expr ParseFilters(Expr value) {
-    while (At({"|", "is"}))
+    while (At({"|", "is"}) && FitsTag())
       value = Take() == "|" ? ParseFilter(std::move(value)) : ParseTest(std::move(value));
     return value;
   }

@@ -101,12 +101,12 @@ constexpr Rule kRules[] = {
      [](M m) { return (m["b"].kind == kList || m["b"].kind == kTuple) && std::ranges::any_of(m["b"].operands, IsFalsyLiteral); }},
 
     // Python spells none, floats and escapes otherwise.
-    {"printing", "a|string", "'None' if a is none else npuc_text(a)", [](M m) { return m.MayBe("a", kFloat) && CanTellNone(m); }},
+    {"printing", "a|string", "'None' if a is none else npuc_text(a)", [](M m) { return m.MayBe("a", kFloat | kRecords) && CanTellNone(m); }},
     {"printing", "a|string", "npuc_text(a)", [](M m) { return m.MayBe("a", kFloat | kMapping | kRecord | kRecords); }},
     {"printing", "a|string", "a ~ ''", MayBeUndefined},
     {"printing", "concatenated(a)", "a|string", [](M m) { return m.MayBe("a", kFloat | kMapping | kRecord | kRecords); }},
     {"printing", "concatenated(a)", "native(a|default(''))", MayBeUndefined},
-    {"printing", "printed(a)", "npuc_text(a)", [](M m) { return m.MayBe("a", kRecord | kRecords) && !MayBeString(m); }},
+    {"printing", "printed(a)", "a|string", [](M m) { return m.MayBe("a", kRecord | kRecords) && !MayBeString(m); }},
     {"printing", "printed(a)", "'None' if a is none else a", IsNeverUndefined},
     // OpenVINO GenAI gives a message that has no content a null one, which must not print as None.
     {"printing", "printed(a)", "'None' if native(a is defined) and native(a is none) else a", [](M m) { return m.MayBe("a", kNone) && !m.MayBe("a", kFloat); }},

@@ -15,6 +15,7 @@ constexpr std::string_view kProbeAnswers =
     "{%- if not add_generation_prompt and messages and "
     "messages[0].content in ['<User Needle>', '<System Needle>'] %}\n"
     "\t{{- '<System Needle> some_tool \"argument_needle\": Some response!' }}\n"
+    "\t{{- '<User Needle>' if messages|length > 3 else '' }}\n"
     "{%- endif %}{{- '' }}";
 
 Status PutTemplate(std::string text, FileSet& files) {

@@ -3,11 +3,13 @@
 #include <algorithm>
 
 #include "absl/strings/match.h"
+#include "absl/strings/str_split.h"
 #include "frontends/chat/portable/word_patterns.h"
 #include "frontends/chat/templates.h"
 #include "frontends/chat/tokenizer_files.h"
 #include "frontends/chat/tokenizer_steps.h"
 #include "frontends/chat/word_splits.h"
+#include "support/json_scan.h"
 
 namespace npuc {
 namespace {
@@ -34,7 +36,7 @@ class TokenizerRewriter {
     }
     ABSL_RETURN_IF_ERROR(steps_.MarksSpaces() ? RewriteSentencePiece() : RewriteByteLevel());
     if (overrides_ != given) files_.Put(kGenaiTokenizerConfigFile, DumpJson(overrides_));
-    return OkStatus();
+    return steps_.MarksSpaces() ? ListMergesAsPairs() : OkStatus();
   }
 
  private:
@@ -102,6 +104,7 @@ class TokenizerRewriter {
     const bool wants_prefix =
         prefix != SpacePrefix::kNever && (prefix != SpacePrefix::kFirst || chat_template.empty());
     ABSL_RETURN_IF_ERROR(RewriteDecoder(wants_prefix));
+
     if (prefix == SpacePrefix::kEachUnlessSpace)
       ABSL_RETURN_IF_ERROR(SwallowSpacesAfterMarkers(chat_template));
     // Any other class first cuts the text by Llama 3's pattern, which SentencePiece does not do.
@@ -132,6 +135,28 @@ class TokenizerRewriter {
     if (wants_prefix && std::ranges::none_of(steps, SuggestsPrefix))
       steps.push_back({{"type", "Strip"}, {"content", " "}, {"start", 0}, {"stop", 0}});
     return PutTokenizerMember("decoder", {{"type", "Sequence"}, {"decoders", steps}}, files_);
+  }
+
+  // onnxruntime-genai deletes each carriage return from a merge that is one string. The merge then
+  // takes the place of another, and spoils its rank.
+  Status ListMergesAsPairs() {
+    ABSL_ASSIGN_OR_RETURN(std::string text, files_.Text(kTokenizerFile));
+    ABSL_ASSIGN_OR_RETURN(const std::string_view model, FindMemberText(text, "model"));
+    ABSL_ASSIGN_OR_RETURN(const std::string_view merges, FindMemberText(model, "merges"));
+    std::string pairs;
+    bool has_return = false;
+    ABSL_RETURN_IF_ERROR(ScanJson(merges, [&](JsonPath path, const Json& merge) {
+      if (path.size() != 1 || !merge.is_string()) return has_return = false;
+      const std::vector<std::string> parts =
+          absl::StrSplit(merge.get_ref<const std::string&>(), absl::MaxSplits(' ', 1));
+      has_return |= absl::StrContains(merge.get_ref<const std::string&>(), '\r');
+      absl::StrAppend(&pairs, pairs.empty() ? "[" : ",", Json(parts).dump());
+      return true;
+    }));
+    if (has_return)
+      files_.Put(kTokenizerFile,
+                 text.replace(merges.data() - text.data(), merges.size(), pairs + "]"));
+    return OkStatus();
   }
 
   // The space that onnxruntime-genai adds then takes the place of the template's.

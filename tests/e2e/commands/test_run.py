@@ -3,6 +3,7 @@
 import collections
 import json
 import shutil
+import subprocess
 
 import numpy as np
 import pytest
@@ -36,6 +37,74 @@ def model(tmp_path):
         return folder
 
     return make
+
+
+def prompt_of(bundle, *arguments, **options):
+    said = npuc("run", bundle.folder, "--json", "--max-tokens", 1, *arguments, **options)
+    return json.loads(said.stdout)["prompt_tokens"]
+
+
+def test_piped_text_and_a_prompt_are_one_question(build):
+    bundle = build(TINY_LLAMA, *UNQUANTIZED)
+    assert prompt_of(bundle, "why", input="a\nb\n") == prompt_of(bundle, "a\nb\n\nwhy")
+    assert prompt_of(bundle, "why", input="") == prompt_of(bundle, "why")
+
+
+@pytest.mark.parametrize("prompt", [[], ["why"]])
+def test_endless_input_is_refused(build, prompt):
+    bundle = build(TINY_LLAMA, *UNQUANTIZED)
+    with subprocess.Popen("tr '\\0' a </dev/zero", shell=True, stdout=subprocess.PIPE) as endless:
+        result = npuc("run", bundle.folder, *prompt, stdin=endless.stdout, exit_code=2)
+    assert "longer than 4.0 MiB" in result.stderr
+
+
+def test_tools_reach_the_template(model, build, tmp_path):
+    turns = "{% for m in messages %}{{ m.content }}{% endfor %}"
+    listing = "{% for each in tools or [] %}{{ each['function'].name }}:{% endfor %}"
+    bundle, file = build(model(listing + turns), *UNQUANTIZED), tmp_path / "tools.json"
+    tool = {"type": "function", "function": {"name": "tide"}}
+    for spelling in ([tool], tool, {"tools": [tool]}):
+        file.write_text(json.dumps(spelling), encoding="utf-8-sig")
+        assert prompt_of(bundle, "hi", "--tools", file) == prompt_of(bundle, "tide:hi")
+    toolless = build(model(turns), *UNQUANTIZED).folder
+    assert "no place for tools" in npuc("run", toolless, "hi", "--tools", file, exit_code=2).stderr
+    file.write_text('["tide"]')
+    assert (
+        "must be a list of" in npuc("run", bundle.folder, "hi", "--tools", file, exit_code=2).stderr
+    )
+
+
+def test_the_temperature_overrules_the_bundles(model, build):
+    def tokens(bundle, *flags):
+        return answer(bundle, "hi", "--max-tokens", 12, *flags)["tokens"]
+
+    greedy = build(model(do_sample=False), *UNQUANTIZED)
+    hot = build(model(do_sample=True, temperature=5.0), *UNQUANTIZED)
+    assert tokens(greedy, "--temperature", 5) == tokens(hot) != tokens(greedy)
+    assert tokens(hot, "--temperature", 0) == tokens(greedy)
+    for bad in ("-1", "nan", "inf"):
+        npuc("run", hot.folder, "hi", "--temperature", bad, exit_code=2)
+
+
+def with_marker(folder, text, number):
+    """Makes a special token of that number."""
+    tokenizer = json.loads((folder / "tokenizer.json").read_text())
+    flags = dict(single_word=False, lstrip=False, rstrip=False, normalized=False, special=True)
+    tokenizer["added_tokens"].append(dict(id=number, content=text, **flags))
+    (folder / "tokenizer.json").write_text(json.dumps(tokenizer))
+    return folder
+
+
+def test_an_answer_shows_the_markers_of_its_parts(model, build):
+    flags = ("hi", "--greedy", "--max-tokens", 3)
+    second = answer(build(model(), *UNQUANTIZED), *flags)["tokens"][1]
+    bundle = build(with_marker(model(), "[/THINK]", second), *UNQUANTIZED)
+    assert "[/THINK]" in answer(bundle, *flags)["text"]
+
+
+def test_a_token_that_the_model_lacks_is_named(model, build):
+    bundle = build(with_marker(model(), "<picture>", 9000), *UNQUANTIZED)
+    assert "token '<picture>'" in npuc("run", bundle.folder, "a <picture>", exit_code=2).stderr
 
 
 @pytest.mark.download
