@@ -1,10 +1,9 @@
 """Compiling a bf16 checkpoint, against cp and onnxruntime-genai's builder."""
 
-import sys
 from pathlib import Path
 
 from bench.inputs import LLAMA_1B, LLAMA_135M, checkpoint
-from bench.measure import Contender, Setup, compiling, copying, race, verdict
+from bench.measure import BUILDER, Contender, Setup, compiling, copying, race, verdict
 
 
 def for_npu(source: Path, scratch: Path, strategy: str = "npu") -> Contender:
@@ -29,7 +28,7 @@ def run_builder(setup: Setup) -> bool:
     source = checkpoint(LLAMA_1B, setup.scratch / "checkpoint")
     output = setup.scratch / "output"
     npuc = compiling("npuc --target onnx", source, output, "--target", "onnx")
-    command: list[str | Path] = [sys.executable, "-m", "onnxruntime_genai.models.builder"]
+    command: list[str | Path] = [*BUILDER]
     command += [
         "-i",
         source,

@@ -4,14 +4,13 @@ import dataclasses
 import json
 import os
 import subprocess
-import sys
 from pathlib import Path
 
 from bench.calibration import LLAMA_CPP, divergences, test_texts, unchanged_bundle
 from bench.calibration_peers import smollm2_as_gguf
 from bench.inputs import LLAMA_1B, bf16_gguf, checkpoint, from_hub, smollm2
 from bench.intel import OnCpuPlugin, optimum
-from bench.measure import NPUC, Contender, Setup, compiling, race, verdict
+from bench.measure import BUILDER, NPUC, Contender, Setup, compiling, race, verdict
 from bench.quantizer_loss import Runner
 from scripts.decoding import Decoding
 
@@ -80,7 +79,7 @@ def run_peers(setup: Setup) -> bool:
     quantize: list[str | Path] = [LLAMA_CPP / "llama-quantize", gguf, q4_k_m, "Q4_K_M"]
     llama_cpp = Contender("llama-quantize Q4_K_M", quantize, output=q4_k_m)
     intel = optimum("optimum-cli export openvino", source, scratch / "optimum", 64)
-    script: list[str | Path] = [sys.executable, "-m", "onnxruntime_genai.models.builder"]
+    script: list[str | Path] = [*BUILDER]
     script += ["-i", source, "-o", scratch / "builder", "-c", scratch / "cache", "-p", "int4"]
     script += ["-e", "cpu", "--extra_options", "hf_token=false"]
     builder = Contender("onnxruntime-genai's builder", script, source, scratch / "builder")

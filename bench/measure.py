@@ -6,11 +6,19 @@ import re
 import shutil
 import statistics
 import subprocess
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
+BUILDER = [
+    "env",
+    f"PYTHONPATH={ROOT / '.dev/builder'}",
+    sys.executable,
+    "-m",
+    "onnxruntime_genai.models.builder",
+]
 NPUC = ROOT / "build/bin/npuc"
 # A child starts with its parent's peak memory, so a small parent has to stand between.
 MEASURE = ROOT / "build/bin/npuc_measure"

@@ -1,7 +1,6 @@
 """What npuc's quantizer loses of a trained model, against the builder's default int4 export."""
 
 import subprocess
-import sys
 from pathlib import Path
 from pydoc_data.topics import topics
 from typing import Protocol
@@ -10,7 +9,7 @@ import numpy as np
 import tokenizers
 
 from bench.inputs import SMOLLM2
-from bench.measure import ALL_INT4, NPUC, Setup, verdict
+from bench.measure import ALL_INT4, BUILDER, NPUC, Setup, verdict
 from scripts.decoding import Array, Decoding
 
 WINDOWS, WINDOW = 8, 256
@@ -23,7 +22,7 @@ class Runner(Protocol):
 
 
 def export_with_builder(precision: str, folder: Path, *options: str) -> Path:
-    builder = [sys.executable, "-m", "onnxruntime_genai.models.builder", "-m", SMOLLM2, "-e", "cpu"]
+    builder = [*BUILDER, "-m", SMOLLM2, "-e", "cpu"]
     places = ["-p", precision, "-o", str(folder), "-c", str(folder.parent / "builder-cache")]
     command = [*builder, *places, "--extra_options", "hf_token=false", *options]
     subprocess.run(command, check=True, capture_output=True)

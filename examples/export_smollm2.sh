@@ -13,6 +13,6 @@ model=${2:-HuggingFaceTB/SmolLM2-135M-Instruct}
 cache=$(mktemp -d)
 trap 'rm -rf "$cache"' EXIT
 
-"$(dirname "$0")/../dev" python -m onnxruntime_genai.models.builder \
+"$(dirname "$0")/../dev" builder \
   -m "$model" -p int4 -e dml -o "$output" -c "$cache" \
   --extra_options hf_token=false

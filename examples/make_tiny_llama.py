@@ -4,7 +4,6 @@
 """
 
 import subprocess
-import sys
 import tempfile
 from pathlib import Path
 
@@ -56,7 +55,7 @@ def main() -> None:
         checkpoint = Path(scratch) / "checkpoint"
         save_model(checkpoint)
         save_byte_tokenizer(checkpoint)
-        builder = [sys.executable, "-m", "onnxruntime_genai.models.builder"]
+        builder = [str(Path(__file__).parents[1] / "dev"), "builder"]
         folders = ["-i", str(checkpoint), "-o", str(output), "-c", f"{scratch}/cache"]
         options = ["-p", "int4", "-e", "dml", "--extra_options", "hf_token=false"]
         subprocess.run(builder + folders + options, check=True)

@@ -1,11 +1,14 @@
 """Seeded models of each family, exported by the builder that examples/requirements.txt pins."""
 
+import multiprocessing
 import runpy
 import shutil
+import sys
+from concurrent.futures import ProcessPoolExecutor
 from unittest import mock
 
 import pytest
-from helpers import SIZES, TINY_LLAMA, UNQUANTIZED, last_logits, relative_error, validate
+from helpers import ROOT, SIZES, TINY_LLAMA, UNQUANTIZED, last_logits, relative_error, validate
 from recent_families import write_recent
 
 pytestmark = pytest.mark.download
@@ -38,6 +41,19 @@ CASES = [
 ]  # fmt: skip
 
 
+def use_builders_packages():
+    sys.path.insert(0, str(ROOT / ".dev/builder"))
+
+
+@pytest.fixture(scope="module")
+def apart():
+    """Calls a function where transformers is the builder's. One process serves all the tests,
+    since each would spend most of its time importing torch."""
+    context = multiprocessing.get_context("spawn")
+    with ProcessPoolExecutor(1, context, use_builders_packages) as process:
+        yield lambda function, *arguments: process.submit(function, *arguments).result()
+
+
 def export_with_builder(family, provider, config, options, folder):
     import torch
     import transformers
@@ -50,6 +66,11 @@ def export_with_builder(family, provider, config, options, folder):
         model = transformers.AutoModelForCausalLM.from_config(kind(**SIZES | config))
     model.save_pretrained(folder / "checkpoint")
     return run_builder(provider, options, folder)
+
+
+def export_recent(name, folder):
+    write_recent(name, folder / "checkpoint")
+    return run_builder("cpu", {"exclude_embeds": False, "accuracy_level": 1}, folder)
 
 
 def run_builder(provider, options, folder):
@@ -67,15 +88,14 @@ def run_builder(provider, options, folder):
         "--extra_options",
         *extra,
     ]
-    # A process of its own would spend most of its time importing torch.
     with mock.patch("sys.argv", command):
         runpy.run_module("onnxruntime_genai.models.builder", run_name="__main__")
     return folder / "export"
 
 
 @pytest.mark.parametrize(("family", "provider", "config", "options"), CASES)
-def test_family(build, tmp_path, family, provider, config, options):
-    source = export_with_builder(family, provider, config, options, tmp_path)
+def test_family(apart, build, tmp_path, family, provider, config, options):
+    source = apart(export_with_builder, family, provider, config, options, tmp_path)
     for strategy in ("hybrid", "npu"):
         bundle = build(source, "--strategy", strategy)
         assert bundle.report["offload"]["matmul_weight_percent"] == 100
@@ -94,9 +114,8 @@ def test_family(build, tmp_path, family, provider, config, options):
         ("hunyuan_v1_dense", "RotaryEmbedding"),
     ],
 )
-def test_recent_family(build, tmp_path, name, operator):
-    write_recent(name, tmp_path / "checkpoint")
-    source = run_builder("cpu", {"exclude_embeds": False, "accuracy_level": 1}, tmp_path)
+def test_recent_family(apart, build, tmp_path, name, operator):
+    source = apart(export_recent, name, tmp_path)
     stock = build(source, *UNQUANTIZED)
     assert not stock.report["warnings"]
     assert operator in stock.report["operators"]["before"]
