@@ -15,6 +15,8 @@ namespace {
 
 using Kind = Input::Kind;
 
+constexpr char kMistralIndexFile[] = "consolidated.safetensors.index.json";
+
 bool IsPickle(const std::string& name) {
   return (name.starts_with("pytorch_model") && name.ends_with(".bin")) || name.ends_with(".pt") ||
          name.ends_with(".pth") || name.ends_with(".ckpt");
@@ -50,6 +52,7 @@ StatusOr<Input> FindInFolder(const fs::path& folder, Input::Lister list) {
   if (has("genai_config.json") || !ending_in(".onnx").empty()) return Input{Kind::kExport, folder};
   if (has("model.safetensors")) return Input{Kind::kCheckpoint, folder, "model.safetensors"};
   if (has(kShardIndexFile)) return Input{Kind::kCheckpoint, folder};
+  if (has(kMistralIndexFile)) return Input{Kind::kCheckpoint, folder, kMistralIndexFile};
   for (const auto& [kind, extension] :
        {std::pair{Kind::kCheckpoint, ".safetensors"}, {Kind::kGguf, ".gguf"}}) {
     const std::vector<std::string> files = ending_in(extension);
@@ -111,9 +114,12 @@ StatusOr<Input> Input::Choose(const fs::path& path, bool is_folder, Lister list)
   if (name.ends_with(".gguf") || StartsAsGguf(path)) return Input{Kind::kGguf, folder, name};
   if (!name.ends_with(".safetensors")) return Input{Kind::kExport, folder, name};
   const std::vector<std::string> beside = list(folder).value_or(std::vector<std::string>());
+  const bool is_mistrals = name.starts_with("consolidated");
   const bool is_shard =
-      name.find("-of-") != std::string::npos && std::ranges::count(beside, kShardIndexFile) > 0;
-  return Input{Kind::kCheckpoint, folder, is_shard ? "" : name};
+      name.find("-of-") != std::string::npos &&
+      std::ranges::count(beside, is_mistrals ? kMistralIndexFile : kShardIndexFile) > 0;
+  if (!is_shard) return Input{Kind::kCheckpoint, folder, name};
+  return Input{Kind::kCheckpoint, folder, is_mistrals ? kMistralIndexFile : ""};
 }
 
 }  // namespace npuc

@@ -23,8 +23,8 @@ struct Input {
 
   Kind kind;
   fs::path folder;
-  // The model's file in `folder`. Empty for a sharded checkpoint, and for an export given as a
-  // folder.
+  // The model's file in `folder`, or the index of Mistral's shards. Empty for a checkpoint with the
+  // usual index, and for an export given as a folder.
   std::string file;
   std::optional<hub::Provenance> provenance = {};
 };

@@ -2,6 +2,8 @@
 
 #include "frontends/checkpoint/checkpoint.h"
 #include "frontends/checkpoint/config.h"
+#include "frontends/checkpoint/quantized/decode.h"
+#include "frontends/checkpoint/quantized/scaled_weights.h"
 #include "frontends/gguf/model.h"
 #include "frontends/onnx_export.h"
 #include "ir/analysis/dense.h"
@@ -13,11 +15,11 @@ namespace {
 
 int64_t ParametersOf(const StoredTensor& tensor, int64_t bits) {
   for (const char* suffix : {".scales", ".qzeros", ".g_idx", "_scale", "_zero_point", "_shape",
-                             "_g_idx", ".inv_freq", "_scales"}) {
+                             "_g_idx", ".inv_freq", ".qscale_weight"}) {
     if (tensor.name.ends_with(suffix)) return 0;
   }
-  if (tensor.name.ends_with("_proj_blocks")) return 2 * ElementCount(tensor.dims);
-  return ElementCount(tensor.dims) * (tensor.data.dtype() == DType::kInt32 ? 32 / bits : 1);
+  if (ScalesActivations(tensor)) return 0;
+  return ElementCount(tensor.dims) * (tensor.data.dtype() == DType::kInt32 ? 32 : bits) / bits;
 }
 
 StatusOr<Inventory> OfCheckpoint(const Input& input) {
@@ -27,12 +29,19 @@ StatusOr<Inventory> OfCheckpoint(const Input& input) {
   const Family* family = FindFamily(TextConfig(config).Text("model_type", ""), &Family::name);
   const DecoderSizes sizes = ReadSizes(TextConfig(config), family ? *family : Family());
   if (config.status().ok()) inventory.sizes = sizes;
-  const Keys quantization = config.Child("quantization_config");
+  const Keys& quantization = checkpoint.quantization;
   const int64_t bits = quantization.Size(
       "bits",
       quantization.Child("config_groups").Child("group_0").Child("weights").Size("num_bits", 4));
-  for (const StoredTensor& tensor : checkpoint.tensors.all())
-    inventory.items.push_back({tensor, ParametersOf(tensor, bits)});
+  const StoredTensors decoded =
+      DecodeWeights(checkpoint.tensors,
+                    QuantizationScheme::Of(quantization).value_or(QuantizationScheme()))
+          .value_or(checkpoint.tensors);
+  for (const StoredTensor& tensor : checkpoint.tensors.all()) {
+    const StoredTensor* values = decoded.Find(tensor.name);
+    if (!values) values = decoded.Find(UnpackedName(tensor.name));
+    inventory.items.push_back({tensor, values ? ParametersOf(*values, bits) : 0});
+  }
   return inventory;
 }
 

@@ -42,6 +42,8 @@ StatusOr<Keys> Keys::Load(const fs::path& file) {
   return Keys(std::move(object), PathText(file));
 }
 
+const std::string& Keys::origin() const { return shared_->name; }
+
 const Status& Keys::status() const { return shared_->status; }
 
 const Json* Keys::Find(std::string_view key) const {

@@ -24,6 +24,8 @@ class Keys {
   // The keys that start with `prefix`, with the prefix removed. The status is shared here too.
   Keys Prefixed(std::string_view prefix) const;
   const nlohmann::ordered_json& json() const { return *object_; }
+  // What starts every message: as a rule, the path of the file.
+  const std::string& origin() const;
   std::vector<std::string> names() const;
   // The names whose values are not null, and that no reader has asked for.
   std::vector<std::string> Unread() const;

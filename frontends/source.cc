@@ -67,7 +67,7 @@ StatusOr<Source> OpenCheckpoint(const Input& input, fs::path adapter) {
     if (!IsInside(input.folder, adapter))
       source.warnings.emplace_back("--adapter takes the place of the adapter beside the model");
   }
-  ABSL_ASSIGN_OR_RETURN(Checkpoint checkpoint, Checkpoint::Open(input.folder, input.file));
+  ABSL_ASSIGN_OR_RETURN(const Checkpoint checkpoint, Checkpoint::Open(input.folder, input.file));
   ABSL_ASSIGN_OR_RETURN(const Decoder decoder,
                         About(input.folder, checkpoint.ReadDecoder(adapter, source.warnings)));
   if (!adapter.empty()) source.adapter_file = adapter / kAdapterWeightsFile;

@@ -34,6 +34,21 @@ StatusOr<const StoredTensor*> StoredTensors::Take(const std::string& name, const
   return tensor;
 }
 
+StatusOr<Tensor> StoredTensors::TakeData(const std::string& name, const Ints& dims,
+                                         std::string_view type) {
+  ABSL_ASSIGN_OR_RETURN(const StoredTensor* tensor, Take(name, dims));
+  if (type.empty() ? IsActivationType(tensor->data.dtype()) : tensor->type == type)
+    return tensor->data;
+  return BadInput("the tensor '", name, "' is ", tensor->type, ", not ",
+                  type.empty() ? "F32, F16 or BF16" : type);
+}
+
+const StoredTensor* StoredTensors::TakeIfAny(const std::string& name) {
+  const StoredTensor* tensor = Find(name);
+  if (tensor) used_.insert(index_of_.at(name));
+  return tensor;
+}
+
 void StoredTensors::Discard(const std::string& prefix) {
   for (auto entry = index_of_.lower_bound(prefix);
        entry != index_of_.end() && entry->first.starts_with(prefix); ++entry)

@@ -31,6 +31,13 @@ class StoredTensors {
   const StoredTensor* Find(const std::string& name) const;
   // Marks the tensor as used. Fails if it is missing or has another shape.
   StatusOr<const StoredTensor*> Take(const std::string& name, const Ints& dims);
+  // The same, but gives the data, and also fails unless the file's name for its type is `type`.
+  // With no `type`, the tensor must be fp32, fp16 or bf16.
+  StatusOr<Tensor> TakeData(const std::string& name, const Ints& dims, std::string_view type = {});
+
+  // Marks the tensor as used, whatever its shape. Null if there is no such tensor.
+  const StoredTensor* TakeIfAny(const std::string& name);
+
   // Marks every tensor whose name starts so as used.
   void Discard(const std::string& prefix);
   // The tensors that were never taken, in the file's order.

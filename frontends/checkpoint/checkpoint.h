@@ -6,16 +6,19 @@
 
 namespace npuc {
 
-// A Hugging Face folder with config.json and safetensors.
+// A Hugging Face folder with config.json and safetensors, or a folder in Mistral's own format.
 struct Checkpoint {
-  // `single` names the safetensors file. If it is empty, the shard index lists the files.
-  static StatusOr<Checkpoint> Open(const fs::path& folder, const std::string& single);
+  // `file` is as for ReadSafetensors().
+  static StatusOr<Checkpoint> Open(const fs::path& folder, const std::string& file);
 
   // Merges the LoRA adapter in the folder `adapter`, unless that path is empty. Fails if a tensor
   // is missing, or if the model that config.json describes would not use a tensor.
-  StatusOr<Decoder> ReadDecoder(const fs::path& adapter, std::vector<std::string>& warnings);
+  StatusOr<Decoder> ReadDecoder(const fs::path& adapter, std::vector<std::string>& warnings) const;
 
+  // In the terms of config.json, whatever the file.
   Keys config;
+  // The settings' quantization_config, or else ModelOpt's hf_quant_config.json. May be empty.
+  Keys quantization;
   StoredTensors tensors;
 };
 

@@ -6,6 +6,7 @@
 #include "frontends/checkpoint/config_rope.h"
 #include "frontends/decoder/settings.h"
 #include "support/json.h"
+#include "support/paths.h"
 
 namespace npuc {
 namespace {
@@ -69,6 +70,10 @@ Keys TextConfig(const Keys& config) {
   return config.Has("text_config") ? config.Child("text_config") : config;
 }
 
+std::string FileNameOf(const Keys& config) {
+  return PathText(PathFromText(config.origin()).filename());
+}
+
 DecoderSizes ReadSizes(const Keys& config, const Family& family) {
   const ConfigDefaults& defaults = family.defaults;
   const ConfigKeys& keys = family.keys;
@@ -105,14 +110,14 @@ StatusOr<Decoder> ReadSettings(const Keys& whole) {
   RefuseUnsupported(config, family->unsupported);
   Decoder decoder{family, ReadSizes(config, *family)};
   ABSL_RETURN_IF_ERROR(config.status());
-  ABSL_RETURN_IF_ERROR(Within(CheckSizes(decoder.sizes), "config.json"));
+  ABSL_RETURN_IF_ERROR(Within(CheckSizes(decoder.sizes), FileNameOf(config)));
   decoder.epsilon = config.Positive(family->keys.epsilon, family->norms.default_epsilon);
   SettingReader::OfConfig(config).ReadScales(decoder);
   if (Rotates(config, *family)) ReadRopes(config, decoder);
   ReadLayers(config, decoder);
   const Status finished = SettingReader::OfConfig(config).FinishLayers(decoder);
   ABSL_RETURN_IF_ERROR(config.status());
-  ABSL_RETURN_IF_ERROR(Within(finished, "config.json"));
+  ABSL_RETURN_IF_ERROR(Within(finished, FileNameOf(config)));
   return decoder;
 }
 

@@ -9,6 +9,9 @@ namespace npuc {
 // The language model's settings: the text_config of a multimodal model, or else `config` itself.
 Keys TextConfig(const Keys& config);
 
+// The name of the file that holds the settings, for messages.
+std::string FileNameOf(const Keys& config);
+
 // `family` gives the defaults. Errors are recorded in the status of `config`.
 DecoderSizes ReadSizes(const Keys& config, const Family& family);
 

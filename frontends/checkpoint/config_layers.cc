@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "frontends/checkpoint/config_heads.h"
 #include "frontends/decoder/settings.h"
 #include "ir/attributes.h"
 
@@ -95,21 +96,19 @@ class LayersReader {
     const bool has_window =
         !config_.IsNull("sliding_window") && settings_.Read(family_.windows.enabled);
     const int64_t window = has_window ? config_.Size("sliding_window", family_.defaults.window) : 0;
-    const int64_t global_size = settings_.Read(traits.global_head_size);
-    const int64_t head_size = !slides && global_size > 0 ? global_size : sizes_.head_size;
+    const KvHeads heads = KvHeadsOf(config_, decoder_, layer, slides);
     const bool values_are_keys = settings_.Read(traits.global_values_are_keys) && !slides;
-    return {
-        .kv_heads = values_are_keys ? config_.Size("num_global_key_value_heads", sizes_.kv_heads)
-                                    : sizes_.kv_heads,
-        .head_size = head_size,
-        .scale = ReadScale(layer, head_size),
-        .score_cap = settings_.ReadCap(traits.score_cap),
-        .window = slides ? window : 0,
-        .rope = Rotates(layer) ? std::optional(slides && family_.rope.default_local_base ? 1 : 0)
-                               : std::nullopt,
-        .norms = traits.norms,
-        .normalizes_values = traits.normalizes_values,
-        .values_are_keys = values_are_keys};
+    return {.kv_heads = heads.count,
+            .head_size = heads.size,
+            .scale = ReadScale(layer, heads.size),
+            .score_cap = settings_.ReadCap(traits.score_cap),
+            .window = slides ? window : 0,
+            .rope = Rotates(layer)
+                        ? std::optional(slides && family_.rope.default_local_base ? 1 : 0)
+                        : std::nullopt,
+            .norms = traits.norms,
+            .normalizes_values = traits.normalizes_values,
+            .values_are_keys = values_are_keys};
   }
 
   Mixer ReadOtherMixer() const {

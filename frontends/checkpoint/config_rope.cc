@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "frontends/decoder/settings.h"
+#include "frontends/checkpoint/config_heads.h"
 #include "support/json.h"
 
 namespace npuc {
@@ -143,18 +143,14 @@ void ReadRopes(const Keys& config, Decoder& decoder) {
                   "that makes transformers ignore rope_parameters and its rope_theta; put the "
                   "scaling into rope_parameters");
   }
-  const int64_t head_size = decoder.sizes.head_size;
-  const int64_t global_size =
-      SettingReader::OfConfig(config).Read(decoder.family->attention.global_head_size);
-  decoder.ropes = {
-      RopeReader(config, own, decoder, global_size > 0 ? global_size : head_size).Read(base)};
+  decoder.ropes = {RopeReader(config, own, decoder, GlobalHeadSize(config, decoder)).Read(base)};
   constexpr std::string_view kBetaKey = "llama_4_scaling_beta";
   if (traits.grows_queries && own.Has(kBetaKey) && own.json().at(kBetaKey) != 0)
     decoder.query_growth =
         Decoder::QueryGrowth{own.Positive(kBetaKey), own.Size("original_max_position_embeddings")};
   if (!has_local_rope) return;
   decoder.ropes.push_back(
-      RopeReader(config, parameters.Child(kSliding), decoder, head_size)
+      RopeReader(config, parameters.Child(kSliding), decoder, decoder.sizes.head_size)
           .Read(config.Positive("rope_local_base_freq", traits.default_local_base)));
 }
 

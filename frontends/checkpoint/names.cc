@@ -34,9 +34,14 @@ std::string ExpertModuleName(const std::string& module, int64_t expert) {
 }
 
 std::string PlainName(const Family& family, std::string_view name) {
-  const std::string unwrapped = absl::StrReplaceAll(
+  std::string unwrapped = absl::StrReplaceAll(
       name,
       {{"_orig_mod.", ""}, {"_fsdp_wrapped_module.", ""}, {"_checkpoint_wrapped_module.", ""}});
+  // Mixtral's files keep the names that its experts had before transformers 5.
+  if (absl::StrReplaceAll({{".block_sparse_moe.", ".mlp."}}, &unwrapped) > 0) {
+    absl::StrReplaceAll({{".w1.", ".gate_proj."}, {".w2.", ".down_proj."}, {".w3.", ".up_proj."}},
+                        &unwrapped);
+  }
   std::string_view rest = absl::StripPrefix(unwrapped, "module.");
   if (!absl::ConsumePrefix(&rest, "model.language_model."))
     absl::ConsumePrefix(&rest, "language_model.");

@@ -89,8 +89,13 @@ Status ReadShard(const std::shared_ptr<const File>& file, StoredTensors& tensors
 
 }  // namespace
 
-StatusOr<std::set<std::string>> ListShards(const fs::path& folder) {
-  ABSL_ASSIGN_OR_RETURN(const fs::path path, ResolveInside(folder, kShardIndexFile));
+std::optional<std::string> ShardIndexOf(const std::string& file) {
+  if (file.empty()) return std::string(kShardIndexFile);
+  return file.ends_with(".index.json") ? std::optional(file) : std::nullopt;
+}
+
+StatusOr<std::set<std::string>> ListShards(const fs::path& folder, std::string_view index_file) {
+  ABSL_ASSIGN_OR_RETURN(const fs::path path, ResolveInside(folder, index_file));
   ABSL_ASSIGN_OR_RETURN(const std::string text, ReadFile(path, kLargestHeader));
   ABSL_ASSIGN_OR_RETURN(const Json index, Within(ParseJsonObject(text), PathText(path)));
   const Json* places = FindMember(index, {"weight_map"});
@@ -100,16 +105,16 @@ StatusOr<std::set<std::string>> ListShards(const fs::path& folder) {
   return std::set<std::string>(places->begin(), places->end());
 }
 
-StatusOr<StoredTensors> ReadSafetensors(const fs::path& folder, const std::string& single) {
-  std::set<std::string> shards = {single};
-  if (single.empty()) {
-    ABSL_ASSIGN_OR_RETURN(shards, ListShards(folder));
+StatusOr<StoredTensors> ReadSafetensors(const fs::path& folder, const std::string& file) {
+  std::set<std::string> shards = {file};
+  if (const std::optional<std::string> index = ShardIndexOf(file)) {
+    ABSL_ASSIGN_OR_RETURN(shards, ListShards(folder, *index));
   }
   StoredTensors tensors;
   for (const std::string& shard : shards) {
     ABSL_ASSIGN_OR_RETURN(const fs::path path, ResolveInside(folder, shard));
-    ABSL_ASSIGN_OR_RETURN(const auto file, OpenModelFile(path));
-    ABSL_RETURN_IF_ERROR(Within(ReadShard(file, tensors), PathText(path)));
+    ABSL_ASSIGN_OR_RETURN(const auto opened, OpenModelFile(path));
+    ABSL_RETURN_IF_ERROR(Within(ReadShard(opened, tensors), PathText(path)));
   }
   return tensors;
 }

@@ -6,13 +6,18 @@
 
 namespace npuc {
 
-// Lists the tensors of the file `single` in `folder`. If `single` is empty, lists the tensors of
-// every shard in the folder's index. Only the headers are read.
-StatusOr<StoredTensors> ReadSafetensors(const fs::path& folder, const std::string& single);
-
-// The files that the folder's index names.
-StatusOr<std::set<std::string>> ListShards(const fs::path& folder);
-
 inline constexpr std::string_view kShardIndexFile = "model.safetensors.index.json";
+
+// The index that lists the shards of `file`, or nullopt if `file` holds the tensors itself. An
+// empty name stands for the usual index.
+std::optional<std::string> ShardIndexOf(const std::string& file);
+
+// Lists the tensors of `file` in `folder`, or of every shard if `file` stands for an index. Only
+// the headers are read.
+StatusOr<StoredTensors> ReadSafetensors(const fs::path& folder, const std::string& file);
+
+// The files that the index names.
+StatusOr<std::set<std::string>> ListShards(const fs::path& folder,
+                                           std::string_view index_file = kShardIndexFile);
 
 }  // namespace npuc

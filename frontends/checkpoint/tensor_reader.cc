@@ -5,52 +5,53 @@
 
 #include "frontends/checkpoint/config.h"
 #include "frontends/checkpoint/names.h"
-#include "frontends/checkpoint/packings.h"
 #include "frontends/decoder/settings.h"
 #include "frontends/decoder/tensors.h"
-#include "weights/formats/mxfp4.h"
 #include "weights/views/band_cache.h"
 #include "weights/views/cast.h"
 #include "weights/views/matrix_views.h"
+#include "weights/views/stored_format.h"
 
 namespace npuc {
 namespace {
 
 class CheckpointReader final : public RoleReader {
  public:
-  CheckpointReader(const Keys& whole, StoredTensors& tensors, const Decoder& decoder)
+  CheckpointReader(const Keys& whole, const Storage& storage, StoredTensors& tensors,
+                   const Decoder& decoder)
       : whole_(whole),
         config_(TextConfig(whole_)),
         tensors_(tensors),
         decoder_(decoder),
         family_(*decoder.family),
-        packing_(Packing::Of(whole_)) {}
+        storage_(storage),
+        packing_(storage.quantization.packing) {}
 
   StatusOr<Linear> ReadMatrix(Role role, int64_t layer, int64_t rows, int64_t columns) override {
     ABSL_ASSIGN_OR_RETURN(Linear linear, ReadModule(TiedModule(role, layer), role, rows, columns));
     linear.name = Module(role, layer);
-    if (!family_.checkpoint.interleaves_qk || (role != Role::kQuery && role != Role::kKey))
-      return linear;
+    if (!storage_.interleaves_qk || (role != Role::kQuery && role != Role::kKey)) return linear;
     return linear.Picked(
         "", HalvesFirst(rows, decoder_.sizes.head_size, std::ssize(decoder_.ropes[0].frequencies)));
   }
 
   StatusOr<Tensor> ReadGain(Role role, int64_t layer, int64_t size) override {
     const std::string name = Module(role, layer) + ".weight";
-    ABSL_ASSIGN_OR_RETURN(const Tensor stored, TakeFloats(name, {size}));
+    ABSL_ASSIGN_OR_RETURN(const Tensor stored, tensors_.TakeData(name, {size}));
     if (family_.norms.gain_offset == 0 || role == Role::kDeltaNorm)
       return CastFinite(stored, DType::kFloat32);
     return Mapped(name, stored, [&](float gain) { return gain + family_.norms.gain_offset; });
   }
 
   StatusOr<Tensor> ReadOffset(Role role, int64_t layer, int64_t size) override {
-    ABSL_ASSIGN_OR_RETURN(const Tensor stored, TakeFloats(Module(role, layer) + ".bias", {size}));
+    ABSL_ASSIGN_OR_RETURN(const Tensor stored,
+                          tensors_.TakeData(Module(role, layer) + ".bias", {size}));
     return CastFinite(stored, DType::kFloat32);
   }
 
   StatusOr<Tensor> ReadVector(Role role, int64_t layer, int64_t size) override {
     const std::string name = Module(role, layer);
-    ABSL_ASSIGN_OR_RETURN(const Tensor stored, TakeFloats(name, {size}));
+    ABSL_ASSIGN_OR_RETURN(const Tensor stored, tensors_.TakeData(name, {size}));
     if (role != Role::kDeltaDecayScale) return CastFinite(stored, DType::kFloat32);
     return Mapped(name, stored, [](float logarithm) { return -std::exp(logarithm); });
   }
@@ -58,7 +59,7 @@ class CheckpointReader final : public RoleReader {
   StatusOr<CausalKernel> ReadKernel(Role role, int64_t layer, int64_t channels,
                                     int64_t taps) override {
     ABSL_ASSIGN_OR_RETURN(const Tensor weights,
-                          TakeFloats(Module(role, layer) + ".weight", {channels, 1, taps}));
+                          tensors_.TakeData(Module(role, layer) + ".weight", {channels, 1, taps}));
     CausalKernel kernel{CastFinite(weights, DType::kFloat32)};
     if (HasBias(role)) {
       ABSL_ASSIGN_OR_RETURN(kernel.bias, ReadOffset(role, layer, channels));
@@ -74,8 +75,7 @@ class CheckpointReader final : public RoleReader {
   StatusOr<Linear> ReadExperts(Role role, int64_t layer, int64_t count, int64_t rows,
                                int64_t columns) override {
     const std::string module = Module(role, layer);
-    const bool is_mxfp4 = tensors_.Find(module + "_blocks");
-    if (!is_mxfp4 && !family_.checkpoint.interleaves_experts && !tensors_.Find(module)) {
+    if (!family_.checkpoint.interleaves_experts && !tensors_.Find(module)) {
       std::vector<Linear> experts;
       for (int64_t expert = 0; expert < count; ++expert) {
         ABSL_ASSIGN_OR_RETURN(experts.emplace_back(),
@@ -87,11 +87,10 @@ class CheckpointReader final : public RoleReader {
       }
       return Linear::Stacked(module, experts);
     }
-    Linear whole{.name = module, .format = is_mxfp4 ? "MXFP4" : ""};
-    ABSL_ASSIGN_OR_RETURN(whole.floats, is_mxfp4 ? TakeMxfp4(module, count, rows, columns)
-                                                 : TakeFloatExperts(module, count, rows, columns));
+    Linear whole{.name = module, .format = FormatOf(module)};
+    ABSL_ASSIGN_OR_RETURN(whole.floats, TakeStackedExperts(module, count, rows, columns));
     if (HasBias(role)) {
-      ABSL_ASSIGN_OR_RETURN(const Tensor bias, TakeFloats(module + "_bias", {count, rows}));
+      ABSL_ASSIGN_OR_RETURN(const Tensor bias, tensors_.TakeData(module + "_bias", {count, rows}));
       whole.bias = bias.Reshaped({count * rows});
     }
     return whole;
@@ -109,42 +108,40 @@ class CheckpointReader final : public RoleReader {
   }
 
   StatusOr<Linear> ReadModule(const std::string& module, Role role, int64_t rows, int64_t columns) {
-    Linear linear{module};
-    if (packing_ && !IsTable(role) && packing_->Holds(module, tensors_)) {
-      ABSL_ASSIGN_OR_RETURN(linear, packing_->Read(module, rows, columns, tensors_));
+    Linear linear{.name = module, .format = FormatOf(module + ".weight")};
+    if (packing_ && packing_->Holds(module, tensors_)) {
+      ABSL_ASSIGN_OR_RETURN(
+          linear, packing_->Read(module, rows, columns, storage_.quantization.tiles, tensors_));
+      if (IsTable(role) && linear.input_order)
+        return BadInput("the table '", module, "' is grouped in activation order");
+      if (IsTable(role)) linear = linear.AsFloats();
     } else if (StoresInputsFirst(family_, module)) {
-      ABSL_ASSIGN_OR_RETURN(const Tensor stored, TakeFloats(module + ".weight", {columns, rows}));
+      ABSL_ASSIGN_OR_RETURN(const Tensor stored,
+                            tensors_.TakeData(module + ".weight", {columns, rows}));
       linear.floats = Transposed(stored);
     } else {
-      ABSL_ASSIGN_OR_RETURN(linear.floats, TakeFloats(module + ".weight", {rows, columns}));
+      ABSL_ASSIGN_OR_RETURN(linear.floats, tensors_.TakeData(module + ".weight", {rows, columns}));
     }
     if (HasBias(role)) {
-      ABSL_ASSIGN_OR_RETURN(linear.bias, TakeFloats(module + ".bias", {rows}));
+      ABSL_ASSIGN_OR_RETURN(linear.bias, tensors_.TakeData(module + ".bias", {rows}));
     }
     return linear;
   }
 
-  StatusOr<Tensor> TakeMxfp4(const std::string& module, int64_t count, int64_t rows,
-                             int64_t columns) {
-    if (columns % 32 != 0)
-      return BadInput("the ", columns, " inputs of '", module, "' fill no whole blocks of MXFP4");
-    ABSL_ASSIGN_OR_RETURN(const StoredTensor* codes,
-                          tensors_.Take(module + "_blocks", {count, rows, columns / 32, 16}));
-    ABSL_ASSIGN_OR_RETURN(const StoredTensor* exponents,
-                          tensors_.Take(module + "_scales", {count, rows, columns / 32}));
-    for (const StoredTensor* each : {codes, exponents}) {
-      if (each->data.dtype() != DType::kUint8)
-        return BadInput("the tensor '", each->name, "' is ", each->type, ", not U8");
-    }
-    return DecodedMxfp4(codes->data, exponents->data, count * rows, columns);
+  // The quantized format that the tensor was decoded from. Empty if it was stored as floats.
+  std::string FormatOf(const std::string& name) const {
+    const StoredTensor* stored = tensors_.Find(name);
+    return stored && IsQuantizedFormat(stored->type) ? stored->type : "";
   }
 
-  StatusOr<Tensor> TakeFloatExperts(const std::string& name, int64_t count, int64_t rows,
-                                    int64_t columns) {
-    const bool has_inputs_first = family_.checkpoint.interleaves_experts;
+  StatusOr<Tensor> TakeStackedExperts(const std::string& name, int64_t count, int64_t rows,
+                                      int64_t columns) {
+    // Blocks of FP4 always run along the inputs.
+    const bool has_inputs_first =
+        family_.checkpoint.interleaves_experts && !FormatOf(name).ends_with("FP4");
     ABSL_ASSIGN_OR_RETURN(const Tensor stored,
-                          TakeFloats(name, has_inputs_first ? Ints{count, columns, rows}
-                                                            : Ints{count, rows, columns}));
+                          tensors_.TakeData(name, has_inputs_first ? Ints{count, columns, rows}
+                                                                   : Ints{count, rows, columns}));
     if (!has_inputs_first) return stored.Reshaped({count * rows, columns});
     std::vector<Tensor> experts;
     for (int64_t expert = 0; expert < count; ++expert)
@@ -159,12 +156,14 @@ class CheckpointReader final : public RoleReader {
   // embedding or only the head.
   std::string TiedModule(Role role, int64_t layer) const {
     std::string own = Module(role, layer);
-    const bool is_stored = tensors_.Find(own + ".weight") ||
-                           (packing_ && tensors_.Find(StrCat(own, packing_->weights)));
+    const auto is_stored = [&](const std::string& module) {
+      return tensors_.Find(module + ".weight") ||
+             (packing_ && tensors_.Find(StrCat(module, packing_->weights)));
+    };
     const bool is_tied = TiesEmbeddings(whole_, family_);
-    if (is_stored || !is_tied || (role != Role::kHead && role != Role::kEmbedding)) return own;
+    if (is_stored(own) || !is_tied || (role != Role::kHead && role != Role::kEmbedding)) return own;
     const std::string other = Module(role == Role::kHead ? Role::kEmbedding : Role::kHead, 0);
-    return tensors_.Find(other + ".weight") ? other : own;
+    return is_stored(other) ? other : own;
   }
 
   bool HasBias(Role role) const {
@@ -195,19 +194,14 @@ class CheckpointReader final : public RoleReader {
     }
   }
 
-  StatusOr<Tensor> TakeFloats(const std::string& name, const Ints& dims) {
-    ABSL_ASSIGN_OR_RETURN(const StoredTensor* stored, tensors_.Take(name, dims));
-    if (IsActivationType(stored->data.dtype())) return stored->data;
-    return BadInput("the tensor '", name, "' is ", stored->type, ", not F32, F16 or BF16");
-  }
-
   // All of config.json, and its settings for the language model.
   const Keys& whole_;
   Keys config_;
   StoredTensors& tensors_;
   const Decoder& decoder_;
   const Family& family_;
-  std::optional<Packing> packing_;
+  const Storage& storage_;
+  const std::optional<Packing>& packing_;
 };
 
 }  // namespace
@@ -219,8 +213,9 @@ bool TiesEmbeddings(const Keys& whole, const Family& family) {
   return whole.Flag(kKey, TextConfig(whole).Flag(kKey, whole.Flag("tie_embedding", by_default)));
 }
 
-Status ReadCheckpointTensors(const Keys& whole, StoredTensors& tensors, Decoder& decoder) {
-  CheckpointReader reader(whole, tensors, decoder);
+Status ReadCheckpointTensors(const Keys& whole, const Storage& storage, StoredTensors& tensors,
+                             Decoder& decoder) {
+  CheckpointReader reader(whole, storage, tensors, decoder);
   ABSL_RETURN_IF_ERROR(whole.status());
   Status read = ReadTensors(reader, decoder);
   ABSL_RETURN_IF_ERROR(whole.status());

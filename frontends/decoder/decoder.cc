@@ -51,7 +51,6 @@ Status Check(const Experts& experts) {
 }  // namespace
 
 Status CheckSizes(const DecoderSizes& sizes) {
-  constexpr int64_t kMostLayers = 1 << 14;
   if (sizes.layers > kMostLayers)
     return BadInput("it has ", sizes.layers, " layers; npuc takes at most ", kMostLayers);
   return CheckHeads(sizes.heads, sizes.kv_heads, sizes.head_size);

@@ -7,6 +7,8 @@
 
 namespace npuc {
 
+inline constexpr int64_t kMostLayers = 1 << 14;
+
 struct DecoderSizes {
   int64_t layers = 0;
   int64_t hidden = 0;

@@ -69,6 +69,55 @@ constexpr std::string_view kGptOssRope = R"({"rope_type": "yarn", "factor": 32, 
 constexpr std::string_view kGemma4Rope =
     R"({"full_attention": {"rope_type": "proportional", "partial_rotary_factor": 0.25}})";
 
+constexpr Family kGemma4 = {
+    .name = "gemma4_text",
+    .gguf_name = "gemma4",
+    .multimodal_name = "gemma4",
+    .attention = {.norms = QkNorms::kEachHead,
+                  .normalizes_values = true,
+                  .global_head_size = {"global_head_dim", "attention.key_length", 512},
+                  .global_values_are_keys = {.key = "attention_k_eq_v"},
+                  .sharing_layers = {"num_kv_shared_layers", "attention.shared_kv_layers"},
+                  .is_scaled = kNever},
+    .windows = {.enabled = kAlways,
+                .pattern = Pattern::kAllButEveryNth,
+                .period = {.fallback = 6},
+                .spares_last_layer = true},
+    .rope = {.default_base = 1e6, .default_local_base = 1e4, .default_parameters = kGemma4Rope},
+    .mlp = {.bias = kNever,
+            .activation = kGemma2Mlp.activation,
+            .doubles_when_sharing = {.key = "use_double_wide_mlp"}},
+    .layer_inputs = {.width = {"hidden_size_per_layer_input", "embedding_length_per_layer_input",
+                               256},
+                     .scales_layers = true},
+    .norms = {.has_output_norms = true},
+    .scales = {.embedding_scale = kSqrtOfHiddenSize,
+               .logit_cap = {"final_logit_softcapping", "final_logit_softcapping", 0}},
+    .keys = {.ignored = "*global_* vocab_size_per_layer_input vision_soft_tokens_per_image"},
+    .defaults = {.heads = 8,
+                 .vocabulary = 262144,
+                 .kv_heads = 4,
+                 .head_size = 256,
+                 .context = 131072,
+                 .window = 512,
+                 .ties_embeddings = true},
+    .checkpoint = {.renamed_modules = kGemma2Modules},
+    .unsupported = {"enable_moe_block", "experts with Gelu beside an MLP"},
+};
+
+// Gemma 4 12B, which has no per-layer embeddings. llama.cpp writes it as gemma4.
+constexpr Family Gemma4Unified() {
+  Family family = kGemma4;
+  family.name = "gemma4_unified_text";
+  family.gguf_name = "";
+  family.multimodal_name = "gemma4_unified";
+  family.layer_inputs.width = {};
+  family.keys.ignored = "*global_* *_per_layer_input vision_soft_tokens_per_image";
+  family.defaults.context = 262144;
+  family.defaults.window = 1024;
+  return family;
+}
+
 constexpr Family kFamilies[] = {
     {.name = "llama", .gguf = {.interleaves_qk = true}},
 
@@ -245,6 +294,17 @@ constexpr Family kFamilies[] = {
      .checkpoint = {.renamed_modules = kGranite4Modules},
      .unsupported = {"num_local_experts", "experts beside a shared MLP", true}},
 
+    {.name = "mixtral",
+     .gguf_name = "",
+     .attention = {.qkv_bias = kNever, .output_bias = kNever},
+     .windows = {.enabled = kAlways},
+     .rope = {.default_base = 1e6},
+     .mlp = {.bias = kNever},
+     .experts = {.count = {.key = "num_local_experts", .fallback = 8},
+                 .chosen = {.key = "num_experts_per_tok", .fallback = 2}},
+     .norms = {.default_epsilon = 1e-5},
+     .keys = {.ignored = "router_*"},
+     .defaults = {.kv_heads = 8, .context = 131072}},
     {.name = "qwen3_moe",
      .gguf_name = "qwen3moe",
      .attention = {.norms = QkNorms::kEachHead},
@@ -271,51 +331,17 @@ constexpr Family kFamilies[] = {
                  .chosen = {"num_experts_per_tok", "expert_used_count", 4},
                  .width = {.gguf_key = "expert_feed_forward_length"},
                  .has_biases = true,
-                 .alpha = 1.702F,
+                 .alpha = {.key = "swiglu_alpha", .fallback = 1.702},
                  .beta = 1,
-                 .limit = 7},
+                 .limit = {.key = "swiglu_limit", .fallback = 7}},
      .norms = {.default_epsilon = 1e-5},
-     .keys = {.ignored = "router_* experts_per_token swiglu_limit initial_context_length"},
+     .keys = {.ignored = "router_* experts_per_token initial_context_length"},
      .defaults = {.kv_heads = 8, .head_size = 64, .context = 131072, .window = 128},
      .checkpoint = {.renamed_modules = kGptOssModules, .interleaves_experts = true},
      .gguf = {.renamed_tensors = kPostAttentionNorm}},
 
-    {.name = "gemma4_text",
-     .gguf_name = "gemma4",
-     .multimodal_name = "gemma4",
-     .attention = {.norms = QkNorms::kEachHead,
-                   .normalizes_values = true,
-                   .global_head_size = {"global_head_dim", "attention.key_length", 512},
-                   .global_values_are_keys = {.key = "attention_k_eq_v"},
-                   .sharing_layers = {"num_kv_shared_layers", "attention.shared_kv_layers"},
-                   .is_scaled = kNever},
-     .windows = {.enabled = kAlways,
-                 .pattern = Pattern::kAllButEveryNth,
-                 .period = {.fallback = 6},
-                 .spares_last_layer = true},
-     .rope = {.default_base = 1e6, .default_local_base = 1e4, .default_parameters = kGemma4Rope},
-     .mlp = {.bias = kNever,
-             .activation = kGemma2Mlp.activation,
-             .doubles_when_sharing = {.key = "use_double_wide_mlp"}},
-     .layer_inputs = {.width = {"hidden_size_per_layer_input", "embedding_length_per_layer_input",
-                                256},
-                      .scales_layers = true},
-     .norms = {.has_output_norms = true},
-     .scales = {.embedding_scale = kSqrtOfHiddenSize,
-                .logit_cap = {"final_logit_softcapping", "final_logit_softcapping", 0}},
-     .keys =
-         {.ignored =
-              "num_global_key_value_heads vocab_size_per_layer_input vision_soft_tokens_per_image"},
-     .defaults = {.heads = 8,
-                  .vocabulary = 262144,
-                  .kv_heads = 4,
-                  .head_size = 256,
-                  .context = 131072,
-                  .window = 512,
-                  .ties_embeddings = true},
-     .checkpoint = {.renamed_modules = kGemma2Modules},
-     .unsupported = {"enable_moe_block", "experts with Gelu beside an MLP"}},
-
+    kGemma4,
+    Gemma4Unified(),
     {.name = "qwen3_5_text",
      .gguf_name = "qwen35",
      .multimodal_name = "qwen3_5",

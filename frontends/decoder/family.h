@@ -138,10 +138,10 @@ struct ExpertTraits {
   bool may_skip_layers = false;
   // Whether the router and the experts of a checkpoint have biases.
   bool has_biases = false;
-  float alpha = 1;
+  Setting<double> alpha = {.fallback = 1};
   float beta = 0;
   // The bound on gate and up. 0 for none.
-  float limit = 0;
+  Setting<double> limit = {};
 };
 
 // Gemma 4's inputs for each layer.

@@ -53,14 +53,14 @@ std::optional<Experts> SettingReader::ReadExperts(const ExpertTraits& traits,
   Setting<int64_t> count = traits.count;
   if (!is_gguf_) count.fallback = keys_.Count("num_experts", count.fallback);
   const int64_t width = ReadCount(traits.width);
-  // llama.cpp always normalizes.
+  // llama.cpp always normalizes, and only Ollama has a key for it.
   const Experts experts{ReadCount(count),
                         Read(traits.chosen),
                         width > 0 ? width : mlp_width,
-                        is_gguf_ || Read(traits.normalizes),
-                        traits.alpha,
+                        is_gguf_ ? keys_.Flag("norm_top_k_prob", true) : Read(traits.normalizes),
+                        static_cast<float>(Read(traits.alpha)),
                         traits.beta,
-                        traits.limit};
+                        static_cast<float>(Read(traits.limit))};
   return experts.count > 0 ? std::optional(experts) : std::nullopt;
 }
 

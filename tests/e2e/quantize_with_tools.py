@@ -24,7 +24,7 @@ def projections(model):
     return [(name, module) for name, module in model.named_modules() if name.endswith("_proj")]
 
 
-def ranges(weight, group_of, is_symmetric=False):
+def ranges(weight, group_of, is_symmetric=False, bits=4):
     """Scales that fp16 holds, and zero points, each [outputs, groups]."""
     groups = torch.stack([weight[:, group_of == each] for each in group_of.unique()], dim=1)
     low, high = (
@@ -32,8 +32,10 @@ def ranges(weight, group_of, is_symmetric=False):
         if is_symmetric
         else (groups.amin(2), groups.amax(2))
     )
-    scales = ((high - low) / 13).half().float()
-    return scales, torch.full_like(scales, 8) if is_symmetric else (1 - low / scales).round()
+    scales = ((high - low) / (2**bits - 3)).half().float()
+    return scales, torch.full_like(scales, 2 ** (bits - 1)) if is_symmetric else (
+        1 - low / scales
+    ).round()
 
 
 def save_packed(model, folder, pack, config):
@@ -75,7 +77,7 @@ def awq(model, folder, group):
     )
 
 
-def gptq(model, folder, group, sym=False, desc_act=False, version="gptq"):
+def gptq(model, folder, group, bits=4, sym=False, desc_act=False, version="gptq"):
     from gptqmodel import QuantizeConfig
     from gptqmodel.nn_modules.qlinear.torch import TorchLinear
     from gptqmodel.utils.model import convert_gptq_v2_to_v1_format_module
@@ -85,15 +87,15 @@ def gptq(model, folder, group, sym=False, desc_act=False, version="gptq"):
         group_of = (
             (torch.randperm(k) if desc_act else torch.arange(k)) // (group if group > 0 else k)
         ).int()
-        packed = TorchLinear(4, group, sym, desc_act, k, n)
-        packed.pack_original(linear, *ranges(linear.weight, group_of, sym), group_of)
+        packed = TorchLinear(bits, group, sym, desc_act, k, n)
+        packed.pack_original(linear, *ranges(linear.weight, group_of, sym, bits), group_of)
         packed.post_init()
         stored = packed.scales
         packed.scales = stored.float()
         weight = packed.dequantize_weight()
         packed.scales = stored
         if version == "gptq":
-            convert_gptq_v2_to_v1_format_module(packed, QuantizeConfig(bits=4, group_size=group))
+            convert_gptq_v2_to_v1_format_module(packed, QuantizeConfig(bits=bits, group_size=group))
         return {
             key: getattr(packed, key) for key in ("qweight", "qzeros", "scales", "g_idx")
         }, weight
@@ -104,7 +106,7 @@ def gptq(model, folder, group, sym=False, desc_act=False, version="gptq"):
         pack,
         dict(
             quant_method="gptq",
-            bits=4,
+            bits=bits,
             group_size=group,
             sym=sym,
             desc_act=desc_act,
@@ -113,7 +115,7 @@ def gptq(model, folder, group, sym=False, desc_act=False, version="gptq"):
     )
 
 
-def compressed(model, folder, **weights):
+def compressed(model, folder, layout="pack-quantized", **weights):
     from compressed_tensors import ModelCompressor
     from compressed_tensors.quantization import QuantizationConfig, apply_quantization_config
     from compressed_tensors.quantization.utils import calculate_qparams
@@ -132,7 +134,7 @@ def compressed(model, folder, **weights):
         )
         if hasattr(module, "weight_zero_point"):
             module.weight_zero_point.data = zeros
-    compressor = ModelCompressor.from_pretrained_model(model, quantization_format="pack-quantized")
+    compressor = ModelCompressor.from_pretrained_model(model, quantization_format=layout)
     compressor.compress_model(model)
     model.save_pretrained(folder)
     compressor.update_config(str(folder))
@@ -156,9 +158,20 @@ CASES = {
     "gptq-v2-symmetric": (gptq, dict(group=128, sym=True, version="gptq_v2")),
     "gptq-by-channel": (gptq, dict(group=-1)),
     "gptq-activation-order": (gptq, dict(group=32, desc_act=True)),
+    "gptq-3-bit": (gptq, dict(group=64, bits=3)),
+    "gptq-8-bit": (gptq, dict(group=32, bits=8, desc_act=True)),
     "compressed-symmetric": (compressed, dict(strategy="group", group_size=128, symmetric=True)),
     "compressed": (compressed, dict(strategy="group", group_size=32, symmetric=False)),
     "compressed-by-channel": (compressed, dict(strategy="channel", symmetric=True)),
+    "compressed-8-bit": (
+        compressed,
+        dict(num_bits=8, strategy="group", group_size=32, symmetric=False),
+    ),
+    "compressed-int8": (compressed, dict(layout="int-quantized", num_bits=8, strategy="channel")),
+    "compressed-fp8": (
+        compressed,
+        dict(layout="float-quantized", num_bits=8, type="float", strategy="channel"),
+    ),
     "quark": (quark, dict(scheme="uint4_wo_128")),
     "quark-signed": (quark, dict(scheme="int4_wo_32")),
     "quark-in-order": (quark, dict(scheme="uint4_wo_64", pack_method="order")),

@@ -27,11 +27,13 @@ RECENT = {
     "glm4": dict(head_dim=64),
     "granitemoehybrid": dict(layer_types=["attention"] * 2, num_local_experts=0, shared_intermediate_size=192, attention_multiplier=0.125, residual_multiplier=0.3, position_embedding_type="rope"),
     "granitemoehybrid without rotation": dict(layer_types=["attention"] * 2, num_local_experts=0, shared_intermediate_size=64, attention_multiplier=0.125),
+    "mixtral": EXPERTS | dict(intermediate_size=64),
     "qwen3_moe": EXPERTS | dict(moe_intermediate_size=64, norm_topk_prob=True, head_dim=32),
     "qwen3_moe with a dense layer": EXPERTS | dict(moe_intermediate_size=96, num_hidden_layers=3, mlp_only_layers=[1]),
-    "gpt_oss": EXPERTS | dict(head_dim=32, intermediate_size=64, sliding_window=4, rope_parameters=YARN | dict(truncate=False)),
+    "gpt_oss": EXPERTS | dict(head_dim=32, intermediate_size=64, sliding_window=4, swiglu_alpha=1.5, swiglu_limit=6.0, rope_parameters=YARN | dict(truncate=False)),
     "gemma4_text": GEMMA4,
     "gemma4_text of the large kind": GEMMA4 | dict(num_kv_shared_layers=0, hidden_size_per_layer_input=0, attention_k_eq_v=True, num_global_key_value_heads=1),
+    "gemma4_unified_text": dict(num_hidden_layers=3, layer_types=[SLIDING, SLIDING, FULL], head_dim=32, global_head_dim=64, sliding_window=4, attention_k_eq_v=True, num_global_key_value_heads=1),
     "qwen3_5_text": QWEN3_5,
     "qwen3_5_text with vision": QWEN3_5 | dict(linear_key_head_dim=32, linear_conv_kernel_dim=4),
     "lfm2": dict(num_hidden_layers=3, full_attn_idxs=[1], conv_L_cache=4, block_multiple_of=32, block_ffn_dim_multiplier=1.3),
@@ -68,7 +70,7 @@ def write_recent(name, folder, **changes):
             elif "conv" in key and tensor.ndim == 3:
                 tensor.normal_(0, 0.5)
             # Gemma 4 does not scale its scores, and a trained model's keys make up for that.
-            if kind == "gemma4_text" and key.endswith("k_norm.weight"):
+            if kind.startswith("gemma4") and key.endswith("k_norm.weight"):
                 tensor /= len(tensor) ** 0.5
     model.save_pretrained(folder)
     return model.eval()

@@ -15,6 +15,11 @@ BYTE_TOKENS = {
     "tokenizer.ggml.scores": [0.0] * 320,
 }  # fmt: skip
 
+SAFETENSORS_TYPES = {
+    "float32": "F32", "bfloat16": "BF16", "int32": "I32", "int8": "I8", "uint8": "U8",
+    "float8_e4m3fn": "F8_E4M3", "float8_e5m2": "F8_E5M2",
+}  # fmt: skip
+
 
 def seeded_array(random, shape):
     return np.float32(
@@ -33,7 +38,7 @@ def seeded_tensors(llama, naming):
 def write_safetensors(path, tensors, edit=lambda header: None):
     header, data = {}, b""
     for name, array in tensors.items():
-        kind = {"float32": "F32", "int32": "I32"}[array.dtype.name]
+        kind = SAFETENSORS_TYPES[array.dtype.name]
         header[name] = {
             "dtype": kind,
             "shape": list(array.shape),

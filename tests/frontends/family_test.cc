@@ -166,5 +166,25 @@ TEST_CASE("the graph has the norms of a layer's parts, and needs no family") {
   CHECK(std::ranges::count_if(model.graph->nodes(), is_norm) == 6 * norms_per_layer + 1);
 }
 
+TEST_CASE("Gemma 4's sizes may be stated for each layer") {
+  Json own = {{"05", {{"head_dim", 32}, {"num_key_value_heads", 1}}}};
+  const StatusOr<Decoder> decoder = Configured("gemma4_text", {{"per_layer_config", own}});
+  REQUIRE(decoder.ok());
+  CHECK(AttentionOf(*decoder, 4).head_size == 16);
+  CHECK(AttentionOf(*decoder, 5).head_size == 32);
+  CHECK(AttentionOf(*decoder, 5).kv_heads == 1);
+  CHECK(decoder->ropes[0].frequencies.size() == 16);
+
+  const auto refuses = [&](std::string_view type, std::string_view key) {
+    const Status status = Configured(type, {{"per_layer_config", own}}).status();
+    return status.message().find(key) != std::string_view::npos;
+  };
+  CHECK(refuses("llama", "05.head_dim"));
+  own["02"] = {{"head_dim", 8}};
+  CHECK(refuses("gemma4_text", "02.head_dim"));
+  own["02"] = {{"skip", Json::array({"mlp"})}};
+  CHECK(refuses("gemma4_text", "02.skip"));
+}
+
 }  // namespace
 }  // namespace npuc::testing

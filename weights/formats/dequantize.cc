@@ -1,5 +1,6 @@
 #include "weights/formats/dequantize.h"
 
+#include "weights/formats/codebooks.h"
 #include "weights/views/cast.h"
 #include "weights/views/matrix_views.h"
 #include "weights/views/rows.h"
@@ -70,45 +71,64 @@ class BlockColumns final : public RowRecipe {
   std::optional<Tensor> group_index_;
 };
 
-class Tiles final : public Recipe {
+void Rescale(std::span<float> values, float zero_point, float scale) {
+  // Runs of a fixed length, which the compiler turns into vector code.
+  constexpr size_t kRun = 16;
+  for (; values.size() >= kRun; values = values.subspan(kRun)) {
+    for (float& value : values.first<kRun>()) value = (value - zero_point) * scale;
+  }
+  for (float& value : values) value = (value - zero_point) * scale;
+}
+
+// All three tensors are fp32. A "row" of this recipe is an element.
+class Tiles final : public RowRecipe {
  public:
-  Tiles(Tensor values, const Tensor& scales, Tensor zero_points, int64_t rows, int64_t columns)
-      : values_(std::move(values)),
-        scales_(CastFinite(scales, DType::kFloat32)),
+  Tiles(Tensor values, Tensor scales, Tensor zero_points, int64_t rows, int64_t columns)
+      : RowRecipe(sizeof(float)),
+        values_(std::move(values)),
+        scales_(std::move(scales)),
         zero_points_(std::move(zero_points)),
         rows_(rows),
         columns_(columns) {}
 
-  // Only a conversion reads it, and so whole, aligned elements.
-  Status Read(uint64_t offset, MutableBytes out) const override {
-    const int64_t width = values_.dims()[1];
-    auto index = static_cast<int64_t>(offset / sizeof(float));
-    for (std::span<float> rest = ElementsIn<float>(out); !rest.empty();) {
-      const int64_t count = std::min(std::ssize(rest), width - index % width);
-      ABSL_RETURN_IF_ERROR(ReadWithinRow(index / width, index % width, rest.first(count)));
-      index += count;
-      rest = rest.subspan(count);
-    }
-    return OkStatus();
-  }
   std::string Describe() const override {
     return StrCat("dequantize(", values_.recipe().Describe(), ")");
   }
 
  private:
-  Status ReadWithinRow(int64_t row, int64_t left, std::span<float> out) const {
-    const int64_t tiles = (left + std::ssize(out) - 1) / columns_ - left / columns_ + 1;
-    const int64_t first_tile = row / rows_ * scales_.dims()[1] + left / columns_;
-    ABSL_ASSIGN_OR_RETURN(
-        const auto values,
-        ReadElements<uint8_t>(values_, row * values_.dims()[1] + left, std::ssize(out)));
+  Status ReadRows(int64_t first, int64_t count, MutableBytes out) const override {
+    // A piece is scaled while it is still in the processor's cache.
+    constexpr int64_t kPiece = 1 << 16;
+    for (int64_t done = 0; done < count; done += kPiece) {
+      ABSL_RETURN_IF_ERROR(ReadPiece(
+          first + done, ElementsIn<float>(out).subspan(done, std::min(kPiece, count - done))));
+    }
+    return OkStatus();
+  }
+
+  Status ReadPiece(int64_t index, std::span<float> out) const {
+    const int64_t width = values_.dims()[1];
+    const auto tile_of = [&](int64_t element) {
+      return element / width / rows_ * scales_.dims()[1] + element % width / columns_;
+    };
+    // A piece that spans rows may need any tile of those rows.
+    const int64_t last = index + std::ssize(out) - 1;
+    const bool spans_rows = index / width != last / width;
+    const int64_t first_tile = tile_of(spans_rows ? index - index % width : index);
+    const int64_t tiles =
+        tile_of(spans_rows ? RoundUp(last + 1, width) - 1 : last) - first_tile + 1;
     ABSL_ASSIGN_OR_RETURN(const auto scales, ReadElements<float>(scales_, first_tile, tiles));
-    ABSL_ASSIGN_OR_RETURN(const auto zeros, ReadElements<uint8_t>(zero_points_, first_tile, tiles));
-    // Flipping the sign bit of both keeps the difference of two signed bytes.
-    const int flip = values_.dtype() == DType::kInt8 ? 0x80 : 0;
-    for (int64_t i = 0; i < std::ssize(out); ++i) {
-      const int64_t tile = (left + i) / columns_ - left / columns_;
-      out[i] = static_cast<float>((values[i] ^ flip) - (zeros[tile] ^ flip)) * scales[tile];
+    ABSL_ASSIGN_OR_RETURN(const auto zeros, ReadElements<float>(zero_points_, first_tile, tiles));
+    ABSL_RETURN_IF_ERROR(values_.Read(index * sizeof(float), WritableBytes(out)));
+    while (!out.empty()) {
+      const int64_t left = index % width;
+      const int64_t count = std::min(std::ssize(out), width - left);
+      int64_t tile = tile_of(index) - first_tile;
+      for (int64_t start = 0, end = columns_ - left % columns_; start < count;
+           start = end, end += columns_, ++tile)
+        Rescale(out.subspan(start, std::min(end, count) - start), zeros[tile], scales[tile]);
+      index += count;
+      out = out.subspan(count);
     }
     return OkStatus();
   }
@@ -132,10 +152,23 @@ Tensor Dequantized(const QuantizedMatrix& matrix, int64_t bits,
 Tensor DequantizedTiles(const Tensor& values, const Tensor& scales,
                         const std::optional<Tensor>& zero_points, int64_t tile_rows,
                         int64_t tile_columns) {
+  const auto wide = [](const Tensor& tensor) {
+    return tensor.dtype() == DType::kFloat32 ? tensor : IntegersAsFloats(tensor);
+  };
   auto recipe = std::make_shared<Tiles>(
-      values, scales, zero_points.value_or(Tensor::Filled(values.dtype(), scales.dims(), 0)),
+      wide(values), CastFinite(scales, DType::kFloat32),
+      zero_points ? wide(*zero_points) : Tensor::Filled(DType::kFloat32, scales.dims(), 0),
       tile_rows, tile_columns);
   return CastFinite({DType::kFloat32, values.dims(), std::move(recipe)}, DType::kFloat32);
+}
+
+Tensor Shifted(const Tensor& floats, float offset) {
+  const auto single = [](float value) {
+    return Tensor::FromFloats(DType::kFloat32, {1, 1}, std::array{value});
+  };
+  const int64_t count = floats.element_count();
+  return DequantizedTiles(floats.Reshaped({1, count}), single(1), single(-offset), 1, count)
+      .Reshaped(floats.dims());
 }
 
 }  // namespace npuc

@@ -4,7 +4,7 @@
 #include <cstring>
 
 #include "support/half.h"
-#include "weights/formats/mxfp4.h"
+#include "weights/formats/codebooks.h"
 #include "weights/views/rows.h"
 
 namespace npuc::ggml {
@@ -132,11 +132,23 @@ void DecodeIq4Xs(const uint8_t* block, float* out) {
   }
 }
 
+// 2 * `half` codes of FP4: the first half in the low nibbles, and the second in the high ones.
+void DecodeFp4(float scale, const uint8_t* pairs, int half, float* out) {
+  for (int j = 0; j < half; ++j) {
+    out[j] = scale * kE2m1[pairs[j] & 15];
+    out[j + half] = scale * kE2m1[pairs[j] >> 4];
+  }
+}
+
 void DecodeMxfp4(const uint8_t* block, float* out) {
-  const std::array<float, 16> levels = Mxfp4Levels(block[0]);
-  for (int j = 0; j < 16; ++j) {
-    out[j] = levels[block[1 + j] & 15];
-    out[j + 16] = levels[block[1 + j] >> 4];
+  DecodeFp4(E8m0()[block[0]], &block[1], 16, out);
+}
+
+void DecodeNvfp4(const uint8_t* block, float* out) {
+  for (int part = 0; part < 4; ++part) {
+    // ggml ignores the sign of a scale, and takes its NaN for 0.
+    const int code = block[part] & 0x7F;
+    DecodeFp4(code == 0x7F ? 0 : E4m3()[code], &block[4 + 8 * part], 8, &out[16 * part]);
   }
 }
 
@@ -174,6 +186,8 @@ constexpr BlockType kTypes[] = {
     {34, "TQ1_0", 256, 54},
     {35, "TQ2_0", 256, 66},
     {39, "MXFP4", 32, 17, kBlocks, DecodeMxfp4},
+    {40, "NVFP4", 64, 36, kBlocks, DecodeNvfp4},
+    {41, "Q1_0", 128, 18},
 };
 
 // Makes `size` bytes of each stored block.

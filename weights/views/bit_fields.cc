@@ -66,6 +66,51 @@ class Unpacking final : public RowRecipe {
   Tensor fields_;
 };
 
+class WordFields final : public RowRecipe {
+ public:
+  WordFields(Tensor words, int bits, int64_t columns, bool adds_one)
+      : RowRecipe(columns), words_(std::move(words)), bits_(bits), adds_one_(adds_one) {}
+
+  std::string Describe() const override {
+    return StrCat("fields(", words_.recipe().Describe(), ")");
+  }
+
+ private:
+  Status ReadRows(int64_t first, int64_t count, MutableBytes out) const override {
+    const int64_t pitch = words_.dims()[1];
+    ABSL_ASSIGN_OR_RETURN(const auto words,
+                          ReadElements<uint32_t>(words_, first * pitch, count * pitch));
+    for (int64_t row = 0; row < count; ++row)
+      Unpack(&words[row * pitch], out.subspan(row * row_bytes(), row_bytes()));
+    return OkStatus();
+  }
+
+  void Unpack(const uint32_t* next, MutableBytes fields) const {
+    const int bits = bits_;
+    const uint32_t mask = (1U << bits) - 1;
+    const uint32_t added = adds_one_ ? 1 : 0;
+    uint64_t stream = 0;
+    int available = 0;
+    uint32_t carry = 0;
+    for (uint8_t& field : fields) {
+      if (available < bits) {
+        if (available == 0) carry = 0;
+        stream |= uint64_t{*next++} << available;
+        available += 32;
+      }
+      const uint32_t sum = (stream & mask) + added + carry;
+      field = sum & mask;
+      carry = sum >> bits;
+      stream >>= bits;
+      available -= bits;
+    }
+  }
+
+  Tensor words_;
+  int bits_;
+  bool adds_one_;
+};
+
 class SignFlip final : public Recipe {
  public:
   SignFlip(Tensor source, uint8_t signs) : source_(std::move(source)), signs_(signs) {}
@@ -104,6 +149,12 @@ Tensor Unpacked(const Tensor& fields) {
   if (BitWidth(fields.dtype()) == 8) return fields;
   return {fields.dtype() == DType::kInt4 ? DType::kInt8 : DType::kUint8, fields.dims(),
           std::make_shared<Unpacking>(fields)};
+}
+
+Tensor FieldsOfWords(const Tensor& words, int bits, int64_t columns, bool adds_one) {
+  const Tensor::Dims dims = {words.dims()[0], columns};
+  if (bits == 8 && !adds_one && columns % 4 == 0) return words.Viewed(DType::kUint8, dims);
+  return {DType::kUint8, dims, std::make_shared<WordFields>(words, bits, columns, adds_one)};
 }
 
 Tensor WithSignsFlipped(const Tensor& tensor, int bits) {

@@ -82,10 +82,10 @@ BAD_CHECKPOINTS = [
     ({"config": {"layer_types": ["linear_attention"] * 2}}, "layer_types is"),
     ({"config": {"use_bidirectional_attention": True}}, "only causal attention"),
     (
-        {"config": {"quantization_config": {"quant_method": "bitsandbytes"}}},
-        'quant_method is "bitsandbytes"',
+        {"config": {"quantization_config": {"quant_method": "hqq"}}},
+        'quant_method is "hqq"',
     ),
-    ({"config": {"quantization_config": {"quant_method": "gptq", "bits": 3}}}, "bits is 3"),
+    ({"config": {"quantization_config": {"quant_method": "gptq", "bits": 1}}}, "bits is 1"),
     (
         {"config": {"quantization_config": {"quant_method": "awq", "version": "gemv"}}},
         'version is "gemv"',

@@ -1,4 +1,4 @@
-"""4-bit checkpoints, as each tool's own package writes them."""
+"""Quantized checkpoints, as each tool's own package writes them."""
 
 import json
 import os
@@ -21,7 +21,7 @@ from test_checkpoints import seeded
 pytestmark = pytest.mark.download
 
 CASES = [
-    "awq-32", "awq-128", "gptq", "gptq-v2-symmetric", "gptq-by-channel", "gptq-activation-order",
+    "awq-32", "awq-128", "gptq", "gptq-v2-symmetric", "gptq-by-channel", "gptq-activation-order", "gptq-3-bit",
     "compressed-symmetric", "compressed", "compressed-by-channel", "quark", "quark-signed", "quark-in-order",
 ]  # fmt: skip
 
@@ -62,3 +62,13 @@ def test_values_are_kept_exactly(quantized, build, name):
         for each in (source, quantized / "float")
     ]
     assert counts[0] == counts[1]
+
+
+@pytest.mark.parametrize(
+    "name", ["gptq-8-bit", "compressed-8-bit", "compressed-int8", "compressed-fp8"]
+)
+def test_wider_values_are_decoded(quantized, build, name):
+    stock = build(quantized / name, *UNQUANTIZED)
+    assert (
+        relative_error(np.load(quantized / name / "logits.npy"), last_logits(stock.folder)) < 1e-5
+    )
