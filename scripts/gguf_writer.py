@@ -19,6 +19,7 @@ TYPES = {
     "IQ2_XS": (17, 256, 74),
     "Q4_K": (12, 256, 144),
     "Q6_K": (14, 256, 210),
+    "NVFP4": (40, 64, 36),
 }
 SCALARS: dict[type, tuple[int, str]] = {bool: (7, "<?"), int: (4, "<I"), float: (6, "<f")}
 

@@ -17,6 +17,13 @@ constexpr std::string_view kHarmlessPrefixes[] = {
 constexpr std::string_view kHarmlessSettings[] = {"vocab_size",
                                                   "tensor_data_layout",
                                                   "expert_used_count",
+                                                  "expert_feed_forward_length",
+                                                  "attention.layer_norm_epsilon",
+                                                  "image_token_",
+                                                  "vision_",
+                                                  "spatial_merge_size",
+                                                  "mrope_",
+                                                  "rope.mrope_",
                                                   "n_deepstack_layers",
                                                   "rope.dimension_sections",
                                                   "rope.scaling.alpha",
@@ -51,7 +58,7 @@ bool IsOllamasGemma(const GgufFile& file) {
 }
 
 bool IsForOtherMedia(const StoredTensor* tensor) {
-  constexpr std::string_view kPrefixes[] = {"v.", "a.", "mm."};
+  constexpr std::string_view kPrefixes[] = {"v.", "a.", "mm.", "model.vision_tower."};
   return StartsWithAny(tensor->name, kPrefixes);
 }
 

@@ -57,7 +57,7 @@ class LayersReader {
                        .key_size = keys_.Size("ssm.state_size"),
                        .value_heads = heads,
                        .value_size = keys_.Size("ssm.inner_size") / heads,
-                       .tiles_key_heads = true};
+                       .tiles_key_heads = keys_.Flag("ssm.v_head_reordered", true)};
     }
     if (kv_heads == 0)
       keys_.Refuse("attention.head_count_kv",

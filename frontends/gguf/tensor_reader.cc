@@ -5,6 +5,7 @@
 #include "frontends/decoder/tensors.h"
 #include "frontends/gguf/settings.h"
 #include "ir/analysis/dense.h"
+#include "weights/formats/dequantize.h"
 #include "weights/formats/ggml_blocks.h"
 #include "weights/views/cast.h"
 #include "weights/views/matrix_views.h"
@@ -20,9 +21,8 @@ class GgufReader final : public RoleReader {
   StatusOr<Linear> ReadMatrix(Role role, int64_t layer, int64_t rows, int64_t columns) override {
     Linear linear{NameOf(role, layer)};
     const bool is_tied = role == Role::kHead && !tensors_.Find(linear.name + ".weight");
-    ABSL_ASSIGN_OR_RETURN(
-        Blocks blocks,
-        Take((is_tied ? NameOf(Role::kEmbedding, 0) : linear.name) + ".weight", {rows, columns}));
+    const std::string stored = is_tied ? NameOf(Role::kEmbedding, 0) : linear.name;
+    ABSL_ASSIGN_OR_RETURN(Blocks blocks, Take(stored + ".weight", {rows, columns}));
     if (!IsTable(role) && tensors_.Find(linear.name + ".bias")) {
       ABSL_ASSIGN_OR_RETURN(linear.bias, TakeVector(linear.name + ".bias", rows));
     }
@@ -34,7 +34,7 @@ class GgufReader final : public RoleReader {
       if (linear.bias)
         linear.bias = PickColumns(linear.bias->Reshaped({1, rows}), order).Reshaped({rows});
     }
-    Fill(linear, blocks, role);
+    ABSL_RETURN_IF_ERROR(Fill(linear, blocks, role, stored));
     return linear;
   }
 
@@ -67,7 +67,7 @@ class GgufReader final : public RoleReader {
     Linear linear{NameOf(role, layer)};
     ABSL_ASSIGN_OR_RETURN(const Blocks blocks,
                           Take(linear.name + ".weight", {count, rows, columns}));
-    Fill(linear, blocks, role);
+    ABSL_RETURN_IF_ERROR(Fill(linear, blocks, role, linear.name, count));
     if (!tensors_.Find(linear.name + ".bias")) return linear;
     ABSL_ASSIGN_OR_RETURN(const Tensor bias, TakeFloats(linear.name + ".bias", {count, rows}));
     linear.bias = bias.Reshaped({count * rows});
@@ -100,10 +100,21 @@ class GgufReader final : public RoleReader {
                   found == renamed.end() ? NamesOf(role).gguf : found->module);
   }
 
-  static void Fill(Linear& linear, const Blocks& blocks, Role role) {
+  // `blocks` are the `count` matrices of the tensor `stored`.weight.
+  Status Fill(Linear& linear, const Blocks& blocks, Role role, const std::string& stored,
+              int64_t count = 1) {
     if (!IsTable(role)) linear.blocks = ggml::AsQuantized(blocks.rows, *blocks.type);
     if (!linear.blocks) linear.floats = ggml::Decoded(blocks.rows, *blocks.type);
     if (blocks.type->decode) linear.format = blocks.type->name;
+    // NVFP4 has a factor for each matrix, and another for activations, which stay floats here.
+    tensors_.TakeIfAny(stored + ".input_scale");
+    if (!tensors_.Find(stored + ".scale")) return OkStatus();
+    ABSL_ASSIGN_OR_RETURN(const Tensor factors, TakeVector(stored + ".scale", count));
+    linear = linear.AsFloats();
+    const Tensor matrix = CastFinite(*linear.floats, DType::kFloat32);
+    linear.floats = DequantizedTiles(matrix, factors.Reshaped({count, 1}), std::nullopt,
+                                     matrix.dims()[0] / count, matrix.dims()[1]);
+    return OkStatus();
   }
 
   StatusOr<Blocks> Take(const std::string& name, const Ints& dims) {

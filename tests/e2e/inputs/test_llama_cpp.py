@@ -10,7 +10,14 @@ import numpy as np
 import onnx
 import pytest
 from helpers import ROOT, UNQUANTIZED, answer, assert_fully_fused, layers_of, validate
-from tiny_files import BYTE_TOKENS, as_gguf, seeded_array, seeded_tensors, write_tiny_gguf
+from tiny_files import (
+    BYTE_TOKENS,
+    as_gguf,
+    seeded_array,
+    seeded_tensors,
+    without_ellipses,
+    write_tiny_gguf,
+)
 
 from scripts.decoding import Decoding
 from scripts.gguf_writer import write_gguf
@@ -82,7 +89,7 @@ def error_from_llama_cpp(source, build, prompt="hello world"):
     return np.abs(decoding.step(tokens[:, -1:])[0, -1] - expected).max() / np.abs(expected).max()
 
 
-def write_family(path, architecture, keys=(), more=(), without=(), layers=2):
+def write_family(path, architecture, keys=(), more=(), without=(), layers=2, renames=()):
     random, llama = np.random.default_rng(1), dataclasses.replace(TINY, layers=layers)
     tensors = {
         name: each
@@ -93,8 +100,11 @@ def write_family(path, architecture, keys=(), more=(), without=(), layers=2):
         for each in sorted({name.replace("N", str(layer)) for layer in range(layers)}):
             # The delta rule's state must decay.
             tensors[each] = seeded_array(random, shape) * (-0.2 if each.endswith("ssm_a") else 1)
+    for old, new in dict(renames).items():
+        tensors = {name.replace(old, new): each for name, each in tensors.items()}
     own = {f"{architecture}.{key}": value for key, value in dict(keys).items()}
-    return write_gguf(path, llama.metadata(architecture) | own | BYTE_TOKENS, as_gguf(tensors))
+    metadata = without_ellipses(llama.metadata(architecture) | own | BYTE_TOKENS)
+    return write_gguf(path, metadata, as_gguf(tensors))
 
 
 HEAD_NORMS = {"blk.N.attn_q_norm.weight": (64,), "blk.N.attn_k_norm.weight": (64,)}
