@@ -56,10 +56,24 @@ function(npuc_check_includes target sources)
   target_sources(${target} PRIVATE ${stamp})
 endfunction()
 
+# A file whose name ends in _windows, _posix, _linux or _macos is built only for that system.
+function(npuc_keep_own_system list)
+  if(WIN32)
+    set(others posix|linux|macos)
+  elseif(APPLE)
+    set(others windows|linux)
+  else()
+    set(others windows|macos)
+  endif()
+  list(FILTER ${list} EXCLUDE REGEX "_(${others})[.](cc|h)$")
+  set(${list} ${${list}} PARENT_SCOPE)
+endfunction()
+
 # Makes the library npuc_<name> of the sources in and below the current folder, except for those
 # in a subfolder that has a CMakeLists.txt of its own.
 function(npuc_library name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc *.h)
+  npuc_keep_own_system(sources)
   file(GLOB projects */CMakeLists.txt)
   foreach(project ${projects})
     cmake_path(GET project PARENT_PATH subfolder)
