@@ -1,8 +1,8 @@
 npuc_embed_text(chat/jinja/helper_macros.jinja)
-npuc_library(frontends npuc_weights PRIVATE protobuf::libprotobuf)
+npuc_library(frontends npuc_weights PRIVATE absl::time protobuf::libprotobuf)
 npuc_messages(frontends frontends/chat/sentencepiece.proto)
 
-# Like the hub's own client, npuc brings the certificates that it trusts.
+# For a system that has no certificates of its own.
 find_file(CA_CERTIFICATES NAMES cacert.pem ca-certificates.crt ca-bundle.crt
   PATH_SUFFIXES ssl PATHS /etc/ssl/certs REQUIRED)
 configure_file(${CA_CERTIFICATES} ${PROJECT_BINARY_DIR}/share/npuc/cacert.pem COPYONLY)

@@ -27,6 +27,7 @@ struct Input {
   // usual index, and for an export given as a folder.
   std::string file;
   std::optional<hub::Provenance> provenance = {};
+  std::vector<std::string> warnings = {};
 };
 
 // The names of a folder's files, sorted.

@@ -21,6 +21,10 @@ struct CurlFunctions {
   decltype(&curl_easy_strerror) strerror;
   decltype(&curl_easy_escape) escape;
   decltype(&curl_easy_unescape) unescape;
+  decltype(&curl_url) url;
+  decltype(&curl_url_cleanup) url_cleanup;
+  decltype(&curl_url_set) url_set;
+  decltype(&curl_url_get) url_get;
   decltype(&curl_free) free;
 };
 
@@ -38,6 +42,10 @@ const StatusOr<CurlFunctions>& Curl() {
     library.Find("curl_easy_strerror", functions.strerror);
     library.Find("curl_easy_escape", functions.escape);
     library.Find("curl_easy_unescape", functions.unescape);
+    library.Find("curl_url", functions.url);
+    library.Find("curl_url_cleanup", functions.url_cleanup);
+    library.Find("curl_url_set", functions.url_set);
+    library.Find("curl_url_get", functions.url_get);
     library.Find("curl_free", functions.free);
     ABSL_RETURN_IF_ERROR(library.status());
     return functions;
@@ -55,6 +63,9 @@ struct Transfer {
     long status = 0;
     Curl()->getinfo(handle, CURLINFO_RESPONSE_CODE, &status);
     response.status = status;
+    char* redirect = nullptr;
+    Curl()->getinfo(handle, CURLINFO_REDIRECT_URL, &redirect);
+    if (redirect) response.redirect = redirect;
     for (curl_header* each = nullptr;
          (each = Curl()->nextheader(handle, CURLH_HEADER, -1, each)) != nullptr;) {
       response.headers[absl::AsciiStrToLower(each->name)] = each->value;
@@ -65,8 +76,9 @@ struct Transfer {
 size_t TakeBody(char* data, size_t /*size*/, size_t count, void* context) {
   Transfer& transfer = *static_cast<Transfer*>(context);
   if (transfer.response.status == 0) transfer.ReadHeaders();
-  if (transfer.response.is_success())
-    transfer.failure = (*transfer.sink)(transfer.response, {data, count});
+  // An error's page is of no use, and may never end.
+  if (!transfer.response.is_success()) return 0;
+  transfer.failure = (*transfer.sink)(transfer.response, {data, count});
   return transfer.failure.ok() ? count : 0;
 }
 
@@ -122,10 +134,24 @@ StatusOr<HttpResponse> HttpClient::Perform(const std::string& url, uint64_t firs
   const CURLcode code = Curl()->perform(handle);
   Curl()->setopt(handle, CURLOPT_ERRORBUFFER, nullptr);
   ABSL_RETURN_IF_ERROR(transfer.failure);
-  if (code != CURLE_OK)
+  // With no failure, a write error is TakeBody() declining an error's page.
+  if (code != CURLE_OK && code != CURLE_WRITE_ERROR)
     return SystemFailure(detail[0] != 0 ? detail.data() : Curl()->strerror(code));
   transfer.ReadHeaders();
   return std::move(transfer.response);
+}
+
+StatusOr<std::string> UrlOrigin(const std::string& url) {
+  ABSL_RETURN_IF_ERROR(Curl().status());
+  const std::unique_ptr<CURLU, void (*)(CURLU*)> parsed(Curl()->url(), Curl()->url_cleanup);
+  if (Curl()->url_set(parsed.get(), CURLUPART_URL, url.c_str(), CURLU_GUESS_SCHEME) != CURLUE_OK)
+    return SystemFailure("a URL is malformed");
+  const auto part = [&](CURLUPart which) {
+    char* text = nullptr;
+    Curl()->url_get(parsed.get(), which, &text, CURLU_DEFAULT_PORT);
+    return text ? absl::AsciiStrToLower(CurlText(text, Curl()->free).get()) : "";
+  };
+  return StrCat(part(CURLUPART_SCHEME), "://", part(CURLUPART_HOST), ":", part(CURLUPART_PORT));
 }
 
 StatusOr<std::string> UrlEncoded(std::string_view text) {

@@ -9,6 +9,13 @@
 
 namespace npuc {
 
+// The certificates that the operating system trusts. Either path may be empty.
+struct CertificateStore {
+  fs::path file;
+  fs::path folder;
+};
+CertificateStore SystemCertificates();
+
 struct HttpSettings {
   // Goes to the request's own host, and to none that it redirects to.
   std::string bearer_token;
@@ -31,6 +38,8 @@ struct HttpResponse {
 
   int64_t status = 0;
   std::map<std::string, std::string> headers;
+  // The absolute URL of a redirect that was not followed. Otherwise empty.
+  std::string redirect;
 };
 
 // Keeps its connections open between requests. An error means that no whole response came, and
@@ -53,6 +62,9 @@ class HttpClient {
   HttpSettings settings_;
   std::unique_ptr<void, void (*)(void*)> handle_;
 };
+
+// The scheme, the host in lower case, and the port, as in "https://hf.co:443".
+StatusOr<std::string> UrlOrigin(const std::string& url);
 
 // Percent-encoding, of all but letters, digits and "-._~".
 StatusOr<std::string> UrlEncoded(std::string_view text);

@@ -8,11 +8,13 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <csignal>
 #include <cstdio>
 
 #include "support/file_lock.h"
+#include "support/http.h"
 #include "support/paths.h"
 #include "support/process.h"
 
@@ -183,6 +185,18 @@ fs::path InstalledPath(const fs::path& relative) {
   const fs::path file = is_library ? fs::absolute(own.dli_fname, ignored)
                                    : fs::read_symlink("/proc/self/exe", ignored);
   return file.parent_path().parent_path() / relative;
+}
+
+CertificateStore SystemCertificates() {
+  // Of Debian and Arch, of Fedora (two), of openSUSE, and of Alpine.
+  constexpr const char* kBundles[] = {
+      "/etc/ssl/certs/ca-certificates.crt", "/etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem",
+      "/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/ca-bundle.pem", "/etc/ssl/cert.pem"};
+  const auto* bundle = std::ranges::find_if(kBundles, [](const char* path) {
+    std::error_code error;
+    return fs::file_size(path, error) > 0 && !error;
+  });
+  return {bundle == std::end(kBundles) ? "" : *bundle, "/etc/ssl/certs"};
 }
 
 StatusOr<void*> LoadFunction(const std::string& library, const char* name) {

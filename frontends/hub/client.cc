@@ -9,18 +9,15 @@
 #include <fstream>
 #include <thread>
 
+#include "support/digest.h"
 #include "support/json.h"
 #include "support/paths.h"
-#include "support/sha256.h"
 
 namespace npuc::hub {
 namespace {
 
 constexpr uint64_t kLargestListing = 64 * kMiB;
-constexpr int kMostRenames = 5;
-// An attempt that brought new bytes does not count.
-constexpr int kAttempts = 3;
-constexpr size_t kSha256Digits = 64;
+constexpr int kMostHubRedirects = 20;
 
 // The hub's commits and etags become names in the cache.
 bool IsPlainName(std::string_view text) {
@@ -36,46 +33,76 @@ uint64_t SizeOrZero(const fs::path& path) {
   return error ? 0 : size;
 }
 
-// The etag of a large file is its SHA-256.
+// The etag of a large file is its SHA-256, and that of a small file is its hash as a git blob.
+StatusOr<bool> MatchesEtag(const fs::path& path, std::string etag) {
+  constexpr size_t kSha1Digits = 40;
+  constexpr size_t kSha256Digits = 64;
+  absl::AsciiStrToLower(&etag);
+  if (!std::ranges::all_of(etag, absl::ascii_isxdigit) ||
+      (etag.size() != kSha1Digits && etag.size() != kSha256Digits))
+    return true;
+  const DigestKind kind = etag.size() == kSha1Digits ? DigestKind::kSha1 : DigestKind::kSha256;
+  if (kind == DigestKind::kSha1) {
+    const std::string header = StrCat("blob ", SizeOrZero(path)) + '\0';
+    ABSL_ASSIGN_OR_RETURN(const std::string as_blob, DigestOf(kind, path, header));
+    if (as_blob == etag) return true;
+  }
+  // A mirror may give the plain hash of a small file too.
+  ABSL_ASSIGN_OR_RETURN(const std::string plain, DigestOf(kind, path));
+  return plain == etag;
+}
+
 Status Verify(const RemoteFile& file, const fs::path& path) {
   const uint64_t size = SizeOrZero(path);
   if (size != file.size.value_or(size))
     return SystemFailure("it came with ", size, " bytes, not ", *file.size);
-  if (file.etag.size() != kSha256Digits) return OkStatus();
-  ABSL_ASSIGN_OR_RETURN(const std::string digest, Sha256(path));
-  return digest == file.etag ? OkStatus()
-                             : SystemFailure("it came damaged: its SHA-256 is not the hub's");
+  ABSL_ASSIGN_OR_RETURN(const bool matches, MatchesEtag(path, file.etag));
+  return matches ? OkStatus() : SystemFailure("it came damaged: its hash is not the hub's");
 }
 
-// Repeats an attempt that met an outage.
-Status Persist(absl::FunctionRef<Status()> attempt, absl::FunctionRef<uint64_t()> advance) {
-  uint64_t furthest = advance();
-  for (int failures = 1;; ++failures) {
-    Status status = attempt();
-    if (advance() > furthest) failures = 0;
-    furthest = std::max(furthest, advance());
-    if (!absl::IsUnavailable(status) || failures == kAttempts) return status;
-    std::this_thread::sleep_for(std::chrono::milliseconds(250 * failures));
-  }
+// The offset in the file of a response's first byte. Nothing if the response does not say.
+std::optional<uint64_t> FirstByteOf(const HttpResponse& response) {
+  constexpr int64_t kPartialContent = 206;
+  if (response.status != kPartialContent) return 0;
+  const std::string header = response.Header("content-range");
+  const std::string_view range = absl::StripPrefix(header, "bytes");
+  uint64_t first = 0;
+  return absl::SimpleAtoi(range.substr(0, range.find('-')), &first) ? std::optional(first)
+                                                                    : std::nullopt;
 }
 
-template <typename T>
-StatusOr<T> Persist(absl::FunctionRef<StatusOr<T>()> request) {
-  StatusOr<T> result;
-  ABSL_RETURN_IF_ERROR(
-      Persist([&] { return (result = request()).status(); }, [] { return uint64_t{0}; }));
-  return result;
+// The token follows a redirect only to these.
+bool IsHubOrigin(const std::string& origin, const std::string& endpoint) {
+  return origin == UrlOrigin(endpoint).value_or("") || origin == "https://huggingface.co:443" ||
+         origin == "https://hf.co:443";
 }
 
 }  // namespace
 
+Status Client::Persist(absl::FunctionRef<Status(Backoff&)> attempt,
+                       Backoff::Duration longest_wait) const {
+  for (Backoff backoff;;) {
+    Status status = attempt(backoff);
+    const auto wait = absl::IsUnavailable(status) ? backoff.Next() : std::nullopt;
+    if (!wait) return status;
+    const int64_t seconds = std::chrono::duration_cast<std::chrono::seconds>(*wait).count();
+    if (*wait > longest_wait)
+      return SystemFailure(status.message(), "; try again in ", seconds, " s");
+    if (seconds > 1 && log_) log_(StrCat(status.message(), "; trying again in ", seconds, " s"));
+    std::this_thread::sleep_for(*wait);
+  }
+}
+
 // The server's own message is left out, since it may repeat the token.
-StatusOr<HttpResponse> Client::Checked(StatusOr<HttpResponse> response) const {
+Status Client::Check(const StatusOr<HttpResponse>& response, Backoff& backoff) const {
   if (!response.ok()) return Within(response.status(), "cannot reach the hub");
   const int64_t status = response->status;
-  if (status < 400) return response;
-  if (status == 408 || status == 429 || status >= 500)
-    return SystemFailure("the hub answers ", status, "; try again later");
+  if (status < 400) return OkStatus();
+  if (status == 408 || status == 429 || status >= 500) {
+    backoff.NoteOutage(*response);
+    return SystemFailure("the hub answers ", status,
+                         status == 429 ? " (too many requests)" : " (an outage)");
+  }
   const std::string code = response->Header("x-error-code");
   const char* login = "set HF_TOKEN to a token of that account, or run `hf auth login`";
   if (code == "GatedRepo") {
@@ -92,7 +119,7 @@ StatusOr<HttpResponse> Client::Checked(StatusOr<HttpResponse> response) const {
                              : "set HF_TOKEN, or run `hf auth login`");
 }
 
-StatusOr<Listing> Client::List(const std::string& revision) const {
+StatusOr<Listing> Client::List(const std::string& revision, bool has_fallback) const {
   ABSL_ASSIGN_OR_RETURN(const std::string encoded, UrlEncoded(revision));
   const std::string url = StrCat(endpoint_, "/api/models/", repository_, "/revision/", encoded);
   std::string text;
@@ -100,11 +127,11 @@ StatusOr<Listing> Client::List(const std::string& revision) const {
     return text.append(piece).size() <= kLargestListing ? OkStatus()
                                                         : BadInput("its list of files is too long");
   };
-  const auto request = [&] {
+  const auto request = [&](Backoff& backoff) {
     text.clear();
-    return Checked(http_.Get(url, 0, append));
+    return Check(http_.Get(url, 0, append), backoff);
   };
-  ABSL_RETURN_IF_ERROR(Persist<HttpResponse>(request).status());
+  ABSL_RETURN_IF_ERROR(Persist(request, has_fallback ? std::chrono::seconds(3) : kLongestWait));
   const Json info = ParseJsonObject(text).value_or(Json::object());
   const Json* commit = FindMember(info, {"sha"});
   const Json* siblings = FindMember(info, {"siblings"});
@@ -124,23 +151,24 @@ StatusOr<RemoteFile> Client::Describe(const std::string& commit, const std::stri
   ABSL_ASSIGN_OR_RETURN(const std::string encoded, UrlEncoded(file));
   std::string url = StrCat(endpoint_, "/", repository_, "/resolve/", commit, "/",
                            absl::StrReplaceAll(encoded, {{"%2F", "/"}}));
-  const RemoteFile original{url};
-  const std::string origin = endpoint_.substr(0, endpoint_.find('/', endpoint_.find("//") + 2));
-  for (int renames = 0; renames <= kMostRenames; ++renames) {
-    ABSL_ASSIGN_OR_RETURN(const HttpResponse response,
-                          Persist<HttpResponse>([&] { return Checked(http_.Head(url)); }));
+  RemoteFile remote{url};
+  for (int redirects = 0; redirects <= kMostHubRedirects; ++redirects) {
+    StatusOr<HttpResponse> head;
+    ABSL_RETURN_IF_ERROR(
+        Persist([&](Backoff& backoff) { return Check(head = http_.Head(url), backoff); }));
+    const HttpResponse& response = *head;
     // A large file is a redirect to a storage server, with its own etag and size in these headers.
     std::string etag = response.Header("x-linked-etag");
     std::string size = response.Header("x-linked-size");
-    const std::string location = response.Header("location");
-    if (size.empty() && !response.is_success() && location.starts_with('/') &&
-        !location.starts_with("//")) {
-      url = origin + location;
+    if (const auto origin = UrlOrigin(response.redirect);
+        size.empty() && origin.ok() && IsHubOrigin(*origin, endpoint_)) {
+      url = response.redirect;
+      // libcurl would not carry the token from a mirror to the hub.
+      if (origin != UrlOrigin(remote.url)) remote.url = url;
       continue;
     }
     if (etag.empty()) etag = response.Header("etag");
     if (size.empty() && response.is_success()) size = response.Header("content-length");
-    RemoteFile remote = original;
     remote.etag = absl::StrReplaceAll(absl::StripPrefix(etag, "W/"), {{"\"", ""}});
     if (!IsPlainName(remote.etag)) return SystemFailure("the hub gives it no usable ETag");
     if (uint64_t bytes = 0; absl::SimpleAtoi(size, &bytes)) remote.size = bytes;
@@ -149,46 +177,67 @@ StatusOr<RemoteFile> Client::Describe(const std::string& commit, const std::stri
   return SystemFailure("the hub redirects it in a circle");
 }
 
-Status Client::Continue(const RemoteFile& file, const fs::path& partial,
-                        const Progress& progress) const {
+Status Client::Continue(const RemoteFile& file, const fs::path& partial, const Progress& progress,
+                        Backoff& backoff) const {
   // Without a size, a cut transfer could not be told from a whole file.
   uint64_t done = SizeOrZero(partial) <= file.size.value_or(0) ? SizeOrZero(partial) : 0;
   std::ofstream out(partial, std::ios::binary | (done > 0 ? std::ios::app : std::ios::trunc));
   const auto cannot_write = [&] {
     return PathError({errno, std::generic_category()}, "write", partial);
   };
+  const auto start_over = [&] {
+    out.close();
+    out.open(partial, std::ios::binary | std::ios::trunc);
+    done = 0;
+  };
   if (!out) return cannot_write();
   if (done == file.size) return OkStatus();
   bool has_begun = false;
-  Status written;
   const auto append = [&](const HttpResponse& response, std::string_view piece) {
-    constexpr int64_t kPartialContent = 206;
-    if (!std::exchange(has_begun, true) && response.status != kPartialContent) {
-      out = std::ofstream(partial, std::ios::binary | std::ios::trunc);
-      done = 0;
+    if (const uint64_t first = FirstByteOf(response).value_or(done);
+        !std::exchange(has_begun, true) && first != done) {
+      start_over();
+      if (first != 0) return SystemFailure("the server sends another range than was asked for");
     }
     done += piece.size();
-    if (done > file.size.value_or(done))
-      return written = SystemFailure("it is longer than the hub says");
-    if (!(out << piece)) return written = cannot_write();
+    if (done > file.limit || done > file.size.value_or(done)) {
+      start_over();
+      return file.size ? SystemFailure("it is longer than the hub says")
+                       : BadInput("it is longer than the limit of ", file.limit, " bytes");
+    }
+    if (!(out << piece)) return cannot_write();
     if (progress) progress(done, file.size.value_or(done));
-    return written;
+    return OkStatus();
   };
-  const StatusOr<HttpResponse> response = Checked(http_.Get(file.url, done, append));
+  Status written;
+  const StatusOr<HttpResponse> response =
+      http_.Get(file.url, done, [&](const HttpResponse& head, std::string_view piece) {
+        return written = append(head, piece);
+      });
   ABSL_RETURN_IF_ERROR(written);
-  if (!out.flush()) return cannot_write();
-  return response.status();
+  if (constexpr int64_t kBadRange = 416; response.ok() && response->status == kBadRange) {
+    start_over();
+    return SystemFailure("the server refuses to resume it");
+  }
+  return out.flush() ? Check(response, backoff) : cannot_write();
 }
 
 Status Client::Download(const RemoteFile& file, const fs::path& partial,
                         const Progress& progress) const {
-  const auto attempt = [&]() -> Status {
-    ABSL_RETURN_IF_ERROR(Continue(file, partial, progress));
-    Status verified = Verify(file, partial);
-    if (std::error_code ignored; !verified.ok()) fs::remove(partial, ignored);
-    return verified;
-  };
-  return Persist(attempt, [&] { return SizeOrZero(partial); });
+  if (file.size > file.limit)
+    return BadInput("it has ", *file.size, " bytes; the limit is ", file.limit);
+  uint64_t furthest = SizeOrZero(partial);
+  return Persist([&](Backoff& backoff) {
+    Status status = Continue(file, partial, progress, backoff);
+    if (status.ok()) {
+      status = Verify(file, partial);
+      if (std::error_code ignored; !status.ok()) fs::remove(partial, ignored);
+    } else if (const uint64_t size = SizeOrZero(partial); size > furthest) {
+      furthest = size;
+      backoff.NoteProgress();
+    }
+    return status;
+  });
 }
 
 }  // namespace npuc::hub

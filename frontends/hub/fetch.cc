@@ -1,7 +1,11 @@
 // Small files come first and weights last, so a snapshot that has the weights is whole.
 #include "frontends/hub/fetch.h"
 
+#include <absl/strings/match.h>
+#include <absl/strings/str_join.h>
 #include <absl/strings/strip.h>
+
+#include <algorithm>
 
 #include "frontends/attribution.h"
 #include "frontends/chat/folder.h"
@@ -15,6 +19,14 @@
 
 namespace npuc::hub {
 namespace {
+
+// Mistral's own format has consolidated.safetensors, or shards of that name with an index.
+bool IsMistralWeights(const std::string& name) { return name.starts_with("consolidated"); }
+
+// Only weights may be larger than the largest file that npuc reads whole.
+uint64_t LimitFor(const fs::path& file) {
+  return IsChatFile(file.filename()) || file.extension() == ".json" ? kLargestJsonFile : UINT64_MAX;
+}
 
 // A folder of the repository.
 class Folder {
@@ -47,6 +59,14 @@ class Folder {
   Status FetchCheckpoint(const std::string& single) const {
     ABSL_RETURN_IF_ERROR(FetchChatFiles());
     ABSL_RETURN_IF_ERROR(FetchAdapter());
+    ABSL_RETURN_IF_ERROR(Fetch("hf_quant_config.json"));
+    if (IsMistralWeights(single)) ABSL_RETURN_IF_ERROR(Fetch("params.json"));
+    if (single.ends_with(".index.json")) {
+      ABSL_RETURN_IF_ERROR(Fetch(single));
+      return FetchEach([](const std::string& name) {
+        return IsMistralWeights(name) && absl::StrContains(name, "-of-") && name.ends_with(".safetensors");
+      });
+    }
     if (!single.empty()) return Fetch(single);
     ABSL_RETURN_IF_ERROR(Fetch(kShardIndexFile));
     ABSL_ASSIGN_OR_RETURN(const std::set<std::string> shards, ListShards(OnDisk()));
@@ -81,11 +101,41 @@ class Folder {
     return BadInput("it holds ", models.size(), " .onnx files; name the one to use");
   }
 
+  // The files that a chat needs, and that the repository may have although the snapshot does not.
+  std::vector<std::string> UncachedChatFiles() const {
+    const auto has_any = [&](std::initializer_list<std::string_view> names) {
+      return std::ranges::any_of(names, [&](std::string_view name) { return Has(name); });
+    };
+    const std::string text =
+        ReadFile(OnDisk() / kTokenizerConfigFile, kLargestJsonFile).value_or("");
+    const bool has_template = has_any({"chat_template.json"}) ||
+                              ParseJsonObject(text).value_or(Json()).contains("chat_template");
+    std::vector<std::string> names = {kTokenizerConfigFile};
+    if (!has_any({"tokenizer.model", "tekken.json"}) && !(Has("vocab.json") && Has("merges.txt")))
+      names.insert(names.begin(), kTokenizerFile);
+    if (!has_template) names.emplace_back(kTemplateFile);
+    if (!Has("genai_config.json")) names.emplace_back(kGenerationConfigFile);
+    std::erase_if(names, [&](const std::string& name) { return !snapshot_.MayMiss(PathOf(name)); });
+    return names;
+  }
+
+  // The folder that has the tokenizer. An export in onnx/ shares that of the folder above.
+  Folder ForChat() const {
+    const bool shares = path_.filename() == "onnx" && !Has(kTokenizerFile);
+    return {snapshot_, shares ? path_.parent_path() : path_};
+  }
+
  private:
+  std::string PathOf(std::string_view name) const {
+    return PathText((path_ / PathFromText(name)).lexically_normal());
+  }
+
+  bool Has(std::string_view name) const { return snapshot_.Has(PathOf(name)); }
+
   std::vector<std::string> Names() const { return snapshot_.FilesIn(PathText(path_)); }
 
   Status Fetch(std::string_view name) const {
-    return snapshot_.Fetch(PathText((path_ / PathFromText(name)).lexically_normal()));
+    return snapshot_.Fetch(PathOf(name), LimitFor(PathFromText(name)));
   }
 
   Status FetchEach(absl::FunctionRef<bool(const std::string&)> is_wanted) const {
@@ -134,7 +184,7 @@ StatusOr<Input> FetchModel(const std::string& text) {
   };
   const auto list = [&](const fs::path& folder) { return snapshot.FilesIn(within(folder)); };
   ABSL_ASSIGN_OR_RETURN(
-      const Input input,
+      Input input,
       Input::Choose(PathFromText(name.path.empty() ? root : StrCat(root, "/", name.path)), !is_file,
                     list));
   const Folder folder(snapshot, PathFromText(within(input.folder)));
@@ -144,6 +194,14 @@ StatusOr<Input> FetchModel(const std::string& text) {
                               : input.kind == Input::Kind::kGguf ? folder.FetchGguf(input.file)
                                                                  : folder.FetchExport(input.file),
                               text));
+  if (const auto names = input.kind == Input::Kind::kGguf ? std::vector<std::string>()
+                                                          : folder.ForChat().UncachedChatFiles();
+      !names.empty()) {
+    input.warnings.push_back(
+        StrCat("the cache has no ", absl::StrJoin(names, ", "), ", which ", text,
+               " may have; the bundle may then lack its tokenizer, its chat template or its end "
+               "of turn. Compile once with the hub in reach"));
+  }
   return Finished(name, snapshot, folder, input);
 }
 

@@ -44,8 +44,12 @@ std::optional<std::string> GuessName(std::string_view text) {
 
 StatusOr<Name> Name::Parse(std::string_view text) {
   Status malformed = BadInput("'", text, "' is not of the form hf://OWNER/NAME[@REVISION][/FILE]");
-  const std::vector<std::string> parts =
+  std::vector<std::string> parts =
       absl::StrSplit(text.substr(kScheme.size()), '/', absl::SkipEmpty());
+  // The hub reserves the kinds of repository, so no owner has such a name.
+  if (!parts.empty() && (parts[0] == "datasets" || parts[0] == "spaces" || parts[0] == "buckets"))
+    return BadInput("'", text, "' is among the hub's ", parts[0], "; npuc fetches only models");
+  if (!parts.empty() && parts[0] == "models") parts.erase(parts.begin());
   if (parts.size() < 2) return malformed;
   const size_t at = parts[1].find('@');
   if (!IsWord(parts[0]) || !IsWord(parts[1].substr(0, at))) return malformed;

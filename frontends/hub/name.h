@@ -10,7 +10,7 @@ bool IsName(const fs::path& path);
 // The hf:// name that was probably meant by a model page's address, or by a bare OWNER/NAME.
 std::optional<std::string> GuessName(std::string_view text);
 
-// hf://OWNER/NAME[@REVISION][/PATH].
+// hf://[models/]OWNER/NAME[@REVISION][/PATH].
 struct Name {
   static StatusOr<Name> Parse(std::string_view text);
 

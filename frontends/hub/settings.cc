@@ -40,9 +40,14 @@ int64_t Seconds(const char* name) {
 
 StatusOr<std::string> FindToken(const fs::path& home) {
   if (IsOn({"HF_HUB_DISABLE_IMPLICIT_TOKEN"})) return "";
-  const std::string saved = ReadFile(Place({"HF_TOKEN_PATH"}, home / "token"), kKiB).value_or("");
-  std::string token(absl::StripAsciiWhitespace(
-      Variable({"HF_TOKEN", "HUGGING_FACE_HUB_TOKEN"}, WithoutBom(saved))));
+  std::string token = Variable({"HF_TOKEN", "HUGGING_FACE_HUB_TOKEN"});
+  const fs::path file = Place({"HF_TOKEN_PATH"}, home / "token");
+  if (std::error_code ignored; token.empty() && fs::is_regular_file(file, ignored)) {
+    // An OAuth token takes a few KiB.
+    ABSL_ASSIGN_OR_RETURN(const std::string saved, ReadFile(file, kMiB));
+    token = WithoutBom(saved);
+  }
+  absl::StripAsciiWhitespace(&token);
   if (std::ranges::all_of(token, absl::ascii_isgraph)) return token;
   return BadInput(
       "the token in HF_TOKEN, or of `hf auth login`, has a character that no token has");
@@ -57,15 +62,19 @@ StatusOr<Settings> Settings::FromEnvironment() {
           std::string(absl::StripSuffix(Variable({"HF_ENDPOINT"}, "https://huggingface.co"), "/")),
       .cache = Place({"HF_HUB_CACHE", "HUGGINGFACE_HUB_CACHE"}, home / "hub"),
       .is_offline = IsOn({"HF_HUB_OFFLINE", "TRANSFORMERS_OFFLINE"}),
+      .makes_links = !IsOn({"HF_HUB_DISABLE_SYMLINKS"}),
       .http = {.ca_file = Place({"SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"}, ""),
                .ca_folder = Place({"SSL_CERT_DIR"}, ""),
                .http_proxy = Variable({"http_proxy", "HTTP_PROXY"}),
                .connect_seconds = Seconds("HF_HUB_ETAG_TIMEOUT"),
                .silent_seconds = Seconds("HF_HUB_DOWNLOAD_TIMEOUT")}};
   if (settings.http.ca_file.empty() && settings.http.ca_folder.empty()) {
-    settings.http.ca_file = InstalledPath("share/npuc/cacert.pem");
-    settings.http.ca_folder = "/etc/ssl/certs";
+    const CertificateStore store = SystemCertificates();
+    settings.http.ca_file =
+        store.file.empty() ? InstalledPath("share/npuc/cacert.pem") : store.file;
+    settings.http.ca_folder = store.folder;
   }
+  if (settings.is_offline) return settings;
   ABSL_ASSIGN_OR_RETURN(settings.http.bearer_token, FindToken(home));
   return settings;
 }

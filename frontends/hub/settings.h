@@ -12,6 +12,7 @@ struct Settings {
   std::string endpoint;
   fs::path cache;
   bool is_offline = false;
+  bool makes_links = true;
   HttpSettings http;
 };
 

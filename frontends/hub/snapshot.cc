@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "support/file_lock.h"
+#include "support/json.h"
 #include "support/paths.h"
 #include "support/staged_folder.h"
 
@@ -30,6 +31,16 @@ StatusOr<std::unique_ptr<FileLock>> Lock(const fs::path& root, const std::string
   return FileLock::Acquire(file);
 }
 
+// Puts a blob's content at `place`, for a file system with no symbolic links. A blob that an
+// earlier download left may have links to it, and so stays.
+Status PlaceWithoutLink(const fs::path& blob, bool is_new, const fs::path& place) {
+  std::error_code error;
+  const fs::path whole = is_new ? blob : fs::path(blob) += ".copy";
+  if (!is_new) fs::copy_file(blob, whole, fs::copy_options::overwrite_existing, error);
+  if (!error) fs::rename(whole, place, error);
+  return error ? PathError(error, "create", place) : OkStatus();
+}
+
 }  // namespace
 
 void ObserveDownloads(Observer observer) { TheObserver() = std::move(observer); }
@@ -38,15 +49,17 @@ StatusOr<Snapshot> Snapshot::Open(const Name& name) {
   ABSL_ASSIGN_OR_RETURN(const Settings settings, Settings::FromEnvironment());
   Snapshot snapshot;
   snapshot.revision_ = name.revision;
+  snapshot.makes_links_ = settings.makes_links;
   snapshot.root_ =
       settings.cache / ("models--" + absl::StrReplaceAll(name.repository, {{"/", "--"}}));
   if (settings.is_offline) {
     ABSL_RETURN_IF_ERROR(Within(snapshot.ListCached(), "HF_HUB_OFFLINE is set"));
     return snapshot;
   }
-  auto client = std::make_unique<Client>(settings, name.repository);
-  StatusOr<Listing> listing = client->List(name.revision);
-  if (absl::IsUnavailable(listing.status()) && snapshot.ListCached().ok()) {
+  auto client = std::make_unique<Client>(settings, name.repository, TheObserver().log);
+  const bool is_cached = snapshot.ListCached().ok();
+  StatusOr<Listing> listing = client->List(name.revision, is_cached);
+  if (absl::IsUnavailable(listing.status()) && is_cached) {
     if (const auto& log = TheObserver().log)
       log(StrCat("using the cached commit ", snapshot.commit(), "; ", listing.status().message()));
     return snapshot;
@@ -87,16 +100,18 @@ std::vector<std::string> Snapshot::FilesIn(const std::string& folder) const {
   return names;
 }
 
-Status Snapshot::Fetch(const std::string& file) const {
+Status Snapshot::Fetch(const std::string& file, uint64_t limit) const {
   const fs::path link = folder() / PathFromText(file);
   std::error_code error;
   if (!client_ || !Has(file) || fs::exists(link, error)) return OkStatus();
-  ABSL_ASSIGN_OR_RETURN(const RemoteFile remote, Within(client_->Describe(commit(), file), file));
+  ABSL_ASSIGN_OR_RETURN(RemoteFile remote, Within(client_->Describe(commit(), file), file));
+  remote.limit = limit;
   const fs::path blob = root_ / "blobs" / remote.etag;
   for (const fs::path& path : {link, blob}) ABSL_RETURN_IF_ERROR(CreateParent(path));
   ABSL_ASSIGN_OR_RETURN(const auto lock, Lock(root_, remote.etag));
   if (fs::exists(link, error)) return OkStatus();
-  if (!fs::exists(blob, error)) {
+  const bool is_new = !fs::exists(blob, error);
+  if (is_new) {
     const fs::path partial = fs::path(blob) += ".incomplete";
     const auto progress = [&](uint64_t done, uint64_t total) {
       if (TheObserver().progress) TheObserver().progress(file, done, total);
@@ -107,8 +122,23 @@ Status Snapshot::Fetch(const std::string& file) const {
   }
   // A link whose blob was deleted may be in the way.
   fs::remove(link, error);
-  fs::create_symlink(blob.lexically_relative(link.parent_path()), link, error);
-  return error ? PathError(error, "create the link", link) : OkStatus();
+  if (makes_links_) fs::create_symlink(blob.lexically_relative(link.parent_path()), link, error);
+  return makes_links_ && !error ? OkStatus() : PlaceWithoutLink(blob, is_new, link);
+}
+
+bool Snapshot::MayMiss(const std::string& file) const {
+  if (Has(file)) return false;
+  const fs::path mark = root_ / ".no_exist" / commit() / PathFromText(file);
+  if (std::error_code ignored; fs::exists(mark, ignored)) return false;
+  if (client_) {
+    // A cache that is only read still serves.
+    ReplaceFile(mark, "").IgnoreError();
+    return false;
+  }
+  const std::string text =
+      ReadFile(root_ / "trees" / (commit() + ".json"), kLargestJsonFile).value_or("");
+  const Json tree = ParseJsonObject(text).value_or(Json::object());
+  return !tree.contains("files") || FindMember(tree, {"files", file});
 }
 
 Status Snapshot::Finish() const {

@@ -19,6 +19,10 @@ def files_of(folder, prefix=""):
     }
 
 
+def git_etag(data):
+    return 'W/"' + hashlib.sha1(f"blob {len(data)}\0".encode() + data).hexdigest() + '"'
+
+
 class Handler(BaseHTTPRequestHandler):
     def log_message(self, *_):
         pass
@@ -26,7 +30,8 @@ class Handler(BaseHTTPRequestHandler):
     def reply(self, status, body=b"", cut=None, **headers):
         self.send_response(status)
         for name, value in ({"Content_Length": len(body)} | headers).items():
-            self.send_header(name.replace("_", "-"), value)
+            if value is not None:
+                self.send_header(name.replace("_", "-"), value)
         self.end_headers()
         if self.command == "GET":
             self.wfile.write(body[:cut])
@@ -43,11 +48,14 @@ class Handler(BaseHTTPRequestHandler):
         self.server.requests.append((self.command, path, self.headers))
         if self.server is hub.storage:
             return hub.serve_large(self, hub.files[path[1:]])
+        if hub.intercept(self, path):
+            return None
         if hub.refusal:
             return self.reply(
                 hub.refusal[0],
                 self.headers.get("Authorization", "").encode(),
                 X_Error_Code=hub.refusal[1],
+                Retry_After=0,
             )
         if path.startswith(f"/api/models/{hub.name}/revision/"):
             commit = hub.revisions.get(path.split("/revision/")[1])
@@ -81,7 +89,7 @@ class Handler(BaseHTTPRequestHandler):
             return self.reply(
                 307, Location=urlsplit(self.path).path.replace("/resolve/", "/cached/")
             )
-        self.send_file(data, ETag=f'W/"{hashlib.sha1(data).hexdigest()}"', X_Repo_Commit=commit)
+        self.send_file(data, ETag=git_etag(data), X_Repo_Commit=commit)
 
     do_HEAD = do_GET
 
@@ -91,6 +99,8 @@ class Hub:
         self.name, self.files, self.home = name, files, home
         self.revisions = {"main": COMMIT, COMMIT: COMMIT}
         self.refusal, self.takes_ranges, self.serve_large = None, True, Handler.send_file
+        # May answer a request to the front, and returns whether it has.
+        self.intercept = lambda handler, path: False
         self.front, self.storage = (
             ThreadingHTTPServer(("127.0.0.1", 0), Handler) for _ in range(2)
         )

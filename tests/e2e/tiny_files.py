@@ -1,9 +1,11 @@
 """Seeded checkpoints and GGUF files, written with none of the libraries that read them."""
 
 import json
+import shutil
 import struct
 
 import numpy as np
+from helpers import TINY_LLAMA
 
 from scripts.gguf_writer import GgufTensor, write_gguf
 from scripts.llama_shapes import Llama
@@ -61,6 +63,27 @@ def write_checkpoint(folder, config=(), tensors=(), edit=lambda header: None):
         without_ellipses(seeded_tensors(Llama(), "checkpoint") | dict(tensors)),
         edit,
     )
+    return folder
+
+
+def write_mixture(folder, width, edit=lambda tensors: None):
+    """A Qwen3-MoE with 4 experts of that width in each layer."""
+    random, tensors = np.random.default_rng(0), {}
+    for layer in ("model.layers.0", "model.layers.1"):
+        shapes = {"mlp.gate": (4, 128), "self_attn.q_norm": (32,), "self_attn.k_norm": (32,)}
+        for name, shape in dict(gate=(width, 128), up=(width, 128), down=(128, width)).items():
+            tensors[f"{layer}.mlp.{name}_proj.weight"] = ...
+            shapes |= {f"mlp.experts.{expert}.{name}_proj": shape for expert in range(4)}
+        tensors |= {f"{layer}.{k}.weight": seeded_array(random, v) for k, v in shapes.items()}
+    edit(tensors)
+    config = dict(model_type="qwen3_moe", head_dim=32, num_experts=4, num_experts_per_tok=2)
+    config |= dict(architectures=..., moe_intermediate_size=width, norm_topk_prob=True)
+    return write_checkpoint(folder, config, tensors)
+
+
+def with_tokenizer(folder):
+    for file in TINY_LLAMA.glob("tokenizer*"):
+        shutil.copy(file, folder)
     return folder
 
 

@@ -8,8 +8,14 @@ import sys
 import jsonschema
 import pytest
 from helpers import NPUC, ROOT, TINY_LLAMA, contents, npuc
-from hub_server import COMMIT, Handler, Hub, files_of, serving
-from tiny_files import seeded_tensors, write_checkpoint, write_safetensors, write_tiny_gguf
+from hub_server import COMMIT, Handler, Hub, files_of, git_etag, serving
+from tiny_files import (
+    seeded_tensors,
+    with_tokenizer,
+    write_checkpoint,
+    write_safetensors,
+    write_tiny_gguf,
+)
 
 from scripts.llama_shapes import Llama
 
@@ -23,10 +29,7 @@ UNWANTED = {
 
 @pytest.fixture
 def checkpoint(tmp_path):
-    folder = write_checkpoint(tmp_path / "checkpoint")
-    for file in TINY_LLAMA.glob("tokenizer*"):
-        (folder / file.name).write_bytes(file.read_bytes())
-    return folder
+    return with_tokenizer(write_checkpoint(tmp_path / "checkpoint"))
 
 
 @pytest.fixture
@@ -210,7 +213,9 @@ def test_the_caches_place(hub, fetch, variable, cache):
 @pytest.mark.parametrize("takes_ranges", [True, False])
 def test_a_cut_download_goes_on(hub, fetch, takes_ranges):
     def serve_part(handler, data):
-        handler.reply(503) if "Range" in handler.headers else handler.reply(200, data, cut=1000)
+        if "Range" in handler.headers:
+            return handler.reply(503, Retry_After=3600)
+        handler.reply(200, data, cut=1000)
 
     hub.serve_large = serve_part
     assert "model.safetensors" in fetch(exit_code=3)
@@ -228,6 +233,121 @@ def test_a_damaged_download_does_not_enter_the_cache(hub, fetch):
     hub.serve_large = lambda handler, data: handler.send_file(data[:-1] + bytes([data[-1] ^ 1]))
     assert "came damaged" in fetch(exit_code=3)
     assert not list(hub.cache.rglob("*.safetensors")) and not list(hub.cache.rglob("*.incomplete"))
+
+
+@pytest.mark.parametrize(
+    "headers",
+    [{"Retry_After": 600}, {"RateLimit": '"pages";r=5;t=9, "api";r=0;t=600', "Retry_After": 1}],
+)
+def test_the_hubs_wait_is_announced(hub, headers):
+    hub.intercept = lambda handler, path: not handler.reply(429, **headers)
+    command = [NPUC, "inspect", NAME]
+    with subprocess.Popen(command, env=hub.environment, stderr=subprocess.PIPE, text=True) as run:
+        line = run.stderr.readline()
+        run.kill()
+    assert "trying again in 601 s" in line and len(hub.front.requests) == 1
+
+
+def test_a_busy_hub_is_asked_five_more_times(hub, fetch):
+    def is_busy(handler, path):
+        return len(hub.front.requests) <= 5 and not handler.reply(429, Retry_After=0)
+
+    hub.intercept = is_busy
+    fetch()
+
+
+def test_a_renamed_repository_is_followed_with_the_token(hub, fetch):
+    def rename(handler, path):
+        place = hub.environment["HF_ENDPOINT"] + handler.path.replace("/old/", "/owner/")
+        return "/old/" in path and not handler.reply(307, Location=place)
+
+    hub.intercept = rename
+    fetch("hf://old/model", HF_TOKEN=TOKEN)
+    assert {headers["Authorization"] for *_, headers in hub.front.requests} == {f"Bearer {TOKEN}"}
+
+
+def test_a_small_file_is_checked_against_its_git_hash(hub, fetch):
+    cuts = [10]
+
+    def cut_once(handler, path):
+        if not path.endswith("/tokenizer.json"):
+            return False
+        data = hub.files["tokenizer.json"]
+        cut = cuts.pop() if cuts and handler.command == "GET" else None
+        return not handler.reply(200, data, cut, ETag=git_etag(data), Content_Length=None)
+
+    hub.intercept = cut_once
+    fetch()
+    cached = hub.cache / f"snapshots/{COMMIT}/tokenizer.json"
+    assert not cuts and cached.read_bytes() == hub.files["tokenizer.json"]
+
+
+def test_a_config_beyond_the_limit_is_not_downloaded(hub, fetch):
+    hub.intercept = lambda handler, path: (
+        path.endswith("/config.json") and not handler.reply(200, ETag="a", Content_Length=1 << 40)
+    )
+    assert "the limit is" in fetch(exit_code=2) and "config.json" not in hub.fetched()
+
+
+@pytest.mark.parametrize("fault", ["refused", "from the start", "from elsewhere", "wrong bytes"])
+def test_a_bad_range_starts_the_download_anew(hub, fetch, fault):
+    def serve(handler, data):
+        if "Range" not in handler.headers:
+            return handler.reply(200, data, cut=1000 if len(hub.storage.requests) == 1 else None)
+        if fault == "refused":
+            return handler.reply(416)
+        if fault == "wrong bytes":
+            return handler.send_file(bytes(len(data)))
+        first = 0 if fault == "from the start" else 500
+        handler.reply(206, data[first:], Content_Range=f"bytes {first}-{len(data) - 1}/{len(data)}")
+
+    hub.serve_large = serve
+    fetch()
+    assert len(hub.storage.requests) == (2 if fault == "from the start" else 3)
+
+
+def test_a_long_saved_token(hub, fetch, tmp_path):
+    (tmp_path / "token").write_text(TOKEN * 500)
+    fetch(HF_TOKEN_PATH=str(tmp_path / "token"))
+    assert hub.front.requests[0][2]["Authorization"] == f"Bearer {TOKEN * 500}"
+
+
+def test_a_name_may_state_its_kind_of_repository(hub, fetch):
+    assert source_of(fetch("hf://models/owner/model@main"))["repository"] == "owner/model"
+    assert "only models" in fetch("hf://datasets/owner/model", exit_code=2)
+
+
+def test_a_cache_without_links(hub, fetch):
+    expected = contents(fetch(HF_HUB_DISABLE_SYMLINKS="1"))
+    assert not any(each.is_symlink() for each in hub.cache.rglob("*"))
+    assert not list(hub.cache.glob("blobs/*"))
+    assert contents(fetch(HF_HUB_OFFLINE="1")) == expected
+
+
+@pytest.mark.parametrize(
+    "file", ["tokenizer.json", "chat_template.jinja", "generation_config.json"]
+)
+def test_a_cache_that_lacks_a_chat_file_is_warned_of(hub, fetch, file):
+    def warnings():
+        return str(json.loads((fetch(HF_HUB_OFFLINE="1") / "report.json").read_text())["warnings"])
+
+    hub.files |= {"chat_template.jinja": b"{{ messages }}", "generation_config.json": b"{}"}
+    hub.files["tokenizer_config.json"] = b"{}"
+    fetch()
+    assert "the cache has no" not in warnings()
+    (hub.cache / "snapshots" / COMMIT / file).unlink()
+    assert f"the cache has no {file}, which" in warnings()
+
+
+def test_mistrals_own_weights_come_only_if_there_are_no_others(hub, fetch):
+    own = {"consolidated.safetensors": hub.files["model.safetensors"], "params.json": b"{}"}
+    hub.files |= own | {"hf_quant_config.json": b"{}"}
+    npuc("inspect", NAME, env=hub.environment, exit_code=None)
+    assert "hf_quant_config.json" in hub.fetched() and not hub.fetched() & set(own)
+    del hub.files["model.safetensors"]
+    npuc("inspect", NAME, env=hub.environment, exit_code=None)
+    assert (hub.cache / f"snapshots/{COMMIT}/consolidated.safetensors").exists()
+    assert (hub.cache / f"snapshots/{COMMIT}/params.json").exists()
 
 
 def test_a_name_without_its_scheme_gets_a_hint(fetch):
