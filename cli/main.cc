@@ -21,15 +21,21 @@ int Finish(const Status& status) {
   return ExitCodeOf(status);
 }
 
-template <typename Arguments>
-int RunHere(const Arguments& arguments) {
-  return Finish(Guarded([&] { return Run(arguments); }));
+int RunHere(absl::FunctionRef<Status()> command, const CommandTempFolder& folder) {
+  return folder.RunWithJanitor([&] {
+    const Status status = Guarded(command);
+    // A library may report a failed allocation as a fault of its input.
+    const bool is_misjudged = !status.ok() && !absl::IsUnavailable(status) && HasRunOutOfMemory();
+    return Finish(is_misjudged ? SystemFailure("out of memory: ", status.message()) : status);
+  });
 }
 
 // ONNX Runtime may crash on a malformed model, and the system may kill a run for its memory.
 template <typename Arguments>
 int RunInChild(std::string_view activity, const Arguments& arguments) {
-  const StatusOr<ProcessEnd> end = RunSupervised([&] { return RunHere(arguments); });
+  const CommandTempFolder folder;
+  const StatusOr<ProcessEnd> end =
+      RunSupervised([&] { return RunHere([&] { return Run(arguments); }, folder); });
   if (!end.ok()) return Finish(end.status());
   // The C library ends a process with a code of its own if it has no memory for a thread.
   constexpr int kLastOwnCode = 3;
@@ -53,7 +59,11 @@ struct Dispatch {
     return RunInChild("evaluation", arguments);
   }
   int operator()(const RunArguments& arguments) const { return RunInChild("the run", arguments); }
-  int operator()(const auto& arguments) const { return RunHere(arguments); }
+  // Under a limit, the C library or ONNX Runtime may end the process in place of failing a call.
+  int operator()(const auto& arguments) const {
+    return HasMemoryLimit() ? RunInChild("the command", arguments)
+                            : RunHere([&] { return Run(arguments); }, CommandTempFolder());
+  }
 };
 
 // Each file has a bar of its own, which goes when the file is whole.
@@ -67,6 +77,7 @@ void ShowDownload(std::string_view file, uint64_t done, uint64_t total) {
 
 int Main(int argc, char** argv) {
   KeepAllocatorLean();
+  ReportLackOfMemory();
   IgnoreWriteSignals();
   if (argc == 2 && argv[1] == kChatTrialCommand) {
     std::cout << ServeChatTrial(std::string(std::istreambuf_iterator<char>(std::cin), {}));

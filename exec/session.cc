@@ -54,8 +54,11 @@ StatusOr<Ort::Env*> StartRuntime(int threads) {
 
 Status Refused(const Ort::Exception& error) {
   const std::string message = absl::StrReplaceAll(error.what(), {{"\n", " "}});
-  if (absl::StrContains(message, "bad_alloc") || absl::StrContains(message, "Failed to allocate"))
-    return SystemFailure("out of memory; ONNX Runtime says: ", message);
+  for (const char* sign :
+       {"bad_alloc", "Failed to allocate", "failed to map segment", "Cannot allocate memory"}) {
+    if (absl::StrContains(message, sign))
+      return SystemFailure("out of memory; ONNX Runtime says: ", message);
+  }
   return BadInput("ONNX Runtime says: ", message);
 }
 

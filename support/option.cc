@@ -3,8 +3,10 @@
 #include <absl/strings/numbers.h>
 #include <absl/strings/str_join.h>
 #include <absl/strings/str_split.h>
+#include <absl/strings/strip.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "support/paths.h"
 #include "support/text.h"
@@ -36,8 +38,7 @@ Status OptionValues::Check(const Option& option) const {
     return BadInput(option.flag, " requires ", option.needs);
   if (given_.contains(option.excludes)) return BadInput(option.flag, " excludes ", option.excludes);
   // An unset variable in a script must not turn a check off.
-  if (option.kind != Option::Kind::kSize && std::ranges::count(Texts(option), "") > 0)
-    return BadInput(option.flag, ": it is empty");
+  if (std::ranges::count(Texts(option), "") > 0) return BadInput(option.flag, ": it is empty");
   if (const auto allowed = option.allowed();
       !allowed.empty() && std::ranges::count(allowed, text) == 0) {
     return refuse(absl::StrJoin(allowed, " or "));
@@ -52,7 +53,7 @@ Status OptionValues::Check(const Option& option) const {
   }
   if (option.kind == Option::Kind::kNumber && !(Number(option) > 0))
     return refuse("a positive number");
-  if (option.kind == Option::Kind::kSize && !text.empty() && !Size(option)) {
+  if (option.kind == Option::Kind::kSize && !Size(option)) {
     return refuse("a size such as 512MiB or 4GB");
   }
   return OkStatus();
@@ -70,8 +71,10 @@ std::optional<int64_t> OptionValues::Integer(const Option& option) const {
 std::optional<double> OptionValues::Number(const Option& option) const {
   const std::string text = Text(option);
   double number = 0;
-  return absl::SimpleAtod(text.substr(0, text.find('%')), &number) ? std::optional(number)
-                                                                   : std::nullopt;
+  const std::string_view unit = option.kind == Option::Kind::kPercent ? "%" : "";
+  return absl::SimpleAtod(absl::StripSuffix(text, unit), &number) && std::isfinite(number)
+             ? std::optional(number)
+             : std::nullopt;
 }
 
 std::optional<uint64_t> OptionValues::Size(const Option& option) const {

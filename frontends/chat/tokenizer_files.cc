@@ -3,6 +3,8 @@
 #include <absl/strings/numbers.h>
 #include <absl/strings/str_split.h>
 #include <absl/strings/strip.h>
+#include <google/protobuf/io/coded_stream.h>
+#include <google/protobuf/wire_format_lite.h>
 
 #include <algorithm>
 
@@ -49,12 +51,27 @@ Status PutToken(const Json& id, Token token, Vocabulary& vocabulary) {
   return OkStatus();
 }
 
+// A piece of two bytes in the file takes fifty once it is parsed, so they are counted first.
+bool HasTooManyPieces(const std::string& bytes) {
+  google::protobuf::io::CodedInputStream stream(AsBytes(bytes).data(),
+                                                static_cast<int>(bytes.size()));
+  int64_t pieces = 0;
+  for (uint32_t tag = 0; pieces <= kMostTokens && (tag = stream.ReadTag()) != 0;) {
+    using google::protobuf::internal::WireFormatLite;
+    if (!WireFormatLite::SkipField(&stream, tag)) break;
+    if (WireFormatLite::GetTagFieldNumber(tag) == sentencepiece::Model::kPiecesFieldNumber)
+      ++pieces;
+  }
+  return pieces > kMostTokens;
+}
+
 StatusOr<Vocabulary> ReadSentencePiece(const FileSet& files, const std::string& name,
                                        bool is_gemma_class, std::vector<std::string>& warnings) {
   constexpr int kBpe = 2;
   ABSL_ASSIGN_OR_RETURN(const std::string bytes, files.Text(name));
+  if (HasTooManyPieces(bytes)) return BadInput(name, " has more than ", kMostTokens, " tokens");
   sentencepiece::Model model;
-  if (!model.ParseFromString(bytes) || model.pieces().empty() || model.pieces_size() > kMostTokens)
+  if (!model.ParseFromString(bytes) || model.pieces().empty())
     return BadInput("tokenizer.model is no SentencePiece model");
   if (model.training().algorithm() != kBpe) return BadInput("tokenizer.model is not of type BPE");
   if (!model.normalizing().character_map().empty()) {
@@ -94,6 +111,8 @@ StatusOr<Vocabulary> ReadByteLevel(const FileSet& files, std::string_view class_
   ABSL_ASSIGN_OR_RETURN(const std::string merges, files.Text("merges.txt"));
   for (const std::string_view line :
        absl::StrSplit(merges, absl::ByAnyChar("\r\n"), absl::SkipEmpty())) {
+    if (std::ssize(vocabulary.merges) == kMostTokens)
+      return BadInput("merges.txt has more than ", kMostTokens, " merges");
     if (!line.starts_with("#version")) vocabulary.merges.emplace_back(line);
   }
   if (is_qwen || class_name == "GPT2Tokenizer") vocabulary.end = vocabulary.IdOf("<|endoftext|>");

@@ -131,6 +131,8 @@ StatusOr<Expectations> Parse(std::string_view text) {
       return BadInput("unknown key '", key, "'", DidYouMean(key, known));
     if (key == "passes") ABSL_RETURN_IF_ERROR(ReadPasses(value, expectations));
     if (std::ranges::count(kBounds, key, &Bound::key) == 0) continue;
+    if (value.is_number() && !std::isfinite(value.get<double>()))
+      return BadInput(key, " must be a finite number, not ", value.get<double>());
     if (!value.is_number() || value < 0)
       return BadInput(key, " must be a number that is not negative, not ", value.dump());
     expectations.bounds[key] = value.get<double>();

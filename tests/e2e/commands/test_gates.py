@@ -67,6 +67,8 @@ def test_every_bound_can_fail(plain, build, tmp_path):
     [
         ('{"max_partition": 3}', "unknown key 'max_partition'; did you mean 'max_partitions'?"),
         ('{"max_partitions": "3"}', "must be a number"),
+        ('{"max_partitions": NaN}', "must be a finite number, not nan"),
+        ('{"max_partitions": Infinity}', "must be a finite number, not inf"),
         ('{"passes": {"quantize": -1}}', "must be a count"),
         ('{"format_version": 2}', "format version 2"),
         ('{"max_relative_l2": 0.1}', "only --against"),
@@ -219,6 +221,17 @@ def test_real_output_fits_the_schemas(export, plain, build, expected, tmp_path):
 def test_an_unset_variable_turns_no_check_off(build, export, flag):
     result = npuc("validate", build(export()).folder, flag, "", exit_code=2)
     assert f"{flag}: it is empty" in result.stderr
+
+
+@pytest.mark.parametrize("bound", ["nan", "inf", "1e999", "", "1%1"])
+def test_a_bound_must_be_a_number(bound):
+    for command, flag in [
+        (["validate", TINY_LLAMA, "--against", TINY_LLAMA], "--max-error"),
+        (["compile", TINY_LLAMA, "--dry-run"], "--min-offload"),
+        (["compile", TINY_LLAMA, "--dry-run"], "--max-size"),
+        (["compile", TINY_LLAMA, "--dry-run"], "--npu-memory"),
+    ]:
+        assert flag in npuc(*command, flag, bound, exit_code=2).stderr
 
 
 def test_two_documents_cannot_share_a_file(build, export, tmp_path):

@@ -141,3 +141,10 @@ def test_a_config_with_endless_layers(tmp_path):
     assert "layers" in refusal(
         "compile", write_checkpoint(tmp_path / "model", {"num_hidden_layers": 1 << 24}), "--dry-run"
     )
+
+
+def test_a_sentencepiece_model_of_endless_pieces(tmp_path):
+    folder = write_checkpoint(tmp_path / "model")
+    (folder / "tokenizer.model").write_bytes(field(1, b"") * 30_000_000)
+    result = npuc("compile", folder, "--dry-run", exit_code=None, preexec_fn=capped)
+    assert "more than 2097152 tokens" in result.stdout + result.stderr
