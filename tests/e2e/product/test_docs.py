@@ -10,7 +10,7 @@ import hub
 import pytest
 import yaml
 from bins import v2_matmuls, write_listing
-from helpers import NPUC, ROOT, TARGETS, npuc
+from helpers import NPUC, ROOT, TARGETS, TINY_LLAMA, npuc, validate
 from hub_server import Hub, files_of, serving
 
 from python import npuc as package
@@ -92,6 +92,16 @@ def test_each_flag_is_a_typed_keyword_in_python(name):
     assert {"--" + each.replace("_", "-") for each in keywords} == read_commands(NPUC)[
         name
     ].keys() - vendors - {"--help", "--json"}
+
+
+def test_the_manuals_strategy_file_builds_a_sound_bundle(build, tmp_path):
+    [text] = re.findall(
+        r"```yaml\n(.*?)```", (ROOT / "docs/4-reference/passes.md").read_text(), re.S
+    )
+    (tmp_path / "own.yaml").write_text(text)
+    bundle = build(TINY_LLAMA, "--strategy", tmp_path / "own.yaml")
+    assert bundle.report["offload"]["matmul_weight_percent"] == 100
+    validate(bundle, TINY_LLAMA)
 
 
 def anchors_of(page):

@@ -3,9 +3,20 @@ import json
 import numpy as np
 import onnx
 import pytest
-from helpers import Bundle, attributes, contents, editing, npuc, tampering, validate
+from helpers import (
+    ALL_INT4,
+    Bundle,
+    attributes,
+    contents,
+    editing,
+    last_logits,
+    npuc,
+    relative_error,
+    tampering,
+    validate,
+)
 from onnx import helper, numpy_helper
-from tiny_files import write_checkpoint
+from tiny_files import write_checkpoint, write_mixture
 
 from scripts.decoding import open_session
 
@@ -242,3 +253,15 @@ def test_keep_float_spares_the_matrices_that_it_names(fresh, build):
         "parenthesis"
         in npuc("compile", source, "--dry-run", "--keep-float", "(", exit_code=2).stderr
     )
+
+
+@pytest.mark.parametrize("block", [32, 64])
+def test_experts_as_wide_as_one_block_are_read_with_their_zero_points(build, tmp_path, block):
+    """The operator library unpacks the same 4-bit weights with none of ONNX Runtime's code."""
+    source = write_mixture(tmp_path / "in", block)
+    flags = ("--no-calibrate", "--block-size", block, *ALL_INT4)
+    own = build(source, *flags, "--strategy", "npu", "--kernels", "v1", "--runtime", "reference")
+    stock = build(source, *flags, "--target", "onnx")
+    assert "QMoEBf" in own.operators and "QMoE" in stock.operators
+    pairs = zip(last_logits(own.folder), last_logits(stock.folder), strict=True)
+    assert np.median([relative_error(*pair) for pair in pairs]) < 0.05
