@@ -9,6 +9,7 @@
 #include "targets/registry.h"
 #include "validate/comparison.h"
 #include "validate/eval/text_loss.h"
+#include "validate/origin.h"
 #include "validate/reports/expectations.h"
 
 namespace npuc {
@@ -42,6 +43,7 @@ class Evaluator {
                .text_checksum = text.checksum};
     if (count < 2) return BadInput(PathText(options_.text), " has 1 token; a perplexity needs 2");
     if (result_.window < 2) return BadInput("a perplexity needs a context of 2 tokens or more");
+    ABSL_ASSIGN_OR_RETURN(result_.notes, CompareOrigins(manifest_, source_, options_.threads));
     if (count < options_.tokens)
       result_.notes.push_back(StrCat("the text has only ", Plural(count, "token")));
     const std::span tokens = std::span(text.tokens).first(count);

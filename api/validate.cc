@@ -9,6 +9,7 @@
 #include "validate/check_chat.h"
 #include "validate/check_files.h"
 #include "validate/check_prompts.h"
+#include "validate/origin.h"
 #include "validate/reports/expectations.h"
 #include "validate/reports/recording.h"
 #include "validate/reports/summaries.h"
@@ -58,11 +59,9 @@ Status RunChecks(const ValidateOptions& options, const Source* source, Opened& o
     return OkStatus();
   }
   if (source) {
-    const Json* commit = FindMember(opened.manifest.sections, {kSourceKey, "commit"});
-    if (commit && source->provenance && *commit != source->provenance->commit) {
-      validation.notes.push_back(StrCat("the bundle was made from the commit ", commit->dump(),
-                                        ", and the source is at ", source->provenance->commit));
-    }
+    ABSL_ASSIGN_OR_RETURN(const std::vector<std::string> notes,
+                          CompareOrigins(opened.manifest, *source, options.compare.threads));
+    validation.notes.insert(validation.notes.end(), notes.begin(), notes.end());
     ABSL_RETURN_IF_ERROR(Compare(*opened.artifact->StartComparison(), opened.manifest, *source,
                                  options.compare, validation));
     if (const std::optional<SevereLoss>& loss = validation.severe_loss)

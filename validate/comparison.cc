@@ -143,6 +143,17 @@ Status Compare(Comparison& comparison, const Manifest& manifest, const Source& s
   return status;
 }
 
+void RejudgeLogits(const Trace& expected, const Trace& actual, const BundleRun& run,
+                   std::string_view cause, std::string_view remedy, Validation& validation) {
+  LogitErrors errors = run.limit;
+  CheckResult check = CheckLogits(expected, actual, run.names, errors);
+  if (!check.failures.empty()) return;
+  validation.notes.push_back(absl::StrFormat("%s moves the logits by %.2g on these tokens, so %s",
+                                             cause, validation.logits->relative_l2, remedy));
+  validation.logits = errors;
+  validation.checks.back() = std::move(check);
+}
+
 std::string SourceNotRun(std::string_view reason) {
   return StrCat(
       "the front end was not checked: stock ONNX Runtime cannot run the source, so the "

@@ -13,6 +13,10 @@ namespace npuc {
 // The results that the bundle must give.
 struct Reference {
   Trace& expected() { return source_results ? *source_results : *decoder_results; }
+  // The model that gave expected().
+  const Model& expected_model(const Trial& trial) const {
+    return source_results ? trial.source : decoder;
+  }
 
   // Restored::model.
   const Model& decoder;
@@ -68,6 +72,11 @@ class Comparison {
 // Adds the checks that need the source. A failed check is a result, and no error.
 Status Compare(Comparison& comparison, const Manifest& manifest, const Source& source,
                const CompareOptions& options, Validation& validation);
+
+// For Comparison::Conclude(): replaces the failed check "logits" if `actual` is within the run's
+// limit of `expected`, where both are free of the error's `cause` thanks to the `remedy`.
+void RejudgeLogits(const Trace& expected, const Trace& actual, const BundleRun& run,
+                   std::string_view cause, std::string_view remedy, Validation& validation);
 
 // The note for a source that ONNX Runtime refuses to run, for `reason`.
 std::string SourceNotRun(std::string_view reason);

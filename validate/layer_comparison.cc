@@ -4,6 +4,7 @@
 #include "exec/logits.h"
 #include "passes/lower/scope.h"
 #include "validate/runs/check_range.h"
+#include "weights/views/cast.h"
 
 namespace npuc {
 namespace {
@@ -30,6 +31,18 @@ Trace InStepsOf(const Trace& expected, const std::string& name, std::span<const 
                     logits.bytes.substr(end - size, size)};
   }
   return trace;
+}
+
+// A copy in fp32 whose float matrices have passed through fp16.
+Model WithFp16Matrices(const Model& model) {
+  Model copy = CopyInFp32(model);
+  for (Value* constant : std::vector(copy.graph->initializers())) {
+    const Tensor data = *constant->initializer();
+    if (data.dtype() != DType::kFloat32 || data.dims().size() != 2) continue;
+    copy.graph->SetDefault(*constant,
+                           CastFinite(CastFinite(data, DType::kFloat16), DType::kFloat32));
+  }
+  return copy;
 }
 
 }  // namespace
@@ -85,6 +98,21 @@ StatusOr<std::optional<BundleRun>> LayerComparison::RunBundle(Reference& referen
   return BundleRun{InStepsOf(reference.expected(), wanted->name(), rows_, logits),
                    {wanted->name()},
                    {.tolerance = tolerance}};
+}
+
+// If a head's rows share a large part, rounding them moves the logits far more than usual. So
+// a failure is judged again, against a reference with the same rounding.
+Status LayerComparison::Conclude(Reference& reference, const BundleRun& run, const Trial& trial,
+                                 Validation& validation) {
+  if (RoundingTolerance() == 0 || trial.options.max_error ||
+      validation.logits->relative_l2 <= run.limit.tolerance)
+    return OkStatus();
+  ABSL_ASSIGN_OR_RETURN(const Trace expected,
+                        trial.Run(WithFp16Matrices(reference.expected_model(trial)),
+                                  "running the source with fp16 matrices"));
+  RejudgeLogits(expected, run.actual, run, "rounding the matrices to fp16",
+                "the source's matrices were rounded alike", validation);
+  return OkStatus();
 }
 
 }  // namespace npuc

@@ -19,6 +19,8 @@ class LayerComparison : public Comparison {
   Runner ReferenceRunner(const Trial& trial) final;
   StatusOr<std::optional<BundleRun>> RunBundle(Reference& reference, const Trial& trial,
                                                Validation& validation) final;
+  Status Conclude(Reference& reference, const BundleRun& run, const Trial& trial,
+                  Validation& validation) override;
 
  private:
   // Whether the device holds this node's results in fp16, and so could overflow.

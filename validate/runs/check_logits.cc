@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "exec/distributions.h"
 #include "support/text.h"
@@ -17,8 +18,45 @@ bool IsFinite(Row row) {
   return std::ranges::all_of(row, [](float value) { return std::isfinite(value); });
 }
 
-Status Compare(const Array& expected_array, const Array& actual_array, bool are_logits,
-               LogitErrors& errors, std::vector<double>& relative) {
+double Mean(Row row) {
+  return std::reduce(row.begin(), row.end(), 0.0) / static_cast<double>(row.size());
+}
+
+// The largest mean of a row of the result `name`, in any step.
+double LargestOffset(const Trace& trace, const std::string& name) {
+  double largest = 0;
+  for (const Arrays& step : trace) {
+    const auto array = step.find(name);
+    if (array == step.end() || !IsActivationType(array->second.dtype)) continue;
+    const std::vector<float> values = array->second.Floats();
+    const size_t width = array->second.width();
+    for (size_t start = 0; start < values.size(); start += width)
+      largest = std::max(largest, std::abs(Mean(Row(values).subspan(start, width))));
+  }
+  return largest;
+}
+
+// As RelativeL2(), for logits. A head whose rows share a large part adds one offset to all logits
+// of a position, which softmax ignores. The offset's rounding error stays as large where its terms
+// happen to cancel, so that part of the error is measured against the run's `largest_offset`.
+double LogitError(Row expected, Row actual, double largest_offset) {
+  const double shift = Mean(actual) - Mean(expected);
+  double error = 0;
+  double size = 0;
+  for (size_t i = 0; i < expected.size(); ++i) {
+    error += std::pow(double{actual[i]} - expected[i] - shift, 2);
+    size += std::pow(double{expected[i]}, 2);
+  }
+  if (error == 0 && shift == 0) return 0;
+  const double mean_square = size / static_cast<double>(expected.size());
+  return std::sqrt((error == 0 ? 0 : error / size) +
+                   shift * shift / std::max(mean_square, std::pow(largest_offset, 2)));
+}
+
+// `largest_offset` is given for logits, and for no other result.
+Status Compare(const Array& expected_array, const Array& actual_array,
+               std::optional<double> largest_offset, LogitErrors& errors,
+               std::vector<double>& relative) {
   if (!IsActivationType(expected_array.dtype)) {
     return expected_array.bytes == actual_array.bytes ? OkStatus() : CheckFailed("differs");
   }
@@ -35,8 +73,9 @@ Status Compare(const Array& expected_array, const Array& actual_array, bool are_
   for (size_t start = 0; start < actual.size(); start += width) {
     const Row want = Row(expected).last(actual.size()).subspan(start, width);
     const Row got = Row(actual).subspan(start, width);
-    relative.push_back(RelativeL2(want, got));
-    if (!are_logits) continue;
+    relative.push_back(largest_offset ? LogitError(want, got, *largest_offset)
+                                      : RelativeL2(want, got));
+    if (!largest_offset) continue;
     const Divergence divergence = CompareDistributions(want, got);
     errors.kl_divergence += (divergence.kl - errors.kl_divergence) / ++errors.positions;
     errors.top1_agreed += divergence.agrees_on_top1 ? 1 : 0;
@@ -91,11 +130,12 @@ CheckResult CheckLogits(const Trace& expected, const Trace& actual,
   const bool has_logits = std::ranges::count(names, kLogitsName) > 0;
   for (const std::string& name : names) {
     const bool are_logits = has_logits ? name == kLogitsName : name == names[0];
+    const auto offset = are_logits ? std::optional(LargestOffset(expected, name)) : std::nullopt;
     Status status;
     for (size_t step = 0; step < expected.size() && status.ok(); ++step) {
       if (!expected[step].contains(name)) break;
       status = actual[step].contains(name) ? Compare(expected[step].at(name), actual[step].at(name),
-                                                     are_logits, errors, relative)
+                                                     offset, errors, relative)
                                            : CheckFailed("is missing");
       if (status.ok()) continue;
       result.failures.push_back(

@@ -4,6 +4,7 @@
 
 #include "exec/accuracy.h"
 #include "ir/extract.h"
+#include "ir/ops.h"
 #include "targets/ryzenai/checks/genai_config.h"
 #include "targets/ryzenai/checks/operators.h"
 #include "targets/ryzenai/checks/rounding.h"
@@ -17,17 +18,24 @@ namespace {
 
 constexpr double kSensitivityMargin = 2;
 
-StatusOr<Trace> RunOnLibrary(const Bundle& bundle, const Trial& trial) {
-  const fs::path file = bundle.folder / bundle.manifest.options.model_file();
+// `model` is the bundle's, or a variant of it.
+StatusOr<Trace> RunOnLibrary(const Model& model, const Bundle& bundle, const Trial& trial) {
   RunOptions options = trial.options.ForBundle();
   options.setup = bundle.SetupForCpu(trial.options.threads);
-  ABSL_ASSIGN_OR_RETURN(const Steps steps, StepsOf(*bundle.model.graph, trial.prompt));
+  ABSL_ASSIGN_OR_RETURN(const Steps steps, StepsOf(*model.graph, trial.prompt));
+  return RunSteps(model, steps, options);
+}
+
+StatusOr<Trace> RunAsWritten(const Bundle& bundle, const Trial& trial) {
+  const fs::path file = bundle.folder / bundle.manifest.options.model_file();
+  const SessionSetup setup = bundle.SetupForCpu(trial.options.threads);
   if (trial.options.whole && !RoundsActivations(*bundle.model.graph)) {
-    ABSL_ASSIGN_OR_RETURN(const Session session, Session::Open(file, options.setup));
+    ABSL_ASSIGN_OR_RETURN(const Steps steps, StepsOf(*bundle.model.graph, trial.prompt));
+    ABSL_ASSIGN_OR_RETURN(const Session session, Session::Open(file, setup));
     return RunSteps(session, steps);
   }
-  ABSL_RETURN_IF_ERROR(Session::CheckOpens(file, options.setup));
-  return RunSteps(CopyWithExactActivations(bundle.model), steps, options);
+  ABSL_RETURN_IF_ERROR(Session::CheckOpens(file, setup));
+  return RunOnLibrary(CopyWithExactActivations(bundle.model), bundle, trial);
 }
 
 // Fails the check if the manifest names a tensor that the decoder graph does not have.
@@ -66,6 +74,19 @@ StatusOr<Trace> RunRounded(const Model& decoder, const Manifest& manifest, const
   return trial.Run(model, "running the source in bf16");
 }
 
+// A copy in which each token goes to every expert, by the router's weights. Unlike the choice of
+// the best experts, that changes only a little when the router's logits do.
+Model WithDenseRouting(Model model) {
+  for (Node* node : model.graph->nodes()) {
+    if (node->attributes.Has("num_experts")) {
+      node->attributes.Set("k", node->attributes.Int("num_experts"));
+    } else if (node->op_type.ends_with("MoE")) {
+      node->attributes.Set("k", node->input(op::QMoE::kWeights)->type.dim(0).size());
+    }
+  }
+  return model;
+}
+
 class OperatorComparison final : public Comparison {
  public:
   explicit OperatorComparison(const Bundle& bundle) : bundle_(bundle) {}
@@ -101,7 +122,7 @@ class OperatorComparison final : public Comparison {
       return std::nullopt;
     }
     validation.checks.push_back(*std::move(operators_));
-    ABSL_ASSIGN_OR_RETURN(Trace actual, RunOnLibrary(bundle_, trial));
+    ABSL_ASSIGN_OR_RETURN(Trace actual, RunAsWritten(bundle_, trial));
     const double tolerance =
         trial.options.max_error.value_or(DefaultLogitTolerance(bundle_.manifest.nodes.size()));
     return BundleRun{std::move(actual),
@@ -109,17 +130,31 @@ class OperatorComparison final : public Comparison {
                      {.is_median = HasExperts(*trial.source.graph), .tolerance = tolerance}};
   }
 
-  // A trained model can amplify rounding far more than usual, so measure the amplification.
   Status Conclude(Reference& reference, const BundleRun& run, const Trial& trial,
                   Validation& validation) override {
+    const auto is_off = [&] {
+      return validation.logits->relative_l2 > validation.logits->tolerance;
+    };
+    if (!is_off() || trial.options.max_error) return OkStatus();
+    // Any other failure, such as a NaN or a wrong number of experts, rules near ties out.
+    size_t failures = 0;
+    for (const CheckResult& check : validation.checks) failures += check.failures.size();
+    AllowForSensitivity(reference, run, trial, validation);
+    if (!is_off() || !run.limit.is_median || failures > 1) return OkStatus();
+    return AllowForNearTies(reference, run, trial, validation);
+  }
+
+ private:
+  // A trained model can amplify rounding far more than usual, so measure the amplification.
+  void AllowForSensitivity(Reference& reference, const BundleRun& run, const Trial& trial,
+                           Validation& validation) const {
     LogitErrors& errors = *validation.logits;
-    if (errors.relative_l2 <= errors.tolerance || trial.options.max_error) return OkStatus();
     StatusOr<Trace> rounded = RunRounded(reference.decoder, bundle_.manifest, trial);
-    if (!rounded.ok()) return OkStatus();
+    if (!rounded.ok()) return;
     // Against the same graph unrounded, or a faulty prepare pass would pass for sensitivity.
     const double inherent = ErrorAtSamePositions(*reference.decoder_results, *std::move(rounded),
                                                  run.actual, run.names, errors.is_median);
-    if (kSensitivityMargin * inherent <= errors.tolerance) return OkStatus();
+    if (kSensitivityMargin * inherent <= errors.tolerance) return;
 
     const bool is_capped = !(kSensitivityMargin * inherent <= kWidestLogitTolerance);
     errors = run.limit;
@@ -135,10 +170,23 @@ class OperatorComparison final : public Comparison {
           {"nothing can be concluded, since rounding alone moves the source's logits too far on "
            "this input; try --tokens of a real text"});
     }
+  }
+
+  // Rounding may send an early token to another expert, which moves all later positions too. Other
+  // checks have compared the routers' settings, so the logits are compared again with no choice.
+  Status AllowForNearTies(const Reference& reference, const BundleRun& run, const Trial& trial,
+                          Validation& validation) const {
+    const Model& source = reference.expected_model(trial);
+    ABSL_ASSIGN_OR_RETURN(const Trace expected, trial.Run(WithDenseRouting(CopyInFp32(source)),
+                                                          "running the source on all experts"));
+    ABSL_ASSIGN_OR_RETURN(
+        const Trace actual,
+        RunOnLibrary(WithDenseRouting(CopyWithExactActivations(bundle_.model)), bundle_, trial));
+    RejudgeLogits(expected, actual, run, "a near tie in a router",
+                  "they were compared with each token sent to all experts", validation);
     return OkStatus();
   }
 
- private:
   const Bundle& bundle_;
   StatusOr<CheckResult> operators_;
 };

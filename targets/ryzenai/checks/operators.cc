@@ -166,6 +166,10 @@ class OperatorCheck {
 
   // The types that an operand passes through on its way in or out, and whether it travels as bits.
   Passage InputPassage(int slot, bool on_npu) const {
+    // GQO reads a cache as it writes it, which shows from the second chunk of a prompt on.
+    if (const int present = slot - op::Gqa::kPastKey;
+        node_.Is(kGqo) && (present == 0 || present == 1))
+      return PassageOf(*node_.input(slot), on_npu, ConvertsOutput(node_, present));
     const bool is_activation = slot < SignatureOf(node_)->activations;
     return PassageOf(*node_.input(slot), is_activation && on_npu, ConvertsInput(node_, slot));
   }

@@ -4,9 +4,11 @@ import random
 
 import numpy as np
 import pytest
-from helpers import GPU_JIT, TINY_LLAMA, editing, npuc, tampering, validate
+from helpers import GPU_JIT, TARGETS, TINY_LLAMA, editing, npuc, tampering, validate
 from onnx import helper
+from tiny_files import seeded_tensors, write_checkpoint, write_mixture
 
+from scripts.llama_shapes import Llama
 from scripts.seeded_decoder import Decoder
 
 LAYER = 17
@@ -166,6 +168,37 @@ def test_a_model_that_amplifies_rounding_passes_and_a_fault_in_it_does_not(expor
     assert "rounding the source itself" in result["notes"][0]
     with tampering(bundle) as files:
         files.put("layers.0/input_norm.gain", np.ones(128, np.float16))
+    validate(bundle, source, exit_code=1)
+
+
+@pytest.mark.parametrize("strategy", ["hybrid", "npu"])
+def test_a_prompt_in_chunks(build, tmp_path, strategy):
+    config = {"max_position_embeddings": 8192, "num_hidden_layers": 1}
+    second = {name: ... for name in seeded_tensors(Llama(), "checkpoint") if ".1." in name}
+    source = write_checkpoint(tmp_path / "in", config, second)
+    bundle = build(source, "--max-seq-len", 8192, "--no-calibrate", "--strategy", strategy)
+    validate(bundle, source, "--prefill", 2060, "--decode", 1)
+
+
+@pytest.mark.parametrize("target", [each for each in TARGETS if each != "ryzenai"])
+def test_the_rounding_of_an_offset_that_all_logits_share_passes(build, tmp_path, target):
+    head = seeded_tensors(Llama(), "checkpoint")["lm_head.weight"]
+    source = write_checkpoint(tmp_path / "in", tensors={"lm_head.weight": head + 40 * head[0]})
+    validate(build(source, "--target", target, "--quantize", "none"), source, "--decode", 40)
+
+
+def test_a_near_tie_in_a_router_passes_and_a_fault_beside_it_does_not(build, tmp_path):
+    def tie(tensors):
+        router = tensors["model.layers.0.mlp.gate.weight"]
+        router[1:] = router[0] + 1e-4 * router[1:]
+
+    source = write_mixture(tmp_path / "in", 128, tie)
+    flags = ["--strategy", "npu", "--no-calibrate", "--keep-float", r"mlp\.gate\."]
+    bundle = build(source, *flags)
+    assert any("near tie" in each for each in validate(bundle, source)["notes"])
+    with tampering(bundle) as files:
+        first, second = (node for node in files.graph.node if node.op_type == "QMoEBf")
+        second.input[1] = first.input[1]
     validate(bundle, source, exit_code=1)
 
 

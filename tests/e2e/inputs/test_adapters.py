@@ -6,6 +6,7 @@ import shutil
 import numpy as np
 import pytest
 from helpers import SIZES, UNQUANTIZED, npuc, relative_error, validate
+from tiny_files import with_tokenizer
 
 from scripts.decoding import Decoding
 
@@ -52,9 +53,12 @@ def test_an_adapter_is_merged(build, tmp_path, kind):
 def test_validation_knows_the_adapter(build, tmp_path):
     write_base_and_adapter(tmp_path)
     base, adapter = tmp_path / "base", tmp_path / "adapter"
-    bundle = build(base, "--adapter", adapter)
-    validate(bundle, base, "--adapter", adapter)
-    validate(bundle, base, exit_code=1)
+    bundle = build(with_tokenizer(base), "--adapter", adapter)
+    assert "adapter" not in str(validate(bundle, base, "--adapter", adapter)["notes"])
+    assert "give it with --adapter" in str(validate(bundle, base, exit_code=1)["notes"])
+    text = ["--text", __file__, "--tokens", 8]
+    evaluation = npuc("eval", bundle.folder, "--against", base, *text)
+    assert "give it with --adapter" in evaluation.stdout
     assert "--adapter" in npuc("compile", adapter, "--dry-run", exit_code=2).stderr
     shutil.copytree(adapter, base, dirs_exist_ok=True)
     validate(bundle, base)
