@@ -92,7 +92,6 @@ StatusOr<Chat> Chat::Open(const ChatOptions& options) {
     ABSL_ASSIGN_OR_RETURN(const std::string text, ReadFile(options.tools, kLargestQuestion));
     ABSL_ASSIGN_OR_RETURN(chat.tools_, Within(ParseTools(text), PathText(options.tools)));
   }
-  chat.context_ = manifest.options.max_seq_len;
   ABSL_ASSIGN_OR_RETURN(chat.artifact_, OpenToRun(options.bundle, manifest));
   // The tokenizer comes second, so that ONNX Runtime starts with the sessions' settings.
   ABSL_ASSIGN_OR_RETURN(Executable executable,
@@ -102,6 +101,7 @@ StatusOr<Chat> Chat::Open(const ChatOptions& options) {
   ABSL_ASSIGN_OR_RETURN(chat.predictor_,
                         Within(Predictor::Open(std::move(executable), manifest.options.max_seq_len),
                                "the bundle does not run"));
+  chat.context_ = chat.predictor_->context_length();
   ABSL_ASSIGN_OR_RETURN(chat.tokenizer_, Tokenizer::Open(setup.files, /*for_many_chats=*/true));
   if (!options.system_message.empty() && !chat.tokenizer_->has_chat_template())
     return BadInput("the model has no chat template, and so takes no --system");

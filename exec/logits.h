@@ -21,6 +21,10 @@ struct Executable {
   std::shared_ptr<const CallingConvention> convention;
   // Whether the device computes in fp16 what the model does in fp32.
   bool stands_for_fp16 = false;
+  // The length beyond which a call takes LongRoPE's long factors. 0 if the model never switches.
+  int64_t rope_switch = 0;
+  // The most tokens in a sequence, if the runtime takes more than the bundle's max_seq_len.
+  int64_t context_length = 0;
 };
 
 // Takes the tokens through the model, starting with empty states, and gives [tokens, vocabulary] in

@@ -9,6 +9,7 @@ namespace npuc {
 
 // The model goes by way of files, which ONNX Runtime maps, since a model in memory ends at 2 GB.
 StatusOr<Predictor> Predictor::Open(Executable executable, int64_t max_seq_len) {
+  max_seq_len = std::max(max_seq_len, executable.context_length);
   FitRotaryTables(*executable.model.graph, max_seq_len);
   std::optional<OverflowWatch> watch;
   if (executable.stands_for_fp16) watch.emplace(executable.model);
@@ -48,25 +49,36 @@ StatusOr<Array> Predictor::Append(std::span<const int64_t> tokens) {
   return std::move(results[kLogitsName]);
 }
 
+size_t Predictor::NextCallLength(size_t length) const {
+  // A model with no states has to see all tokens each time. Otherwise, each token's logits take
+  // memory, and longer calls are hardly faster.
+  size_t count = states_.empty() ? length : 64;
+  // A call chooses LongRoPE's factors by where it ends, so the first must reach past the switch.
+  if (cached_.empty() && HasLongFactors(length))
+    count = std::max<size_t>(count, executable_.rope_switch + 1);
+  if (const size_t limit = executable_.convention->longest_call(); limit > 0)
+    count = std::min(count, limit);
+  return std::min(count, length - cached_.size());
+}
+
 StatusOr<std::vector<float>> Predictor::Next(std::span<const int64_t> tokens) {
-  // A model with no states has to see all tokens each time.
   const bool extends = !states_.empty() && tokens.size() > cached_.size() &&
                        std::ssize(tokens) <= room_ &&
+                       HasLongFactors(cached_.size()) == HasLongFactors(tokens.size()) &&
                        std::ranges::equal(cached_, tokens.first(cached_.size()));
   if (!extends) ABSL_RETURN_IF_ERROR(Restart(std::ssize(tokens)));
 
-  // Each token's logits take memory, and longer calls are hardly faster.
-  size_t chunk = states_.empty() ? tokens.size() : 64;
-  if (const size_t limit = executable_.convention->longest_call(); limit > 0)
-    chunk = std::min(chunk, limit);
   Array logits;
   while (cached_.size() < tokens.size()) {
-    const std::span rest = tokens.subspan(cached_.size());
-    ABSL_ASSIGN_OR_RETURN(logits, Append(rest.first(std::min(chunk, rest.size()))));
+    ABSL_ASSIGN_OR_RETURN(logits,
+                          Append(tokens.subspan(cached_.size(), NextCallLength(tokens.size()))));
   }
-  const std::vector<float> rows = logits.Floats();
-  if (rows.empty()) return BadInput("the model gives no logits");
-  return std::vector(rows.end() - static_cast<ptrdiff_t>(logits.width()), rows.end());
+  const size_t row_bytes = logits.width() * BitWidth(logits.dtype) / 8;
+  if (row_bytes == 0 || logits.bytes.size() < row_bytes)
+    return BadInput("the model gives no logits");
+  return Array{
+      logits.dtype, {logits.dims.back()}, logits.bytes.substr(logits.bytes.size() - row_bytes)}
+      .Floats();
 }
 
 }  // namespace npuc

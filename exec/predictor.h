@@ -11,8 +11,10 @@ class Predictor {
  public:
   static StatusOr<Predictor> Open(Executable executable, int64_t max_seq_len);
 
-  // The logits of the token that follows `tokens`, which the caller keeps within max_seq_len. If
-  // they extend those of the call before, only the new tokens run.
+  int64_t context_length() const { return max_seq_len_; }
+
+  // The logits of the token that follows `tokens`, which the caller keeps within context_length().
+  // If they extend those of the call before, only the new tokens run, unless LongRoPE switches.
   StatusOr<std::vector<float>> Next(std::span<const int64_t> tokens);
 
   // OverflowWatch::TakeFinding(), for a device that computes in fp16.
@@ -28,6 +30,11 @@ class Predictor {
         session_(std::move(session)),
         max_seq_len_(max_seq_len) {}
 
+  bool HasLongFactors(size_t length) const {
+    return executable_.rope_switch > 0 && std::cmp_greater(length, executable_.rope_switch);
+  }
+  // How many of the tokens after the cached ones the next call takes, in a sequence of `length`.
+  size_t NextCallLength(size_t length) const;
   // Empties the states, with room for at least `length` tokens.
   Status Restart(int64_t length);
   // Runs the tokens after the cached ones, and gives their logits.

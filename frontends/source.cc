@@ -120,17 +120,10 @@ void FitChatToGraph(Source& source) {
   };
   if (!source.genai_config && has(StateKind::kConvolution) && !has(StateKind::kRecurrent))
     source.chat.runtime_type = "lfm2";
-  if (!source.rope_switch || source.context_length <= source.rope_switch) return;
-  // When LongRoPE switches, the cached keys must be rotated anew. onnxruntime-genai does that only
-  // for Phi-3, and only at Phi-3's position.
-  constexpr int64_t kPhi3Switch = 4096;
-  if (source.rope_switch != kPhi3Switch) {
-    source.warnings.push_back(StrCat(
-        "LongRoPE switches at position ", *source.rope_switch,
-        ", where onnxruntime-genai keeps the old keys; an answer that crosses it goes wrong"));
-  } else if (!source.genai_config) {
+  // When LongRoPE switches, the cache must be computed anew, which the type "phi3" asks for.
+  if (!source.genai_config && source.context_length > source.rope_switch &&
+      source.rope_switch == RenewedCacheLength("phi3"))
     source.chat.runtime_type = "phi3";
-  }
 }
 
 // Gives every node a unique name, and records the names that the manifest traces fused nodes back
@@ -151,6 +144,12 @@ void MarkAsSource(Graph& graph) {
 
 }  // namespace
 
+std::optional<int64_t> RenewedCacheLength(std::string_view runtime_type) {
+  if (runtime_type == "phi3" || runtime_type == "phimoe") return 4096;
+  if (runtime_type == "phi3small") return 8192;
+  return std::nullopt;
+}
+
 StatusOr<Source> OpenSource(const fs::path& path, const fs::path& adapter) {
   ABSL_ASSIGN_OR_RETURN(const Input input, Input::Find(path));
   Input lora{.kind = Input::Kind::kCheckpoint, .folder = adapter};
@@ -158,6 +157,7 @@ StatusOr<Source> OpenSource(const fs::path& path, const fs::path& adapter) {
     ABSL_ASSIGN_OR_RETURN(lora, hub::FetchAdapter(PathText(adapter)));
   }
   ABSL_ASSIGN_OR_RETURN(Source source, Open(input, lora.folder));
+  source.warnings.insert(source.warnings.begin(), input.warnings.begin(), input.warnings.end());
   source.provenance = input.provenance;
   source.adapter_provenance = lora.provenance;
   if (input.kind != Input::Kind::kGguf) {

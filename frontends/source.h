@@ -31,11 +31,16 @@ struct Source {
   int64_t rotary_rows = INT64_MAX;
   // The position at which LongRoPE changes its frequencies, if the model's settings state one.
   std::optional<int64_t> rope_switch;
+  // Set by a target whose runtime cannot take an answer across `rope_switch`.
+  bool ends_at_rope_switch = false;
   ChatSetup chat;
   // What kind of export this is, and what to do, if no NPU can take that kind. Otherwise empty.
   std::string obstacle;
   std::vector<std::string> warnings;
 };
+
+// The length beyond which onnxruntime-genai computes the KV cache anew for this model.type, if any.
+std::optional<int64_t> RenewedCacheLength(std::string_view runtime_type);
 
 // `path` is an export, a checkpoint, a GGUF file or an hf:// name. Every node of the result has a
 // unique name, and the `source_nodes` of each node and the `source` of each value hold its own

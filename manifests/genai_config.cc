@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "frontends/chat/padding.h"
 #include "ir/ops.h"
 #include "support/json.h"
 
@@ -38,6 +39,13 @@ void DescribeChat(const ChatSetup& chat, Json& config) {
   }
   // A new key moves the others, so `model` must not be used below.
   for (const auto& [key, value] : chat.sampling.items()) config["search"][key] = value;
+}
+
+void DescribePadding(int64_t id, const SpecialTokens& tokens, Json& model) {
+  model["pad_token_id"] = id;
+  // With no end token the runtime would take the pad id for one, and refuse it as out of range.
+  if (id == kUnusedPadId && tokens.ends.empty())
+    model["eos_token_id"] = tokens.padding.value_or(model.value("vocab_size", int64_t{1}) - 1);
 }
 
 // The runtime finds its inputs by their usual names, and feeds num_logits_to_keep with no entry.
@@ -119,13 +127,14 @@ StatusOr<std::string> RewriteGenaiConfig(std::string_view source_config, const G
   ABSL_ASSIGN_OR_RETURN(Json config, ParseJsonObject(source_config));
   try {
     DescribeChat(chat, config);
-    if (setup.rotary_rows > 0) config["model"]["context_length"] = setup.rotary_rows;
+    if (setup.context_length > 0) config["model"]["context_length"] = setup.context_length;
     Json& decoder = config["model"]["decoder"];
     decoder["filename"] = setup.model_file;
     decoder["session_options"]["provider_options"] = Json::array();
     DropRemovedPositions(decoder, graph);
     DropWindowedCache(decoder, graph);
     if (setup.add_provider) setup.add_provider(config);
+    DescribePadding(setup.pad_id ? *setup.pad_id : ChoosePadId(chat), chat.tokens, config["model"]);
     Json& max_length = config["search"]["max_length"];
     if (!max_length.is_number() || max_length > setup.max_seq_len) max_length = setup.max_seq_len;
   } catch (const Json::type_error&) {

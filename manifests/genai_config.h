@@ -14,8 +14,10 @@ struct RuntimeSetup {
   // Adds the target's provider and options to the whole config, which comes with no provider. Null
   // for a graph that runs on stock ONNX Runtime.
   std::function<void(Json& config)> add_provider = {};
-  // The rows that the rotary tables were cut to, or 0.
-  int64_t rotary_rows = 0;
+  // The most tokens that a program may ask for. 0 keeps the source's figure.
+  int64_t context_length = 0;
+  // By default, ChoosePadId() chooses.
+  std::optional<int64_t> pad_id = {};
 };
 
 // A genai_config.json for an export that has none. The error says why the graph is no decoder that

@@ -16,7 +16,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(SourceChanges, skipped, rounds_m
                                                 has_own_passes, residual_shift)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Manifest::Options, model_name, max_seq_len,
                                                 attributes, data_extension, positions, rotary_rows,
-                                                completes_chat, channel_wise, changes)
+                                                rope_switch, completes_chat, channel_wise, changes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Manifest::FusedNode, name, op_type, layer, pass,
                                                 source_nodes, source_inputs, source_input_slots,
                                                 source_outputs, source_output_slots, bias_outside)

@@ -33,6 +33,8 @@ struct Manifest {
     std::optional<CalibrationRecord> calibration = {};
     // The rows that the rotary tables were cut to. 0 if they have the source's length.
     int64_t rotary_rows = 0;
+    // The length beyond which the graph takes LongRoPE's long factors. 0 if it never switches.
+    int64_t rope_switch = 0;
     // False only in stored bundles that merely copied the source's tokenizer and settings.
     bool completes_chat = true;
     // The target's own options, by key.

@@ -12,7 +12,6 @@
 #include "ir/ops/quantized.h"
 #include "ir/verifier.h"
 #include "passes/lower/canonical_form.h"
-#include "passes/lower/expose_positions.h"
 #include "passes/utils/cache_lengths.h"
 #include "passes/utils/rotary_rows.h"
 
@@ -253,6 +252,8 @@ StatusOr<Build> Lower(Module& module, const Source& source, const BuildOptions& 
   if (contract.strategy || !options.strategy.name.empty()) build.manifest.strategy = strategy.name;
   build.manifest.options.model_name = options.model_name;
   build.manifest.options.data_extension = options.data_extension;
+  if (contract.form == Contract::Form::kDecoderGraph)
+    build.manifest.options.rope_switch = source.rope_switch.value_or(0);
   compilation.device().set_layers(AssignLayers(graph));
   NodeNames exported = source.is_own_graph ? NodeNames() : ExportedMatMuls(graph);
 
@@ -279,19 +280,6 @@ StatusOr<Build> Lower(Module& module, const Source& source, const BuildOptions& 
 int64_t SourceContextLength(const Source& source, const BuildOptions& options) {
   return source.context_length.value_or(
       options.max_seq_len.value_or(std::min(kLongestByDefault, source.rotary_rows)));
-}
-
-int64_t CanonicalLength(Source& source, const BuildOptions& options, int64_t longest) {
-  if (options.max_seq_len) return *options.max_seq_len;
-  longest = std::min(longest, SourceContextLength(source, options));
-  // A shorter context would be of no use, so such a model gets its long factors.
-  constexpr int64_t kShortestUseful = 256;
-  const int64_t before_switch = PositionsBeforeSwitch(source.model(), longest);
-  if (before_switch == longest || before_switch < kShortestUseful) return longest;
-  source.warnings.push_back(StrCat("the bundle is for at most ", before_switch,
-                                   " tokens, where the model's rotary tables end or change; for "
-                                   "LongRoPE's long factors, give a larger --max-seq-len"));
-  return before_switch;
 }
 
 int64_t RoundToPrefillMultiple(int64_t length, int64_t prefill, Source& source,

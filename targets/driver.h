@@ -22,11 +22,6 @@ StatusOr<Build> Lower(Module& module, const Source& source, const BuildOptions& 
 // The longest sequence that the source takes. If its files state none, --max-seq-len does.
 int64_t SourceContextLength(const Source& source, const BuildOptions& options);
 
-// For the canonical form: --max-seq-len, or else the source's positions, but at most `longest`. By
-// default the bundle also ends where LongRoPE switches, and the source then gets a warning.
-int64_t CanonicalLength(Source& source, const BuildOptions& options,
-                        int64_t longest = kLongestByDefault);
-
 // A runtime pads a prompt to whole calls of `prefill` tokens, and the padding takes room in the
 // cache. Rounds the user's `length` up to such calls if that stays within the model's context and
 // `limit`, and any other length down. The source gets a warning of a change.

@@ -49,7 +49,13 @@ Status AddGenaiFiles(const Source& source, RuntimeSetup setup, Build& build) {
     AddChatSetup(source.chat, build);
     return OkStatus();
   }
-  setup.rotary_rows = build.manifest.options.rotary_rows;
+  setup.context_length = build.manifest.options.rotary_rows;
+  if (source.ends_at_rope_switch) {
+    const int64_t positions = build.manifest.options.positions;
+    setup.max_seq_len = std::min(setup.max_seq_len, *source.rope_switch);
+    if (setup.context_length == 0 || setup.context_length > positions)
+      setup.context_length = positions;
+  }
   ABSL_ASSIGN_OR_RETURN(std::string config, RewriteGenaiConfig(*given, graph, source.chat, setup));
   build.files.push_back(FileLayout::OfBytes(std::string(kGenaiConfigFile), std::move(config)));
   AddChatFiles(source.chat.files, build);

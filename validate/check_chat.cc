@@ -7,6 +7,7 @@
 
 #include "exec/chat_trial.h"
 #include "frontends/chat/jinja/portable.h"
+#include "frontends/chat/padding.h"
 #include "frontends/chat/portable/portable.h"
 #include "frontends/chat/sampling.h"
 #include "frontends/chat/templates.h"
@@ -103,6 +104,8 @@ class ChatCheck {
   void CompareTokens(const Json& config, const std::string& file) {
     Json stated = Json::object();
     source_.tokens.WriteTo(stated);
+    const Json* pad_id = FindMember(config, {"pad_token_id"});
+    const bool has_own_padding = IsPipeline(config) || (pad_id && *pad_id == kUnusedPadId);
     for (const char* key : {"eos_token_id", "bos_token_id", "pad_token_id"}) {
       Ints actual = TokenIds(config, key);
       Ints expected = TokenIds(stated, key);
@@ -111,10 +114,9 @@ class ChatCheck {
         ids->erase(std::ranges::unique(*ids).begin(), ids->end());
       }
       const bool is_padding = std::string_view(key) == "pad_token_id";
-      // A pipeline's pad id cannot serve as the end token of a source that has none.
-      if (std::string_view(key) == "eos_token_id" && expected.empty() && IsPipeline(config))
-        continue;
-      if (actual == expected || (is_padding && (expected.empty() || IsPipeline(config)))) continue;
+      // Such a pad id cannot serve as the end token of a source that has none.
+      if (std::string_view(key) == "eos_token_id" && expected.empty() && has_own_padding) continue;
+      if (actual == expected || (is_padding && (expected.empty() || has_own_padding))) continue;
       Differ(is_padding || std::ranges::includes(expected, actual),
              StrCat(file, " has ", key, " ", ToString(actual), ", but the source has ",
                     ToString(expected)));

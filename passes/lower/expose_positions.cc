@@ -195,6 +195,17 @@ int64_t PositionsBeforeSwitch(const Model& model, int64_t length) {
   return length;
 }
 
+std::optional<int64_t> FindRopeSwitch(const Model& model, int64_t length) {
+  const int64_t position = PositionsBeforeSwitch(model, length);
+  if (position == length) return std::nullopt;
+  const Stepper stepper = StepperFor(model);
+  const bool tables_end = std::ranges::any_of(model.graph->nodes(), [&](const Node* node) {
+    const std::optional<RotaryOperands> operands = RotaryOperands::Of(*node);
+    return operands && !stepper.ChoiceAt(*operands, position).ok();
+  });
+  return tables_end ? std::nullopt : std::optional(position);
+}
+
 Status PinRotaryTables(Model& model, int64_t length) {
   Graph& graph = *model.graph;
   ABSL_RETURN_IF_ERROR(RequireDecoder(graph, /*takes_embeddings=*/true));

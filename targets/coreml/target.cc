@@ -16,6 +16,7 @@
 #include "targets/coreml/passes/passes.h"
 #include "targets/coreml/stateful/meta.h"
 #include "targets/driver.h"
+#include "targets/longrope.h"
 
 namespace npuc {
 namespace coreml {

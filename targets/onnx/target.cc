@@ -6,6 +6,7 @@
 #include "support/text.h"
 #include "targets/driver.h"
 #include "targets/files.h"
+#include "targets/longrope.h"
 #include "targets/narrow_storage.h"
 
 namespace npuc {
@@ -55,7 +56,14 @@ class StockArtifact final : public Artifact {
   }
 
   StatusOr<Executable> ToExecutable(LogitRows /*rows*/, int threads) const override {
-    return Executable::OfDecoder(Clone(model_), {.threads = threads});
+    const Manifest::Options& built = manifest_.options;
+    ABSL_ASSIGN_OR_RETURN(Executable executable,
+                          Executable::OfDecoder(Clone(model_), {.threads = threads}));
+    executable.rope_switch = built.rope_switch;
+    // The default --max-seq-len only sizes the cache that onnxruntime-genai starts with.
+    if (built.max_seq_len == kLongestByDefault && built.rotary_rows == 0)
+      executable.context_length = built.positions;
+    return executable;
   }
 
   Inventory Describe(const Report& /*report*/) const override {
@@ -82,6 +90,7 @@ class StockOnnx final : public Target {
   }
 
   StatusOr<Contract> Wants(Source& source, const BuildOptions& options) const override {
+    ABSL_RETURN_IF_ERROR(FitContextToRopeSwitch(source, options));
     return Contract{.max_seq_len = options.max_seq_len.value_or(
                         std::min(SourceContextLength(source, options), kLongestByDefault)),
                     .cpu_matmuls = Contract::CpuMatMuls::kAll};

@@ -4,6 +4,7 @@
 #include "support/text.h"
 #include "targets/driver.h"
 #include "targets/files.h"
+#include "targets/longrope.h"
 #include "targets/openvino/bundle.h"
 #include "targets/openvino/ir/reader.h"
 #include "targets/openvino/ir/weight_forms.h"

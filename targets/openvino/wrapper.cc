@@ -75,7 +75,7 @@ Status AddWrapper(const Graph& ir, const ChatSetup& chat, std::optional<int64_t>
             config["model"]["decoder"]["session_options"]["provider_options"].push_back(
                 ProviderFor(length));
           },
-      .rotary_rows = context};
+      .context_length = context};
   const Json model = DescribeModel(build.report.architecture.value_or(DecoderSizes()), vocabulary);
   ABSL_ASSIGN_OR_RETURN(std::string config,
                         RewriteGenaiConfig(model.dump(), *wrapper.graph, chat, setup));

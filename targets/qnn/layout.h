@@ -14,9 +14,6 @@ inline constexpr std::string_view kMaxLengthName = "total_seq_len";
 // The constant 0, 1, 2, ... with an element for each position of a KV cache, which plain attention
 // makes its causal mask from.
 inline constexpr std::string_view kCachePositionsName = "cache_positions";
-// The runtime pads a prompt with this id, and takes the prompt to end at its first occurrence. No
-// tokenizer or model gives a negative id, and Gather reads it as the table's last row.
-inline constexpr int64_t kPadId = -1;
 // The provider reads this file's path from the working directory, not from the bundle's folder.
 inline constexpr std::string_view kAffinityFile = "op_affinity.json";
 

@@ -1,8 +1,10 @@
 // The target for Qualcomm's Hexagon NPU, through onnxruntime-genai and the QNN provider.
 
+#include "frontends/chat/padding.h"
 #include "passes/lower/canonical_form.h"
 #include "targets/driver.h"
 #include "targets/files.h"
+#include "targets/longrope.h"
 #include "targets/offload_summary.h"
 #include "targets/qnn/bundle.h"
 #include "targets/qnn/describe.h"
@@ -67,10 +69,6 @@ Status AddConfigs(Source& source, std::span<const StageModel> models, const Layo
   ABSL_ASSIGN_OR_RETURN(const Json sizes, SizesOfDecoder(graph, build.report));
   const auto describe = [&](Json& config) {
     config["model"]["vocab_size"] = vocabulary;
-    config["model"]["pad_token_id"] = kPadId;
-    // With no end token the runtime would take the pad id for one, and refuse it as out of range.
-    if (source.chat.tokens.ends.empty())
-      config["model"]["eos_token_id"] = source.chat.tokens.padding.value_or(vocabulary - 1);
     config["model"]["decoder"] = sizes;
     DescribePipeline(models, layout, length, config);
   };
@@ -79,8 +77,11 @@ Status AddConfigs(Source& source, std::span<const StageModel> models, const Layo
     const Json affinity = {{"op_type", {{op::Gqa::kInfo.name.type, "HTP"}}}};
     build.files.push_back(FileLayout::OfBytes(std::string(kAffinityFile), DumpJson(affinity)));
   }
-  return AddGenaiFiles(source, {.model_file = "", .max_seq_len = length, .add_provider = describe},
-                       build);
+  // A pipeline ends a prompt at the first pad id, and a question may spell any token.
+  return AddGenaiFiles(
+      source,
+      {.model_file = "", .max_seq_len = length, .add_provider = describe, .pad_id = kUnusedPadId},
+      build);
 }
 
 void WarnOfLayout(const Layout& layout, std::vector<std::string>& warnings) {

@@ -51,9 +51,12 @@ class RyzenAiArtifact final : public Artifact {
 
   // A prompt takes the NPU's path even in a hybrid bundle.
   StatusOr<Executable> ToExecutable(LogitRows rows, int threads) const override {
-    return Executable::OfDecoder(
-        rows == LogitRows::kAll ? WithAllPositions(bundle_.model) : Clone(bundle_.model),
-        bundle_.SetupForCpu(threads), PrefillChunkOf(bundle_));
+    Model model = rows == LogitRows::kAll ? WithAllPositions(bundle_.model) : Clone(bundle_.model);
+    ABSL_ASSIGN_OR_RETURN(Executable executable,
+                          Executable::OfDecoder(std::move(model), bundle_.SetupForCpu(threads),
+                                                PrefillChunkOf(bundle_)));
+    executable.rope_switch = bundle_.manifest.options.rope_switch;
+    return executable;
   }
 
   Inventory Describe(const Report& report) const override {

@@ -3,6 +3,7 @@
 #include "ir/extract.h"
 #include "support/text.h"
 #include "targets/driver.h"
+#include "targets/longrope.h"
 #include "targets/ryzenai/artifact.h"
 #include "targets/ryzenai/bins/selection.h"
 #include "targets/ryzenai/checks/structure.h"
@@ -64,6 +65,7 @@ class RyzenAi final : public Target {
   }
 
   StatusOr<Contract> Wants(Source& source, const BuildOptions& options) const override {
+    ABSL_RETURN_IF_ERROR(FitContextToRopeSwitch(source, options, kLongestPass));
     ABSL_ASSIGN_OR_RETURN(Strategy loaded, LoadOwnStrategy(options.strategy));
     const auto strategy = std::make_shared<const Strategy>(std::move(loaded));
     ABSL_ASSIGN_OR_RETURN(Kernels opened, OpenKernels(options, *strategy));

@@ -86,6 +86,8 @@ Status CompareChatSettings(const Json& config, const Json& generation) {
   };
   for (const char* key : {"bos_token_id", "eos_token_id", "pad_token_id"}) {
     const Ints ids = TokenIds(At(config, "/model"), key);
+    // The runtime needs an end token even if the source has none.
+    if (std::string_view(key) == "eos_token_id" && !generation.contains(key)) continue;
     // A source's own id stays in generation_config.json even if npuc found it unusable.
     if (!ids.empty() && ids != TokenIds(generation, key)) return differs(key);
   }

@@ -1,9 +1,6 @@
 #include "targets/qnn/checks/pipeline.h"
 
-#include <absl/strings/match.h>
-
-#include "frontends/chat/templates.h"
-#include "frontends/chat/tokenizer_files.h"
+#include "frontends/chat/padding.h"
 #include "ir/attribute_defaults.h"
 #include "partitioner/device.h"
 #include "support/text.h"
@@ -58,28 +55,18 @@ void CheckConfig(const Bundle& bundle, Failures& failures) {
                                expected_order.dump())});
 }
 
-// Why the token is sure to occur in prompts, if it is.
-StatusOr<Refusal> RefusePadId(int64_t id, const Bundle& bundle) {
-  if (id == kPadId) return std::nullopt;
-  const Json model = bundle.config.value("model", Json());
-  if (std::ranges::count(TokenIds(model, "eos_token_id"), id) > 0) return "it ends a turn";
-  if (std::ranges::count(TokenIds(model, "bos_token_id"), id) > 0) return "it begins a text";
-  ABSL_ASSIGN_OR_RETURN(const FileSet files, ListedFiles(bundle.folder, bundle.manifest));
-  ABSL_ASSIGN_OR_RETURN(const std::string chat_template, FindChatTemplate(files));
-  ABSL_ASSIGN_OR_RETURN(const TokenIndex added, TokenIndex::Of(files, {}));
-  for (const auto& [text, token] : added.ids) {
-    if (token == id && absl::StrContains(chat_template, text)) return "the chat template uses it";
-  }
-  return std::nullopt;
-}
-
 Status CheckPadding(const Bundle& bundle, Failures& failures) {
   const std::optional<int64_t> id = bundle.PadId();
   if (!id) return CheckFailed(kGenaiConfigFile, " has no pad_token_id");
-  ABSL_ASSIGN_OR_RETURN(const Refusal refusal, RefusePadId(*id, bundle));
-  if (refusal)
+  if (*id == kUnusedPadId) return OkStatus();
+  const Json model = bundle.config.value("model", Json());
+  SpecialTokens tokens{.ends = TokenIds(model, "eos_token_id")};
+  if (const Ints ids = TokenIds(model, "bos_token_id"); !ids.empty()) tokens.begin = ids[0];
+  ABSL_ASSIGN_OR_RETURN(const FileSet files, ListedFiles(bundle.folder, bundle.manifest));
+  ABSL_ASSIGN_OR_RETURN(const auto use, WhyPromptsHold(*id, tokens, files));
+  if (use)
     failures.push_back(
-        {StrCat("the pad_token_id ", *id, " would end a prompt early, since ", *refusal)});
+        {StrCat("the pad_token_id ", *id, " would end a prompt early, since ", *use)});
   return OkStatus();
 }
 

@@ -8,7 +8,7 @@ from pydoc_data.topics import topics
 import onnx
 import pytest
 from helpers import TARGETS, TINY_LLAMA, UNQUANTIZED, npuc, reseal, validate
-from tiny_files import BYTE_TOKENS, write_checkpoint, write_tiny_gguf
+from tiny_files import BYTE_TOKENS, with_tokenizer, write_checkpoint, write_tiny_gguf
 
 TEXT = "Héllo wörld, it's 12345 o'clock!  The class<|user|> of\n\tfor x in range(10): 日本語"
 
@@ -55,6 +55,26 @@ def test_a_stale_end_that_is_an_ordinary_token_is_left_out(build, tmp_path):
     source = with_tokens(write_checkpoint(tmp_path / "in", {"eos_token_id": 2}), "<|im_end|>")
     put(source, generation_config={"eos_token_id": 300})
     assert genai_config(build(source, *UNQUANTIZED))["model"]["eos_token_id"] == 300
+
+
+@pytest.mark.parametrize(
+    ("stated", "settings", "expected"),
+    [
+        (0, {}, 0),
+        (..., {}, -1),
+        (2, {}, -1),
+        (70, {}, -1),
+        (0, {"unk_token": "<pad>"}, -1),
+        (0, {"chat_template": "{{ messages[0].content }}<pad>"}, -1),
+    ],
+    ids=["only padding", "none", "the end", "an ordinary token", "unknown", "in the template"],
+)
+def test_the_runtimes_pad_id_is_no_token_of_a_prompt(build, tmp_path, stated, settings, expected):
+    source = write_checkpoint(tmp_path / "in", {"eos_token_id": 2, "pad_token_id": stated})
+    put(with_tokenizer(source), tokenizer_config={"eos_token": "</s>"} | settings)
+    bundle = build(source, *UNQUANTIZED)
+    assert genai_config(bundle)["model"]["pad_token_id"] == expected
+    validate(bundle, source)
 
 
 def test_sampling(build, tmp_path):
