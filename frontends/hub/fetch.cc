@@ -1,7 +1,6 @@
 // Small files come first and weights last, so a snapshot that has the weights is whole.
 #include "frontends/hub/fetch.h"
 
-#include <absl/strings/match.h>
 #include <absl/strings/str_join.h>
 #include <absl/strings/strip.h>
 
@@ -11,6 +10,7 @@
 #include "frontends/chat/folder.h"
 #include "frontends/chat/templates.h"
 #include "frontends/checkpoint/adapter.h"
+#include "frontends/checkpoint/mistral_format.h"
 #include "frontends/checkpoint/safetensors.h"
 #include "frontends/gguf/container.h"
 #include "frontends/hub/snapshot.h"
@@ -19,9 +19,6 @@
 
 namespace npuc::hub {
 namespace {
-
-// Mistral's own format has consolidated.safetensors, or shards of that name with an index.
-bool IsMistralWeights(const std::string& name) { return name.starts_with("consolidated"); }
 
 // Only weights may be larger than the largest file that npuc reads whole.
 uint64_t LimitFor(const fs::path& file) {
@@ -56,20 +53,16 @@ class Folder {
     return Fetch(kAdapterWeightsFile);
   }
 
-  Status FetchCheckpoint(const std::string& single) const {
+  Status FetchCheckpoint(const std::string& file) const {
     ABSL_RETURN_IF_ERROR(FetchChatFiles());
     ABSL_RETURN_IF_ERROR(FetchAdapter());
     ABSL_RETURN_IF_ERROR(Fetch("hf_quant_config.json"));
-    if (IsMistralWeights(single)) ABSL_RETURN_IF_ERROR(Fetch("params.json"));
-    if (single.ends_with(".index.json")) {
-      ABSL_RETURN_IF_ERROR(Fetch(single));
-      return FetchEach([](const std::string& name) {
-        return IsMistralWeights(name) && absl::StrContains(name, "-of-") && name.ends_with(".safetensors");
-      });
-    }
-    if (!single.empty()) return Fetch(single);
-    ABSL_RETURN_IF_ERROR(Fetch(kShardIndexFile));
-    ABSL_ASSIGN_OR_RETURN(const std::set<std::string> shards, ListShards(OnDisk()));
+    // Mistral's own format has consolidated.safetensors, or shards of that name with an index.
+    if (file.starts_with("consolidated")) ABSL_RETURN_IF_ERROR(Fetch(kMistralParamsFile));
+    const std::optional<std::string> index = ShardIndexOf(file);
+    if (!index) return Fetch(file);
+    ABSL_RETURN_IF_ERROR(Fetch(*index));
+    ABSL_ASSIGN_OR_RETURN(const std::set<std::string> shards, ListShards(OnDisk(), *index));
     for (const std::string& shard : shards) ABSL_RETURN_IF_ERROR(Fetch(shard));
     return OkStatus();
   }

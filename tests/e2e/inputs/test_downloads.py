@@ -348,6 +348,11 @@ def test_mistrals_own_weights_come_only_if_there_are_no_others(hub, fetch):
     npuc("inspect", NAME, env=hub.environment, exit_code=None)
     assert (hub.cache / f"snapshots/{COMMIT}/consolidated.safetensors").exists()
     assert (hub.cache / f"snapshots/{COMMIT}/params.json").exists()
+    shard = "consolidated-00001-of-00001.safetensors"
+    index = json.dumps({"weight_map": {"output.weight": shard}}).encode()
+    hub.files |= {shard: b"a shard", "consolidated.safetensors.index.json": index}
+    npuc("inspect", NAME, env=hub.environment, exit_code=None)
+    assert shard in hub.fetched()
 
 
 def test_a_name_without_its_scheme_gets_a_hint(fetch):
