@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "absl/strings/match.h"
 #include "frontends/chat/folder.h"
 #include "frontends/chat/tokenizer_files.h"
 #include "frontends/hub/name.h"
@@ -11,7 +12,6 @@
 #include "support/text.h"
 #include "support/utf8.h"
 #include "targets/registry.h"
-#include "absl/strings/match.h"
 
 namespace npuc {
 namespace {
@@ -83,6 +83,8 @@ StatusOr<Chat> Chat::Open(const ChatOptions& options) {
                     " is not a bundle; npuc compile INPUT -o DIR makes one");
   ABSL_ASSIGN_OR_RETURN(const Manifest manifest, LoadManifest(options.bundle));
   ABSL_ASSIGN_OR_RETURN(ChatSetup setup, ChatSetupOf(options.bundle, manifest));
+  if (!std::isfinite(options.temperature.value_or(0)))
+    return BadInput("--temperature must be a number");
   if (options.temperature > 0)
     setup.sampling.update({{"do_sample", true}, {"temperature", *options.temperature}});
   if (options.is_greedy || options.temperature == 0) setup.sampling["do_sample"] = false;
@@ -115,8 +117,8 @@ Status Chat::ReadMarkers(const ChatSetup& setup) {
   ABSL_ASSIGN_OR_RETURN(auto roles, SpecialTexts(setup.files));
   for (const auto& [text, id] : index.ids) {
     added_[id] = text;
-    const bool is_mute =
-        text == roles["bos_token"] || text == roles["pad_token"] || text == roles["unk_token"] || IsPlaceholder(text);
+    const bool is_mute = text == roles["bos_token"] || text == roles["pad_token"] ||
+                         text == roles["unk_token"] || IsPlaceholder(text);
     if (index.special.contains(id) && !is_mute) markers_.insert(id);
   }
   return OkStatus();

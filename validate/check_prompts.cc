@@ -5,13 +5,19 @@
 #include "exec/chat_trial.h"
 #include "exec/tokenizer.h"
 #include "manifests/genai_config.h"
+#include "support/json_scan.h"
 #include "support/text.h"
 #include "validate/check_chat.h"
 
 namespace npuc {
 namespace {
 
+// Only a BPE tokenizer is tried. onnxruntime-genai may take a file without merges for one, and
+// crash.
 Status Tokenize(const FileSet& files, const std::string& prompt) {
+  ABSL_ASSIGN_OR_RETURN(const std::string text, files.Text(kTokenizerFile));
+  if (FindMemberText(FindMemberText(text, "model").value_or(""), "merges").value_or("").empty())
+    return OkStatus();
   ABSL_ASSIGN_OR_RETURN(const Tokenizer tokenizer, Tokenizer::Open(files));
   return tokenizer.Encode(prompt).status();
 }

@@ -95,8 +95,8 @@ class VocabularyReader {
   // architecture.
   std::string NameOfSplit() const {
     static const std::map<std::string, std::string> usual = {
-        {"qwen2", "qwen2"},   {"qwen25vl", "qwen2"}, {"qwen3", "qwen2"},     {"qwen3moe", "qwen2"},
-        {"qwen3vl", "qwen2"}, {"gptoss", "gpt-4o"},  {"mistral3", "tekken"}, {"olmo3", "dbrx"}};
+        {"qwen2", "qwen2"},   {"qwen25vl", "qwen2"},  {"qwen3", "qwen2"}, {"qwen3moe", "qwen2"},
+        {"qwen3vl", "qwen2"}, {"mistral3", "tekken"}, {"olmo3", "dbrx"}};
     const std::string name = keys_.Text("pre", "default");
     const auto found = usual.find(file_.metadata.Text(kArchitectureKey, ""));
     return name == "default" && found != usual.end() ? found->second : name;
