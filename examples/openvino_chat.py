@@ -2,31 +2,18 @@
 
 npuc compile SmolLM2-135M-Instruct -o smol --target openvino
 python examples/openvino_chat.py smol "What is the capital of France?"
+
+The code is in device_check.py. If you copy this script, put that one beside it.
 """
 
 import sys
+from pathlib import Path
 
-import openvino
-import openvino_genai
+# Where an installation and the repository have it.
+ABOVE = Path(__file__).resolve().parent.parent
+sys.path += [str(ABOVE), str(ABOVE / "python/npuc")]
 
-LONGEST_ANSWER = 64
-# The weights stay packed, as they do on a device.
-WITHOUT_NPU = {
-    "NPUW_DEVICES": "CPU",
-    "NPUW_DQ": "YES",
-    "NPUW_DQ_FULL": "NO",
-    "NPUW_DCOFF_TYPE": "",
-    "NPUW_DCOFF_SCALE": "NO",
-}
-
-
-def answer(bundle: str, question: str) -> str:
-    settings = {} if "NPU" in openvino.Core().available_devices else WITHOUT_NPU
-    pipeline = openvino_genai.LLMPipeline(bundle, "NPU", **settings)
-    return str(pipeline.generate(question, max_new_tokens=LONGEST_ANSWER, do_sample=False))
-
+import device_check  # noqa: E402
 
 if __name__ == "__main__":
-    if len(sys.argv) != 3:
-        sys.exit(__doc__)
-    print(answer(sys.argv[1], sys.argv[2]))
+    device_check.chat(__doc__)

@@ -7,6 +7,9 @@
 This file stands alone, and needs only numpy and the device's runtime: onnxruntime-genai,
 openvino on an Intel laptop, or coremltools on a Mac. Its output is meant for a bug report. The exit
 code is 0 for a pass, 1 for a failure and 2 for bad input.
+
+It calls each runtime through its Python package, and so is a second opinion on
+`npuc validate --device`. The chat scripts for Qualcomm, Intel and Apple call chat() here.
 """
 
 import argparse
@@ -19,6 +22,7 @@ import os
 import platform
 import sys
 import tempfile
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -36,6 +40,8 @@ DEVICE_MARGIN = 12
 LEAST_ERROR = 0.004
 # The error that a token may have for taking another expert. A wrong layout gives 1 or more.
 EXPERT_SWITCH = 0.5
+
+LONGEST_ANSWER = 64
 
 NO_NPU = "so this says nothing of an NPU"
 # OpenVINO's CPU plugin would round activations and the KV cache to 8 bits.
@@ -58,6 +64,10 @@ def say(topic: str, text: str) -> None:
     """Flushes, since the runtime may crash, and escapes what a terminal would act on."""
     shown = "".join(c if c.isprintable() and c.isascii() else ascii(c)[1:-1] for c in text)
     print(f"{topic:<9}{shown}", flush=True)
+
+
+def read_json(path: Path) -> Any:
+    return json.loads(path.read_bytes())
 
 
 def decode(text: str, dtype: str) -> Array:
@@ -101,7 +111,7 @@ class PackerCase:
 
 class Recording:
     def __init__(self, path: Path) -> None:
-        fields = json.loads(path.read_bytes())
+        fields = read_json(path)
         if fields["format_version"] != 1:
             raise ValueError("it is of a later npuc; use the device_check.py of that release")
         keys = ("target", "strategy", "kernels") if fields["target"] == "ryzenai" else ("target",)
@@ -118,7 +128,7 @@ class Recording:
 
     def is_of_another_build(self, folder: Path) -> bool:
         try:
-            files = json.loads((folder / "manifest.json").read_bytes())["files"]
+            files = read_json(folder / "manifest.json")["files"]
             return self.checksums not in (None, [each["checksum"] for each in files])
         except (OSError, ValueError, LookupError, TypeError):
             return False
@@ -167,7 +177,7 @@ class QnnBundle(GenaiBundle):
         is_simulated = sys.platform == "linux" and platform.machine() == "x86_64"
         return f"Qualcomm's simulator, {NO_NPU}" if is_simulated else "qnn"
 
-    def replay(self, genai: Any, recording: Recording) -> list[Array]:
+    def register(self, genai: Any) -> None:
         provider = importlib.import_module("onnxruntime_qnn")
         genai.register_execution_provider_library(
             provider.get_ep_name(), provider.get_library_path()
@@ -175,6 +185,9 @@ class QnnBundle(GenaiBundle):
         # With --attention fused, the provider looks for a file in the working directory.
         self.folder = self.folder.resolve()
         os.chdir(self.folder)
+
+    def replay(self, genai: Any, recording: Recording) -> list[Array]:
+        self.register(genai)
         generator = self.start(genai, recording)
         generator.append_tokens(recording.steps[0])
         rows = [np.array(generator.get_logits())]
@@ -186,6 +199,24 @@ class QnnBundle(GenaiBundle):
             generator.generate_next_token()
             rows.append(np.array(generator.get_logits()))
         return rows
+
+    def answer(self, genai: Any, question: str) -> str:
+        self.register(genai)
+        model = genai.Model(str(self.folder))
+        tokenizer = genai.Tokenizer(model)
+        messages = json.dumps([{"role": "user", "content": question}])
+        # A prompt's padding counts towards max_length, so the loop limits the answer instead.
+        parameters = genai.GeneratorParams(model)
+        parameters.set_search_options(do_sample=False)
+        generator = genai.Generator(model, parameters)
+        generator.append_tokens(
+            tokenizer.encode(tokenizer.apply_chat_template(messages, add_generation_prompt=True))
+        )
+        tokens: list[int] = []
+        while not generator.is_done() and len(tokens) < LONGEST_ANSWER:
+            generator.generate_next_token()
+            tokens.append(generator.get_next_tokens()[0])
+        return str(tokenizer.decode(tokens))
 
 
 class OpenVinoBundle:
@@ -232,53 +263,145 @@ class OpenVinoBundle:
             rows.append(np.array(request.infer(feeds)["logits"][0, -1]))
         return rows
 
+    def answer(self, openvino: Any, question: str) -> str:
+        settings = {} if "NPU" in openvino.Core().available_devices else NPU_PLUGIN_ON_CPU
+        genai = importlib.import_module("openvino_genai")
+        pipeline = genai.LLMPipeline(self.xml.parent, "NPU", **settings)
+        return str(pipeline.generate(question, max_new_tokens=LONGEST_ANSWER, do_sample=False))
+
+
+def open_package(path: Path | str, function: str | None = None) -> Any:
+    coreml = importlib.import_module("coremltools")
+    units = coreml.ComputeUnit.CPU_AND_NE
+    return coreml.models.MLModel(str(path), compute_units=units, function_name=function)
+
+
+class StatelessDecoder:
+    """One sequence. Each token goes through all packages, and each package has its own caches."""
+
+    def __init__(self, folder: Path, load: Callable[..., Any] = open_package) -> None:
+        manifest = read_json(folder / "manifest.json")
+        options = manifest["options"]
+        self.table = np.load(folder / f"{options['model_name']}.embeddings.npy", mmap_mode="r")
+        self.packages = [load(folder / each["file"]) for each in manifest["partitions"]]
+        self.capacity: int = options["max_seq_len"]
+        self.position = 0
+        # The update multiplies what is there by zero, which would keep a NaN.
+        self.caches = [
+            {
+                each.name: np.zeros(each.type.multiArrayType.shape, np.float16)
+                for each in package.get_spec().description.input
+                if each.name in ("key_cache", "value_cache")
+            }
+            for package in self.packages
+        ]
+
+    def prefill(self, tokens: Array) -> Array:
+        for token in tokens[:-1]:
+            self.step(token)
+        return self.step(tokens[-1])
+
+    def step(self, token: int) -> Array:
+        """The logits of the token that follows."""
+        if self.position == self.capacity:
+            raise ValueError("the cache is full; compile with a larger --max-seq-len")
+        places = np.arange(self.capacity)[None]
+        feeds = {
+            "input_embeds": np.array(self.table[token]).reshape(1, -1, 1, 1),
+            "cache_length": np.array([self.position], np.int32),
+            "key_padding_mask": np.where(places <= self.position, 0, -30000).astype(np.float16),
+            "kv_cache_update_mask": (places == self.position).astype(np.float16),
+        }
+        for package, caches in zip(self.packages, self.caches, strict=True):
+            results = package.predict(feeds | caches)
+            caches.update({name: results[f"new_{name}"] for name in caches})
+            feeds["input_embeds"] = results["hidden_states"]
+        self.position += 1
+        return np.asarray(results["logits"][0, 0])
+
+
+class StatefulDecoder:
+    """One sequence, in the calls that ANEMLL's hosts make."""
+
+    def __init__(self, folder: Path, load: Callable[..., Any] = open_package) -> None:
+        manifest = read_json(folder / "manifest.json")
+        self.options = manifest["options"]
+        first, *chunks, last = (folder / each["file"] for each in manifest["partitions"])
+        self.embeddings, self.head = load(first), load(last)
+        self.decodes = [load(path, "infer") for path in chunks]
+        self.prefills = [load(path, "prefill") for path in chunks]
+        self.state = self.prefills[0].make_state()
+        self.capacity: int = self.options["max_seq_len"]
+        self.position = 0
+
+    def call(self, chunks: list[Any], tokens: Array, first: int) -> Array:
+        positions = np.arange(first, first + len(tokens), dtype=np.int32)
+        mask = np.where(np.arange(self.capacity) <= positions[:, None], 0, -np.inf)
+        feeds = {
+            "position_ids": positions,
+            "causal_mask": mask.astype(np.float16)[None, None],
+            "current_pos": positions[:1],
+        }
+        hidden: Array = self.embeddings.predict({"input_ids": tokens[None]})["hidden_states"]
+        for chunk in chunks:
+            results = chunk.predict(feeds | {"hidden_states": hidden}, self.state)
+            hidden = results["output_hidden_states"]
+        return hidden
+
+    def prefill(self, tokens: Array) -> Array:
+        length = self.options["prefill_length"]
+        padded = np.pad(tokens, (0, -len(tokens) % length))
+        for first in range(0, len(padded), length):
+            self.call(self.prefills, padded[first : first + length], first)
+        # A prefill only fills the state, so the last token runs again.
+        self.position = len(tokens) - 1
+        return self.step(tokens[-1])
+
+    def step(self, token: int) -> Array:
+        hidden = self.call(self.decodes, np.array([token], np.int32), self.position)
+        self.position += 1
+        parts = self.head.predict({"hidden_states": hidden})
+        logits = np.concatenate([parts[f"logits{i + 1}"].ravel() for i in range(len(parts))])
+        return logits[: self.options["vocabulary"]]
+
 
 class CoreMlBundle:
-    """The form that takes one token a call, and copies its caches."""
-
     module = "coremltools"
     if_missing = "coremltools cannot be imported; pip install it"
     is_reference = False
 
     def __init__(self, folder: Path, manifest: dict[str, Any]) -> None:
         self.folder = folder
-        self.options = manifest["options"]
+        self.is_stateful = "prefill_length" in manifest["options"]
         self.paths = [str(folder / each["file"]) for each in manifest["partitions"]]
-        self.places = np.arange(self.options["max_seq_len"])
 
     def device(self, coreml: Any) -> str:
         return "Core ML, on the CPU and the Neural Engine as it sees fit"
 
-    def load(self, coreml: Any, path: str, function: str | None = None) -> Any:
-        units = coreml.ComputeUnit.CPU_AND_NE
-        return coreml.models.MLModel(path, compute_units=units, function_name=function)
+    def start(self) -> StatefulDecoder | StatelessDecoder:
+        form = StatefulDecoder if self.is_stateful else StatelessDecoder
+        return form(self.folder, open_package)
 
     def replay(self, coreml: Any, recording: Recording) -> list[Array]:
-        table = np.load(self.folder / f"{self.options['model_name']}.embeddings.npy", mmap_mode="r")
-        models = [self.load(coreml, path) for path in self.paths]
-        caches = [
-            {
-                each.name: np.zeros(each.type.multiArrayType.shape, np.float16)
-                for each in model.get_spec().description.input
-                if each.name in ("key_cache", "value_cache")
-            }
-            for model in models
-        ]
-        rows = []
-        for position, token in enumerate(recording.tokens):
-            places = self.places[None]
-            feeds = {
-                "input_embeds": np.array(table[token]).reshape(1, -1, 1, 1),
-                "cache_length": np.array([position], np.int32),
-                "key_padding_mask": np.where(places <= position, 0, -30000).astype(np.float16),
-                "kv_cache_update_mask": (places == position).astype(np.float16),
-            }
-            for model, own in zip(models, caches, strict=True):
-                results = model.predict(feeds | own)
-                own.update({name: results[f"new_{name}"] for name in own})
-                feeds["input_embeds"] = results["hidden_states"]
-            rows.append(results["logits"])
-        return rows[len(recording.steps[0]) - 1 :]
+        decoder, (prompt, *rest) = self.start(), recording.steps
+        return [decoder.prefill(prompt), *(decoder.step(token) for [token] in rest)]
+
+    def answer(self, coreml: Any, question: str) -> str:
+        transformers = importlib.import_module("transformers")
+        tokenizer = transformers.AutoTokenizer.from_pretrained(self.folder)
+        messages = [{"role": "user", "content": question}]
+        text = tokenizer.apply_chat_template(messages, add_generation_prompt=True, tokenize=False)
+        # Chat models end a turn with other tokens than a text.
+        settings = self.folder / "generation_config.json"
+        listed = read_json(settings).get("eos_token_id", []) if settings.exists() else []
+        ends = [tokenizer.eos_token_id, *np.ravel(listed)]
+        decoder = self.start()
+        prompt = np.array(tokenizer.encode(text, add_special_tokens=False), np.int32)
+        tokens = [int(decoder.prefill(prompt).argmax())]
+        room = min(LONGEST_ANSWER, decoder.capacity - decoder.position)
+        while tokens[-1] not in ends and len(tokens) <= room:
+            tokens.append(int(decoder.step(tokens[-1]).argmax()))
+        return str(tokenizer.decode(tokens, skip_special_tokens=True))
 
     def say_placement(self, coreml: Any) -> None:
         for path in self.paths:
@@ -289,44 +412,6 @@ class CoreMlBundle:
                 except Exception as error:  # Core ML's errors have no narrower base class.
                     placement = f"not known: {error}"
                 say("plan", f"{Path(path).name}, {function}: {placement}")
-
-
-class StatefulCoreMlBundle(CoreMlBundle):
-    """Is called as ANEMLL's hosts call it."""
-
-    def replay(self, coreml: Any, recording: Recording) -> list[Array]:
-        embeddings, head = (self.load(coreml, self.paths[end]) for end in (0, -1))
-        decodes, prefills = (
-            [self.load(coreml, path, function) for path in self.paths[1:-1]]
-            for function in ("infer", "prefill")
-        )
-        state = prefills[0].make_state()
-
-        def call(chunks: list[Any], tokens: Array, first: int) -> Array:
-            positions = np.arange(first, first + len(tokens), dtype=np.int32)
-            mask = np.where(self.places <= positions[:, None], 0, -np.inf).astype(np.float16)
-            feeds = {
-                "position_ids": positions,
-                "causal_mask": mask[None, None],
-                "current_pos": positions[:1],
-            }
-            hidden: Array = embeddings.predict({"input_ids": tokens[None]})["hidden_states"]
-            for chunk in chunks:
-                results = chunk.predict(feeds | {"hidden_states": hidden}, state)
-                hidden = results["output_hidden_states"]
-            return hidden
-
-        prompt, length = recording.steps[0], self.options["prefill_length"]
-        padded = np.pad(prompt, (0, -len(prompt) % length))
-        for first in range(0, len(padded), length):
-            call(prefills, padded[first : first + length], first)
-        rows = []
-        for position in range(len(prompt) - 1, len(recording.tokens)):
-            hidden = call(decodes, recording.tokens[position : position + 1], position)
-            parts = head.predict({"hidden_states": hidden})
-            logits = np.concatenate([parts[f"logits{i + 1}"].ravel() for i in range(len(parts))])
-            rows.append(logits[: self.options["vocabulary"]])
-        return rows
 
 
 def placement_of(coreml: Any, path: str, function: str) -> str:
@@ -361,13 +446,26 @@ Bundle = GenaiBundle | OpenVinoBundle | CoreMlBundle
 
 def open_bundle(folder: Path) -> Bundle:
     if any(folder.glob("*.mlpackage")):
-        manifest = json.loads((folder / "manifest.json").read_bytes())
-        is_stateful = "prefill_length" in manifest["options"]
-        return (StatefulCoreMlBundle if is_stateful else CoreMlBundle)(folder, manifest)
+        return CoreMlBundle(folder, read_json(folder / "manifest.json"))
     if (folder / "openvino_model.xml").is_file():
         return OpenVinoBundle(folder / "openvino_model.xml")
-    decoder = json.loads((folder / "genai_config.json").read_bytes())["model"]["decoder"]
+    decoder = read_json(folder / "genai_config.json")["model"]["decoder"]
     return (QnnBundle if "pipeline" in decoder else GenaiBundle)(folder, decoder)
+
+
+def runtime_of(bundle: Bundle) -> Any:
+    os.environ.setdefault("OPENVINO_TELEMETRY_OPTOUT", "1")
+    return importlib.import_module(bundle.module)
+
+
+def chat(usage: str | None) -> None:
+    """The command line of a chat script: BUNDLE QUESTION."""
+    if len(sys.argv) != 3:
+        sys.exit(usage)
+    bundle = open_bundle(Path(sys.argv[1]))
+    if not isinstance(bundle, QnnBundle | OpenVinoBundle | CoreMlBundle):
+        sys.exit("this bundle is for AMD's NPU or the CPU; use chat.py")
+    print(bundle.answer(runtime_of(bundle), sys.argv[2]))
 
 
 def say_versions() -> None:
@@ -476,8 +574,7 @@ def main() -> int:
         subject = f"{arguments.recording} is no recording"
         recording = Recording(arguments.recording)
         subject = bundle.if_missing
-        os.environ.setdefault("OPENVINO_TELEMETRY_OPTOUT", "1")
-        runtime = importlib.import_module(bundle.module)
+        runtime = runtime_of(bundle)
     except (OSError, ValueError, LookupError, TypeError, AttributeError, ImportError) as error:
         parser.error(ascii(f"{subject} ({type(error).__name__}: {error})")[1:-1])
 

@@ -44,9 +44,9 @@ def outputs_of_source(source, steps):
 def outputs_of_packages(folder, steps):
     from coreml_folding import Package
 
-    from examples.coreml_chat import Decoder
+    from python.npuc.device_check import StatelessDecoder
 
-    decoder = Decoder(folder, Package)
+    decoder = StatelessDecoder(folder, Package)
     return [{"logits": decoder.step(token)[None]} for [token] in steps]
 
 

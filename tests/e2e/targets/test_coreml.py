@@ -22,7 +22,7 @@ from helpers import (
 from tiny_files import write_checkpoint, write_tiny_gguf
 
 from bench.inputs import LLAMA_1B, checkpoint
-from examples import coreml_chat
+from python.npuc.device_check import StatelessDecoder
 from scripts.decoding import Decoding
 from scripts.seeded_decoder import Decoder
 
@@ -64,7 +64,7 @@ def logits_of_source(source, tokens=TOKENS):
 
 
 def logits_of_packages(bundle, tokens=TOKENS):
-    decoder = coreml_chat.Decoder(bundle, Package)
+    decoder = StatelessDecoder(bundle, Package)
     return np.array([decoder.step(token) for token in tokens], np.float64)
 
 
@@ -245,7 +245,7 @@ def test_norms_take_any_size_that_fp16_holds(export, coreml, size):
 
 def test_rotation_stays_accurate_at_a_long_position(export, coreml):
     source = export(dtype="float32", context=8192, layers=1)
-    decoder = coreml_chat.Decoder(coreml(source, "--palettize", "none", length=8192), Package)
+    decoder = StatelessDecoder(coreml(source, "--palettize", "none", length=8192), Package)
     decoder.position = 8001
     decoder.step(5)
     decoding = Decoding(source)

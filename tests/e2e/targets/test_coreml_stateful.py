@@ -350,6 +350,17 @@ class MLCPUComputeDevice: ...
 class MLNeuralEngineComputeDevice: ...
 
 
+@pytest.mark.download
+@pytest.mark.parametrize("form", ["--stateful", "--stateless"])
+def test_the_chat_script_answers(tiny_chat, build, monkeypatch, capsys, form):
+    bundle = build(tiny_chat, "--target", "coreml", form, "--max-seq-len", 128)
+    monkeypatch.setattr(device_check, "open_package", Package)
+    question = "What is the capital of France?"
+    monkeypatch.setattr(sys, "argv", ["coreml_chat.py", str(bundle.folder), question])
+    device_check.chat("")
+    assert "Paris" in capsys.readouterr().out
+
+
 def stand_in_plan(path, units):
     """Puts only gathers on the CPU."""
     space, spec = types.SimpleNamespace, coremltools.utils.load_spec(path)
@@ -377,7 +388,7 @@ def test_the_device_script_replays_a_recording(export, build, tmp_path, monkeypa
     bundle = build(source, *flags, "--chunks", 2)
     validate(bundle, source, "--decode", 2, "--prefill", 3, "--record", tmp_path / "recording.json")
     other = build(export(seed=1), *flags, "--chunks", 2)
-    monkeypatch.setattr(device_check.CoreMlBundle, "load", lambda self, _, *place: Package(*place))
+    monkeypatch.setattr(device_check, "open_package", Package)
     monkeypatch.setattr(coremltools.utils, "compile_model", lambda path, _: path)
     monkeypatch.setattr(MLComputePlan, "load_from_path", stand_in_plan)
     for folder, exit_code in ((bundle.folder, 0), (other.folder, 1)):
