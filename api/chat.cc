@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "absl/strings/match.h"
+#include "exec/predictor.h"
 #include "frontends/chat/folder.h"
 #include "frontends/chat/tokenizer_files.h"
 #include "frontends/hub/name.h"
@@ -62,13 +63,15 @@ StatusOr<ChatSetup> ChatSetupOf(const fs::path& bundle, const Manifest& manifest
 
 }  // namespace
 
-std::string ToJson(const Answer& answer) {
+std::string ToJson(const Answer& answer, const ChatDevice& device) {
   constexpr const char* kStops[] = {"end_token", "max_tokens", "context_full"};
   return DumpJson({{"format_version", 1},
                    {"text", answer.text},
                    {"stop", kStops[static_cast<int>(answer.stop)]},
                    {"tokens", answer.tokens},
                    {"prompt_tokens", answer.prompt_tokens},
+                   {"device", kRunsOnNames[static_cast<size_t>(device.kind)]},
+                   {"where", device.description},
                    {"notes", answer.notes}});
 }
 
@@ -96,20 +99,43 @@ StatusOr<Chat> Chat::Open(const ChatOptions& options) {
   }
   ABSL_ASSIGN_OR_RETURN(chat.artifact_, OpenToRun(options.bundle, manifest));
   // The tokenizer comes second, so that ONNX Runtime starts with the sessions' settings.
-  ABSL_ASSIGN_OR_RETURN(Executable executable,
-                        Within(chat.artifact_->ToExecutable(LogitRows::kLast, options.threads),
-                               "the bundle does not run"));
-  chat.vocabulary_ = VocabularySize(*executable.model.graph);
-  ABSL_ASSIGN_OR_RETURN(chat.predictor_,
-                        Within(Predictor::Open(std::move(executable), manifest.options.max_seq_len),
-                               "the bundle does not run"));
-  chat.context_ = chat.predictor_->context_length();
+  ABSL_RETURN_IF_ERROR(chat.LoadModel(manifest));
+  chat.context_ = chat.model_->context_length();
   ABSL_ASSIGN_OR_RETURN(chat.tokenizer_, Tokenizer::Open(setup.files, /*for_many_chats=*/true));
   if (!options.system_message.empty() && !chat.tokenizer_->has_chat_template())
     return BadInput("the model has no chat template, and so takes no --system");
   if (!chat.tools_.is_null() && !chat.ShowsTools())
     return BadInput("the model's chat template has no place for tools, and so it takes no --tools");
   return chat;
+}
+
+Status Chat::LoadOnDevice(const Devices& devices, RunsOn device, const Manifest& manifest) {
+  ABSL_ASSIGN_OR_RETURN(const DeviceChoice choice,
+                        ChooseDevice(devices, device, manifest, *artifact_));
+  if (options_.log) options_.log(StrCat("loading the bundle with ", choice.runtime.software.name));
+  ABSL_ASSIGN_OR_RETURN(model_, Within(choice.runtime.load({.threads = options_.threads}),
+                                       "the runtime does not load the bundle"));
+  device_ = {device, choice.where};
+  return OkStatus();
+}
+
+Status Chat::LoadModel(const Manifest& manifest) {
+  ABSL_ASSIGN_OR_RETURN(Executable executable,
+                        Within(artifact_->ToExecutable(LogitRows::kLast, options_.threads),
+                               "the bundle does not run"));
+  vocabulary_ = VocabularySize(*executable.model.graph);
+  if (options_.device != RunsOn::kCpu) {
+    ABSL_ASSIGN_OR_RETURN(const Devices devices, FindDevices());
+    Status loaded = LoadOnDevice(devices, options_.device.value_or(RunsOn::kNpu), manifest);
+    if (loaded.ok() || options_.device) return loaded;
+    device_ = {.description = StrCat("the CPU, since ", loaded.message()),
+               .is_obvious = devices.npus.empty()};
+  }
+  ABSL_ASSIGN_OR_RETURN(Predictor predictor,
+                        Within(Predictor::Open(std::move(executable), manifest.options.max_seq_len),
+                               "the bundle does not run"));
+  model_ = std::make_unique<Predictor>(std::move(predictor));
+  return OkStatus();
 }
 
 Status Chat::ReadMarkers(const ChatSetup& setup) {
@@ -184,9 +210,9 @@ StatusOr<Answer> Chat::Ask(std::string_view question,
   ABSL_ASSIGN_OR_RETURN(const Tokenizer::Stream decode, tokenizer_->StartDecoding());
   while (std::ssize(answer.tokens) < options_.max_tokens && std::ssize(sequence) <= context_) {
     ABSL_ASSIGN_OR_RETURN(std::vector<float> logits,
-                          Within(predictor_->Next(sequence), "the bundle does not run"));
+                          Within(model_->Next(sequence), "the bundle does not run"));
     if (!std::ranges::all_of(logits, [](float logit) { return logit < HUGE_VALF; }))
-      return CheckFailed(predictor_->TakeOverflow().value_or(
+      return CheckFailed(model_->TakeOverflow().value_or(
           "the logits hold NaN or infinity; npuc validate --against names the cause"));
     const int64_t token = picker_.Pick(std::move(logits), sequence, ends_);
     if (std::ranges::count(ends_, token) > 0) break;
@@ -204,7 +230,7 @@ StatusOr<Answer> Chat::Ask(std::string_view question,
     answer.notes.push_back(
         StrCat("the answer was cut where the bundle's ", context_, " tokens end"));
   }
-  if (auto overflow = predictor_->TakeOverflow()) answer.notes.push_back(*std::move(overflow));
+  if (auto overflow = model_->TakeOverflow()) answer.notes.push_back(*std::move(overflow));
   turns_.insert(turns_.end(), {text, AsEarlierAnswer(answer.text)});
   return answer;
 }

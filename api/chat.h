@@ -1,13 +1,13 @@
-// `npuc run`: a conversation with a bundle, on the CPU.
+// `npuc run`: a conversation with a bundle.
 #pragma once
 
 #include <map>
 #include <set>
 
-#include "exec/predictor.h"
+#include "api/devices.h"
+#include "exec/language_model.h"
 #include "exec/token_picker.h"
 #include "exec/tokenizer.h"
-#include "targets/target.h"
 
 namespace npuc {
 
@@ -27,6 +27,19 @@ struct ChatOptions {
   std::optional<double> temperature;
   uint64_t seed = 0;
   int threads = 0;
+  // By default the NPU, if the bundle runs there, and otherwise the CPU.
+  std::optional<RunsOn> device;
+  // Is told when a vendor's runtime starts to load the bundle, which may take minutes.
+  std::function<void(std::string_view line)> log;
+};
+
+// Where a chat runs.
+struct ChatDevice {
+  RunsOn kind = RunsOn::kCpu;
+  // Such as "the NPU (Intel Lunar Lake)", or "the CPU, since ...".
+  std::string description = "the CPU";
+  // Whether the machine has no NPU and no device was asked for, so that nothing else was likely.
+  bool is_obvious = false;
 };
 
 struct Answer {
@@ -41,17 +54,23 @@ struct Answer {
   std::vector<std::string> notes;
 };
 
-std::string ToJson(const Answer& answer);
+std::string ToJson(const Answer& answer, const ChatDevice& device);
 
 class Chat {
  public:
   static StatusOr<Chat> Open(const ChatOptions& options);
+
+  const ChatDevice& device() const { return device_; }
 
   // Gives `show` each piece of the answer as it comes. A model with no chat template continues the
   // question, and remembers nothing.
   StatusOr<Answer> Ask(std::string_view question, absl::FunctionRef<Status(std::string_view)> show);
 
  private:
+  // Both set model_ and device_.
+  Status LoadModel(const Manifest& manifest);
+  Status LoadOnDevice(const Devices& devices, RunsOn device, const Manifest& manifest);
+
   // Forgets the oldest turns while the prompt does not fit.
   StatusOr<std::vector<int64_t>> PromptFor(const std::string& question, Answer& answer);
 
@@ -78,7 +97,8 @@ class Chat {
   std::map<int64_t, std::string> added_;
   std::set<int64_t> markers_;
   std::unique_ptr<Artifact> artifact_;
-  std::optional<Predictor> predictor_;
+  std::unique_ptr<LanguageModel> model_;
+  ChatDevice device_;
   std::optional<Tokenizer> tokenizer_;
   // Questions and answers in turn.
   std::deque<std::string> turns_;

@@ -241,6 +241,7 @@ StatusOr<CompileResult> Compile(const CompileOptions& options) {
     for (const WrittenFile& file : build.manifest.files) result.bytes += file.size;
   }
   const std::string folder = options.output.empty() ? "DIR" : ShellWord(PathText(options.output));
+  if (!options.build.why_target.empty()) result.advice.push_back(options.build.why_target);
   for (const std::string& line : build.advice)
     result.advice.push_back(absl::StrReplaceAll(line, {{kBundleFolder, folder}}));
   result.has_tokenizer = build.manifest.Lists(kTokenizerFile);

@@ -1,6 +1,7 @@
 #include "api/options.h"
 
 #include "api/compile.h"
+#include "api/devices.h"
 #include "api/validate.h"
 #include "support/paths.h"
 #include "support/text.h"
@@ -32,11 +33,6 @@ constexpr Option kSync{
     .flag = "--sync", .kind = Kind::kFlag, .help = "Wait until the bundle is on the disk"};
 constexpr Option kDryRun{
     .flag = "--dry-run", .kind = Kind::kFlag, .help = "Plan and report, but write nothing"};
-constexpr Option kAttributes{.flag = "--attributes",
-                             .kind = Kind::kTexts,
-                             .help = "A strategy's settings, such as prune_logits=false",
-                             .placeholder = "KEY=VALUE",
-                             .takes_many_words = true};
 
 constexpr Option kCalibrate{
     .flag = "--calibrate",
@@ -97,6 +93,13 @@ constexpr Option kAgainst{.flag = "--against",
                           .help = "Also run it, and compare it with this source",
                           .placeholder = "INPUT",
                           .commands = Option::kValidate};
+constexpr Option kDevice{
+    .flag = "--device",
+    .kind = Kind::kText,
+    .help = "Also run it on the NPU, or on the vendor's simulator, and time it",
+    .choices = "npu simulator cpu",
+    .by_default = "cpu",
+    .commands = Option::kValidate};
 constexpr Option kSourceAdapter{.flag = "--adapter",
                                 .kind = Kind::kText,
                                 .help = "The LoRA adapter of that source",
@@ -206,36 +209,21 @@ std::vector<Option> CommonOptions() {
   std::vector options = {kOutput,  kAdapter, kTarget, kStrategy, kModelName, kMaxSeqLen,
                          kThreads, kForce,   kSync,   kDryRun,   kAttributes};
   std::ranges::copy(QuantizationOptions::Flags(), std::back_inserter(options));
-  options.insert(options.end(), {kCalibrate,
-                                 kNoCalibrate,
-                                 kCalibrationText,
-                                 kCalibrationTokens,
-                                 kMaxSize,
-                                 kVerifyEach,
-                                 kDumpIr,
-                                 kSkipPass,
-                                 kStopAfter,
-                                 kAgainst,
-                                 kSourceAdapter,
-                                 kTokens,
-                                 kPrefill,
-                                 kDecode,
-                                 kSeed,
-                                 kMaxError,
-                                 kWhole,
-                                 kExpect,
-                                 kUpdate,
-                                 kRecord,
-                                 kJunit,
-                                 kMarkdown,
-                                 kDataExtension,
+  options.insert(options.end(), {kCalibrate,    kNoCalibrate, kCalibrationText, kCalibrationTokens,
+                                 kMaxSize,      kVerifyEach,  kDumpIr,          kSkipPass,
+                                 kStopAfter,    kAgainst,     kDevice,          kSourceAdapter,
+                                 kTokens,       kPrefill,     kDecode,          kSeed,
+                                 kMaxError,     kWhole,       kExpect,          kUpdate,
+                                 kRecord,       kJunit,       kMarkdown,        kDataExtension,
                                  kDataThreshold});
   return options;
 }
 
-StatusOr<BuildOptions> BuildOptionsOf(const OptionValues& values, Option::Command command) {
+StatusOr<BuildOptions> BuildOptionsOf(OptionValues values, Option::Command command) {
   ABSL_RETURN_IF_ERROR(CheckCommon(values, command));
+  ABSL_ASSIGN_OR_RETURN(std::string why_target, ChooseTarget(values));
   BuildOptions options{.target = values.Text(kTarget),
+                       .why_target = std::move(why_target),
                        .strategy = {.name = values.Text(kStrategy),
                                     .skipped = values.Texts(kSkipPass),
                                     .stop_after = values.Text(kStopAfter)},
@@ -294,6 +282,7 @@ StatusOr<ValidateOptions> ValidateOptionsOf(std::string_view bundle, const Optio
                   .max_error = values.Number(kMaxError),
                   .threads = IntOf(values, kThreads),
                   .whole = values.Has(kWhole)},
+      .device = RunsOnNamed(values.Text(kDevice)),
       .expect = values.Path(kExpect),
       .update = values.Has(kUpdate),
       .record = values.Path(kRecord),

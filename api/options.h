@@ -27,6 +27,11 @@ inline constexpr Option kStrategy{.flag = "--strategy",
                                   .help = "",
                                   .commands = Option::kCompile | Option::kInspect};
 
+inline constexpr Option kAttributes{.flag = "--attributes",
+                                    .kind = Option::Kind::kTexts,
+                                    .help = "A strategy's settings, such as prune_logits=false",
+                                    .placeholder = "KEY=VALUE",
+                                    .takes_many_words = true};
 inline constexpr Option kModelName{.flag = "--model-name",
                                    .kind = Option::Kind::kText,
                                    .help = "The stem of the model's files",
@@ -51,7 +56,7 @@ struct CompileOptions;
 struct ValidateOptions;
 
 // Each checks the values of its command's common options, and leaves the targets' to the command.
-StatusOr<BuildOptions> BuildOptionsOf(const OptionValues& values, Option::Command command);
+StatusOr<BuildOptions> BuildOptionsOf(OptionValues values, Option::Command command);
 StatusOr<CompileOptions> CompileOptionsOf(std::string_view input, const OptionValues& values);
 StatusOr<ValidateOptions> ValidateOptionsOf(std::string_view bundle, const OptionValues& values);
 

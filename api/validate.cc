@@ -1,5 +1,6 @@
 #include "api/validate.h"
 
+#include "api/device_trial.h"
 #include "api/documents.h"
 #include "manifests/migration.h"
 #include "support/json.h"
@@ -23,6 +24,34 @@ struct Opened {
   Manifest manifest;
   std::unique_ptr<Artifact> artifact;
 };
+
+// The checks of a bundle that is well formed.
+Status RunBundle(const ValidateOptions& options, const Source* source, const Opened& opened,
+                 Validation& validation) {
+  // A missing device is reported before the comparison takes its time.
+  Devices devices;
+  std::optional<DeviceChoice> choice;
+  if (options.device != RunsOn::kCpu) {
+    ABSL_ASSIGN_OR_RETURN(devices, FindDevices());
+    ABSL_ASSIGN_OR_RETURN(choice, ChooseDevice(devices, options.device, opened.manifest,
+                                               *opened.artifact, options.values));
+  }
+  if (source) {
+    ABSL_ASSIGN_OR_RETURN(const std::vector<std::string> notes,
+                          CompareOrigins(opened.manifest, *source, options.compare.threads));
+    validation.notes.insert(validation.notes.end(), notes.begin(), notes.end());
+    ABSL_RETURN_IF_ERROR(Compare(*opened.artifact->StartComparison(), opened.manifest, *source,
+                                 options.compare, validation));
+    if (const std::optional<SevereLoss>& loss = validation.severe_loss)
+      validation.checks.push_back(
+          {"loss", "the rounding ruins the model", {{Advice(*loss, opened.manifest), loss->node}}});
+    ABSL_RETURN_IF_ERROR(CheckChat(options.bundle, opened.manifest, source->chat, validation));
+  }
+  ABSL_RETURN_IF_ERROR(CheckPrompts(options.bundle, opened.manifest, validation));
+  if (!choice) return opened.artifact->Simulate(options.values, options.compare, validation);
+  return TryOnDevice(*choice, devices.hardware, opened.manifest, *opened.artifact, options,
+                     validation);
+}
 
 Status RunChecks(const ValidateOptions& options, const Source* source, Opened& opened,
                  Validation& validation) {
@@ -54,23 +83,11 @@ Status RunChecks(const ValidateOptions& options, const Source* source, Opened& o
                         opened.artifact->CheckStructure(options.values, validation));
   WarnOfForeignOptions(options.values, **target, validation.notes);
   if (!can_run) {
-    if (source)
+    if (source || options.device != RunsOn::kCpu)
       validation.notes.emplace_back("the bundle was not run, since it is not well formed");
     return OkStatus();
   }
-  if (source) {
-    ABSL_ASSIGN_OR_RETURN(const std::vector<std::string> notes,
-                          CompareOrigins(opened.manifest, *source, options.compare.threads));
-    validation.notes.insert(validation.notes.end(), notes.begin(), notes.end());
-    ABSL_RETURN_IF_ERROR(Compare(*opened.artifact->StartComparison(), opened.manifest, *source,
-                                 options.compare, validation));
-    if (const std::optional<SevereLoss>& loss = validation.severe_loss)
-      validation.checks.push_back(
-          {"loss", "the rounding ruins the model", {{Advice(*loss, opened.manifest), loss->node}}});
-    ABSL_RETURN_IF_ERROR(CheckChat(options.bundle, opened.manifest, source->chat, validation));
-  }
-  ABSL_RETURN_IF_ERROR(CheckPrompts(options.bundle, opened.manifest, validation));
-  return opened.artifact->Simulate(options.values, options.compare, validation);
+  return RunBundle(options, source, opened, validation);
 }
 
 StatusOr<std::optional<Expectations>> LoadExpectations(const ValidateOptions& options) {

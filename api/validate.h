@@ -1,5 +1,6 @@
 #pragma once
 
+#include "targets/host.h"
 #include "targets/info.h"
 #include "validate/prompt.h"
 
@@ -14,6 +15,8 @@ struct ValidateOptions {
   // The options that the targets declare for validation.
   OptionValues values;
   CompareOptions compare;
+  // Anything but the CPU adds a run on the vendor's runtime.
+  RunsOn device = RunsOn::kCpu;
   // A file of expectations. With `update`, it is written instead, if every check holds.
   fs::path expect = {};
   bool update = false;

@@ -62,12 +62,13 @@ void AddTargetOptions(Option::Command kind, CLI::App& command, OptionValues& val
 
 void DescribeTargets(CLI::Option& option) {
   std::vector<std::string> names;
-  std::string help = "The device:";
+  std::string help =
+      StrCat("By default this machine's NPU, or else ", AllTargetInfos().front()->name, ":");
   for (const TargetInfo* info : AllTargetInfos()) {
     names.insert(names.end(), {std::string(info->name), std::string(info->alias)});
     absl::StrAppend(&help, "\n", info->alias, " or ", info->name, ": ", info->laptops);
   }
-  option.check(CLI::IsMember(names))->default_str(names.front());
+  option.check(CLI::IsMember(names));
   option.description(help);
 }
 
@@ -188,7 +189,14 @@ void AddVendorFlags(CLI::App& command, const VendorSpellings& vendor, CompileArg
             ->group(group);
     if (!excludes.empty()) option->excludes(command.get_option(std::string(excludes)));
   }
-  for (const auto& ignored : vendor.ignored) Accept(command, ignored)->group(group);
+  // These do nothing, but show which target is meant.
+  for (const auto& ignored : vendor.ignored) {
+    Accept(command, ignored)
+        ->group(group)
+        ->each([&arguments, flag = ignored.flag](const std::string& value) {
+          arguments.values.Add(flag, value);
+        });
+  }
   for (const auto& refused : vendor.refused) Refuse(command, refused);
 }
 
@@ -215,7 +223,7 @@ CLI::App* AddCompile(CLI::App& app, CompileArguments& arguments) {
 
 CLI::App* AddRun(CLI::App& app, RunArguments& arguments) {
   CLI::App* command =
-      AddCommand(app, "run", "Have a bundle answer, on the CPU", "DIR [PROMPT] [OPTIONS]",
+      AddCommand(app, "run", "Have a bundle answer, on the NPU if it can", "DIR [PROMPT] [OPTIONS]",
                  "  npuc run smol \"What is the capital of France?\"\n"
                  "  npuc run smol --system \"Answer in one sentence.\"");
   auto& options = arguments.options;
@@ -225,6 +233,12 @@ CLI::App* AddRun(CLI::App& app, RunArguments& arguments) {
   command->add_option_function<std::string>(
       "prompt", keep_prompt,
       "A question, which follows any piped text; without one, each line of the input is one");
+  const auto choose = [&options](const std::string& name) { options.device = RunsOnNamed(name); };
+  command
+      ->add_option_function<std::string>(
+          "--device", choose,
+          "Run there or fail; by default the bundle's NPU if this machine has it, or else the CPU")
+      ->check(CLI::IsMember(std::vector<std::string>(kRunsOnNames.begin(), kRunsOnNames.end())));
   command->add_option("--system", options.system_message, "The system message")->type_name("TEXT");
   AddPath(*command, "--tools", options.tools, "A JSON list of the tools that the model may call")
       ->type_name("FILE");
@@ -248,8 +262,9 @@ CLI::App* AddRun(CLI::App& app, RunArguments& arguments) {
 
 CLI::App* AddValidate(CLI::App& app, ValidateArguments& arguments) {
   CLI::App* command = AddCommand(
-      app, "validate", "Check a bundle, with no NPU", "DIR [--against INPUT] [OPTIONS]",
+      app, "validate", "Check a bundle, with no NPU or on one", "DIR [--against INPUT] [OPTIONS]",
       "  npuc validate smol --against hf://HuggingFaceTB/SmolLM2-135M-Instruct\n"
+      "  npuc validate smol --device npu\n"
       "  npuc validate llama-npu --against llama/ --expect expected.json --junit result.xml");
   command->add_option("bundle", arguments.bundle, "The bundle's folder")->required();
   AddCommonOptions(Option::kValidate, *command, arguments.values);
@@ -317,7 +332,7 @@ Command ParseArguments(int argc, char** argv) {
   CLI::App app("npuc compiles a language model for an NPU, and says what it did.", "npuc");
   app.usage(
       "Examples:\n"
-      "  npuc compile hf://HuggingFaceTB/SmolLM2-135M-Instruct -o smol --target qualcomm\n"
+      "  npuc compile hf://HuggingFaceTB/SmolLM2-135M-Instruct -o smol\n"
       "  npuc run smol \"What is the capital of France?\"\n\n"
       "Usage: npuc COMMAND [OPTIONS]; each command has a --help of its own");
   app.set_version_flag("--version", StrCat("npuc ", Version()));
@@ -340,6 +355,10 @@ Command ParseArguments(int argc, char** argv) {
   const CLI::App* inspecting = AddInspect(app, inspect);
   DiffArguments diff;
   const CLI::App* comparing = AddDiff(app, diff);
+  DevicesArguments devices;
+  CLI::App* probing = AddCommand(app, "devices", "Show this machine's NPU, and what it still needs",
+                                 "[OPTIONS]", "  npuc devices");
+  probing->add_flag("--json", devices.json, "Print them as JSON");
   const CLI::App* listing = AddCommand(app, "passes", "List the passes", "", "  npuc passes");
   std::map<const CLI::App*, std::unique_ptr<CompileArguments>> vendor_commands;
   for (const TargetInfo* target : AllTargetInfos()) {
@@ -358,6 +377,7 @@ Command ParseArguments(int argc, char** argv) {
   if (evaluating->parsed()) return eval;
   if (inspecting->parsed()) return inspect;
   if (comparing->parsed()) return diff;
+  if (probing->parsed()) return devices;
   if (listing->parsed()) return PassesArguments();
   for (const auto& [command, arguments] : vendor_commands) {
     if (command->parsed()) return *arguments;

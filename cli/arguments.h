@@ -53,6 +53,10 @@ struct InspectArguments {
   bool json = false;
 };
 
+struct DevicesArguments {
+  bool json = false;
+};
+
 struct PassesArguments {};
 
 // Help or an error has been printed, and nothing is left to do.
@@ -60,8 +64,9 @@ struct Finished {
   int exit_code;
 };
 
-using Command = std::variant<Finished, CompileArguments, RunArguments, ValidateArguments,
-                             EvalArguments, InspectArguments, DiffArguments, PassesArguments>;
+using Command =
+    std::variant<Finished, CompileArguments, RunArguments, ValidateArguments, EvalArguments,
+                 InspectArguments, DiffArguments, DevicesArguments, PassesArguments>;
 
 Command ParseArguments(int argc, char** argv);
 

@@ -11,6 +11,7 @@ Status Run(const ValidateArguments& arguments);
 Status Run(const EvalArguments& arguments);
 Status Run(const InspectArguments& arguments);
 Status Run(const DiffArguments& arguments);
+Status Run(const DevicesArguments& arguments);
 Status Run(const PassesArguments& arguments);
 
 }  // namespace npuc::cli

@@ -32,7 +32,10 @@ StatusOr<CompileResult> CompileWithProgress(CompileOptions options) {
     if (!writing) writing.emplace("writing", ProgressBar::Unit::kBytes);
     writing->Update(done, total);
   };
-  return Compile(options);
+  StatusOr<CompileResult> result = Compile(options);
+  // An error may be of a target that the user never named.
+  if (!result.ok() && !options.build.why_target.empty()) Log(options.build.why_target);
+  return result;
 }
 
 std::string NextCommands(const CompileOptions& options, const CompileResult& result) {

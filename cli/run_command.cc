@@ -33,7 +33,7 @@ std::string WithPipedText(const std::string& prompt) {
 Status Respond(Chat& chat, std::string_view question, bool as_json) {
   const auto show = [&](std::string_view piece) { return as_json ? OkStatus() : PrintText(piece); };
   ABSL_ASSIGN_OR_RETURN(const Answer answer, chat.Ask(question, show));
-  if (as_json) return PrintJson(ToJson(answer));
+  if (as_json) return PrintJson(ToJson(answer, chat.device()));
   ABSL_RETURN_IF_ERROR(PrintText("\n"));
   for (const std::string& note : answer.notes) Log("note: " + note);
   return OkStatus();
@@ -43,9 +43,13 @@ Status Respond(Chat& chat, std::string_view question, bool as_json) {
 
 Status Run(const RunArguments& arguments) {
   ReuseLargeBuffers();
-  ABSL_ASSIGN_OR_RETURN(Chat chat, Chat::Open(arguments.options));
-  if (arguments.prompt) return Respond(chat, WithPipedText(*arguments.prompt), arguments.json);
   const bool is_interactive = IsTerminal(Stream::kError);
+  ChatOptions options = arguments.options;
+  if (is_interactive) options.log = Log;
+  ABSL_ASSIGN_OR_RETURN(Chat chat, Chat::Open(options));
+  if (!arguments.json && (is_interactive || !chat.device().is_obvious))
+    Log("running on " + chat.device().description);
+  if (arguments.prompt) return Respond(chat, WithPipedText(*arguments.prompt), arguments.json);
   if (is_interactive) Log("Each line is a question. Ctrl-D ends the chat.");
   while (true) {
     if (is_interactive) std::cerr << "> ";

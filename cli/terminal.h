@@ -1,6 +1,8 @@
 // Results go to standard output; logs and progress to standard error.
 #pragma once
 
+#include <absl/strings/str_format.h>
+
 #include <chrono>
 #include <vector>
 
@@ -19,6 +21,10 @@ class Page {
 
   void Add(std::string text, Style style = Style::kPlain) {
     lines_.push_back({std::move(text), style});
+  }
+  // A line of a list in two columns.
+  void AddField(std::string_view topic, std::string_view text, Style style = Style::kPlain) {
+    Add(absl::StrFormat("%-8s %s", topic, text), style);
   }
   // Starts a paragraph, after a blank line unless it is the first.
   void Break() {

@@ -21,6 +21,35 @@ StatusOr<Validation> ValidateWithProgress(ValidateOptions options) {
   return Validate(options);
 }
 
+// A block that stands alone in a bug report.
+void AddDeviceRun(const DeviceRun& run, const Validation& validation, Page& page) {
+  page.AddHeading("for a bug report:");
+  page.AddField("runs on", run.where);
+  for (const auto& [topic, text] : run.facts) page.AddField(topic, text);
+  if (run.load_seconds && run.first_token_seconds) {
+    std::string speed =
+        absl::StrFormat("loaded in %.2f s; first token of a prompt of %d after %.1f ms",
+                        *run.load_seconds, run.prompt_tokens, 1000 * *run.first_token_seconds);
+    if (run.tokens_per_second)
+      absl::StrAppendFormat(&speed, "; %.1f tokens/s", *run.tokens_per_second);
+    page.AddField("speed", speed);
+  }
+  std::string errors;
+  for (size_t step = 0; step < run.errors.size(); ++step)
+    absl::StrAppendFormat(&errors, "%s %.2g",
+                          step == 0   ? "prefill"
+                          : step == 1 ? ", decode"
+                                      : "",
+                          run.errors[step]);
+  if (!errors.empty()) page.AddField("errors", errors);
+  const CheckResult& check = *std::ranges::find(validation.checks, "device", &CheckResult::name);
+  if (!check.summary.empty()) page.AddField("logits", check.summary);
+  const Failure* failure = validation.first_failure();
+  page.AddField("verdict", failure ? "FAIL: " + ToString(*failure) : "PASS",
+                failure ? Page::Style::kBad : Page::Style::kGood);
+  page.Break();
+}
+
 Page PageOf(const Validation& validation) {
   Page page;
   for (const CheckResult& check : validation.checks) {
@@ -34,6 +63,7 @@ Page PageOf(const Validation& validation) {
       page.Add(StrCat("       ", failures.size() - kMostFailuresShown, " more; --json lists them"));
   }
   for (const std::string& note : validation.notes) page.Add("note: " + note);
+  if (validation.device) AddDeviceRun(*validation.device, validation, page);
   return page;
 }
 
@@ -45,7 +75,8 @@ std::string Verdict(const Validation& validation) {
   return StrCat("the bundle computes what its ", validation.quantization ? "quantized " : "",
                 "source does, on ",
                 has_operators ? "the CPU operator library" : "stock ONNX Runtime",
-                was_simulated ? " and on the vendor's simulator" : "");
+                was_simulated ? " and on the vendor's simulator" : "",
+                validation.device ? "; its runtime agrees, on " + validation.device->where : "");
 }
 
 }  // namespace
@@ -62,7 +93,9 @@ Status Run(const ValidateArguments& arguments) {
   if (arguments.json) return OkStatus();
   Page verdict;
   verdict.Add(options.against.empty()
-                  ? "the bundle is well formed; --against INPUT also checks what it computes"
+                  ? StrCat("the bundle is well formed",
+                           validation.device ? ", and its runtime agrees with the CPU" : "",
+                           "; --against INPUT also checks what it computes")
                   : Verdict(validation));
   return PrintResult(verdict);
 }

@@ -2,23 +2,20 @@
 // that are not known beforehand.
 #pragma once
 
+#include "exec/language_model.h"
 #include "exec/logits.h"
 #include "exec/overflow.h"
 
 namespace npuc {
 
-class Predictor {
+class Predictor final : public LanguageModel {
  public:
   static StatusOr<Predictor> Open(Executable executable, int64_t max_seq_len);
 
-  int64_t context_length() const { return max_seq_len_; }
-
-  // The logits of the token that follows `tokens`, which the caller keeps within context_length().
-  // If they extend those of the call before, only the new tokens run, unless LongRoPE switches.
-  StatusOr<std::vector<float>> Next(std::span<const int64_t> tokens);
-
-  // OverflowWatch::TakeFinding(), for a device that computes in fp16.
-  std::optional<std::string> TakeOverflow() {
+  int64_t context_length() const override { return max_seq_len_; }
+  // Runs only the tokens that extend those of the call before, unless LongRoPE switches.
+  StatusOr<std::vector<float>> Next(std::span<const int64_t> tokens) override;
+  std::optional<std::string> TakeOverflow() override {
     return watch_ ? watch_->TakeFinding() : std::nullopt;
   }
 

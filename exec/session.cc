@@ -119,6 +119,8 @@ StatusOr<void*> LoadOnnxRuntime() {
   return LoadFunction(OnnxRuntimeLibrary(), "OrtGetApiBase");
 }
 
+Status StartOnnxRuntime(int threads) { return Runtime(threads).status(); }
+
 struct Session::State {
   Arrays constants;
   Ort::Session session{nullptr};

@@ -32,6 +32,9 @@ std::string OnnxRuntimeLibrary();
 // Loads that library with its telemetry off, and gives its OrtGetApiBase().
 StatusOr<void*> LoadOnnxRuntime();
 
+// Makes the process's one environment, with the settings that a Session needs, unless it exists.
+Status StartOnnxRuntime(int threads);
+
 using Feeds = std::map<std::string, const Array*>;
 
 // A model that ONNX Runtime refuses is bad input. A runtime that cannot be loaded is a system

@@ -1,99 +1,16 @@
 #include "exec/tokenizer.h"
 
 #include <absl/cleanup/cleanup.h>
-#include <absl/strings/str_replace.h>
 
 #include "absl/strings/match.h"
-#include "exec/session.h"
 #include "frontends/chat/templates.h"
 #include "frontends/chat/tokenizer_files.h"
 #include "frontends/chat/tokenizer_steps.h"
 #include "support/paths.h"
-#include "support/process.h"
 #include "support/utf8.h"
 #include "weights/file_writer.h"
 
 namespace npuc {
-
-// The part of onnxruntime-genai's C interface that npuc calls. Its packages have no header.
-struct Tokenizer::Library {
-  // Null on success.
-  using Result = struct OgaResult*;
-
-  static StatusOr<Library> Load();
-  Status Check(Result result) const;
-
-  void (*set_telemetry_enabled)(bool);
-  void (*shut_down)();
-  const char* (*result_error)(Result);
-  void (*destroy_result)(Result);
-  Result (*create_tokenizer)(const char* folder, void** tokenizer);
-  void (*destroy_tokenizer)(void* tokenizer);
-  Result (*encode)(const void* tokenizer, const char* text, void* sequences);
-  Result (*apply_chat_template)(const void* tokenizer, const char* chat_template,
-                                const char* messages, const char* tools, bool prompts_answer,
-                                const char** text);
-  Result (*update_options)(void* tokenizer, const char* const* keys, const char* const* values,
-                           size_t count);
-  Result (*create_stream)(const void* tokenizer, void** stream);
-  void (*destroy_stream)(void* stream);
-  Result (*decode)(void* stream, int32_t token, const char** text);
-  void (*destroy_string)(const char* text);
-  Result (*create_sequences)(void** sequences);
-  void (*destroy_sequences)(void* sequences);
-  size_t (*sequence_size)(const void* sequences, size_t index);
-  const int32_t* (*sequence_data)(const void* sequences, size_t index);
-};
-
-StatusOr<Tokenizer::Library> Tokenizer::Library::Load() {
-  // The library loads ONNX Runtime while it is itself being loaded, and could only abort there.
-  ABSL_RETURN_IF_ERROR(LoadOnnxRuntime().status());
-  SetEnvironmentVariable("ORT_LIB_PATH", OnnxRuntimeLibrary());
-  const char* chosen = std::getenv("NPUC_ONNXRUNTIME_GENAI");
-  const std::string file = chosen ? chosen : PathText(InstalledPath("lib/libonnxruntime-genai.so"));
-  Library library{};
-  Status status;
-  const auto bind = [&]<typename Function>(Function& function, const char* name) {
-    const StatusOr<void*> address = LoadFunction(file, name);
-    status.Update(address.status());
-    function = reinterpret_cast<Function>(address.value_or(nullptr));
-  };
-  bind(library.set_telemetry_enabled, "OgaSetTelemetryEnabled");
-  bind(library.shut_down, "OgaShutdown");
-  bind(library.result_error, "OgaResultGetError");
-  bind(library.destroy_result, "OgaDestroyResult");
-  bind(library.create_tokenizer, "OgaCreateTokenizerFromPath");
-  bind(library.destroy_tokenizer, "OgaDestroyTokenizer");
-  bind(library.encode, "OgaTokenizerEncode");
-  bind(library.apply_chat_template, "OgaTokenizerApplyChatTemplate");
-  bind(library.update_options, "OgaUpdateTokenizerOptions");
-  bind(library.create_stream, "OgaCreateTokenizerStream");
-  bind(library.destroy_stream, "OgaDestroyTokenizerStream");
-  bind(library.decode, "OgaTokenizerStreamDecode");
-  bind(library.destroy_string, "OgaDestroyString");
-  bind(library.create_sequences, "OgaCreateSequences");
-  bind(library.destroy_sequences, "OgaDestroySequences");
-  bind(library.sequence_size, "OgaSequencesGetSequenceCount");
-  bind(library.sequence_data, "OgaSequencesGetSequenceData");
-  ABSL_RETURN_IF_ERROR(Within(status, "reading a text needs onnxruntime-genai"));
-  library.set_telemetry_enabled(false);
-  return library;
-}
-
-Status Tokenizer::Library::Check(Result result) const {
-  if (!result) return OkStatus();
-  // An error in a template goes on to quote each line of the template that led to it.
-  const std::string_view whole = result_error(result);
-  const std::string message = absl::StrReplaceAll(
-      whole.substr(0, whole.find(":\n", whole.find(" at row "))), {{"\n", " "}});
-  destroy_result(result);
-  return BadInput("onnxruntime-genai says: ", message);
-}
-
-void Tokenizer::Closer::operator()(void* tokenizer) const {
-  library->destroy_tokenizer(tokenizer);
-  library->shut_down();
-}
 
 namespace {
 
@@ -119,20 +36,17 @@ StatusOr<Tokenizer> Tokenizer::Open(const FileSet& files, bool for_many_chats) {
     return BadInput("the model has no tokenizer to read a text with; put its ", kTokenizerFile,
                     " beside it");
   }
-  static const StatusOr<Library> library = Library::Load();
-  ABSL_RETURN_IF_ERROR(library.status());
+  ABSL_ASSIGN_OR_RETURN(const auto library, GenaiLibrary::Acquire());
   ABSL_ASSIGN_OR_RETURN(std::string chat_template, FindChatTemplate(files));
   ABSL_ASSIGN_OR_RETURN(const TokenizerSteps steps, TokenizerSteps::Of(files));
   ABSL_ASSIGN_OR_RETURN(const auto folder, TempFolder::Create());
   ABSL_RETURN_IF_ERROR(
       WriteTokenizerFolder(files, for_many_chats ? chat_template : "", folder->path()));
-  void* handle = nullptr;
-  const Status created = library->Check(library->create_tokenizer(folder->path().c_str(), &handle));
-  if (!created.ok()) {
-    library->shut_down();
-    return Within(created, "cannot load the model's ", kTokenizerFile);
-  }
-  Tokenizer tokenizer(*library, Handle(handle, {&*library}));
+  ABSL_ASSIGN_OR_RETURN(CObject handle, Within(CreateObject(*library, library->create_tokenizer,
+                                                            library->destroy_tokenizer,
+                                                            PathText(folder->path()).c_str()),
+                                               "cannot load the model's ", kTokenizerFile));
+  Tokenizer tokenizer(library, std::move(handle));
   tokenizer.chat_template_ = std::move(chat_template);
   tokenizer.is_template_parsed_ = for_many_chats;
   tokenizer.composes_ = steps.ComposesUnicode();

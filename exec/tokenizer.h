@@ -1,10 +1,10 @@
-// onnxruntime-genai's tokenizer, which is loaded on first use. NPUC_ONNXRUNTIME_GENAI names another
-// build of the library.
+// onnxruntime-genai's tokenizer.
 #pragma once
 
 #include <functional>
 #include <optional>
 
+#include "exec/genai_library.h"
 #include "frontends/chat/setup.h"
 #include "frontends/chat/tokenizer_files.h"
 
@@ -14,7 +14,7 @@ namespace npuc {
 // is a system failure.
 //
 // A process has one environment of ONNX Runtime, and a Tokenizer holds it with settings that suit
-// no Session. So while a Tokenizer lives, open neither the first Session nor another Tokenizer.
+// no Session. So while a Tokenizer lives, do not open the first Session.
 class Tokenizer {
  public:
   // `files` are a ChatSetup's. Parsing a long template takes a second. With `for_many_chats` that
@@ -38,23 +38,16 @@ class Tokenizer {
                                           bool prompts_answer = false) const;
 
  private:
-  struct Library;
-  struct Closer {
-    void operator()(void* tokenizer) const;
-    const Library* library;
-  };
-  using Handle = std::unique_ptr<void, Closer>;
-
-  Tokenizer(const Library& library, Handle handle)
-      : library_(&library), handle_(std::move(handle)) {}
+  Tokenizer(std::shared_ptr<const GenaiLibrary> library, CObject handle)
+      : library_(std::move(library)), handle_(std::move(handle)) {}
 
   // Takes the steps before the vocabulary that the library leaves out.
   StatusOr<std::string> Normalize(const std::string& text) const;
   StatusOr<std::string> Render(const char* chat_template, const Json& messages, const Json& tools,
                                bool prompts_answer) const;
 
-  const Library* library_;
-  Handle handle_;
+  std::shared_ptr<const GenaiLibrary> library_;
+  CObject handle_;
   std::string chat_template_;
   bool is_template_parsed_ = false;
   bool composes_ = false;

@@ -24,4 +24,16 @@ class LoadedLibrary {
   Status status_;
 };
 
+// An object of a library's C interface, with the function that destroys it.
+using CObject = std::unique_ptr<void, void (*)(void*)>;
+
+// Calls a function whose last parameter receives a new object. `api.Check()` judges its result.
+template <typename Function>
+StatusOr<CObject> CreateObject(const auto& api, Function* create, void (*destroy)(void*),
+                               auto... arguments) {
+  void* object = nullptr;
+  ABSL_RETURN_IF_ERROR(api.Check(create(arguments..., &object)));
+  return CObject(object, destroy);
+}
+
 }  // namespace npuc

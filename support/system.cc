@@ -199,6 +199,8 @@ CertificateStore SystemCertificates() {
   return {bundle == std::end(kBundles) ? "" : *bundle, "/etc/ssl/certs"};
 }
 
+std::string SharedLibraryName(std::string_view stem) { return StrCat("lib", stem, ".so"); }
+
 StatusOr<void*> LoadFunction(const std::string& library, const char* name) {
   void* handle = dlopen(library.c_str(), RTLD_NOW | RTLD_LOCAL);
   void* function = handle ? dlsym(handle, name) : nullptr;

@@ -74,6 +74,9 @@ void IgnoreWriteSignals();
 // The full path of a file or folder in npuc's installation, such as "lib/libnpuc_ops.so".
 fs::path InstalledPath(const fs::path& relative);
 
+// libstem.so, stem.dll or libstem.dylib.
+std::string SharedLibraryName(std::string_view stem);
+
 // Loads a shared library and returns the address of its function `name`. The library stays loaded.
 StatusOr<void*> LoadFunction(const std::string& library, const char* name);
 

@@ -15,6 +15,8 @@ namespace npuc {
 struct BuildOptions {
   // Empty for the default target.
   std::string target;
+  // Says what this machine's NPU had to do with the choice of the target, if anything.
+  std::string why_target = {};
   StrategyChoice strategy;
   QuantizationOptions quantization = {};
   // Set for the thorough calibration, which takes the quick one's place.

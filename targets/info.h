@@ -55,6 +55,8 @@ struct TargetInfo {
   std::string_view name;
   // Another name in --target: the vendor's.
   std::string_view alias = {};
+  // Who makes the NPU, such as "Intel". Empty for a target that has none.
+  std::string_view maker = {};
   // For the help and the model card: the machines that a bundle is for, and what runs it there.
   std::string_view laptops = {};
   std::string_view runtime = {};

@@ -6,6 +6,7 @@
 #include "frontends/source.h"
 #include "passes/core/pass_manager.h"
 #include "targets/build.h"
+#include "targets/host.h"
 #include "validate/comparison.h"
 
 namespace npuc {
@@ -44,6 +45,14 @@ class Artifact {
   // returned true.
   virtual StatusOr<Executable> ToExecutable(LogitRows rows, int threads) const = 0;
 
+  // The vendor's runtime for `device`, which is not the CPU. For the NPU, the caller has found the
+  // chip usable. The error says why the bundle cannot run there. Requires that CheckStructure()
+  // returned true. The result may refer to the artifact.
+  virtual StatusOr<VendorRuntime> FindRuntime(RunsOn /*device*/, const Hardware& /*hardware*/,
+                                              const OptionValues& /*values*/) const {
+    return BadInput("the bundle's target has no simulator");
+  }
+
   // The tensors that the bundle holds, for `npuc inspect`.
   virtual Inventory Describe(const Report& report) const = 0;
 
@@ -77,6 +86,13 @@ class Target {
   virtual ~Target() = default;
 
   virtual const TargetInfo& info() const = 0;
+
+  // The target's NPU among the hardware. Must not touch the disk, since every build asks.
+  virtual std::optional<HostNpu> FindNpu(const Hardware& /*hardware*/) const {
+    return std::nullopt;
+  }
+  // The vendor's software that builds and runs need, whether it is installed or not.
+  virtual std::vector<Software> FindSoftware() const { return {}; }
 
   // Refuses options that are wrong whatever the model, such as a missing file. Each value has
   // passed its own declaration's check.

@@ -20,6 +20,17 @@ Json Encode(const LogitErrors& errors) {
           {"top1_agreement", errors.top1_agreed / std::max<double>(errors.positions, 1)}};
 }
 
+Json Encode(const DeviceRun& run) {
+  Json json = {{"device", run.device}, {"where", run.where}};
+  for (const auto& [topic, text] : run.facts) json[topic] = text;
+  for (const auto& [key, figure] : {std::pair{"load_seconds", run.load_seconds},
+                                    {"first_token_seconds", run.first_token_seconds},
+                                    {"tokens_per_second", run.tokens_per_second}})
+    json[key] = figure ? Json(*figure) : Json();
+  json.update({{"prompt_tokens", run.prompt_tokens}, {"errors", run.errors}});
+  return json;
+}
+
 }  // namespace
 
 Status Validation::RecordUnfinished(std::string check, const Status& status) {
@@ -68,6 +79,7 @@ std::string ToJson(const Validation& validation) {
     json["quantization"]["ruined_by"] = {
         {"matrix", ruin->matrix}, {"node", ruin->node}, {"kl_divergence", ruin->kl_divergence}};
   }
+  if (validation.device) json["device"] = Encode(*validation.device);
   json["notes"] = validation.notes;
   return DumpJson(json);
 }

@@ -56,6 +56,22 @@ struct SevereLoss {
   double kl_divergence = 0;
 };
 
+// A run on a vendor's runtime, with what a bug report needs to say of it.
+struct DeviceRun {
+  // The value of --device, and the same for people.
+  std::string device;
+  std::string where;
+  // Topics such as "system" and "driver", each with a line.
+  std::vector<std::pair<std::string, std::string>> facts;
+  // Each is absent if the run did not come so far. The first token is that of the prompt's logits.
+  std::optional<double> load_seconds = {};
+  std::optional<double> first_token_seconds = {};
+  std::optional<double> tokens_per_second = {};
+  size_t prompt_tokens = 0;
+  // For each step, the relative L2 error of the logits.
+  std::vector<double> errors = {};
+};
+
 struct Validation {
   std::vector<CheckResult> checks;
   std::optional<LogitErrors> logits;
@@ -65,6 +81,7 @@ struct Validation {
   std::vector<std::string> notes;
   // Absent unless both ran, from input_ids to logits.
   std::optional<Replay> replay;
+  std::optional<DeviceRun> device;
 
   // Makes the error of a check that could not finish its failure. A system failure is passed on.
   Status RecordUnfinished(std::string check, const Status& status);

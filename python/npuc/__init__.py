@@ -11,8 +11,9 @@ from typing import Any, Literal
 
 from ._command import NATIVE, Error, Flag, Scalar, StrPath, call
 
-__all__ = ["Error", "compile", "eval", "inspect", "ops_library_path", "run", "validate"]
+__all__ = ["Error", "compile", "devices", "eval", "inspect", "ops_library_path", "run", "validate"]
 
+Device = Literal["npu", "simulator", "cpu"]
 Texts = str | Sequence[str]
 Paths = StrPath | Sequence[StrPath]
 
@@ -87,6 +88,7 @@ def run(
     bundle: StrPath,
     prompt: str,
     *,
+    device: Device | None = None,
     system: str | None = None,
     tools: StrPath | None = None,
     max_tokens: int | None = None,
@@ -96,7 +98,7 @@ def run(
     threads: int | None = None,
     **flags: Flag,
 ) -> dict[str, Any]:
-    """Has the bundle answer on the CPU. The answer is under the key "text"."""
+    """Has the bundle answer, on the NPU if it can. See the keys "text" and "device"."""
     return call("run", locals(), "bundle", "prompt")
 
 
@@ -104,6 +106,7 @@ def validate(
     bundle: StrPath,
     against: StrPath | None = None,
     *,
+    device: Device | None = None,
     adapter: StrPath | None = None,
     tokens: Sequence[int] | str | None = None,
     prefill: int | None = None,
@@ -154,6 +157,11 @@ def inspect(
 ) -> dict[str, Any]:
     """Gives what a model or a bundle holds, and what the passes make of it."""
     return call("inspect", locals(), "path")
+
+
+def devices(**flags: Flag) -> dict[str, Any]:
+    """Gives this machine's NPUs under the key "devices", each with the software that it needs."""
+    return call("devices", locals())
 
 
 def ops_library_path() -> Path:

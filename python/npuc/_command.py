@@ -52,7 +52,7 @@ def call(command: str, parameters: Mapping[str, Any], *operands: str) -> dict[st
     del flags["flags"]
     words = [os.fspath(flags.pop(name)) for name in operands]
     arguments = [each for name, value in flags.items() for each in arguments_of(name, value)]
-    line = [os.fspath(PROGRAM), command, *arguments, "--json", "--", *words]
+    line = [os.fspath(PROGRAM), command, *arguments, "--json", *(["--", *words] if words else [])]
     process = subprocess.run(
         line, stdin=subprocess.DEVNULL, capture_output=True, encoding="utf-8", check=False
     )

@@ -1,9 +1,11 @@
 // The target for Apple's Core ML.
 
 #include <absl/strings/str_format.h>
+#include <absl/strings/strip.h>
 
 #include "passes/utils/matrices.h"
 #include "passes/utils/tables.h"
+#include "support/markup.h"
 #include "support/text.h"
 #include "targets/coreml/checks/compare.h"
 #include "targets/coreml/checks/host.h"
@@ -124,12 +126,25 @@ class CoreMl final : public Target {
     static const TargetInfo info{
         .name = "coreml",
         .alias = "apple",
+        .maker = "Apple",
         .laptops = "Macs with Apple silicon",
         .runtime = "Core ML, of macOS 15 and iOS 18",
         .heading = "APPLE (--target coreml)",
         .options = {kStateful, kStateless, kPrefillLength, kPalettize, kPaletteGroup, kChunks},
         .opening_check = "program"};
     return info;
+  }
+
+  // Every Mac with Apple silicon has a Neural Engine.
+  std::optional<HostNpu> FindNpu(const Hardware& hardware) const override {
+    std::string_view chip = hardware.processor;
+    if (hardware.system != Hardware::System::kMacOs || !absl::ConsumePrefix(&chip, "Apple "))
+      return std::nullopt;
+    const fs::path script = InstalledPath("share/npuc/examples/coreml_chat.py");
+    return HostNpu{.chip = std::string(chip),
+                   .obstacle = StrCat("npuc has no adapter for Core ML; on macOS 15 or later, pip "
+                                      "install coremltools transformers, and run python ",
+                                      ShellWord(PathText(script)), " DIR QUESTION")};
   }
 
   Status CheckOptions(const BuildOptions& options) const override {

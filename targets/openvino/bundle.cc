@@ -5,11 +5,13 @@
 #include "exec/accuracy.h"
 #include "support/paths.h"
 #include "support/text.h"
+#include "targets/openvino/adapter.h"
 #include "targets/openvino/checks/constants.h"
 #include "targets/openvino/checks/interface.h"
 #include "targets/openvino/checks/to_onnx.h"
 #include "targets/openvino/checks/tokenizer.h"
 #include "targets/openvino/checks/wrapper.h"
+#include "targets/openvino/host.h"
 #include "targets/openvino/ir/format.h"
 #include "targets/openvino/ir/reader.h"
 #include "validate/layer_comparison.h"
@@ -120,6 +122,20 @@ StatusOr<Executable> Bundle::ToExecutable(LogitRows /*rows*/, int threads) const
   const SessionSetup setup{.threads = threads};
   return Executable{CopyInFp32(in_onnx_), setup, std::make_shared<PluginConvention>(),
                     /*stands_for_fp16=*/true};
+}
+
+StatusOr<VendorRuntime> Bundle::FindRuntime(RunsOn device, const Hardware& /*hardware*/,
+                                            const OptionValues& /*values*/) const {
+  const Software software = FindOpenVino();
+  ABSL_RETURN_IF_ERROR(software.Require());
+  const PluginSetup setup{.library = software.path,
+                          .xml = folder_ / kXmlFile,
+                          .max_seq_len = manifest_.options.max_seq_len,
+                          .layers = caches() / 2,
+                          .is_simulated = device == RunsOn::kSimulator};
+  return VendorRuntime{.simulator = "the CPU behind Intel's NPU plugin",
+                       .software = software,
+                       .load = std::bind_front(LoadOnPlugin, setup)};
 }
 
 }  // namespace npuc::openvino

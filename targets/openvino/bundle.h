@@ -17,6 +17,8 @@ class Bundle final : public Artifact {
   StatusOr<bool> CheckStructure(const OptionValues& values, Validation& validation) const override;
   std::unique_ptr<Comparison> StartComparison() const override;
   StatusOr<Executable> ToExecutable(LogitRows rows, int threads) const override;
+  StatusOr<VendorRuntime> FindRuntime(RunsOn device, const Hardware& hardware,
+                                      const OptionValues& values) const override;
   Inventory Describe(const Report& /*report*/) const override {
     return Inventory::Of(*model().graph);
   }

@@ -6,6 +6,7 @@
 #include "targets/files.h"
 #include "targets/longrope.h"
 #include "targets/openvino/bundle.h"
+#include "targets/openvino/host.h"
 #include "targets/openvino/ir/reader.h"
 #include "targets/openvino/ir/weight_forms.h"
 #include "targets/openvino/ir/writer.h"
@@ -100,6 +101,7 @@ class OpenVino final : public Target {
   const TargetInfo& info() const override {
     static const TargetInfo info{.name = "openvino",
                                  .alias = "intel",
+                                 .maker = "Intel",
                                  .laptops = "Intel Core Ultra",
                                  .runtime = "OpenVINO GenAI",
                                  .foundry_variant = "openvino-npu",
@@ -108,6 +110,11 @@ class OpenVino final : public Target {
                                  .opening_check = kOpeningCheck};
     return info;
   }
+
+  std::optional<HostNpu> FindNpu(const Hardware& hardware) const override {
+    return openvino::FindNpu(hardware);
+  }
+  std::vector<Software> FindSoftware() const override { return {FindOpenVino()}; }
 
   Status CheckOptions(const BuildOptions& options) const override {
     if (!options.values.Has(kChannelWise)) return OkStatus();

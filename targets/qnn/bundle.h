@@ -40,6 +40,8 @@ class Bundle final : public Artifact {
                   Validation& validation) const override;
   // In the bundle's own types and with the head's accuracy_level, as the runtime has them.
   StatusOr<Executable> ToExecutable(LogitRows rows, int threads) const override;
+  StatusOr<VendorRuntime> FindRuntime(RunsOn device, const Hardware& hardware,
+                                      const OptionValues& values) const override;
   Inventory Describe(const Report& /*report*/) const override {
     return Inventory::Of(*model().graph);
   }

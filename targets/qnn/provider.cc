@@ -11,8 +11,6 @@
 namespace npuc::qnn {
 namespace {
 
-constexpr std::string_view kLibrary = "libonnxruntime_providers_qnn.so";
-
 std::set<std::string> NamesIn(const fs::path& folder) {
   std::set<std::string> names;
   for (const auto& entry : fs::directory_iterator(folder))
@@ -83,11 +81,15 @@ std::map<std::string, std::string> ProviderOptions(const Layout& layout, bool is
   return options;
 }
 
+fs::path ProviderIn(const fs::path& package) {
+  return package / SharedLibraryName("onnxruntime_providers_qnn");
+}
+
 StatusOr<fs::path> FindProvider(const OptionValues& values) {
   if (!values.Has(kProvider)) return fs::path();
   const fs::path given = values.Paths(kProvider).back();
   std::error_code ignored;
-  const fs::path library = fs::is_directory(given, ignored) ? given / kLibrary : given;
+  const fs::path library = fs::is_directory(given, ignored) ? ProviderIn(given) : given;
   if (!fs::is_regular_file(library, ignored)) {
     return BadInput(
         kProvider.flag, ": there is no ", PathText(library),

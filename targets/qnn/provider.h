@@ -11,6 +11,9 @@ namespace npuc::qnn {
 // The provider's options for genai_config.json. `is_prepared` is for a model that holds a binary.
 std::map<std::string, std::string> ProviderOptions(const Layout& layout, bool is_prepared);
 
+// The library's place in the folder of the package onnxruntime_qnn.
+fs::path ProviderIn(const fs::path& package);
+
 // The library that --qnn-provider names, by itself or by its folder. Empty without the option.
 StatusOr<fs::path> FindProvider(const OptionValues& values);
 

@@ -9,6 +9,7 @@
 #include "targets/qnn/bundle.h"
 #include "targets/qnn/describe.h"
 #include "targets/qnn/genai_config.h"
+#include "targets/qnn/host.h"
 #include "targets/qnn/htp.h"
 #include "targets/qnn/options.h"
 #include "targets/qnn/passes/passes.h"
@@ -99,6 +100,7 @@ class Qnn final : public Target {
     static const TargetInfo info{
         .name = "qnn",
         .alias = "qualcomm",
+        .maker = "Qualcomm",
         .laptops = "Qualcomm Snapdragon X",
         .runtime = "onnxruntime-genai with the QNN provider",
         .foundry_variant = "qnn-npu",
@@ -107,6 +109,11 @@ class Qnn final : public Target {
         .opening_check = "pipeline"};
     return info;
   }
+
+  std::optional<HostNpu> FindNpu(const Hardware& hardware) const override {
+    return qnn::FindNpu(hardware);
+  }
+  std::vector<Software> FindSoftware() const override { return {FindInstalledProvider()}; }
 
   Status CheckOptions(const BuildOptions& options) const override {
     ABSL_RETURN_IF_ERROR(FindProvider(options.values).status());

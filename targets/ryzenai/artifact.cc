@@ -6,6 +6,7 @@
 #include "targets/ryzenai/checks/genai_config.h"
 #include "targets/ryzenai/checks/packer_cases.h"
 #include "targets/ryzenai/checks/structure.h"
+#include "targets/ryzenai/host.h"
 #include "targets/ryzenai/options.h"
 #include "targets/ryzenai/settings.h"
 
@@ -57,6 +58,11 @@ class RyzenAiArtifact final : public Artifact {
                                                 PrefillChunkOf(bundle_)));
     executable.rope_switch = bundle_.manifest.options.rope_switch;
     return executable;
+  }
+
+  StatusOr<VendorRuntime> FindRuntime(RunsOn device, const Hardware& hardware,
+                                      const OptionValues& /*values*/) const override {
+    return ryzenai::FindRuntime(bundle_, device, hardware);
   }
 
   Inventory Describe(const Report& report) const override {

@@ -46,6 +46,7 @@ const TargetInfo& Info() {
   static const TargetInfo info{
       .name = "ryzenai",
       .alias = "amd",
+      .maker = "AMD",
       .laptops = "AMD Ryzen AI 300 and later",
       .runtime = "AMD's onnxruntime-genai, of Ryzen AI 1.7 and later",
       .heading = "AMD RYZEN AI (--target ryzenai)",

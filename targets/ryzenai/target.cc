@@ -8,6 +8,7 @@
 #include "targets/ryzenai/bins/selection.h"
 #include "targets/ryzenai/checks/structure.h"
 #include "targets/ryzenai/files.h"
+#include "targets/ryzenai/host.h"
 #include "targets/ryzenai/options.h"
 #include "targets/ryzenai/settings.h"
 #include "targets/ryzenai/summary.h"
@@ -58,6 +59,11 @@ StatusOr<int> FitLayers(const Source& source, BuildOptions options, std::optiona
 class RyzenAi final : public Target {
  public:
   const TargetInfo& info() const override { return Info(); }
+
+  std::optional<HostNpu> FindNpu(const Hardware& hardware) const override {
+    return ryzenai::FindNpu(hardware);
+  }
+  std::vector<Software> FindSoftware() const override { return ryzenai::FindSoftware(); }
 
   Status CheckOptions(const BuildOptions& options) const override {
     ABSL_RETURN_IF_ERROR(LoadOwnStrategy(options.strategy).status());

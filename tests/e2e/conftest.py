@@ -16,6 +16,12 @@ os.environ |= {"ORT_DISABLE_TELEMETRY": "1", "OPENVINO_TELEMETRY_OPTOUT": "1"}
 NO_SHARED = "the reference data is not beside the checkout"
 
 
+@pytest.fixture(scope="session", autouse=True)
+def machine_with_no_npu(tmp_path_factory):
+    """Otherwise a developer's own NPU would change the default target."""
+    os.environ["NPUC_MACHINE"] = str(tmp_path_factory.mktemp("machine"))
+
+
 @pytest.fixture
 def fresh(tmp_path):
     """Gives a new path each time."""

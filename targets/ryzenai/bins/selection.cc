@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "support/machine.h"
 #include "support/paths.h"
 #include "targets/ryzenai/bins/installation.h"
 #include "targets/ryzenai/ops.h"
@@ -72,7 +73,7 @@ StatusOr<Kernels> OpenKernels(const BuildOptions& options, const Strategy& strat
   const bool is_for_amd = options.values.Text(kRuntime) != "reference";
   // AMD's installations have only v2 bins.
   if (is_for_amd && !options.values.Has(kTxnLibrary) && wanted != &kV1) {
-    if (const std::optional<fs::path> installed = FindBinsOfThisMachine()) {
+    if (const std::optional<fs::path> installed = FindBinsOfThisMachine(MachineRoot())) {
       ABSL_ASSIGN_OR_RETURN(Kernels kernels,
                             Within(OpenLibraries({&*installed, 1}, wanted),
                                    "AMD's installed bins (--txn-library none does without them)"));

@@ -1,0 +1,89 @@
+#include "api/device_trial.h"
+
+#include "exec/predictor.h"
+#include "support/paths.h"
+#include "support/version.h"
+#include "validate/runs/check_device.h"
+#include "validate/runs/check_logits.h"
+
+namespace npuc {
+namespace {
+
+StatusOr<Replay> ReplayOnCpu(const Manifest& manifest, const Artifact& artifact,
+                             const CompareOptions& options, DeviceLimits& limits) {
+  ABSL_ASSIGN_OR_RETURN(Executable executable,
+                        artifact.ToExecutable(LogitRows::kLast, options.threads));
+  const Graph& graph = *executable.model.graph;
+  limits.has_experts = HasExperts(graph);
+  Replay replay{SeededTokens(options.prefill + options.decode, VocabularySize(graph), options.seed),
+                static_cast<size_t>(options.prefill)};
+  // With no source to measure the CPU's own error against, it is taken to be typical of 16 bits.
+  replay.errors.assign(1 + options.decode, Fp16Tolerance(StatesOf(graph).size() / 2) / 2);
+  ABSL_ASSIGN_OR_RETURN(Predictor predictor,
+                        Predictor::Open(std::move(executable), manifest.options.max_seq_len));
+  ABSL_ASSIGN_OR_RETURN(replay.logits, RunReplay(predictor, replay));
+  return replay;
+}
+
+StatusOr<CheckResult> RunOnDevice(const VendorRuntime& runtime, const Replay& replay,
+                                  const DeviceLimits& limits, const ValidateOptions& options,
+                                  DeviceRun& run) {
+  options.compare.Report("loading on the device", 0, 1);
+  const auto start = std::chrono::steady_clock::now();
+  ABSL_ASSIGN_OR_RETURN(const std::unique_ptr<LanguageModel> model,
+                        Within(runtime.load({options.compare.threads, replay.tokens}),
+                               "the runtime does not load the bundle"));
+  run.load_seconds = SecondsSince(start);
+  options.compare.Report("running on the device", 0, 1);
+  // An NPU sets its kernels up in the first prefill and decode step, which are therefore not timed.
+  if (options.device == RunsOn::kNpu) ABSL_RETURN_IF_ERROR(RunReplay(*model, replay).status());
+  ABSL_ASSIGN_OR_RETURN(const auto logits, RunReplay(*model, replay, &run));
+  return CheckDeviceLogits(replay, logits, limits, run);
+}
+
+DeviceRun DescribeRun(const DeviceChoice& choice, const Hardware& hardware,
+                      const Manifest& manifest, const ValidateOptions& options) {
+  DeviceRun run{
+      .device = std::string(kRunsOnNames[static_cast<size_t>(options.device)]),
+      .where = choice.where,
+      .facts = {{"npuc", std::string(Version())},
+                {"system", Describe(hardware)},
+                {"runtime", choice.runtime.software.ToString()},
+                {"bundle",
+                 StrCat("target ", manifest.target, manifest.strategy.empty() ? "" : ", strategy ",
+                        manifest.strategy, ", ", manifest.options.max_seq_len, " tokens",
+                        manifest.npuc_version.empty() ? "" : ", by npuc ", manifest.npuc_version)},
+                {"against", options.against.empty() ? "the bundle's own run on the CPU"
+                                                    : PathText(options.against)}}};
+  if (!choice.device.id.empty())
+    run.facts.emplace_back("driver", StrCat(choice.device.driver, ", for ", choice.device.id));
+  return run;
+}
+
+}  // namespace
+
+Status TryOnDevice(const DeviceChoice& choice, const Hardware& hardware, const Manifest& manifest,
+                   const Artifact& artifact, const ValidateOptions& options,
+                   Validation& validation) {
+  DeviceLimits limits{.is_reference = choice.runtime.is_reference,
+                      .max_error = options.compare.max_error};
+  StatusOr<Replay> replay = CheckFailed("there are no logits of the source to compare it with");
+  if (options.against.empty()) {
+    replay = ReplayOnCpu(manifest, artifact, options.compare, limits);
+  } else if (validation.replay) {
+    replay = *validation.replay;
+    limits.has_experts = validation.logits->is_median;
+    // The errors of a wrong bundle must not widen its limits.
+    if (validation.logits->relative_l2 > validation.logits->tolerance)
+      std::ranges::fill(replay->errors, 0);
+  }
+  if (!replay.ok())
+    return validation.RecordUnfinished("device", Within(replay.status(), "the device did not run"));
+  DeviceRun& run = validation.device.emplace(DescribeRun(choice, hardware, manifest, options));
+  const StatusOr<CheckResult> check = RunOnDevice(choice.runtime, *replay, limits, options, run);
+  if (!check.ok()) return validation.RecordUnfinished("device", check.status());
+  validation.checks.push_back(*check);
+  return OkStatus();
+}
+
+}  // namespace npuc

@@ -1,0 +1,15 @@
+// The part of `npuc validate --device` that runs on a vendor's runtime.
+#pragma once
+
+#include "api/devices.h"
+#include "api/validate.h"
+
+namespace npuc {
+
+// Adds the check "device", and Validation::device. The reference is the run that the validation has
+// compared with the source. With no source, it is the bundle's own run on the CPU.
+Status TryOnDevice(const DeviceChoice& choice, const Hardware& hardware, const Manifest& manifest,
+                   const Artifact& artifact, const ValidateOptions& options,
+                   Validation& validation);
+
+}  // namespace npuc
