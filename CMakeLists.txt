@@ -1,9 +1,11 @@
 cmake_minimum_required(VERSION 3.25)
-project(npuc VERSION 0.2.0 LANGUAGES CXX)
+project(npuc VERSION 0.3.0 LANGUAGES CXX)
 
 option(NPUC_BUILD_TESTS "Build the unit tests" ${PROJECT_IS_TOP_LEVEL})
 option(NPUC_WERROR "Treat warnings as errors" OFF)
 option(NPUC_UNITY "Compile each folder as one translation unit" ON)
+set(NPUC_SOURCES "" CACHE PATH "Build the libraries from this folder of scripts/fetch_sources.py")
+set(NPUC_RUNTIMES "" CACHE PATH "A folder into which pip has put scripts/runtime-requirements.txt")
 
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "The build type" FORCE)
@@ -18,25 +20,7 @@ set(CMAKE_ADD_CUSTOM_COMMAND_DEPENDS_EXPLICIT_ONLY ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 
-find_package(Threads REQUIRED)
-find_package(absl CONFIG REQUIRED)
-find_package(protobuf CONFIG REQUIRED)
-find_package(ONNX CONFIG REQUIRED)
-find_package(nlohmann_json CONFIG REQUIRED)
-find_package(hwy CONFIG REQUIRED)
-find_package(CLI11 CONFIG REQUIRED)
-find_package(yaml-cpp CONFIG REQUIRED)
-find_package(mimalloc CONFIG REQUIRED)
-
-find_library(XXHASH_LIBRARY xxhash REQUIRED)
-
-# Only ONNX Runtime's headers are needed to build: it is loaded when a model is to be run.
-find_path(ONNXRUNTIME_INCLUDE_DIR onnxruntime_cxx_api.h REQUIRED
-  PATH_SUFFIXES onnxruntime onnxruntime/core/session)
-add_library(npuc_onnxruntime INTERFACE)
-target_include_directories(npuc_onnxruntime SYSTEM INTERFACE ${ONNXRUNTIME_INCLUDE_DIR})
-target_compile_definitions(npuc_onnxruntime INTERFACE ORT_API_MANUAL_INIT)
-
+include(cmake/libraries.cmake)
 include(cmake/npuc.cmake)
 
 # Each folder is one library, and may use only those before it. cmake/check_includes.cmake

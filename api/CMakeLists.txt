@@ -5,6 +5,11 @@ set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS page.html)
 file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/generated/api/page.inc
   CONTENT "R\"page(@page@)page\"" @ONLY)
 
+# The C++ library is for Linux alone: other systems' compilers share no ABI with the packages'.
+if(NOT LINUX OR CMAKE_CROSSCOMPILING)
+  return()
+endif()
+
 # The installed library exports just what public/include declares.
 add_library(npuc_shared SHARED $<TARGET_OBJECTS:npuc_api>)
 target_link_libraries(npuc_shared PRIVATE npuc_api npuc_registered)

@@ -22,7 +22,8 @@ namespace npuc {
 namespace {
 
 Status CheckFileName(std::string_view what, const std::string& name) {
-  if (name.empty() || name.starts_with('.') || name.find_first_of("/\\:") != std::string::npos) {
+  if (name.empty() || name.starts_with('.') || name.find_first_of("/\\:") != std::string::npos ||
+      !StaysInside(name)) {
     return BadInput("the ", what, " '", name, "' must be a plain file name");
   }
   return OkStatus();

@@ -119,10 +119,10 @@ Status Expect(const ValidateOptions& options, const Manifest& manifest,
   validation.notes.push_back(
       StrCat(PathText(options.expect), is_good ? " now holds what this build achieves"
                                                : " was not updated, since a check failed"));
-  return is_good
-             ? ReplaceFile(options.expect,
-                           Expectations::MetBy(*report, BundleBytes(manifest), validation).ToJson())
-             : OkStatus();
+  return is_good ? WriteFileAtomically(
+                       options.expect,
+                       Expectations::MetBy(*report, BundleBytes(manifest), validation).ToJson())
+                 : OkStatus();
 }
 
 Status Record(const ValidateOptions& options, const Opened& opened, Validation& validation) {
@@ -138,7 +138,7 @@ Status Record(const ValidateOptions& options, const Opened& opened, Validation& 
                         MakeRecording(opened.manifest, validation, own_keys));
   validation.notes.push_back(
       StrCat(name, " holds this run; on the device, device_check.py replays it"));
-  return ReplaceFile(options.record, recording);
+  return WriteFileAtomically(options.record, recording);
 }
 
 Status CheckDocuments(const ValidateOptions& options) {
@@ -173,9 +173,9 @@ StatusOr<Validation> Validate(const ValidateOptions& options) {
   if (!options.record.empty()) ABSL_RETURN_IF_ERROR(Record(options, opened, validation));
   const std::string title = TitleOf(options.bundle);
   if (!options.junit.empty())
-    ABSL_RETURN_IF_ERROR(ReplaceFile(options.junit, ToJunit(validation, title)));
+    ABSL_RETURN_IF_ERROR(WriteFileAtomically(options.junit, ToJunit(validation, title)));
   if (!options.markdown.empty())
-    ABSL_RETURN_IF_ERROR(ReplaceFile(options.markdown, ToMarkdown(validation, title)));
+    ABSL_RETURN_IF_ERROR(WriteFileAtomically(options.markdown, ToMarkdown(validation, title)));
   return validation;
 }
 

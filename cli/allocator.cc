@@ -3,15 +3,15 @@
 
 #include "cli/allocator.h"
 
-#include <malloc.h>
 #include <mimalloc.h>
-#include <sys/prctl.h>
 
 #include <atomic>
 #include <cstdio>
 #include <cstdlib>
 #include <exception>
 #include <new>
+
+#include "support/os/platform.h"
 
 namespace npuc::cli {
 namespace {
@@ -31,7 +31,7 @@ void* OrThrow(void* block) {
 void KeepAllocatorLean() {
   constexpr int kMilliseconds = 10;
   mi_option_set(mi_option_purge_delay, kMilliseconds);
-  prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
+  AvoidHugePages();
 }
 
 void ReportLackOfMemory() {
@@ -50,9 +50,7 @@ void ReuseLargeBuffers() {
   constexpr int kMilliseconds = 5000;
   constexpr int kLargestBuffer = 32 << 20;
   mi_option_set(mi_option_purge_delay, kMilliseconds);
-  mallopt(M_MMAP_THRESHOLD, kLargestBuffer);
-  mallopt(M_TRIM_THRESHOLD, 4 * kLargestBuffer);
-  mallopt(M_TOP_PAD, kLargestBuffer);
+  KeepFreedBuffers(kLargestBuffer);
 }
 
 }  // namespace npuc::cli

@@ -44,7 +44,7 @@ std::string NextCommands(const CompileOptions& options, const CompileResult& res
   if (!options.build.strategy.stop_after.empty()) return "npuc inspect " + bundle;
   return StrCat("npuc validate ", bundle, " --against ", word(options.input),
                 options.adapter.empty() ? "" : " --adapter " + word(options.adapter),
-                result.has_tokenizer ? " && npuc run " + bundle : "");
+                result.has_tokenizer ? StrCat(ShellSeparator(), "npuc run ", bundle) : "");
 }
 
 }  // namespace

@@ -106,7 +106,8 @@ Status Run(const InspectArguments& arguments) {
   const fs::path html = PathFromText(arguments.html);
   ABSL_RETURN_IF_ERROR(CheckDocumentPath("--html", html, {path}));
   ABSL_ASSIGN_OR_RETURN(const Inspection inspection, Inspect({path, build}));
-  if (!html.empty()) ABSL_RETURN_IF_ERROR(ReplaceFile(html, ToHtml(inspection, TitleOf(path))));
+  if (!html.empty())
+    ABSL_RETURN_IF_ERROR(WriteFileAtomically(html, ToHtml(inspection, TitleOf(path))));
   return arguments.json ? PrintJson(ToJson(inspection)) : Print(inspection);
 }
 

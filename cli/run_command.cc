@@ -8,6 +8,7 @@
 #include "cli/allocator.h"
 #include "cli/commands.h"
 #include "cli/terminal.h"
+#include "support/os/process.h"
 
 namespace npuc::cli {
 namespace {
@@ -17,7 +18,7 @@ namespace {
 std::optional<std::string> ReadInput(int end) {
   std::string text;
   int next = EOF;
-  while (text.size() <= kLargestQuestion && (next = std::getchar()) != EOF && next != end)
+  while (text.size() <= kLargestQuestion && (next = ReadInputByte()) != EOF && next != end)
     text += static_cast<char>(next);
   return text.empty() && next == EOF ? std::nullopt : std::optional(text);
 }

@@ -6,6 +6,7 @@
 #include <cstdio>
 #include <utility>
 
+#include "support/os/process.h"
 #include "support/system.h"
 #include "support/text.h"
 
@@ -28,7 +29,7 @@ Status WriteOut(const std::string& shown) {
     return OkStatus();
   }
   // Whoever closed the pipe has read all that they wanted.
-  if (errno == EPIPE) return OkStatus();
+  if (IsPipeClosed()) return OkStatus();
   return PathError({errno, std::generic_category()}, "write to", "standard output");
 }
 

@@ -4,10 +4,29 @@ add_library(npuc_options INTERFACE)
 target_include_directories(npuc_options INTERFACE ${PROJECT_SOURCE_DIR})
 target_include_directories(npuc_options SYSTEM INTERFACE ${PROJECT_BINARY_DIR}/generated)
 target_compile_options(npuc_options INTERFACE
-  -fPIC -fno-semantic-interposition
+  "$<$<BOOL:${LINUX}>:-fPIC;-fno-semantic-interposition>"
   -Wall -Wextra -Wno-missing-field-initializers -Wno-dangling-else
   $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>
   $<$<BOOL:${NPUC_WERROR}>:-Werror>)
+# Arm must give the bytes that x86 gives. Laptops have NEON, and npuc's kernels need vectors of a
+# fixed size.
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64|ARM64")
+  target_compile_options(npuc_options INTERFACE -ffp-contract=off -fsigned-char)
+  target_compile_definitions(npuc_options INTERFACE HWY_COMPILE_ONLY_STATIC)
+endif()
+set(NPUC_LIBRARY_PREFIX lib)
+if(WIN32)
+  set(NPUC_LIBRARY_PREFIX "")
+  target_compile_definitions(npuc_options INTERFACE NOMINMAX WIN32_LEAN_AND_MEAN _USE_MATH_DEFINES)
+  # A program gets UTF-8 for its code page, and the stack that it has on other systems.
+  set(is_program $<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>)
+  target_sources(npuc_options INTERFACE $<${is_program}:${PROJECT_SOURCE_DIR}/support/os/program.rc>)
+  if(MINGW)
+    target_link_options(npuc_options INTERFACE $<${is_program}:LINKER:--stack,8388608>)
+  else()
+    target_link_options(npuc_options INTERFACE $<${is_program}:LINKER:/STACK:8388608,/MANIFEST:NO>)
+  endif()
+endif()
 
 # Parsing Abseil and the standard library would otherwise take half of each file's time.
 function(npuc_precompile_headers target)
@@ -141,7 +160,7 @@ function(npuc_messages name proto)
   file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/generated)
   add_custom_command(
     OUTPUT ${stem}.cc ${stem}.h
-    COMMAND protobuf::protoc --proto_path=${PROJECT_SOURCE_DIR}
+    COMMAND ${PROTOC} --proto_path=${PROJECT_SOURCE_DIR}
             --cpp_out=${PROJECT_BINARY_DIR}/generated ${proto}
     DEPENDS ${PROJECT_SOURCE_DIR}/${proto})
   add_custom_target(npuc_${name}_messages DEPENDS ${stem}.h)

@@ -1,7 +1,5 @@
 #include "exec/chat_trial.h"
 
-#include <array>
-
 #include "absl/strings/match.h"
 #include "absl/strings/str_replace.h"
 #include "exec/tokenizer.h"
@@ -9,9 +7,8 @@
 #include "frontends/chat/templates.h"
 #include "frontends/chat/tokenizer_files.h"
 #include "frontends/chat/vocabulary.h"
-#include "support/paths.h"
-#include "support/subprocess.h"
-#include "support/system.h"
+#include "support/child_job.h"
+#include "support/os/process.h"
 
 namespace npuc {
 namespace {
@@ -44,8 +41,8 @@ constexpr std::string_view kRefusalMarker =
     "{{ npuc_raise('the template says: ' ~ npuc_reason) }}{% endmacro %}";
 
 // The template's engine comes only with a tokenizer, and a real vocabulary takes a second to load.
-StatusOr<Json> RenderTrialChats(std::string_view request) {
-  ABSL_ASSIGN_OR_RETURN(Json config, ParseJsonObject(request));
+StatusOr<Json> RenderTrialChats(const Json& request) {
+  Json config = request;
   config["tokenizer_class"] = kPlainTokenizerClass;
   FileSet files;
   files.Put(kTokenizerConfigFile, DumpJson(config));
@@ -64,6 +61,8 @@ StatusOr<Json> RenderTrialChats(std::string_view request) {
   }
   return results;
 }
+
+const ChildJob kTrialJob("chat-trial", RenderTrialChats);
 
 TriedChat ToTriedChat(const std::string& kind, const Json& result) {
   if (result.contains("prompt")) return {kind, TriedChat::Outcome::kRendered, result["prompt"]};
@@ -96,23 +95,15 @@ StatusOr<std::vector<TriedChat>> TryChats(const FileSet& files) {
   Json request = {{"chat_template", StrCat(kRefusalMarker, text)}};
   for (const char* role : {"bos_token", "eos_token"})
     request[role] = SpecialText(files, role).value_or("");
-  const std::array command = {PathText(InstalledPath("bin/npuc")), std::string(kChatTrialCommand)};
-  const StatusOr<std::string> reply = RunProgram(command, DumpJson(request), kTrialPatience);
-  if (absl::IsFailedPrecondition(reply.status())) {
+  const StatusOr<Json> results = kTrialJob.Run(request, kTrialPatience);
+  if (absl::IsAborted(results.status())) {
     chats.push_back({std::string(kOneTurn), TriedChat::Outcome::kFailed,
-                     StrCat("the chat template fails: ", reply.status().message())});
+                     StrCat("the chat template fails: ", results.status().message())});
     return chats;
   }
-  ABSL_RETURN_IF_ERROR(reply.status());
-  const StatusOr<Json> results = ParseJsonObject(*reply);
-  if (!results.ok()) return SystemFailure(*reply);
+  if (!results.ok()) return SystemFailure(results.status().message());
   for (const auto& [kind, result] : results->items()) chats.push_back(ToTriedChat(kind, result));
   return chats;
-}
-
-std::string ServeChatTrial(std::string_view request) {
-  const StatusOr<Json> results = RenderTrialChats(request);
-  return results.ok() ? DumpJson(*results) : std::string(results.status().message());
 }
 
 }  // namespace npuc

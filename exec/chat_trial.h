@@ -36,8 +36,4 @@ struct TriedChat {
 // Gives no chats if `files` have no template. An error is a system failure.
 StatusOr<std::vector<TriedChat>> TryChats(const FileSet& files);
 
-// TryChats() starts npuc with this argument. That process answers its input with ServeChatTrial().
-inline constexpr std::string_view kChatTrialCommand = "--serve-chat-trial";
-std::string ServeChatTrial(std::string_view request);
-
 }  // namespace npuc

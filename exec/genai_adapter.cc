@@ -8,8 +8,8 @@
 #include "exec/genai_library.h"
 #include "exec/session.h"
 #include "manifests/manifest.h"
+#include "support/os/process.h"
 #include "support/paths.h"
-#include "support/process.h"
 
 namespace npuc {
 namespace {

@@ -6,8 +6,8 @@
 #include <mutex>
 
 #include "exec/session.h"
+#include "support/os/process.h"
 #include "support/paths.h"
-#include "support/process.h"
 
 namespace npuc {
 namespace {
@@ -15,7 +15,7 @@ namespace {
 StatusOr<GenaiLibrary> LoadGenai() {
   // The library loads ONNX Runtime while it is itself being loaded, and could only abort there.
   ABSL_RETURN_IF_ERROR(LoadOnnxRuntime().status());
-  SetEnvironmentVariable("ORT_LIB_PATH", OnnxRuntimeLibrary());
+  SetVariable("ORT_LIB_PATH", OnnxRuntimeLibrary());
   const char* chosen = std::getenv("NPUC_ONNXRUNTIME_GENAI");
   LoadedLibrary library(
       chosen ? chosen : PathText(InstalledPath("lib") / SharedLibraryName("onnxruntime-genai")));

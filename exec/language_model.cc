@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "support/process.h"
+#include "support/os/process.h"
 
 namespace npuc {
 

@@ -9,8 +9,8 @@
 #include "ir/builder.h"
 #include "ir/onnx/writer.h"
 #include "ir/ops.h"
+#include "support/os/process.h"
 #include "support/paths.h"
-#include "support/process.h"
 
 namespace npuc {
 namespace {
@@ -110,12 +110,12 @@ Status AddProvider(const ProviderSetup& provider, Ort::Env& environment,
 
 std::string OnnxRuntimeLibrary() {
   const char* chosen = std::getenv("NPUC_ONNXRUNTIME");
-  return chosen ? chosen : PathText(InstalledPath("lib/libonnxruntime.so.1"));
+  return chosen ? chosen : PathText(InstalledPath("lib") / SharedLibraryName("onnxruntime"));
 }
 
 StatusOr<void*> LoadOnnxRuntime() {
   // Its makers' builds would send usage data.
-  SetEnvironmentVariable("ORT_DISABLE_TELEMETRY", "1");
+  SetVariable("ORT_DISABLE_TELEMETRY", "1");
   return LoadFunction(OnnxRuntimeLibrary(), "OrtGetApiBase");
 }
 

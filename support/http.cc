@@ -4,6 +4,8 @@
 #include <curl/curl.h>
 
 #include "support/loaded_library.h"
+#include "support/os/platform.h"
+#include "support/paths.h"
 
 namespace npuc {
 namespace {
@@ -31,7 +33,7 @@ struct CurlFunctions {
 const StatusOr<CurlFunctions>& Curl() {
   static const auto loaded = []() -> StatusOr<CurlFunctions> {
     CurlFunctions functions{};
-    LoadedLibrary library("libcurl.so.4");
+    LoadedLibrary library(CurlLibrary());
     library.Find("curl_easy_init", functions.init);
     library.Find("curl_easy_cleanup", functions.cleanup);
     library.Find("curl_easy_reset", functions.reset);
@@ -121,8 +123,10 @@ StatusOr<HttpResponse> HttpClient::Perform(const std::string& url, uint64_t firs
   Curl()->setopt(handle, CURLOPT_CONNECTTIMEOUT, static_cast<long>(settings_.connect_seconds));
   Curl()->setopt(handle, CURLOPT_LOW_SPEED_TIME, static_cast<long>(settings_.silent_seconds));
   Curl()->setopt(handle, CURLOPT_LOW_SPEED_LIMIT, 1L);
-  Curl()->setopt(handle, CURLOPT_CAINFO, OrNull(settings_.ca_file.native()));
-  Curl()->setopt(handle, CURLOPT_CAPATH, OrNull(settings_.ca_folder.native()));
+  Curl()->setopt(handle, CURLOPT_CAINFO, OrNull(PathText(settings_.ca_file)));
+  Curl()->setopt(handle, CURLOPT_CAPATH, OrNull(PathText(settings_.ca_folder)));
+  // Behind a company's proxy, Windows often cannot reach the lists of revoked certificates.
+  Curl()->setopt(handle, CURLOPT_SSL_OPTIONS, static_cast<long>(CURLSSLOPT_REVOKE_BEST_EFFORT));
   Curl()->setopt(handle, CURLOPT_ERRORBUFFER, detail.data());
   Curl()->setopt(handle, CURLOPT_WRITEFUNCTION, TakeBody);
   Curl()->setopt(handle, CURLOPT_WRITEDATA, &transfer);

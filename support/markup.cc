@@ -30,13 +30,33 @@ std::string MarkdownText(std::string_view text) {
   return result;
 }
 
-std::string ShellWord(std::string_view path) {
+std::string ShellWord(std::string_view path, System system) {
   std::string word = StrCat(path.starts_with('-') ? "./" : "", path);
   const auto is_plain = [](char c) {
     return absl::ascii_isalnum(c) || absl::StrContains("_-./+:@", c);
   };
   if (std::ranges::all_of(word, is_plain)) return word;
-  return StrCat("'", absl::StrReplaceAll(word, {{"'", "'\\''"}}), "'");
+  if (system != System::kWindows)
+    return StrCat("'", absl::StrReplaceAll(word, {{"'", "'\\''"}}), "'");
+  if (word.find_first_of("$`%!\"") == std::string::npos) return StrCat("\"", word, "\"");
+  // One shell or the other would expand those within double quotes. Single ones are PowerShell's.
+  return StrCat("'", absl::StrReplaceAll(word, {{"'", "''"}}), "'");
+}
+
+std::string_view ShellSeparator(System system) {
+  return system == System::kWindows ? "    and then:    " : " && ";
+}
+
+std::string WindowsArgument(std::string_view argument) {
+  std::string quoted = "\"";
+  // Backslashes count only before a quote, and there in pairs.
+  size_t backslashes = 0;
+  for (const char c : argument) {
+    if (c == '"') quoted.append(backslashes + 1, '\\');
+    backslashes = c == '\\' ? backslashes + 1 : 0;
+    quoted += c;
+  }
+  return quoted.append(backslashes, '\\') + "\"";
 }
 
 std::string ScriptJson(std::string_view json) {

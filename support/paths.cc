@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "absl/strings/ascii.h"
+
 namespace npuc {
 namespace {
 
@@ -19,6 +21,20 @@ fs::path Portable(std::string_view path) {
   std::string slashed(path);
   std::ranges::replace(slashed, '\\', '/');
   return PathFromText(slashed).lexically_normal();
+}
+
+// Windows drops dots and spaces from a name's end, takes a colon for a stream within a file, and
+// has devices in every folder.
+bool IsPlainOnWindows(const fs::path& part) {
+  const std::string name = absl::AsciiStrToLower(PathText(part));
+  if (name != "." && (name.ends_with('.') || name.ends_with(' '))) return false;
+  const std::string_view stem =
+      absl::StripTrailingAsciiWhitespace(std::string_view(name).substr(0, name.find('.')));
+  const bool is_port = stem.size() == 4 && (stem.starts_with("com") || stem.starts_with("lpt")) &&
+                       absl::ascii_isdigit(stem[3]);
+  constexpr std::string_view kDevices[] = {"con", "conin$", "conout$", "prn", "aux", "nul"};
+  return name.find_first_of(":*?\"<>|") == std::string::npos && !is_port &&
+         std::ranges::count(kDevices, stem) == 0;
 }
 
 // Whether `folder` is in a Hugging Face cache and `path` resolves to one of its blobs. The cache
@@ -41,7 +57,9 @@ bool IsCacheBlob(const fs::path& path, const fs::path& folder) {
 
 std::string PathText(const fs::path& path) {
   const std::u8string text = path.u8string();
-  return {text.begin(), text.end()};
+  std::string plain(text.begin(), text.end());
+  std::ranges::replace(plain, static_cast<char>(fs::path::preferred_separator), '/');
+  return plain;
 }
 
 fs::path PathFromText(std::string_view text) { return std::u8string(text.begin(), text.end()); }
@@ -52,11 +70,12 @@ bool IsInside(const fs::path& path, const fs::path& folder) {
   return std::ranges::mismatch(outer, inner).in1 == outer.end();
 }
 
-bool StaysInside(std::string_view relative) {
+bool StaysInside(std::string_view relative, System system) {
   const fs::path normal = Portable(relative);
   const bool has_drive = relative.size() > 1 && relative[1] == ':';
-  return !normal.empty() && !normal.is_absolute() && !has_drive && *normal.begin() != ".." &&
-         relative.find('\0') == std::string::npos;
+  return !normal.empty() && !normal.has_root_path() && !has_drive && *normal.begin() != ".." &&
+         relative.find('\0') == std::string::npos &&
+         (system != System::kWindows || std::ranges::all_of(normal, IsPlainOnWindows));
 }
 
 StatusOr<fs::path> ResolveInside(const fs::path& folder, std::string_view relative) {

@@ -11,7 +11,7 @@ namespace {
 Status Rename(const fs::path& from, const fs::path& to) {
   std::error_code error;
   fs::create_directories(to.parent_path(), error);
-  if (!error) fs::rename(from, to, error);
+  if (!error) RenameFile(from, to, error);
   return error ? PathError(error, "move a file to", to) : OkStatus();
 }
 
@@ -80,7 +80,7 @@ Status StagedFolder::Claim(fs::path staging) {
   // Another build's folder was there, and has just moved on.
   if (error == std::errc::file_exists && !fs::is_symlink(staging_)) return Busy(destination_);
   if (error) return PathError(error, "create a folder in", staging_.parent_path());
-  ABSL_ASSIGN_OR_RETURN(lock_, FolderLock::TryAcquire(staging_));
+  ABSL_ASSIGN_OR_RETURN(lock_, Lock::TryFolder(staging_));
   if (!lock_) return Busy(destination_);
   return Recover();
 }
@@ -143,10 +143,10 @@ Status StagedFolder::Publish(const std::vector<fs::path>& obsolete, bool sync) c
   return sync ? SyncTree(destination_) : OkStatus();
 }
 
-Status ReplaceFile(const fs::path& path, std::string_view content) {
+Status WriteFileAtomically(const fs::path& path, std::string_view content) {
   std::error_code error;
   if (fs::is_other(fs::status(path, error))) {
-    std::ofstream stream(path);
+    std::ofstream stream(path, std::ios::binary);
     return stream << content << std::flush ? OkStatus()
                                            : SystemFailure("cannot write to ", PathText(path));
   }
@@ -154,10 +154,13 @@ Status ReplaceFile(const fs::path& path, std::string_view content) {
   const fs::path staged = HiddenSibling(target, ".npuc-partial");
   fs::create_directories(target.parent_path(), error);
   fs::remove(staged, error);
-  const auto file = File::Create(staged, content.size());
-  Status status = file.ok() ? (*file)->WriteAt(0, AsBytes(content)) : file.status();
+  // The file is closed before it is renamed.
+  Status status = [&] {
+    const auto file = File::Create(staged, content.size());
+    return file.ok() ? (*file)->WriteAt(0, AsBytes(content)) : file.status();
+  }();
   if (status.ok()) {
-    fs::rename(staged, target, error);
+    RenameFile(staged, target, error);
     if (error) status = PathError(error, "write", path);
   }
   fs::remove(staged, error);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "support/os/locks.h"
 #include "support/system.h"
 
 namespace npuc {
@@ -46,10 +47,10 @@ class StagedFolder {
   fs::path index_;
   fs::path destination_;
   fs::path staging_;
-  std::unique_ptr<FolderLock> lock_;
+  std::unique_ptr<Lock> lock_;
 };
 
 // Creates or replaces a file atomically. If `path` is a device or a pipe, writes to it directly.
-Status ReplaceFile(const fs::path& path, std::string_view content);
+Status WriteFileAtomically(const fs::path& path, std::string_view content);
 
 }  // namespace npuc

@@ -1,7 +1,8 @@
-// The operating system services that the standard library lacks. A port to another system only
-// has to replace system.cc and supervisor.cc.
+// Files, and what else nearly every part needs of the operating system. support/os/ has the code
+// for each system.
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
 #include <memory>
 #include <string>
@@ -36,9 +37,13 @@ class File {
   Status WriteAt(uint64_t offset, Bytes bytes) const;
 
  private:
-  File(int descriptor, fs::path path) : descriptor_(descriptor), path_(std::move(path)) {}
+  File(intptr_t handle, fs::path path) : handle_(handle), path_(std::move(path)) {}
 
-  int descriptor_;
+  // Each may transfer only the first bytes, and returns their number.
+  StatusOr<size_t> ReadSome(uint64_t offset, MutableBytes out) const;
+  StatusOr<size_t> WriteSome(uint64_t offset, Bytes bytes) const;
+
+  intptr_t handle_;
   fs::path path_;
   uint64_t size_ = 0;
 };
@@ -46,21 +51,8 @@ class File {
 // Reads a whole file. Refuses a file of more than `limit` bytes, and a Git LFS pointer.
 StatusOr<std::string> ReadFile(const fs::path& path, uint64_t limit);
 
-// An exclusive lock on a folder, released when this object is destroyed or the process ends.
-class FolderLock {
- public:
-  // Null if another process holds the lock, or if the folder has been moved away meanwhile.
-  static StatusOr<std::unique_ptr<FolderLock>> TryAcquire(const fs::path& folder);
-
-  FolderLock(const FolderLock&) = delete;
-  FolderLock& operator=(const FolderLock&) = delete;
-  ~FolderLock();
-
- private:
-  explicit FolderLock(int descriptor) : descriptor_(descriptor) {}
-
-  int descriptor_;
-};
+// Like fs::rename. On Windows it tries again while a virus scanner or an indexer has the file open.
+void RenameFile(const fs::path& from, const fs::path& to, std::error_code& error);
 
 // Waits until a file, or a folder's list of entries, is on the disk.
 Status SyncToDisk(const fs::path& path);
@@ -68,14 +60,14 @@ Status SyncToDisk(const fs::path& path);
 // The error for a failed `action` on `path`: bad input if the path is wrong, else a system failure.
 Status PathError(std::error_code error, std::string_view action, const fs::path& path);
 
-// Makes a closed pipe or a file size limit fail the write, rather than kill the process.
-void IgnoreWriteSignals();
+enum class System : uint8_t { kLinux, kWindows, kMacOs };
+System ThisSystem();
 
-// The full path of a file or folder in npuc's installation, such as "lib/libnpuc_ops.so".
-fs::path InstalledPath(const fs::path& relative);
-
-// libstem.so, stem.dll or libstem.dylib.
+// libSTEM.so, STEM.dll or libSTEM.dylib.
 std::string SharedLibraryName(std::string_view stem);
+
+// The full path of a file or folder in npuc's installation, such as "share/npuc".
+fs::path InstalledPath(const fs::path& relative);
 
 // Loads a shared library and returns the address of its function `name`. The library stays loaded.
 StatusOr<void*> LoadFunction(const std::string& library, const char* name);
@@ -99,9 +91,6 @@ class TempFolder {
 
 enum class Stream : uint8_t { kOutput, kError };
 bool IsTerminal(Stream stream);
-
-// Whether standard input is a pipe or a file, and so has an end that nobody needs to type.
-bool IsInputRedirected();
 
 // How many cores this process may use.
 int UsableCores();

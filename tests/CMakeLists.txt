@@ -1,6 +1,3 @@
-find_package(Catch2 3 CONFIG REQUIRED)
-find_package(OpenSSL REQUIRED)
-
 file(GLOB fuzz_targets CONFIGURE_DEPENDS fuzz/targets.cc)
 file(GLOB sources CONFIGURE_DEPENDS testing/*.cc */*_test.cc)
 # A target's tests are built only with the target.
@@ -17,7 +14,9 @@ target_link_libraries(npuc_fuzz_targets PUBLIC npuc_api PRIVATE npuc_onnxruntime
 target_compile_options(npuc_fuzz_targets PRIVATE -O0)
 if(TARGET npuc_ops)
   set(folder ${PROJECT_SOURCE_DIR}/targets/ryzenai/op_library)
-  target_sources(npuc_fuzz_targets PRIVATE ${folder}/weight_file.cc ${folder}/system.cc ${folder}/host.cc)
+  file(GLOB reader ${folder}/weight_file.cc ${folder}/system_*.cc ${folder}/host.cc)
+  npuc_keep_own_system(reader)
+  target_sources(npuc_fuzz_targets PRIVATE ${reader})
 endif()
 add_executable(npuc_fuzz EXCLUDE_FROM_ALL fuzz/entry.cc)
 target_link_libraries(npuc_fuzz PRIVATE npuc_fuzz_targets npuc_registered)
@@ -30,7 +29,7 @@ add_dependencies(npuc_mutate npuc_companions)
 
 add_executable(npuc_tests ${sources})
 target_link_libraries(npuc_tests PRIVATE npuc_fuzz_targets npuc_registered
-  Catch2::Catch2WithMain OpenSSL::Crypto ONNX::onnx protobuf::libprotobuf hwy::hwy)
+  Catch2::Catch2WithMain ONNX::onnx protobuf::libprotobuf hwy::hwy)
 add_dependencies(npuc_tests npuc_companions)
 npuc_unite_folders(npuc_tests)
 # The code under test is optimized; the tests themselves only have to compile quickly.

@@ -18,7 +18,7 @@ using Floats = hn::CappedTag<float, 16>;
 
 // A tile's sums take three quarters of the vector registers.
 constexpr int kTileRows = 6;
-constexpr int kTileVectors = HWY_REGISTERS / 8;
+constexpr int kTileVectors = !HWY_ARCH_X86 || HWY_TARGET <= HWY_AVX3 ? 4 : 2;
 // So many rows of a panel stay in the first-level cache.
 constexpr int64_t kPanelRows = 96;
 

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 
+#include "support/os/platform.h"
 #include "support/paths.h"
 #include "support/text.h"
 
@@ -27,7 +28,7 @@ bool IsOn(std::initializer_list<const char*> names) {
 
 fs::path Place(std::initializer_list<const char*> names, const fs::path& fallback) {
   const std::string text = Variable(names, PathText(fallback));
-  return PathFromText(text.starts_with("~/") ? Variable({"HOME"}, ".") + text.substr(1) : text);
+  return PathFromText(text.starts_with("~/") ? PathText(HomeFolder()) + text.substr(1) : text);
 }
 
 int64_t Seconds(const char* name) {
@@ -70,8 +71,7 @@ StatusOr<Settings> Settings::FromEnvironment() {
                .silent_seconds = Seconds("HF_HUB_DOWNLOAD_TIMEOUT")}};
   if (settings.http.ca_file.empty() && settings.http.ca_folder.empty()) {
     const CertificateStore store = SystemCertificates();
-    settings.http.ca_file =
-        store.file.empty() ? InstalledPath("share/npuc/cacert.pem") : store.file;
+    settings.http.ca_file = store.file;
     settings.http.ca_folder = store.folder;
   }
   if (settings.is_offline) return settings;

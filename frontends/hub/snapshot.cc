@@ -5,8 +5,8 @@
 
 #include <algorithm>
 
-#include "support/file_lock.h"
 #include "support/json.h"
+#include "support/os/locks.h"
 #include "support/paths.h"
 #include "support/staged_folder.h"
 
@@ -25,10 +25,10 @@ Status CreateParent(const fs::path& path) {
 }
 
 // The official client keeps its locks in the same place.
-StatusOr<std::unique_ptr<FileLock>> Lock(const fs::path& root, const std::string& name) {
+StatusOr<std::unique_ptr<Lock>> Lock(const fs::path& root, const std::string& name) {
   const fs::path file = root.parent_path() / ".locks" / root.filename() / (name + ".lock");
   ABSL_RETURN_IF_ERROR(CreateParent(file));
-  return FileLock::Acquire(file);
+  return Lock::OfFile(file);
 }
 
 // Puts a blob's content at `place`, for a file system with no symbolic links. A blob that an
@@ -37,7 +37,7 @@ Status PlaceWithoutLink(const fs::path& blob, bool is_new, const fs::path& place
   std::error_code error;
   const fs::path whole = is_new ? blob : fs::path(blob) += ".copy";
   if (!is_new) fs::copy_file(blob, whole, fs::copy_options::overwrite_existing, error);
-  if (!error) fs::rename(whole, place, error);
+  if (!error) RenameFile(whole, place, error);
   return error ? PathError(error, "create", place) : OkStatus();
 }
 
@@ -117,13 +117,16 @@ Status Snapshot::Fetch(const std::string& file, uint64_t limit) const {
       if (TheObserver().progress) TheObserver().progress(file, done, total);
     };
     ABSL_RETURN_IF_ERROR(Within(client_->Download(remote, partial, progress), file));
-    fs::rename(partial, blob, error);
+    RenameFile(partial, blob, error);
     if (error) return PathError(error, "rename", partial);
   }
   // A link whose blob was deleted may be in the way.
   fs::remove(link, error);
   if (makes_links_) fs::create_symlink(blob.lexically_relative(link.parent_path()), link, error);
-  return makes_links_ && !error ? OkStatus() : PlaceWithoutLink(blob, is_new, link);
+  // Wine reports success, and makes nothing.
+  return makes_links_ && !error && fs::is_symlink(link, error)
+             ? OkStatus()
+             : PlaceWithoutLink(blob, is_new, link);
 }
 
 bool Snapshot::MayMiss(const std::string& file) const {
@@ -132,7 +135,7 @@ bool Snapshot::MayMiss(const std::string& file) const {
   if (std::error_code ignored; fs::exists(mark, ignored)) return false;
   if (client_) {
     // A cache that is only read still serves.
-    ReplaceFile(mark, "").IgnoreError();
+    WriteFileAtomically(mark, "").IgnoreError();
     return false;
   }
   const std::string text =
@@ -147,7 +150,7 @@ Status Snapshot::Finish() const {
     return OkStatus();
   // Another build may be writing the same ref.
   ABSL_ASSIGN_OR_RETURN(const auto lock, Lock(root_, "refs"));
-  return ReplaceFile(ref, commit());
+  return WriteFileAtomically(ref, commit());
 }
 
 }  // namespace npuc::hub

@@ -1,6 +1,7 @@
 #include "ir/onnx/writer.h"
 
-#include <google/protobuf/unknown_field_set.h>
+#include <google/protobuf/io/coded_stream.h>
+#include <google/protobuf/io/zero_copy_stream_impl_lite.h>
 
 #include "ir/onnx/protos.h"
 
@@ -14,6 +15,16 @@ void EncodeValue(const Value& value, onnx::ValueInfoProto& proto) {
   RestoreExtras(value.extras, proto);
   proto.set_name(value.name());
   if (value.type.dtype != DType::kUnknown) EncodeType(value.type, *proto.mutable_type());
+}
+
+// Appends a message that is encoded already.
+void AppendField(int number, const std::string& message, std::string& bytes) {
+  constexpr int kLengthDelimited = 2;
+  google::protobuf::io::StringOutputStream stream(&bytes);
+  google::protobuf::io::CodedOutputStream out(&stream);
+  out.WriteTag(number << 3 | kLengthDelimited);
+  out.WriteVarint64(message.size());
+  out.WriteString(message);
 }
 
 class Writer {
@@ -37,9 +48,10 @@ class Writer {
       EncodeFunction(function, *proto.add_functions());
     }
     ABSL_RETURN_IF_ERROR(status_);
-    proto.mutable_unknown_fields()->AddLengthDelimited(onnx::ModelProto::kGraphFieldNumber, graph);
     std::string bytes;
-    if (!proto.SerializeToString(&bytes)) return BadInput("the graph alone is over 2 GiB");
+    if (!proto.SerializeToString(&bytes) || graph.size() > INT32_MAX - bytes.size())
+      return BadInput("the graph alone is over 2 GiB");
+    AppendField(onnx::ModelProto::kGraphFieldNumber, graph, bytes);
     return bytes;
   }
 

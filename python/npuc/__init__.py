@@ -166,4 +166,4 @@ def devices(**flags: Flag) -> dict[str, Any]:
 
 def ops_library_path() -> Path:
     """For ONNX Runtime's `register_custom_ops_library`."""
-    return NATIVE / "lib/libnpuc_ops.so"
+    return next((NATIVE / "lib").glob("*npuc_ops.*"))

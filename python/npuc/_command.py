@@ -3,12 +3,13 @@
 import json
 import os
 import subprocess
+import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 NATIVE = Path(__file__).resolve().parent / "_native"
-PROGRAM = NATIVE / "bin/npuc"
+PROGRAM = NATIVE / "bin" / ("npuc.exe" if sys.platform == "win32" else "npuc")
 
 StrPath = str | os.PathLike[str]
 Scalar = StrPath | float | bool

@@ -8,8 +8,8 @@
 #include "ir/interface.h"
 #include "passes/core/contract.h"
 #include "support/loaded_library.h"
+#include "support/os/process.h"
 #include "support/paths.h"
-#include "support/process.h"
 #include "targets/openvino/ir/format.h"
 
 namespace npuc::openvino {

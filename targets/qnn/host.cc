@@ -3,7 +3,7 @@
 #include <absl/strings/match.h>
 
 #include "ir/builder.h"
-#include "support/process.h"
+#include "support/os/process.h"
 #include "support/python_packages.h"
 #include "targets/qnn/bundle.h"
 #include "targets/qnn/options.h"

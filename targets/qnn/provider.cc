@@ -2,14 +2,14 @@
 
 #include <set>
 
+#include "support/child_job.h"
 #include "support/paths.h"
-#include "support/process.h"
-#include "support/staged_folder.h"
-#include "support/supervisor.h"
 #include "targets/qnn/options.h"
 
 namespace npuc::qnn {
 namespace {
+
+constexpr const char* kProviderName = "QNNExecutionProvider";
 
 std::set<std::string> NamesIn(const fs::path& folder) {
   std::set<std::string> names;
@@ -18,52 +18,45 @@ std::set<std::string> NamesIn(const fs::path& folder) {
   return names;
 }
 
-// `stages` are a part's context and its iterator.
-Status PreparePart(const fs::path& library, const fs::path& folder, const Layout& layout,
-                   std::span<const Stage> stages) {
-  const MutedStream muted(Stream::kOutput);
+// Opens a part's context and its iterator, so that the provider writes their prepared forms.
+StatusOr<Json> PreparePart(const Json& request) {
   // A shared binary is written when its last session opens, and needs the earlier ones till then.
   std::vector<Session> sessions;
+  for (const Json& stage : request.at("stages")) {
+    const ProviderSetup provider{kProviderName,
+                                 PathFromText(request.at("library").get<std::string>()),
+                                 request.at("options")};
+    const SessionSetup setup{.is_serial = true, .config = stage.at("config"), .provider = provider};
+    if (!setup.config.contains("ep.share_ep_contexts")) sessions.clear();
+    const fs::path file = PathFromText(stage.at("file").get<std::string>());
+    ABSL_ASSIGN_OR_RETURN(Session session, Within(Session::Open(file, setup), "cannot prepare ",
+                                                  PathText(file.filename())));
+    sessions.push_back(std::move(session));
+  }
+  return Json::object();
+}
+
+// The provider may crash, and takes several times a part's weights in memory.
+const ChildJob kPrepareJob("qnn-prepare", PreparePart);
+
+Json PrepareRequest(const fs::path& library, const fs::path& folder, const Layout& layout,
+                    std::span<const Stage> stages) {
+  const SessionSetup setup = SetupFor(library, folder, layout, /*is_prepared=*/false);
+  Json request = {{"library", PathText(library)},
+                  {"options", setup.provider.value_or(ProviderSetup()).options}};
   for (const Stage& stage : stages) {
-    SessionSetup setup = SetupFor(library, folder, layout, /*is_prepared=*/false);
-    setup.config = {
+    Json config = {
         {"ep.context_enable", "1"},
         {"ep.context_embed_mode", "0"},
         {"ep.context_file_path", PathText(folder / PathFromText(stage.prepared_file()))},
         {"ep.context_model_external_initializers_file_name", stage.prepared_file() + ".data"}};
-    if (layout.shares_binaries) {
-      setup.config["ep.share_ep_contexts"] = "1";
-      if (&stage == &stages.back()) setup.config["ep.stop_share_ep_contexts"] = "1";
-    } else {
-      sessions.clear();
-    }
-    ABSL_ASSIGN_OR_RETURN(Session session,
-                          Within(Session::Open(folder / PathFromText(stage.file()), setup),
-                                 "cannot prepare ", stage.file()));
-    sessions.push_back(std::move(session));
+    if (layout.shares_binaries) config["ep.share_ep_contexts"] = "1";
+    if (layout.shares_binaries && &stage == &stages.back())
+      config["ep.stop_share_ep_contexts"] = "1";
+    request["stages"].push_back(
+        {{"file", PathText(folder / PathFromText(stage.file()))}, {"config", config}});
   }
-  return OkStatus();
-}
-
-// The provider may crash, and takes several times a part's weights in memory.
-Status InOwnProcess(absl::FunctionRef<Status()> work) {
-  ABSL_ASSIGN_OR_RETURN(const auto scratch, TempFolder::Create());
-  const fs::path message = scratch->path() / "error";
-  ABSL_ASSIGN_OR_RETURN(const ProcessEnd end, RunSupervised([&] {
-                          const Status status = work();
-                          if (!status.ok())
-                            ReplaceFile(message, std::string(status.message())).IgnoreError();
-                          return static_cast<int>(status.code());
-                        }));
-  if (end.signal != 0) {
-    return SystemFailure("the QNN provider ",
-                         end.was_interrupted ? "was interrupted" : "crashed or ran out of memory",
-                         " (", DescribeSignal(end.signal), ")");
-  }
-  if (end.exit_code == 0) return OkStatus();
-  const StatusOr<std::string> text = ReadFile(message, kMiB);
-  if (!text.ok()) return SystemFailure("the QNN provider ended with exit code ", end.exit_code);
-  return {static_cast<absl::StatusCode>(end.exit_code), *text};
+  return request;
 }
 
 }  // namespace
@@ -100,7 +93,7 @@ StatusOr<fs::path> FindProvider(const OptionValues& values) {
 
 SessionSetup SetupFor(const fs::path& library, const fs::path& folder, const Layout& layout,
                       bool is_prepared) {
-  ProviderSetup provider{"QNNExecutionProvider", library, ProviderOptions(layout, is_prepared)};
+  ProviderSetup provider{kProviderName, library, ProviderOptions(layout, is_prepared)};
   if (const auto affinity = provider.options.find("op_affinity");
       affinity != provider.options.end())
     affinity->second = PathText(folder / kAffinityFile);
@@ -114,8 +107,10 @@ StatusOr<std::vector<std::string>> Prepare(const fs::path& library, const fs::pa
     std::vector<Stage> stages = layout.Stages(names);
     std::erase_if(stages,
                   [&](const Stage& stage) { return !stage.is_for_npu() || stage.part != part; });
-    ABSL_RETURN_IF_ERROR(
-        InOwnProcess([&] { return PreparePart(library, folder, layout, stages); }));
+    const Status status = kPrepareJob.Run(PrepareRequest(library, folder, layout, stages)).status();
+    ABSL_RETURN_IF_ERROR(absl::IsAborted(status)
+                             ? SystemFailure("the QNN provider failed: ", status.message())
+                             : status);
     for (const Stage& stage : stages) {
       if (!fs::exists(folder / PathFromText(stage.prepared_file())))
         return CheckFailed("the QNN provider took no node of ", stage.file());

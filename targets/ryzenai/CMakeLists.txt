@@ -1,5 +1,3 @@
-find_package(libzip CONFIG REQUIRED)
-
 npuc_library(target_ryzenai npuc_targets PRIVATE protobuf::libprotobuf libzip::zip hwy::hwy)
 npuc_messages(target_ryzenai targets/ryzenai/layout/weight_header.proto)
 npuc_embed_strategies()

@@ -47,7 +47,7 @@ bool Bundle::Is(const Switch& attribute) const {
 
 SessionSetup Bundle::SetupForCpu(int threads) const {
   return {.threads = threads,
-          .ops_library = InstalledPath(fs::path("lib") / kOpsLibraryFile),
+          .ops_library = InstalledPath(fs::path("lib") / OpsLibraryFile()),
           .config = {{"external_data_file", PathText(fs::absolute(folder / header_file()))}}};
 }
 

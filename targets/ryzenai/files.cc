@@ -47,7 +47,7 @@ Status SetUpForLemonade(FileSet& chat_files, Build& build) {
 Status AddRuntimeFiles(Source& source, const Npu& npu, bool is_reference, Build& build) {
   const Manifest::Options& names = build.manifest.options;
   ABSL_RETURN_IF_ERROR(is_reference
-                           ? AddCopy(InstalledPath(fs::path("lib") / kOpsLibraryFile), build)
+                           ? AddCopy(InstalledPath(fs::path("lib") / OpsLibraryFile()), build)
                            : SetUpForLemonade(source.chat.files, build));
   const ProviderSetup provider{.header_file = HeaderFileName(names.model_name),
                                .max_seq_len = names.max_seq_len,

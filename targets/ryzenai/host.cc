@@ -2,8 +2,8 @@
 
 #include <absl/strings/match.h>
 
+#include "support/os/process.h"
 #include "support/paths.h"
-#include "support/process.h"
 #include "support/version.h"
 #include "targets/ryzenai/bins/installation.h"
 #include "targets/ryzenai/options.h"
@@ -106,7 +106,7 @@ StatusOr<VendorRuntime> FindRuntime(const Bundle& bundle, RunsOn device, const H
   ABSL_RETURN_IF_ERROR(provider.Require());
   const auto load = [setup, library = fs::absolute(provider.path)](const LoadOptions& options) {
     // onnxruntime-genai registers this provider itself, and fails if that finds no NPU.
-    SetEnvironmentVariable("RYZENAI_EP_PATH", PathText(library));
+    SetVariable("RYZENAI_EP_PATH", PathText(library));
     return LoadOnGenai(setup, options);
   };
   return VendorRuntime{.software = provider, .load = load};

@@ -6,7 +6,7 @@
 
 namespace npuc::ryzenai {
 
-inline constexpr std::string_view kOpsLibraryFile = "libnpuc_ops.so";
+inline std::string OpsLibraryFile() { return SharedLibraryName("npuc_ops"); }
 
 inline std::string WeightFileName(const std::string& model_name) { return model_name + ".bin"; }
 inline std::string HeaderFileName(const std::string& model_name) { return model_name + ".pb.bin"; }

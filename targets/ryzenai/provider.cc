@@ -26,7 +26,7 @@ void SetUpSession(Json& session, const ProviderSetup& setup, const Json& chunk_o
   session.erase("custom_ops_library");
   session.erase("custom_allocator");
   if (setup.is_reference) {
-    session["custom_ops_library"] = kOpsLibraryFile;
+    session["custom_ops_library"] = OpsLibraryFile();
     session["external_data_file"] = setup.header_file;
     session.update(chunk_options);
     return;

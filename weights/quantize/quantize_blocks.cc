@@ -44,6 +44,16 @@ struct Choice {
   V zero;
 };
 
+// Only x86 has a conversion that is quicker for values in range.
+template <typename Floats>
+HWY_INLINE hn::Vec<Sums> NearestInRange(Sums sums, Floats values) {
+  if constexpr (requires { NearestIntInRange(sums, values); }) {
+    return NearestIntInRange(sums, values);
+  } else {
+    return hn::NearestInt(values);
+  }
+}
+
 // The lower halves of two integers, in one lane.
 HWY_INLINE hn::Vec<Shorts> Paired(hn::Vec<Sums> low, hn::Vec<Sums> high) {
   return hn::BitCast(Shorts(), hn::OrAnd(hn::ShiftLeft<16>(high), low, hn::Set(Sums(), 0xFFFF)));
@@ -71,8 +81,8 @@ HWY_INLINE Choice Search(Blocks blocks, bool is_symmetric, GroupImportance impor
   if (is_symmetric) to_fixed = hn::CopySignToAbs(to_fixed, hn::Sub(hn::Abs(low), high));
   HWY_ALIGN int16_t pairs[kLongestBlock / 2][2 * kBlockGroup];
   for (int64_t i = 0; i < blocks.size; i += 2) {
-    hn::Store(Paired(hn::NearestIntInRange(sums, hn::Mul(blocks[i], to_fixed)),
-                     hn::NearestIntInRange(sums, hn::Mul(blocks[i + 1], to_fixed))),
+    hn::Store(Paired(NearestInRange(sums, hn::Mul(blocks[i], to_fixed)),
+                     NearestInRange(sums, hn::Mul(blocks[i + 1], to_fixed))),
               shorts, pairs[i / 2]);
   }
 
@@ -84,7 +94,7 @@ HWY_INLINE Choice Search(Blocks blocks, bool is_symmetric, GroupImportance impor
     const V zero =
         is_symmetric ? Splat(8)
                      : hn::Clamp(hn::Round(hn::Sub(Splat(7.5F), middle_step)), Splat(0), Splat(15));
-    const auto whole_zero = hn::NearestIntInRange(sums, zero);
+    const auto whole_zero = NearestInRange(sums, zero);
     const auto least = hn::Neg(Paired(whole_zero, whole_zero));
     const auto greatest = hn::Add(least, hn::Set(shorts, 15));
     const auto factor = hn::Set(shorts, sixteenths);

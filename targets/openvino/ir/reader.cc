@@ -29,8 +29,9 @@ StatusOr<Attributes> AttributesOf(pugi::xml_node data, const Operator& op) {
   }
   Attributes attributes;
   for (const std::string_view key : absl::StrSplit(op.varying, ' ', absl::SkipEmpty())) {
-    if (!data.attribute(key)) return BadInput("it has no ", key);
-    attributes.Set(key, data.attribute(key).value());
+    const pugi::xml_attribute given = data.attribute(std::string(key).c_str());
+    if (!given) return BadInput("it has no ", key);
+    attributes.Set(key, given.value());
   }
   for (const pugi::xml_attribute given : data.attributes()) {
     if (!fixed.contains(given.name()) && !attributes.Has(given.name()))

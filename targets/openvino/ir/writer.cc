@@ -19,9 +19,15 @@ namespace {
 // The runtime maps the file, and reads the constants in place.
 constexpr uint64_t kAlignment = 64;
 
+// Adds the child if there is none.
+pugi::xml_node ChildOf(pugi::xml_node element, const std::string& name) {
+  const pugi::xml_node child = element.child(name.c_str());
+  return child ? child : element.append_child(name.c_str());
+}
+
 template <typename... Pieces>
 void Set(pugi::xml_node element, std::string_view key, const Pieces&... value) {
-  element.append_attribute(key).set_value(StrCat(value...));
+  element.append_attribute(std::string(key).c_str()).set_value(StrCat(value...).c_str());
 }
 
 // XML has no way to write a control character, U+FFFE or U+FFFF.
@@ -65,7 +71,7 @@ class Writer {
   void AddRuntimeInfo(std::string_view key, std::string_view value) {
     pugi::xml_node element = net_;
     for (const std::string_view name : absl::StrSplit(StrCat("rt_info/", key), '/'))
-      element = element.child(name) ? element.child(name) : element.append_child(name);
+      element = ChildOf(element, std::string(name));
     Set(element, "value", value);
   }
 

@@ -2,8 +2,8 @@
 
 #include "exec/accuracy.h"
 #include "ir/ops.h"
+#include "support/os/process.h"
 #include "support/paths.h"
-#include "support/process.h"
 #include "targets/qnn/provider.h"
 #include "validate/runs/check_logits.h"
 

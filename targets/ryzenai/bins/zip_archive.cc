@@ -81,7 +81,7 @@ bool Add(zip_t* archive, LazyMember& lazy) {
 
 StatusOr<std::shared_ptr<const ZipReader>> ZipReader::Open(const fs::path& path) {
   int code = 0;
-  zip_t* archive = zip_open(path.c_str(), ZIP_RDONLY, &code);
+  zip_t* archive = zip_open(PathText(path).c_str(), ZIP_RDONLY, &code);
   if (!archive) return BadInput("cannot read it as a zip file: ", ErrorText(code));
   return std::shared_ptr<const ZipReader>(new ZipReader(archive));
 }
@@ -123,7 +123,7 @@ Status WriteZip(const fs::path& path, std::span<const ZipMember> members) {
     lazies.push_back({member, bytes.size(), failure});
   }
   int code = 0;
-  zip_t* archive = zip_open(path.c_str(), ZIP_CREATE | ZIP_EXCL, &code);
+  zip_t* archive = zip_open(PathText(path).c_str(), ZIP_CREATE | ZIP_EXCL, &code);
   if (!archive) return SystemFailure("cannot create ", PathText(path), ": ", ErrorText(code));
   bool ok = true;
   for (LazyMember& lazy : lazies) ok = ok && Add(archive, lazy);

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "targets/ryzenai/op_library/system.h"
+
 namespace npuc::ops {
 namespace {
 
@@ -17,7 +19,7 @@ std::shared_ptr<const WeightFile> OpenWeights(const NodeInfo& node) {
   const std::optional<std::string> header = node.SessionConfig("external_data_file");
   Require(header.has_value(),
           "set the session config entry external_data_file to the bundle's .pb.bin file");
-  return WeightFile::Open(*header);
+  return WeightFile::Open(Utf8Path(*header));
 }
 
 Bytes BytesOf(const Operand& operand) {

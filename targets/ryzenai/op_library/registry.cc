@@ -4,6 +4,7 @@
 #include <deque>
 
 #include "targets/ryzenai/op_library/operators.h"
+#include "targets/ryzenai/op_library/system.h"
 
 namespace npuc::ops {
 namespace {
@@ -127,8 +128,8 @@ struct Domain {
 }  // namespace
 }  // namespace npuc::ops
 
-extern "C" [[gnu::visibility("default")]] OrtStatus* RegisterCustomOps(OrtSessionOptions* options,
-                                                                       const OrtApiBase* base) {
+extern "C" NPUC_OPS_EXPORT OrtStatus* RegisterCustomOps(OrtSessionOptions* options,
+                                                        const OrtApiBase* base) {
   const OrtApi* api = base->GetApi(ORT_API_VERSION);
   if (!api) {
     return base->GetApi(1)->CreateStatus(ORT_FAIL, "libnpuc_ops needs ONNX Runtime 1.24 or later");

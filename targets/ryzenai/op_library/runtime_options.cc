@@ -11,7 +11,7 @@ namespace npuc::ops {
 RuntimeOptions RuntimeOptions::Of(const NodeInfo& node) {
   using Json = nlohmann::json;
   const std::filesystem::path header =
-      LibraryFolder() / node.SessionConfig("external_data_file").value_or("");
+      LibraryFolder() / Utf8Path(node.SessionConfig("external_data_file").value_or(""));
   std::ifstream file(header.parent_path() / "genai_config.json");
   const Json config = file ? Json::parse(file) : Json::object();
   const auto option = [&](const std::string& key, std::string value) {

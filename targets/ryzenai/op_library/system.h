@@ -4,6 +4,13 @@
 #include <cstdint>
 #include <filesystem>
 #include <span>
+#include <string_view>
+
+#ifdef _WIN32
+#define NPUC_OPS_EXPORT __declspec(dllexport)
+#else
+#define NPUC_OPS_EXPORT [[gnu::visibility("default")]]
+#endif
 
 namespace npuc::ops {
 
@@ -21,6 +28,11 @@ class MappedFile {
   void* data_ = nullptr;
   size_t size_ = 0;
 };
+
+// The host's code page may be any, so a plain string would be misread on Windows.
+inline std::filesystem::path Utf8Path(std::string_view text) {
+  return std::u8string(text.begin(), text.end());
+}
 
 // The folder that this library was loaded from.
 std::filesystem::path LibraryFolder();

@@ -59,17 +59,44 @@ void Blend(const float* weights, const float* values, size_t count, size_t size,
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
+#if HWY_ARCH_X86
+#include <cpuid.h>
+
+#include <array>
+#endif
+
 namespace npuc::ops {
 namespace {
 
+#if HWY_ARCH_X86 && (HWY_TARGETS & HWY_AVX2) && (HWY_TARGETS & HWY_AVX3)
+// The library links no Highway, and not every toolchain has __builtin_cpu_supports().
+struct CpuFeatures {
+  CpuFeatures() {
+    std::array<unsigned, 4> basic{};
+    std::array<unsigned, 4> extended{};
+    __get_cpuid(1, basic.data(), &basic[1], &basic[2], &basic[3]);
+    __get_cpuid_count(7, 0, extended.data(), &extended[1], &extended[2], &extended[3]);
+    const auto has = [](unsigned bits, unsigned wanted) { return (bits & wanted) == wanted; };
+    if (!has(basic[2], bit_OSXSAVE | bit_FMA)) return;
+    // The registers that the system saves.
+    constexpr unsigned kYmm = 0x06;
+    constexpr unsigned kZmm = 0xE6;
+    unsigned saved = 0;
+    asm("xgetbv" : "=a"(saved) : "c"(0) : "edx");
+    avx2 = has(saved, kYmm) && has(extended[1], bit_AVX2 | bit_BMI2);
+    avx512 =
+        avx2 && has(saved, kZmm) && has(extended[1], bit_AVX512VL | bit_AVX512BW | bit_AVX512DQ);
+  }
+
+  bool avx2 = false;
+  bool avx512 = false;
+};
+#endif
+
 const VectorKernels* Choose() {
 #if HWY_ARCH_X86 && (HWY_TARGETS & HWY_AVX2) && (HWY_TARGETS & HWY_AVX3)
-  if (!std::getenv("NPUC_OPS_PORTABLE") && __builtin_cpu_supports("avx2") &&
-      __builtin_cpu_supports("fma") && __builtin_cpu_supports("bmi2")) {
-    const bool is_wide = __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512bw") &&
-                         __builtin_cpu_supports("avx512dq");
-    return is_wide ? N_AVX3::Table() : N_AVX2::Table();
-  }
+  if (const CpuFeatures cpu; cpu.avx2 && !std::getenv("NPUC_OPS_PORTABLE"))
+    return cpu.avx512 ? N_AVX3::Table() : N_AVX2::Table();
 #endif
   return HWY_STATIC_DISPATCH(Table)();
 }

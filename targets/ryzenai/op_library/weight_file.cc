@@ -90,7 +90,7 @@ std::shared_ptr<const WeightFile> WeightFile::Open(const fs::path& header) {
   if (auto file = known.lock()) return file;
 
   const auto file = std::make_shared<WeightFile>();
-  if (const fs::path name = file->ParseHeader(header_file.bytes()); !name.empty()) {
+  if (const fs::path name = Utf8Path(file->ParseHeader(header_file.bytes())); !name.empty()) {
     Require(name == name.filename(), "the weight header names a file outside its folder");
     file->data_ = std::make_unique<MappedFile>(path.parent_path() / name);
   }

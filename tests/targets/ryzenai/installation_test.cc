@@ -2,7 +2,7 @@
 
 #include <fstream>
 
-#include "support/process.h"
+#include "support/os/process.h"
 #include "tests/testing/testing.h"
 
 namespace npuc::testing {
@@ -19,7 +19,7 @@ TEST_CASE("AMD's bins are found where it installs them") {
   };
   const auto found = [&] { return ryzenai::FindBinsOfThisMachine(root); };
   for (const char* variable : {"RYZEN_AI_INSTALLATION_PATH", "VIRTUAL_ENV", "CONDA_PREFIX"})
-    SetEnvironmentVariable(variable, "");
+    SetVariable(variable, "");
 
   install("opt/amd/rocm");
   CHECK(found() == std::nullopt);
@@ -33,14 +33,14 @@ TEST_CASE("AMD's bins are found where it installs them") {
   }
 
   const fs::path active = install("venv/lib/python3.12/site-packages/ryzenai_dynamic_dispatch");
-  SetEnvironmentVariable("VIRTUAL_ENV", (root / "venv").string());
+  SetVariable("VIRTUAL_ENV", (root / "venv").string());
   CHECK(found() == active);
-  SetEnvironmentVariable("VIRTUAL_ENV", "");
+  SetVariable("VIRTUAL_ENV", "");
 
   const fs::path named = install("mnt/d/Tools/Ryzen AI/deployment");
-  SetEnvironmentVariable("RYZEN_AI_INSTALLATION_PATH", R"(D:\Tools\Ryzen AI\)");
+  SetVariable("RYZEN_AI_INSTALLATION_PATH", R"(D:\Tools\Ryzen AI\)");
   CHECK(found() == named);
-  SetEnvironmentVariable("RYZEN_AI_INSTALLATION_PATH", "");
+  SetVariable("RYZEN_AI_INSTALLATION_PATH", "");
 }
 
 }  // namespace

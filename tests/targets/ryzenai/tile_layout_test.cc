@@ -1,12 +1,12 @@
 #include "targets/ryzenai/layout/tile_layout.h"
 
 #include <absl/strings/escaping.h>
-#include <openssl/sha.h>
 
 #include <cstring>
 #include <random>
 
 #include "support/half.h"
+#include "support/os/platform.h"
 #include "targets/ryzenai/layout/expert_bank.h"
 #include "tests/testing/testing.h"
 #include "weights/formats/dequantize.h"
@@ -63,9 +63,9 @@ QuantizedMatrix SeededMatrix(const Case& c) {
 }
 
 std::string Sha256(std::string_view bytes) {
-  std::array<uint8_t, SHA256_DIGEST_LENGTH> digest{};
-  SHA256(AsBytes(bytes).data(), bytes.size(), digest.data());
-  return absl::BytesToHexString(AsText(digest));
+  const Hasher hasher = StartHashing(DigestKind::kSha256).value();
+  hasher.add(AsBytes(bytes));
+  return absl::BytesToHexString(hasher.finish());
 }
 
 // The layout's formulas, one element at a time.

@@ -1,5 +1,3 @@
-#include "targets/ryzenai/op_library/system.h"
-
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <sys/mman.h>
@@ -7,6 +5,8 @@
 #include <unistd.h>
 
 #include <system_error>
+
+#include "targets/ryzenai/op_library/system.h"
 
 namespace npuc::ops {
 

@@ -1,0 +1,7 @@
+# An emulator for Arm Linux that also follows execve(), and that system's libraries.
+name: qemu
+channels: [conda-forge, nodefaults]
+dependencies:
+  - qemu-execve-aarch64=10.2
+  - sysroot_linux-aarch64=2.28
+  - gcc_impl_linux-aarch64=15.2
