@@ -32,9 +32,7 @@ jobs:
         with: {python-version: "3.12"}
       # The wheel of ./dev package, from wherever you keep it.
       - run: pip install wheels/npuc-*.whl
-      - run: |
-          read -ra flags <<<"$FLAGS"
-          npuc compile "$MODEL" -o bundle --target "$TARGET" "${flags[@]}"
+      - run: npuc compile "$MODEL" -o bundle --target "$TARGET" $FLAGS
       - run: npuc inspect bundle --html results/inspect.html
       - run: >-
           npuc validate bundle --against "$MODEL" --expect "expected/$TARGET.json"

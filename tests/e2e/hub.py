@@ -15,7 +15,7 @@ class Unavailable(Exception):
 
 def why_unavailable(error):
     """The reason, or None if neither `error` nor its causes are a refusal or an outage."""
-    import httpx
+    import httpx2 as httpx
     from huggingface_hub.errors import HfHubHTTPError, OfflineModeIsEnabled
 
     outages = (

@@ -173,6 +173,7 @@ STYLES = styles.FAMILIES | {
 @pytest.mark.download
 @pytest.mark.parametrize("style", STYLES)
 def test_genai_gives_a_chat_the_tokens_of_the_library(chatting, build, style):
+    import openvino_genai
     from tokenizers import Tokenizer
 
     tokenizer = STYLES[style]()
@@ -193,6 +194,14 @@ def test_genai_gives_a_chat_the_tokens_of_the_library(chatting, build, style):
         assert rewritten.encode(chat, add_special_tokens=False).ids == expected
         assert rewritten.decode(expected) == original.decode(expected)
     assert not [each for each in bundle.report["warnings"] if "tokenizer.json" in each]
+    intel = build(source, "--target", "openvino", "--no-calibrate").folder
+    assert (
+        openvino_genai.Tokenizer(intel)
+        .encode(chat, add_special_tokens=False)
+        .input_ids.data[0]
+        .tolist()
+        == expected
+    )
     validate(bundle, source)
 
 

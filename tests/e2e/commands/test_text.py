@@ -108,9 +108,10 @@ def test_a_model_that_cannot_read_the_text(read, tmp_path):
 
 @pytest.mark.download
 def test_the_ids_are_those_of_transformers(read, chat_model):
-    from transformers import AutoTokenizer
+    from transformers import PreTrainedTokenizerFast
 
-    judge = AutoTokenizer.from_pretrained(chat_model)
+    # SmolLM2's own class would skip the Digits of its tokenizer.json, with which it was trained.
+    judge = PreTrainedTokenizerFast.from_pretrained(chat_model)
     text = AWKWARD + PYDOC + AWKWARD
     assert read(chat_model, text) == judge.encode(text, add_special_tokens=False, verbose=False)
     chat = judge.apply_chat_template(MESSAGES, return_dict=False)

@@ -54,6 +54,12 @@ def assert_agrees(bundle, count=1000):
     from tokenizers import Tokenizer
 
     reference = Tokenizer.from_file(str(bundle.folder / "tokenizer.json"))
+    # From 0.23 on, the library decodes a normalized token in its normal form, and then does not know
+    # that it is special. A token's own text is what the model wrote.
+    unnormalized = json.loads(reference.to_str())
+    for token in unnormalized["added_tokens"]:
+        token["normalized"] = False
+    decoder = Tokenizer.from_str(json.dumps(unnormalized))
     actual = openvino_genai.Tokenizer(bundle.folder)
     for text in texts_for(reference, count):
         for switch in (False, True):
@@ -61,7 +67,7 @@ def assert_agrees(bundle, count=1000):
             encoded = actual.encode(text, add_special_tokens=switch)
             assert encoded.input_ids.data[0].tolist() == ids, ascii(text)
         for switch in (False, True):
-            expected = reference.decode(ids, skip_special_tokens=switch)
+            expected = decoder.decode(ids, skip_special_tokens=switch)
             assert actual.decode(ids, skip_special_tokens=switch) == expected, ascii(text)
     assert "tokenizer" in {check["name"] for check in validate(bundle)["checks"]}
 
@@ -205,7 +211,7 @@ def with_model(**changes):
 )  # fmt: skip
 def test_a_step_that_cannot_be_written_is_named(bundle_with, changes, cause):
     bundle = bundle_with(tiny_tokenizer(**changes))
-    [warning] = [each for each in bundle.report["warnings"] if "tokenizer" in each]
+    [warning] = [each for each in bundle.report["warnings"] if "tokenizer IR" in each]
     assert cause in warning and "convert_tokenizer" in warning
     assert not ir_files_in(bundle.folder)
     validate(bundle)
