@@ -25,7 +25,7 @@ std::optional<std::string> ReadInput(int end) {
 
 // As in `cat notes.txt | npuc run DIR "Sum this up."`.
 std::string WithPipedText(const std::string& prompt) {
-  const std::string piped = IsInputRedirected() ? ReadInput(EOF).value_or("") : "";
+  std::string piped = IsInputRedirected() ? ReadInput(EOF).value_or("") : "";
   if (piped.size() > kLargestQuestion) return piped;
   const std::string_view text = absl::StripTrailingAsciiWhitespace(piped);
   return StrCat(text, text.empty() || prompt.empty() ? "" : "\n\n", prompt);

@@ -176,6 +176,7 @@ class JsonScanner : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, JsonS
 };
 
 // Stops the reader behind a key of the root object.
+// NOLINTBEGIN(bugprone-derived-method-shadowing-base-method): the base calls these statically.
 struct MemberFinder : rapidjson::BaseReaderHandler<rapidjson::UTF8<>, MemberFinder> {
   explicit MemberFinder(std::optional<std::string_view> key) : key(key) {}
 
@@ -192,6 +193,7 @@ struct MemberFinder : rapidjson::BaseReaderHandler<rapidjson::UTF8<>, MemberFind
   int64_t depth = 0;
   bool is_found = false;
 };
+// NOLINTEND(bugprone-derived-method-shadowing-base-method)
 
 // "line 3, column 7" for a byte offset in a text that starts on `first_line`.
 std::string Position(std::string_view text, size_t offset, int64_t first_line) {

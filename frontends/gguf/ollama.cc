@@ -100,7 +100,7 @@ class Restater {
           "rope.scaling.factor", "rope.scaling.beta_fast", "rope.scaling.beta_slow",
           "rope.scaling.yarn_beta_fast", "rope.scaling.yarn_beta_slow",
           "rope.scaling.original_context_length"}) {
-      if (const Json value = Get(key); value == 0 || value == "" || value == "default")
+      if (const Json value = Get(key); value == 0 || value == Json("") || value == "default")
         json_.erase(Full(key));
     }
     if (Get("rope.scaling.mscale") == 1) json_.erase(Full("rope.scaling.mscale"));

@@ -32,7 +32,7 @@ TEST_CASE("A template that runs into no fault keeps its bytes") {
       "}}{% endif %}",
       "{ not a tag }{");
   const PortableTemplate portable = MakePortable({text}).value();
-  CHECK(portable.faults == Faults());
+  CHECK(portable.faults.empty());
   CHECK(portable.text == text);
 }
 

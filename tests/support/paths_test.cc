@@ -1,7 +1,10 @@
 #include "support/paths.h"
 
+#include <thread>
+
 #include "support/markup.h"
 #include "support/os/locks.h"
+#include "support/staged_folder.h"
 #include "tests/testing/testing.h"
 
 namespace npuc::testing {
@@ -35,6 +38,18 @@ TEST_CASE("a hint is quoted as the system's shells take it") {
   const std::string argument = R"(a\b \"c\)";
   const std::string quoted = R"("a\b \\\"c\\")";
   CHECK(WindowsArgument(argument) == quoted);
+}
+
+TEST_CASE("a file is replaced although another program has it open for a moment") {
+  const auto folder = TempFolder::Create().value();
+  const fs::path path = folder->path() / "file";
+  REQUIRE(WriteFileAtomically(path, "old").ok());
+  const std::jthread scanner([file = File::Open(path).value()]() mutable {
+    std::this_thread::sleep_for(std::chrono::milliseconds(20));
+    file.reset();
+  });
+  REQUIRE(WriteFileAtomically(path, "new").ok());
+  CHECK(ReadFile(path, 3).value() == "new");
 }
 
 TEST_CASE("a folder's lock excludes a second, also after a rename") {

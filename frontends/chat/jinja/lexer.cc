@@ -107,13 +107,11 @@ class Lexer {
   bool AcceptTagEnd(std::string_view closer, bool trims) {
     if (Accept(StrCat("-", closer))) {
       SkipSpace();
-    } else if (trims && Accept(StrCat("+", closer))) {
-      faults_.insert("white space");
-    } else if (!Accept(closer)) {
-      return false;
-    } else if (trims && Accept("\n")) {
-      faults_.insert("white space");
+      return true;
     }
+    const bool keeps_line_break = trims && Accept(StrCat("+", closer));
+    if (!keeps_line_break && !Accept(closer)) return false;
+    if (keeps_line_break || (trims && Accept("\n"))) faults_.insert("white space");
     return true;
   }
 
