@@ -1,7 +1,6 @@
-# An emulator for Arm Linux that also follows execve(), and that system's libraries.
+# An emulator for Arm Linux that also follows execve(), and that system's C library.
 name: qemu
 channels: [conda-forge, nodefaults]
 dependencies:
   - qemu-execve-aarch64=10.2
   - sysroot_linux-aarch64=2.28
-  - gcc_impl_linux-aarch64=15.2

@@ -80,7 +80,7 @@ def windows(tmp_path_factory):
 @pytest.fixture(scope="module")
 def arm():
     qemu = str(QEMU / "bin/qemu-execve-aarch64")
-    [libraries] = QEMU.glob("lib/gcc/aarch64-conda-linux-gnu/*")
+    libraries = ROOT / ".dev/arm-libraries/lib"
     return Foreign(
         [qemu], ROOT / "build/linux-arm64", QEMU_EXECVE=qemu, QEMU_CPU="neoverse-n1",
         QEMU_LD_PREFIX=str(QEMU / "aarch64-conda-linux-gnu/sysroot"), QEMU_SET_ENV=f"LD_LIBRARY_PATH={libraries}",
