@@ -37,7 +37,7 @@ TEMPLATES = {
     "white space": "{% for m in messages %}\n  {% if m.role %}\n\n  {{ m.content }}\n  {# why #}\n"
     "  {%+ endif +%}\n{% endfor -%}\n  {% raw %}{{ a }} {% endraw %}\nend\n\n",
     "syntax": printing(r"""'\u00e9\x41\d\101' 'b'; 1 < 2 < 3; [1, 2,]|join; {'a': 1,}.a; 'a' in ('a',);
-        messages.0.role; 1e-2 < 1_000""")
+        messages.0.role; dict(a=1).a; 1e-2 < 1_000""")
     + "{% set a, b = 1, 2 %}{% set n = namespace() %}{% set n.a %} x {% endset %}"
     "{% set c | trim %} y {% endset %}{% filter upper %}{{ n.a ~ c ~ b }}{% endfilter %}"
     "{% for (k, v) in [[1, 2]] %}{{ k + v }}{% endfor %}",
@@ -57,7 +57,7 @@ TEMPLATES = {
         false is false; s in ['', none]; 0 not in [0]""")
     + "{% for t in tools or [] if t.function.parameters.properties %}{{ t.function.name }}{% endfor %}",
     "printing": printing("""m.x ~ 'a'; m.x|string; m.x|trim + 'a'; none; m.get('x'); 1.5 ~ ''; tools|string;
-        tools; (tools or [1])[0]|string; true|lower; 1|trim; "<'"|e; '<' + '<'|safe + s"""),
+        tools; (tools or [1])[0]|string; (tools or [{}])[0].function; true|lower; 1|trim; "<'"|e; '<' + '<'|safe + s"""),
     "tojson": printing("""tools|tojson; tools|tojson(indent=2); tools|tojson(ensure_ascii=False);
         tools|tojson(separators=(',', ':'), sort_keys=true); m|tojson(indent='\\t')"""),
     "index": printing("""s|length; s[0]; s[-1]; s[3]; s[99]; s[:4]; s[-3:]; s[2:-2]; s[50:60]; s[-99:2];
@@ -71,11 +71,11 @@ TEMPLATES = {
         s.split(' ', 1); s.split(' ', maxsplit=9); s.rsplit(' ', 2); s.splitlines(); s.find('b');
         s.rfind(' '); s.partition(',')[2]; s.rpartition(' ')[0]; s.removeprefix(' Gr'); s.count(' ');
         s.removesuffix('yes'); s.startswith(('<', ' ')); s.endswith(('x', 'm')); '-'.join(m.keys());
-        m.role.upper(); 'AB'.lower(); 'aB'.capitalize(); {'a': 1}.values()|list"""),
+        m.role.upper(); 'AB'.lower(); 'aB'.capitalize(); 'aB_c üd'[:4].title(); loop.cycle(1, 2); {'a': 1}.values()|list"""),
     "missing filter": printing("""s|replace('a', 'b'); s|trim(' G'); m.role|upper; m.role|capitalize;
         'a b'|title; ['a', 'b']|map('upper')|list; 'a\\n\\nb'|indent; s|indent(2, first=true); -1|abs;
         (messages|first).role; m.role|first; m.role|last; [1, 2]|reverse|list; m|list; [2, 1, 3]|min;
-        [2, 1, 3]|max; messages|join(',', attribute='role'); [0, 1, '', {}]|select|list;
+        [2, 1, 3]|max; messages|selectattr('x')|first is defined; messages|join(',', attribute='role'); [0, 1, '', {}]|select|list;
         messages|selectattr('tool_calls')|list|length; messages|rejectattr('role', 'ne', 'user')|list|length;
         messages|selectattr('tool_calls', 'defined')|map(attribute='role')|list;
         messages|selectattr('role', 'in', ['tool', 'user'])|list|length;

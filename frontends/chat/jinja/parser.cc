@@ -332,6 +332,7 @@ class Parser {
           Fail("the runtimes call only names and methods");
         value.kind = value.kind == kName ? kCall : kMethod;
         ParseArguments(value.operands);
+        if (value.Is(kCall, "dict")) value = AsDict(std::move(value));
       } else if (At(Token::Kind::kNumber)) {
         faults_.insert("syntax");
         value = Make(kIndex, "", std::move(value), Expr{kNumber, Take()});
@@ -340,6 +341,17 @@ class Parser {
       }
     }
     return value;
+  }
+
+  // Spells dict(a=1) as {'a': 1}.
+  Expr AsDict(Expr call) {
+    Expr dict{kDict};
+    for (const Expr& argument : call.operands) {
+      if (argument.kind != kKeyword) return call;
+      dict.operands.insert(dict.operands.end(), {{kString, argument.text}, argument.operands[0]});
+    }
+    faults_.insert("syntax");
+    return dict;
   }
 
   Expr ParseSubscript(Expr value) {
