@@ -37,7 +37,7 @@ class Evaluator {
         reference_(CopyInFp32(source.model())) {}
 
   StatusOr<TextEvaluation> Run(const TokenizedText& text) && {
-    const int64_t count = std::min(options_.tokens, std::ssize(text.tokens));
+    const int64_t count = std::min<int64_t>(options_.tokens, std::ssize(text.tokens));
     result_ = {.tokens = count,
                .window = std::min(count, WindowFor(source_, manifest_.options)),
                .text_checksum = text.checksum};

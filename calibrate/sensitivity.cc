@@ -31,7 +31,7 @@ StatusOr<std::vector<Ints>> ChoosePassages(const Source& source, const Graph& gr
   for (int64_t i = 0; i < count; ++i) {
     const int64_t room = std::max<int64_t>(std::ssize(text.tokens) - length, 0);
     const auto first = text.tokens.begin() + room * (2 * i + 1) / (2 * count + 1);
-    passages.emplace_back(first, first + std::min(length, std::ssize(text.tokens)))[0] =
+    passages.emplace_back(first, first + std::min<int64_t>(length, std::ssize(text.tokens)))[0] =
         text.tokens[0];
   }
   return passages;

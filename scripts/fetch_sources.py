@@ -19,6 +19,7 @@ from urllib.request import urlopen
 ROOT = Path(__file__).resolve().parent.parent
 # What Clang and Zig's headers refuse: a file, a regular expression, and its replacement.
 PATCHES = [
+    ("mimalloc/src/os.c", r"#include <sys/syscall\.h>", r"#ifdef __linux__\n\g<0>\n#endif"),
     ("onnx/onnx/checker.cc", r"<Windows\.h>", "<windows.h>"),
     (
         "onnx/onnx/common/scoped_resource.h",

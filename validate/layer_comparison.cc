@@ -24,7 +24,7 @@ Trace InStepsOf(const Trace& expected, const std::string& name, std::span<const 
   for (size_t step = 0; step < expected.size(); ++step) {
     end += rows[step].count * row_bytes;
     const size_t size =
-        std::min(expected[step].at(name).bytes.size(), rows[step].count * row_bytes);
+        std::min<uint64_t>(expected[step].at(name).bytes.size(), rows[step].count * row_bytes);
     Arrays& arrays = trace.emplace_back();
     arrays[name] = {DType::kFloat32,
                     {1, static_cast<int64_t>(size / row_bytes), logits.dims[1]},

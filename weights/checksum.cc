@@ -50,7 +50,8 @@ std::string ChecksumOfShards(std::span<const Digest> shards) {
 std::string Checksum(Bytes content) {
   std::vector<Digest> shards;
   for (size_t offset = 0; offset < content.size(); offset += kShardBytes) {
-    shards.push_back(Hash(content.subspan(offset, std::min(kShardBytes, content.size() - offset))));
+    shards.push_back(
+        Hash(content.subspan(offset, std::min<uint64_t>(kShardBytes, content.size() - offset))));
   }
   return ChecksumOfShards(shards);
 }
@@ -64,7 +65,7 @@ static StatusOr<std::string> ChecksumOfRange(uint64_t size, int threads, Read re
     ShardHasher hasher;
     for (uint64_t offset = index * kShardBytes; offset < end; offset += buffer.bytes().size()) {
       const MutableBytes piece =
-          buffer.bytes().first(std::min(buffer.bytes().size(), end - offset));
+          buffer.bytes().first(std::min<uint64_t>(buffer.bytes().size(), end - offset));
       ABSL_RETURN_IF_ERROR(read(offset, piece));
       hasher.Update(piece);
     }

@@ -64,7 +64,7 @@ StatusOr<std::vector<Hessian>> Sweeper::Sweep(size_t end, std::span<const Watche
   const int64_t at_once =
       std::clamp<int64_t>(kElementsInFlight / widest / windows_[0].tokens, 2, busy);
   for (std::span<Window> rest = windows_; !rest.empty();) {
-    const std::span<Window> own = rest.first(std::min(at_once, std::ssize(rest)));
+    const std::span<Window> own = rest.first(std::min<int64_t>(at_once, std::ssize(rest)));
     rest = rest.subspan(own.size());
     std::vector<Arrays> frames(own.size());
     for (size_t i = 0; i < own.size(); ++i) {

@@ -16,7 +16,8 @@ StatusOr<SolvedExpert> SolveExpert(const Mixture& mixture, int64_t expert,
                                    int threads) {
   std::array hessians = {Hessian(mixture.bank(0).dims()[0]), Hessian(mixture.bank(1).dims()[0])};
   for (std::span<const uint64_t> rest = routed.ChoosersOf(expert); !rest.empty();) {
-    const std::span<const uint64_t> own = rest.first(std::min(kTokensAtOnce, std::ssize(rest)));
+    const std::span<const uint64_t> own =
+        rest.first(std::min<int64_t>(kTokensAtOnce, std::ssize(rest)));
     rest = rest.subspan(own.size());
     ABSL_ASSIGN_OR_RETURN(const Array rows, routed.Read(own));
     ABSL_ASSIGN_OR_RETURN(const std::vector<Array> gated,

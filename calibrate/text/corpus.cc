@@ -73,7 +73,8 @@ StatusOr<Corpus> Corpus::Plan(const Source& source, const CalibrationOptions& op
   if (!options.text.empty()) {
     ABSL_ASSIGN_OR_RETURN(const TokenizedText text, ReadTokens(options.text, source));
     const int64_t share = tokens / 2;
-    corpus.text_ = Excerpts(text.tokens, std::min(share, std::ssize(text.tokens)), corpus.window_);
+    corpus.text_ =
+        Excerpts(text.tokens, std::min<int64_t>(share, std::ssize(text.tokens)), corpus.window_);
     corpus.text_checksum_ = text.checksum;
     if (std::ssize(text.tokens) < share) {
       corpus.warnings_.push_back(StrCat(PathText(options.text), " has only ",
@@ -83,7 +84,7 @@ StatusOr<Corpus> Corpus::Plan(const Source& source, const CalibrationOptions& op
   }
   const int64_t rest = tokens - std::ssize(corpus.text_);
   corpus.own_ = WithRandomRuns(OwnTokens(source, graph, rest), VocabularySize(graph));
-  corpus.own_.resize(std::min(rest, std::ssize(corpus.own_)));
+  corpus.own_.resize(std::min<int64_t>(rest, std::ssize(corpus.own_)));
   if (can_sample) corpus.sampled_tokens_ = tokens - corpus.tokens();
   if (corpus.tokens() == 0)
     return BadInput("a model with neither a tokenizer nor a KV cache has no text to calibrate on");
@@ -110,7 +111,8 @@ StatusOr<Corpus::Windows> Corpus::Gather(Program& program, SpillStore& store,
   for (std::span<const int64_t> rest :
        {std::span<const int64_t>(sampled), std::span(own_), std::span(text_)}) {
     for (; !rest.empty(); rest = rest.subspan(windows.back().size()))
-      windows.emplace_back(rest.begin(), rest.begin() + std::min(window_, std::ssize(rest)));
+      windows.emplace_back(rest.begin(),
+                           rest.begin() + std::min<int64_t>(window_, std::ssize(rest)));
   }
   if (!options.dump_folder.empty()) ABSL_RETURN_IF_ERROR(Dump(windows, options.dump_folder));
   return windows;

@@ -29,7 +29,7 @@ std::vector<int64_t> OwnTokens(const Source& source, const Graph& graph, int64_t
   if (!tokenizer.ok()) return {};
   std::vector<int64_t> tokens = tokenizer->Encode(Opening(count)).value_or(std::vector<int64_t>());
   std::erase_if(tokens, [size = VocabularySize(graph)](int64_t token) { return token >= size; });
-  tokens.resize(std::min(count, std::ssize(tokens)));
+  tokens.resize(std::min<int64_t>(count, std::ssize(tokens)));
   return tokens;
 }
 

@@ -174,7 +174,7 @@ StatusOr<std::vector<int64_t>> SampleText(Program& program, SpillStore& store,
   const int64_t side_by_side =
       std::clamp<int64_t>(store.room() / state_bytes, kFewestSideBySide, kMostSideBySide);
   for (std::span<Sequence> rest = sequences; !rest.empty();) {
-    const std::span<Sequence> own = rest.first(std::min(side_by_side, std::ssize(rest)));
+    const std::span<Sequence> own = rest.first(std::min<int64_t>(side_by_side, std::ssize(rest)));
     Round round(program, store, steps, own);
     for (size_t position = 0; position < steps.feeds.size(); ++position) {
       ABSL_RETURN_IF_ERROR(round.Extend(position, vocabulary, options.threads));

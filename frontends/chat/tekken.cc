@@ -54,7 +54,8 @@ StatusOr<Vocabulary> ReadTekken(std::string_view text) {
   }
   const auto marker = [&](std::string_view name) {
     const int64_t id = std::ranges::find(markers, name) - markers.begin();
-    return id < std::min(std::ssize(markers), reserved[0]) ? std::optional(id) : std::nullopt;
+    return id < std::min<int64_t>(std::ssize(markers), reserved[0]) ? std::optional(id)
+                                                                    : std::nullopt;
   };
   vocabulary.begin = marker("<s>");
   vocabulary.end = marker("</s>");

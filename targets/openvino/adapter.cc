@@ -180,8 +180,8 @@ std::vector<CApi::Property> PropertiesFor(const PluginSetup& setup, const char* 
 StatusOr<std::unique_ptr<LanguageModel>> LoadOnPlugin(const PluginSetup& setup,
                                                       const LoadOptions& options) {
   // The plugin's KV cache is static, so its length costs memory and time at every token.
-  const int64_t context =
-      std::max(std::min(setup.max_seq_len, kLongestByDefault), std::ssize(options.known_tokens));
+  const int64_t context = std::max<int64_t>(std::min(setup.max_seq_len, kLongestByDefault),
+                                            std::ssize(options.known_tokens));
   constexpr int64_t kPrefillChunk = 1024;
   const std::string longest_prompt = StrCat(RoundUp(context, kPrefillChunk));
   const std::vector<CApi::Property> properties = PropertiesFor(setup, longest_prompt.c_str());

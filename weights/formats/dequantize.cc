@@ -122,7 +122,7 @@ class Tiles final : public RowRecipe {
     ABSL_RETURN_IF_ERROR(values_.Read(index * sizeof(float), WritableBytes(out)));
     while (!out.empty()) {
       const int64_t left = index % width;
-      const int64_t count = std::min(std::ssize(out), width - left);
+      const int64_t count = std::min<int64_t>(std::ssize(out), width - left);
       int64_t tile = tile_of(index) - first_tile;
       for (int64_t start = 0, end = columns_ - left % columns_; start < count;
            start = end, end += columns_, ++tile)

@@ -12,7 +12,7 @@ BlockImportance::BlockImportance(std::span<const float> rows, int64_t block_size
       pairs_(rows.empty() ? 0 : block_size / 2 * pitch()) {
   for (int64_t place = 0; place < pitch() && !rows.empty(); ++place) {
     const std::span<const float> rest = rows.subspan(place % blocks_ * block_size);
-    const std::span<const float> own = rest.first(std::min(block_size, std::ssize(rest)));
+    const std::span<const float> own = rest.first(std::min<int64_t>(block_size, std::ssize(rest)));
     const float most = std::ranges::max(own);
     for (int64_t i = 0; i < std::ssize(own); ++i) {
       const auto units = static_cast<uint32_t>(own[i] / most * (kMostImportance - 1)) + 1;
