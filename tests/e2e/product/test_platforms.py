@@ -9,6 +9,7 @@ import zipfile
 import pytest
 from helpers import ROOT, TARGETS, TINY_LLAMA, contents, npuc
 from hub_server import Hub, files_of, serving
+from machines import MACHINES, write_machine
 
 CHAT = ROOT / "tests/e2e/formats/chat"
 WINE = ROOT / ".dev/wine"
@@ -185,6 +186,27 @@ def test_errors_have_their_exit_codes_and_hints_their_quotes(windows, source, tm
         and "&&" not in out
         and "\r" not in out
     )
+
+
+@pytest.mark.wine
+def test_the_npus_of_recorded_machines_are_found(windows, tmp_path):
+    def chips(text):
+        return [
+            (each["vendor"], each["chip"], each["target"]) for each in json.loads(text)["devices"]
+        ]
+
+    for name in [each for each in MACHINES if each.startswith(("windows", "mac"))]:
+        machine = write_machine(name, tmp_path / name)
+        here = npuc("devices", "--json", env=machine).stdout
+        assert chips(windows("devices", "--json", env=machine)[0]) == chips(here), name
+    out, _ = windows("devices", env={"NPUC_MACHINE": ""})
+    assert "windows" in out and "no NPU" in out
+
+
+@pytest.mark.wine
+def test_amds_adapter_runs_on_the_operator_library(windows, source, tmp_path):
+    windows("compile", source.name, "-o", "输出", "--target", "amd", cwd=tmp_path)
+    windows("validate", "输出", "--against", source.name, "--device", "simulator", cwd=tmp_path)
 
 
 @pytest.mark.wine
