@@ -51,11 +51,11 @@ TEST_CASE("Rewrites read as the template did") {
         "\t{{- '  a\\n' }}\n"
         "{%- endif %}\n");
   CHECK(Rewritten("{{ 1 ~ 2 == '12' }}") == "{{- (1 ~ 2) == '12' }}\n");
-  CHECK(Rewritten("{% for m in messages %}{{ n }}{% set n = 1 %}{% endfor %}") ==
+  CHECK(Rewritten("{% for m in messages %}{% set k = n %}{% set n = 1 %}{% endfor %}") ==
         "{%- set n_1 = n %}\n"
         "{%- for m in messages %}\n"
         "\t{%- set n = n_1 %}\n"
-        "\t{{- n }}\n"
+        "\t{%- set k = n %}\n"
         "\t{%- set n = 1 %}\n"
         "{%- endfor %}\n");
 }
