@@ -1,6 +1,7 @@
 #include "api/device_trial.h"
 
 #include "exec/predictor.h"
+#include "passes/utils/experts.h"
 #include "support/paths.h"
 #include "support/version.h"
 #include "validate/runs/check_device.h"

@@ -95,9 +95,11 @@ StatusOr<Inspection> Inspect(const InspectOptions& options) {
     if (const auto& report = inspection.report; inspection.kind == "bundle" &&
                                                 report->memory.kv_cache_bytes > 0 &&
                                                 report->max_seq_len > 0) {
-      inspection.cache_bytes = static_cast<double>(report->memory.kv_cache_bytes) /
-                               static_cast<double>(report->max_seq_len) *
-                               static_cast<double>(inspection.cache_tokens);
+      const auto fixed = static_cast<double>(report->memory.fixed_state_bytes);
+      inspection.cache_bytes =
+          fixed + (static_cast<double>(report->memory.kv_cache_bytes) - fixed) /
+                      static_cast<double>(report->max_seq_len) *
+                      static_cast<double>(inspection.cache_tokens);
     }
   }
   return inspection;

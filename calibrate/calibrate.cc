@@ -174,7 +174,7 @@ class Calibrating {
     for (int64_t expert = 0; expert < mixture.count(); ++expert) {
       ABSL_ASSIGN_OR_RETURN(
           const SolvedExpert solved,
-          SolveExpert(mixture, expert, routed, job_.format, file, options_.threads));
+          SolveExpert(mixture, expert, routed, job_.expert_format, file, options_.threads));
       for (const int fc : {0, 1}) layers[fc].push_back(solved.layers[fc]);
       if (solved.is_starved || !solved.is_informed) {
         (solved.is_informed ? starved_experts_ : uninformed_experts_)

@@ -76,7 +76,8 @@ class GenaiAdapter final : public RuntimeAdapter {
   std::span<float> logits_;
 };
 
-Json OverlayFor(const GenaiModelSetup& setup, std::span<const int64_t> known_tokens) {
+Json OverlayFor(const Json& config, const GenaiModelSetup& setup,
+                std::span<const int64_t> known_tokens) {
   // npuc picks the tokens, so the runtime's own search must change no logit.
   Json overlay = {{"search",
                    {{"do_sample", false},
@@ -88,7 +89,10 @@ Json OverlayFor(const GenaiModelSetup& setup, std::span<const int64_t> known_tok
     // The runtime masks its pad token and stops at an end token.
     int64_t unused = 0;
     while (std::ranges::count(known_tokens, unused) > 0) ++unused;
-    overlay["model"] = {{"pad_token_id", unused}, {"eos_token_id", unused}};
+    overlay["model"] = {{"eos_token_id", unused}};
+    // A negative pad id is no token, and a model with states finds its padding by it.
+    const Json* pad = FindMember(config, {"model", "pad_token_id"});
+    if (!pad || !pad->is_number_integer() || *pad >= 0) overlay["model"]["pad_token_id"] = unused;
   }
   if (!setup.cpu_session.empty())
     overlay["model"]["decoder"]["session_options"] = setup.cpu_session;
@@ -120,7 +124,7 @@ StatusOr<std::unique_ptr<LanguageModel>> LoadOnGenai(const GenaiModelSetup& setu
   ABSL_ASSIGN_OR_RETURN(const std::string text,
                         ReadFile(folder / kGenaiConfigFile, kLargestJsonFile));
   ABSL_ASSIGN_OR_RETURN(const Json stored, Within(ParseJsonObject(text), kGenaiConfigFile));
-  const Json overlay = OverlayFor(setup, options.known_tokens);
+  const Json overlay = OverlayFor(stored, setup, options.known_tokens);
   ABSL_RETURN_IF_ERROR(RefuseLibraries(stored, overlay));
   ABSL_ASSIGN_OR_RETURN(const int64_t max_length, MaxLengthIn(stored));
 

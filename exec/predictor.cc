@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "ir/gelu_experts.h"
 #include "ir/onnx/writer.h"
 #include "weights/file_writer.h"
 
@@ -11,6 +12,7 @@ namespace npuc {
 StatusOr<Predictor> Predictor::Open(Executable executable, int64_t max_seq_len) {
   max_seq_len = std::max(max_seq_len, executable.context_length);
   FitRotaryTables(*executable.model.graph, max_seq_len);
+  ExpandGeluExperts(executable.model);
   std::optional<OverflowWatch> watch;
   if (executable.stands_for_fp16) watch.emplace(executable.model);
   const SessionSetup& setup = executable.setup;

@@ -7,6 +7,7 @@
 #include <thread>
 
 #include "ir/builder.h"
+#include "ir/gelu_experts.h"
 #include "ir/onnx/writer.h"
 #include "ir/ops.h"
 #include "support/os/process.h"
@@ -168,6 +169,7 @@ StatusOr<Session> Session::Open(const fs::path& model_file, const SessionSetup& 
 
 StatusOr<Session> Session::Open(Model model, const SessionSetup& setup) {
   ExpandLayers(model);
+  ExpandGeluExperts(model);
   ABSL_ASSIGN_OR_RETURN(Arrays constants, TakeLargeConstants(*model.graph));
   FileLayout unused("");
   ABSL_ASSIGN_OR_RETURN(const std::string bytes, SerializeOnnx(model, unused, UINT64_MAX));

@@ -40,14 +40,18 @@ Value* UndoNormalization(GraphBuilder builder, Value* mixed, Value* scores, int6
   Value* largest =
       builder.AddNode({"", "TopK"}, {shares, builder.Integers({chosen})}, {}, {true, true})
           .output();
-  Value* share = builder.Cast(SumOfEachRow(builder, largest), mixed->type.dtype);
+  return ScaleEachRow(builder, mixed,
+                      builder.Cast(SumOfEachRow(builder, largest), mixed->type.dtype));
+}
+
+Value* ScaleEachRow(GraphBuilder& builder, Value* rows, Value* factors) {
   std::vector<Value*> dims;
-  for (int axis = 0; axis + 1 < mixed->type.rank(); ++axis)
-    dims.push_back(builder.Dimension(mixed, axis, true));
+  for (int axis = 0; axis + 1 < rows->type.rank(); ++axis)
+    dims.push_back(builder.Dimension(rows, axis, true));
   dims.push_back(builder.Integers({1}));
   Value* result = builder.Add(
-      "Mul", {mixed, builder.Add("Reshape", {share, builder.Add("Concat", dims, {{"axis", 0}})})});
-  result->type = mixed->type;
+      "Mul", {rows, builder.Add("Reshape", {factors, builder.Add("Concat", dims, {{"axis", 0}})})});
+  result->type = rows->type;
   return result;
 }
 

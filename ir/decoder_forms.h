@@ -21,6 +21,9 @@ Value* AddNormOfEachHead(GraphBuilder builder, Value* rows, int64_t heads, Value
 // `scores`, which are [tokens, experts].
 Value* UndoNormalization(GraphBuilder builder, Value* mixed, Value* scores, int64_t chosen);
 
+// `factors` has an element for each token of `rows`.
+Value* ScaleEachRow(GraphBuilder& builder, Value* rows, Value* factors);
+
 // If the node is a mixture of experts that does not normalize, makes it do so, undoes that after
 // it, and returns true. The new nodes are of `pass`.
 bool NormalizeRouting(Model& model, Node& node, const std::string& pass);

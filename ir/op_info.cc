@@ -33,7 +33,7 @@ Registry StockRegistry() {
   registry.Add(InfosOf<FastGelu, BiasGelu, QuickGelu, ContribGelu>());
   registry.Add(InfosOf<RmsNorm, SkipRmsNorm, SkipLayerNorm>());
   registry.Add(InfosOf<Rotary, Gqa, MultiHeadAttention, Attention>());
-  registry.Add(InfosOf<CausalConv, DeltaRule>());
+  registry.Add(InfosOf<CausalConv, DeltaRule, SelectiveScan>());
   registry.Add(InfosOf<MatMulNBits, GatherBlockQuantized, MoE, QMoE>());
   return registry;
 }

@@ -1,5 +1,7 @@
 #include "ir/ops.h"
 
+#include "ir/gelu_experts.h"
+
 namespace npuc {
 namespace {
 
@@ -49,6 +51,7 @@ std::optional<float> ScalarOf(const Value* value) {
 }
 
 int64_t MatMulWeightCount(const Node& node) {
+  if (node.Is({"", "Scan"})) return WeightsOfScannedExperts(node);
   const auto count = TraitsOf(node).count_weights;
   return count ? count(node) : 0;
 }

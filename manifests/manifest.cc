@@ -10,10 +10,15 @@
 namespace npuc {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(WrittenFile, path, size, checksum)
+NLOHMANN_JSON_SERIALIZE_ENUM(ExpertForm, {{ExpertForm::kAsGiven, "as given"},
+                                          {ExpertForm::kChannelWise, "channel-wise"},
+                                          {ExpertForm::kQuickGelu, "quick gelu"},
+                                          {ExpertForm::kScanned, "scanned"}})
+
 // Earlier releases wrote fewer of these.
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(SourceChanges, skipped, rounds_matrices,
                                                 rounds_embedding, folds_attention_scale, pins_rope,
-                                                has_own_passes, residual_shift)
+                                                has_own_passes, residual_shift, experts)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Manifest::Options, model_name, max_seq_len,
                                                 attributes, data_extension, positions, rotary_rows,
                                                 rope_switch, completes_chat, channel_wise, changes)

@@ -15,8 +15,9 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Offload, layers, total_layers,
                                                 matmul_weight_percent, attention_layers,
                                                 total_attention_layers, norms, total_norms,
                                                 crossings)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Memory, npu_weight_bytes, npu_padding_bytes, gpu_weight_bytes,
-                                   cpu_weight_bytes, kv_cache_bytes)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Memory, npu_weight_bytes, npu_padding_bytes,
+                                                gpu_weight_bytes, cpu_weight_bytes, kv_cache_bytes,
+                                                fixed_state_bytes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Report::CpuNode, node, op_type, reason)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Report::Coverage, label, requested, matched, core, missing)
 

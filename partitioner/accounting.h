@@ -31,7 +31,9 @@ struct Memory {
   uint64_t gpu_weight_bytes = 0;
   // Every other constant, the fused operators' norm gains and rotary tables included.
   uint64_t cpu_weight_bytes = 0;
+  // All states, and the part of them that does not grow with the sequence.
   uint64_t kv_cache_bytes = 0;
+  uint64_t fixed_state_bytes = 0;
 };
 
 // What a node contributes to the figures of Offload.

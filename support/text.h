@@ -23,6 +23,9 @@ std::string Plural(uint64_t count, std::string_view noun);
 // a name from a model can neither send commands nor forge a line.
 std::string Printable(std::string_view text);
 
+// The Levenshtein distance, ignoring case.
+size_t EditDistance(std::string_view a, std::string_view b);
+
 // "; did you mean 'x'?" for the candidate that is closest to `word`, or "" if none is close.
 std::string DidYouMean(std::string_view word, std::span<const std::string> candidates);
 

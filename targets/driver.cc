@@ -9,10 +9,12 @@
 #include "calibrate/profile.h"
 #include "ir/builder.h"
 #include "ir/extract.h"
+#include "ir/gelu_experts.h"
 #include "ir/ops/quantized.h"
 #include "ir/verifier.h"
 #include "passes/lower/canonical_form.h"
 #include "passes/utils/cache_lengths.h"
+#include "passes/utils/experts.h"
 #include "passes/utils/rotary_rows.h"
 
 namespace npuc {
@@ -44,7 +46,8 @@ class DecoderGraphHook final : public PassHook {
         SizesOf(*model.graph, compilation_.device().layers(), compilation_.positions);
     report_.memory.kv_cache_bytes =
         StateBytes(*model.graph, contract.max_seq_len, contract.cache_type);
-    ExpandLayers(model);
+    report_.memory.fixed_state_bytes = StateBytes(*model.graph, 0);
+    if (contract.form == Contract::Form::kDecoderGraph) ExpandLayers(model);
     return OkStatus();
   }
 
@@ -155,6 +158,23 @@ Status ChooseWeights(const Source& source, const BuildOptions& options, Compilat
   return OkStatus();
 }
 
+void FitExperts(Compilation& compilation) {
+  const Graph& graph = *compilation.model().graph;
+  ExpertForm& form = compilation.changes.experts;
+  if (compilation.contract.needs_channel_wise_experts && HasExperts(graph)) {
+    form = ExpertForm::kChannelWise;
+  } else if (HasGeluExperts(graph)) {
+    form = compilation.quantization.rounds_floats() ? ExpertForm::kQuickGelu : ExpertForm::kScanned;
+  }
+  RestateExperts(form, compilation.model());
+  if (form != ExpertForm::kQuickGelu) return;
+  const std::string remark =
+      "this runtime's experts have no Gelu, so they gate with x * sigmoid(1.702 x), which is "
+      "within 0.021 of it";
+  compilation.warnings.push_back(remark);
+  compilation.remarks.insert(remark);
+}
+
 void RecordPasses(const Strategy& strategy, SourceChanges& changes) {
   const Strategy whole = *LoadPreparePipeline({});
   for (const Strategy::Step& step : whole.steps) {
@@ -255,6 +275,7 @@ StatusOr<Build> Lower(Module& module, const Source& source, const BuildOptions& 
   if (contract.form == Contract::Form::kDecoderGraph)
     build.manifest.options.rope_switch = source.rope_switch.value_or(0);
   compilation.device().set_layers(AssignLayers(graph));
+  FitExperts(compilation);
   NodeNames exported = source.is_own_graph ? NodeNames() : ExportedMatMuls(graph);
 
   DecoderGraphHook decoder_graph(compilation, options.max_seq_len, build);

@@ -4,7 +4,9 @@
 
 #include "exec/accuracy.h"
 #include "ir/extract.h"
+#include "ir/gelu_experts.h"
 #include "passes/lower/expose_positions.h"
+#include "passes/utils/experts.h"
 #include "validate/decoder_graph.h"
 #include "validate/runs/loss_attribution.h"
 
@@ -132,13 +134,19 @@ Status Compare(Comparison& comparison, const Manifest& manifest, const Source& s
                const CompareOptions& options, Validation& validation) {
   ABSL_ASSIGN_OR_RETURN(const Prompt prompt,
                         comparison.PromptFor(source, manifest, options, validation));
-  const std::optional<Model> pinned = WithPinnedRope(source, manifest.options);
-  if (pinned) {
+  std::optional<Model> adapted = WithPinnedRope(source, manifest.options);
+  if (adapted) {
     validation.notes.emplace_back(
         "the source runs with LongRoPE's long factors at every position, as the bundle does");
   }
-  const Status status = RunTrial(comparison, manifest,
-                                 {pinned ? *pinned : source.model(), prompt, options}, validation);
+  if (manifest.options.changes.experts == ExpertForm::kQuickGelu) {
+    if (!adapted) adapted = Clone(source.model());
+    ApproximateGeluExperts(*adapted->graph);
+    validation.notes.emplace_back(
+        "the source's experts gate with x * sigmoid(1.702 x) in place of Gelu, as the bundle's do");
+  }
+  const Status status = RunTrial(
+      comparison, manifest, {adapted ? *adapted : source.model(), prompt, options}, validation);
   AddLayersToFailures(manifest, validation);
   return status;
 }

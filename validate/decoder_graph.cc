@@ -4,6 +4,7 @@
 #include "ir/extract.h"
 #include "passes/core/pass_manager.h"
 #include "passes/quantize/channel_scales.h"
+#include "passes/utils/experts.h"
 
 namespace npuc {
 StatusOr<ExactGraph> ExactDecoderGraph(const Model& source, const Manifest& manifest) {
@@ -27,6 +28,7 @@ StatusOr<ExactGraph> ExactDecoderGraph(const Model& source, const Manifest& mani
   if (options.positions > 0 && options.positions <= INT32_MAX)
     compilation.positions = options.positions;
   compilation.device().set_layers(AssignLayers(*module.main().graph));
+  RestateExperts(options.changes.experts, module.main());
   ABSL_ASSIGN_OR_RETURN(const std::vector<PassResult> results,
                         RunPasses(strategy.steps, compilation, {}));
   ExpandLayers(module.main());

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "exec/experts.h"
+#include "ir/gelu_experts.h"
 #include "weights/formats/experts.h"
 #include "weights/views/cast.h"
 #include "weights/views/matrix_views.h"
@@ -66,6 +67,7 @@ StatusOr<std::vector<Array>> Mixture::Project(int fc, int64_t expert, std::span<
 StatusOr<std::vector<Array>> Mixture::Activate(int64_t expert, std::span<const Array> inputs,
                                                int threads) const {
   const Attributes& attributes = node_->attributes;
+  const bool is_gelu = attributes.String("activation_type") == kGeglu;
   const float alpha = attributes.Float("activation_alpha", 1);
   const float beta = attributes.Float("activation_beta", 0);
   const float limit = attributes.Float("swiglu_limit", HUGE_VALF);
@@ -77,7 +79,9 @@ StatusOr<std::vector<Array>> Mixture::Activate(int64_t expert, std::span<const A
     for (size_t i = 0; i < gated.size(); ++i) {
       const float gate = std::min(pairs[2 * i], limit);
       const float linear = std::min(std::max(pairs[2 * i + 1], -limit), limit);
-      gated[i] = gate / (1 + std::exp(-alpha * gate)) * (linear + beta);
+      // Gelu by tanh is x * sigmoid(2 sqrt(2 / pi) (1 + 0.044715 x^2) x).
+      const float slope = is_gelu ? 1.5957691F + 0.071354816F * gate * gate : alpha;
+      gated[i] = gate / (1 + std::exp(-slope * gate)) * (linear + beta);
     }
     array = Array::OfFloats(DType::kFloat32, {array.dims[0], array.dims[1] / 2}, gated);
   }

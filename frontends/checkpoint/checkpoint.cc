@@ -68,7 +68,8 @@ bool IsForOtherMedia(const StoredTensor& tensor) {
       "vision_tower.", "multi_modal_projector.", "visual.",
       "embed_vision.", "vision_embedder.",       "audio_tower.",
       "embed_audio.",  "vision_encoder.",        "vision_language_adapter.",
-      "patch_merger.", "pre_mm_projector_norm."};
+      "patch_merger.", "pre_mm_projector_norm.", "vision_model.",
+      "connector.",    "vision_adapter.",        "vision_projection."};
   return std::ranges::any_of(
       kModules, [&](std::string_view module) { return absl::StrContains(tensor.name, module); });
 }

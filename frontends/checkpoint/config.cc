@@ -26,14 +26,10 @@ const Family* FamilyOf(const Keys& whole) {
   const std::string type = whole.Text("model_type");
   const Family* wrapped = FindFamily(type, &Family::multimodal_name);
   if (!wrapped) return FindFamily(type, &Family::name);
-  const Family* named = FindFamily(TextConfig(whole).Text("model_type", ""), &Family::name);
+  const std::string inner =
+      whole.Has("text_config") ? TextConfig(whole).Text("model_type", "") : "";
+  const Family* named = FindFamily(inner, &Family::name);
   return named ? named : wrapped;
-}
-
-void RefuseUnsupported(const Keys& config, const Unsupported& setting) {
-  const Json* value = setting.key.empty() ? nullptr : FindMember(config.json(), {setting.key});
-  if (value ? config.IsSet(setting.key) && *value != 0 : setting.is_default)
-    config.Refuse(setting.key, StrCat("npuc has no ", setting.part));
 }
 
 bool Rotates(const Keys& config, const Family& family) {
@@ -81,7 +77,9 @@ DecoderSizes ReadSizes(const Keys& config, const Family& family) {
   const auto read = [&](std::string_view key, int64_t fallback) {
     return settings.Read(Setting<int64_t>{.key = key, .fallback = fallback});
   };
-  DecoderSizes sizes{.layers = config.Size(keys.layers),
+  // With single blocks, the list of layers counts, whatever the number says.
+  const auto listed = family.has_single_blocks ? std::ssize(LayerTypesOf(config)) : 0;
+  DecoderSizes sizes{.layers = listed > 0 ? listed : config.Size(keys.layers),
                      .hidden = config.Size(keys.hidden),
                      .heads = config.Size(keys.heads, defaults.heads),
                      .vocabulary = config.Size("vocab_size", defaults.vocabulary),
@@ -101,21 +99,24 @@ DecoderSizes ReadSizes(const Keys& config, const Family& family) {
 StatusOr<Decoder> ReadSettings(const Keys& whole) {
   const Keys config = TextConfig(whole);
   const Family* family = FamilyOf(whole);
-  if (!family)
-    whole.Refuse("model_type", StrCat("npuc reads only ", FamilyNames(&Family::name),
-                                      "; export others to ONNX with Optimum"));
+  if (!family) {
+    std::vector<std::string> known = FamilyNames(&Family::multimodal_name);
+    std::ranges::move(FamilyNames(&Family::name), std::back_inserter(known));
+    whole.Refuse("model_type", StrCat(DescribeUnknownFamily(whole.Text("model_type"), known),
+                                      ", and it may take an ONNX export from Optimum"));
+  }
   CheckPurpose(whole);
   if (!family) return config.status();
 
-  RefuseUnsupported(config, family->unsupported);
   Decoder decoder{family, ReadSizes(config, *family)};
   ABSL_RETURN_IF_ERROR(config.status());
   ABSL_RETURN_IF_ERROR(Within(CheckSizes(decoder.sizes), FileNameOf(config)));
   decoder.epsilon = config.Positive(family->keys.epsilon, family->norms.default_epsilon);
-  SettingReader::OfConfig(config).ReadScales(decoder);
+  const auto settings = SettingReader::OfConfig(config);
+  settings.ReadScales(decoder, settings.Read(family->norms.has_output_norms));
   if (Rotates(config, *family)) ReadRopes(config, decoder);
   ReadLayers(config, decoder);
-  const Status finished = SettingReader::OfConfig(config).FinishLayers(decoder);
+  const Status finished = settings.FinishLayers(decoder);
   ABSL_RETURN_IF_ERROR(config.status());
   ABSL_RETURN_IF_ERROR(Within(finished, FileNameOf(config)));
   return decoder;

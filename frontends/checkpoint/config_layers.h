@@ -9,4 +9,7 @@ namespace npuc {
 // set. Errors are recorded in the status of `config`.
 void ReadLayers(const Keys& config, Decoder& decoder);
 
+// The kind of each layer, in the words of layer_types. Empty if config.json lists none.
+std::vector<std::string> LayerTypesOf(const Keys& config);
+
 }  // namespace npuc

@@ -42,9 +42,12 @@ std::string PlainName(const Family& family, std::string_view name) {
     absl::StrReplaceAll({{".w1.", ".gate_proj."}, {".w2.", ".down_proj."}, {".w3.", ".up_proj."}},
                         &unwrapped);
   }
+  for (const auto& [stored, plain] : family.checkpoint.respellings)
+    absl::StrReplaceAll({{stored, plain}}, &unwrapped);
   std::string_view rest = absl::StripPrefix(unwrapped, "module.");
-  if (!absl::ConsumePrefix(&rest, "model.language_model."))
-    absl::ConsumePrefix(&rest, "language_model.");
+  for (const char* wrapper : {"model.language_model.", "model.text_model.", "language_model."}) {
+    if (absl::ConsumePrefix(&rest, wrapper)) break;
+  }
   const auto is_in = [&](std::string_view child) {
     return rest.starts_with(absl::StrCat(child, "."));
   };

@@ -36,9 +36,15 @@ class CheckpointReader final : public RoleReader {
   }
 
   StatusOr<Tensor> ReadGain(Role role, int64_t layer, int64_t size) override {
+    const auto fixed =
+        static_cast<float>(SettingReader::OfConfig(config_).Read(family_.attention.query_gain));
+    if (fixed > 0 && (role == Role::kQueryNorm || role == Role::kKeyNorm))
+      return Tensor::FromFloats(DType::kFloat32, {size},
+                                std::vector(size, role == Role::kQueryNorm ? fixed : 1));
     const std::string name = Module(role, layer) + ".weight";
     ABSL_ASSIGN_OR_RETURN(const Tensor stored, tensors_.TakeData(name, {size}));
-    if (family_.norms.gain_offset == 0 || role == Role::kDeltaNorm)
+    if (family_.norms.gain_offset == 0 || role == Role::kDeltaNorm ||
+        (role == Role::kFinalNorm && !family_.norms.offsets_final_gain))
       return CastFinite(stored, DType::kFloat32);
     return Mapped(name, stored, [&](float gain) { return gain + family_.norms.gain_offset; });
   }
@@ -52,7 +58,8 @@ class CheckpointReader final : public RoleReader {
   StatusOr<Tensor> ReadVector(Role role, int64_t layer, int64_t size) override {
     const std::string name = Module(role, layer);
     ABSL_ASSIGN_OR_RETURN(const Tensor stored, tensors_.TakeData(name, {size}));
-    if (role != Role::kDeltaDecayScale) return CastFinite(stored, DType::kFloat32);
+    if (role != Role::kDeltaDecayScale && role != Role::kMambaDecayScale)
+      return CastFinite(stored, DType::kFloat32);
     return Mapped(name, stored, [](float logarithm) { return -std::exp(logarithm); });
   }
 
@@ -74,6 +81,21 @@ class CheckpointReader final : public RoleReader {
 
   StatusOr<Linear> ReadExperts(Role role, int64_t layer, int64_t count, int64_t rows,
                                int64_t columns) override {
+    ABSL_ASSIGN_OR_RETURN(const Linear bank, ReadBank(role, layer, count, rows, columns));
+    if (role != Role::kExpertDown ||
+        family_.experts.companion != ExpertTraits::Companion::kOwnNorms)
+      return bank;
+    ABSL_ASSIGN_OR_RETURN(const Tensor factors, ReadVector(Role::kExpertFactors, layer, count));
+    return bank.ScaledRuns(factors);
+  }
+
+  bool PacksGateUp() const override { return family_.mlp.packs_gate_up; }
+
+  void Discard(Role role, int64_t layer) override { tensors_.Discard(Module(role, layer) + "."); }
+
+ private:
+  StatusOr<Linear> ReadBank(Role role, int64_t layer, int64_t count, int64_t rows,
+                            int64_t columns) {
     const std::string module = Module(role, layer);
     if (!family_.checkpoint.interleaves_experts && !tensors_.Find(module)) {
       std::vector<Linear> experts;
@@ -95,10 +117,6 @@ class CheckpointReader final : public RoleReader {
     }
     return whole;
   }
-
-  void Discard(Role role, int64_t layer) override { tensors_.Discard(Module(role, layer) + "."); }
-
- private:
   static StatusOr<Tensor> Mapped(const std::string& name, const Tensor& stored,
                                  absl::FunctionRef<float(float)> map) {
     std::optional<std::vector<float>> values = stored.SmallFloats();
@@ -180,6 +198,10 @@ class CheckpointReader final : public RoleReader {
       case Role::kUp:
       case Role::kGateUp:
       case Role::kDown:
+      case Role::kSharedUp:
+      case Role::kSharedDown:
+      case Role::kLatentInput:
+      case Role::kLatentOutput:
         return settings.Read(family_.mlp.bias);
       case Role::kRouter:
       case Role::kExpertGateUp:
@@ -189,6 +211,11 @@ class CheckpointReader final : public RoleReader {
       case Role::kConvolutionKernel:
       case Role::kConvolutionOutput:
         return config_.Flag("conv_bias");
+      case Role::kMambaKernel:
+        return config_.Flag("mamba_conv_bias", settings.Read(family_.mamba.kernel_bias));
+      case Role::kMambaInput:
+      case Role::kMambaOutput:
+        return settings.Read(family_.mamba.projection_bias);
       default:
         return false;
     }

@@ -19,16 +19,16 @@ constexpr std::string_view kHarmless =
     "label2id problem_type finetuning_task task_specific_params chunk_size_feed_forward "
     "gradient_checkpointing attn_implementation max_length early_stopping num_beam_groups "
     "typical_p *_ngram_size remove_invalid_values return_dict_in_generate vision_config "
-    "image_* spatial_merge_size multimodal_projector_bias projector_hidden_act "
-    "vision_feature_layer audio_config mm_tokens_per_image max_window_layers "
+    "image_* audio_config max_window_layers "
     "sliding_window_pattern sliding_window_size "
     "original_max_position_embeddings tie_word_embeddings quantization_config hidden_act "
-    "hidden_activation interpolate_factor n_ctx summary_* reorder_and_upcast_attn";
+    "hidden_activation interpolate_factor n_ctx summary_* reorder_and_upcast_attn perceiver_config "
+    "pixel_shuffle_factor neftune_*";
 
 // Features of other families, which are harmless where they are turned off.
 constexpr std::string_view kHarmlessIfOff =
     "*_bias rope_interleaved use_mrope use_sliding_window is_decoder is_encoder_decoder "
-    "add_cross_attention tie_encoder_decoder finetuned";
+    "add_cross_attention tie_encoder_decoder finetuned qk_layer_norms use_resampler";
 
 bool Matches(std::string_view patterns, std::string_view key) {
   const std::vector<std::string_view> all = absl::StrSplit(patterns, ' ');
@@ -50,7 +50,7 @@ void Collect(const Keys& keys, const std::string& path, std::string_view ignored
     if (!is_harmless) unknown.push_back(path + key);
   }
   for (const char* part :
-       {"text_config", "rope_scaling", "rope_parameters", "full_attention", "sliding_attention"}) {
+       {"rope_scaling", "rope_parameters", "full_attention", "sliding_attention"}) {
     const Json* child = FindMember(keys.json(), {part});
     if (child && child->is_object())
       Collect(keys.Child(part), StrCat(path, part, "."), ignored, unknown);
@@ -61,7 +61,12 @@ void Collect(const Keys& keys, const std::string& path, std::string_view ignored
 
 std::vector<std::string> UnknownKeys(const Keys& whole, std::string_view ignored) {
   std::vector<std::string> unknown;
-  Collect(whole, "", ignored, unknown);
+  // The keys around a text_config concern other media, and how those reach the language model.
+  if (whole.Has("text_config")) {
+    Collect(whole.Child("text_config"), "text_config.", ignored, unknown);
+  } else {
+    Collect(whole, "", ignored, unknown);
+  }
   return unknown;
 }
 

@@ -24,8 +24,7 @@ AttentionBuilder::AttentionBuilder(DecoderBuilder& model, const Type& tokens)
   Graph& graph = model.graph();
   Value* mask = AddInput(graph, {Port::kMask}, tokens.WithDim(1, total_));
   const auto rotates_outside = [&](const Decoder::Layer& layer) {
-    const auto* attention = std::get_if<SelfAttention>(&layer.mixer.part);
-    return attention && RotatesOutside(*attention);
+    return layer.attention() && RotatesOutside(*layer.attention());
   };
   const auto& growth = decoder_.query_growth;
   const bool grows = growth && growth->period < decoder_.sizes.context;
@@ -114,10 +113,9 @@ AttentionBuilder::Memory AttentionBuilder::Remember(const GraphBuilder& builder,
                       : model_.Project(builder.Within("v_proj"), x, attention.value);
   if (attention.normalizes_values) {
     GraphBuilder norm = builder.Within("v_norm");
-    Value* ones =
-        norm.Constant("weight", Tensor::FromFloats(DecoderBuilder::kFloat, {attention.head_size},
-                                                   std::vector<float>(attention.head_size, 1)));
-    values = AddNormOfEachHead(norm, values, attention.kv_heads, ones, model_.epsilon());
+    values =
+        AddNormOfEachHead(norm, values, attention.kv_heads,
+                          DecoderBuilder::EvenGain(norm, attention.head_size), model_.epsilon());
   }
   const Shape cache = {attention.kv_heads, Dim::Symbol("past_sequence_length"),
                        attention.head_size};
@@ -164,8 +162,13 @@ Value* AttentionBuilder::Add(GraphBuilder builder, Value* x, const SelfAttention
   Value* result = gqa.output();
   if (attention.gate) {
     GraphBuilder gate = builder.Within("gate_proj");
-    result =
-        gate.Add("Mul", {result, gate.Add("Sigmoid", {model_.Project(gate, x, *attention.gate)})});
+    Value* factors = gate.Add("Sigmoid", {model_.Project(gate, x, *attention.gate)});
+    if (attention.gate_kind == AttentionGate::kEachHead) {
+      Ints owners(heads * attention.head_size);
+      for (int64_t i = 0; i < std::ssize(owners); ++i) owners[i] = i / attention.head_size;
+      factors = gate.Add("Gather", {factors, gate.Integers(owners)}, {{"axis", 2}});
+    }
+    result = gate.Add("Mul", {result, factors});
   }
   return model_.Project(builder.Within("o_proj"), result, attention.output);
 }

@@ -42,11 +42,36 @@ Status Check(const DeltaRule& rule, const DecoderSizes& /*sizes*/) {
   return CheckTaps(rule.taps);
 }
 
-Status Check(const Experts& experts) {
+Status Check(const Mamba& mamba, const DecoderSizes& /*sizes*/) {
+  if (mamba.head_size == 0 ||
+      std::max({mamba.heads, mamba.head_size, mamba.state_size}) > kLargestHead)
+    return BadInput("its Mamba layers must have from 1 to ", kLargestHead,
+                    " heads, of as many elements");
+  if (mamba.heads % mamba.groups != 0)
+    return BadInput("its ", mamba.heads, " Mamba heads are no multiple of its ", mamba.groups,
+                    " groups");
+  return CheckTaps(mamba.taps);
+}
+
+Status Check(const Experts& experts, const DecoderSizes& sizes) {
   if (experts.chosen > experts.count)
     return BadInput("it chooses ", experts.chosen, " of its ", experts.count, " experts");
+  if (experts.count * std::max(2 * experts.width, sizes.hidden) > kLargestSize)
+    return BadInput("the experts of a layer have more than ", kLargestSize, " rows");
+  const Router& router = experts.router;
+  const int64_t per_group = experts.count / router.groups;
+  if (router.groups > router.chosen_groups &&
+      (experts.count % router.groups != 0 || per_group < 2 ||
+       router.chosen_groups * per_group < experts.chosen))
+    return BadInput("its ", experts.count, " experts form no ", router.groups, " groups of which ",
+                    router.chosen_groups, " hold the chosen ones");
   return OkStatus();
 }
+
+Status Check(const MlpAndExperts& both, const DecoderSizes& sizes) {
+  return Check(both.experts, sizes);
+}
+Status Check(const Mlp& /*mlp*/, const DecoderSizes& /*sizes*/) { return OkStatus(); }
 
 }  // namespace
 
@@ -60,14 +85,10 @@ Status CheckParts(const Decoder& decoder) {
   const DecoderSizes& sizes = decoder.sizes;
   bool attends = false;
   for (const Decoder::Layer& layer : decoder.layers) {
-    ABSL_RETURN_IF_ERROR(
-        std::visit([&](const auto& part) { return Check(part, sizes); }, layer.mixer.part));
-    attends |= std::holds_alternative<SelfAttention>(layer.mixer.part);
-    const auto* experts = std::get_if<Experts>(&layer.feed_forward.part);
-    if (!experts) continue;
-    ABSL_RETURN_IF_ERROR(Check(*experts));
-    if (experts->count * std::max(2 * experts->width, sizes.hidden) > kLargestSize)
-      return BadInput("the experts of a layer have more than ", kLargestSize, " rows");
+    const auto check = [&](const auto& part) { return Check(part, sizes); };
+    if (layer.mixer) ABSL_RETURN_IF_ERROR(std::visit(check, layer.mixer->part));
+    if (layer.feed_forward) ABSL_RETURN_IF_ERROR(std::visit(check, layer.feed_forward->part));
+    attends |= layer.attention() != nullptr;
   }
   return attends ? OkStatus()
                  : BadInput("none of its layers has attention, which the runtimes need");
@@ -78,7 +99,7 @@ Status ShareKeysAndValues(int64_t count, Decoder& decoder) {
   // For the layers with no window, and with one.
   std::array<std::optional<int64_t>, 2> last_of_kind;
   for (int64_t index = 0; index < std::ssize(decoder.layers); ++index) {
-    auto* attention = std::get_if<SelfAttention>(&decoder.layers[index].mixer.part);
+    SelfAttention* attention = decoder.layers[index].attention();
     if (!attention) continue;
     std::optional<int64_t>& last = last_of_kind[attention->window > 0 ? 1 : 0];
     if (index < first) {
@@ -88,9 +109,9 @@ Status ShareKeysAndValues(int64_t count, Decoder& decoder) {
     if (!last)
       return BadInput("layer ", index,
                       " shares keys and values, but no earlier layer of its kind has any");
-    const auto& source = std::get<SelfAttention>(decoder.layers[*last].mixer.part);
+
     attention->kv_source_layer = last;
-    attention->kv_heads = source.kv_heads;
+    attention->kv_heads = decoder.layers[*last].attention()->kv_heads;
   }
   return OkStatus();
 }

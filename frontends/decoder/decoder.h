@@ -22,8 +22,16 @@ struct DecoderSizes {
 
 struct Decoder {
   struct Layer {
-    Block<Mixer> mixer;
-    Block<FeedForward> feed_forward;
+    // Null unless the layer's mixer is attention.
+    SelfAttention* attention() {
+      return mixer ? std::get_if<SelfAttention>(&mixer->part) : nullptr;
+    }
+    const SelfAttention* attention() const {
+      return mixer ? std::get_if<SelfAttention>(&mixer->part) : nullptr;
+    }
+
+    std::optional<Block<Mixer>> mixer = {};
+    std::optional<Block<FeedForward>> feed_forward = {};
     std::optional<Block<std::variant<PerLayerInputGate>>> input_gate = {};
     // A single factor on the residual stream, after all blocks.
     std::optional<Tensor> scale = {};
@@ -47,8 +55,10 @@ struct Decoder {
   // For the readers. The graph is built from the other members alone.
   const Family* family;
   DecoderSizes sizes;
-  // The epsilon of every norm.
+  // The epsilon of every norm, but for the norms of the blocks' results, if the model has those.
   double epsilon = 0;
+  std::optional<double> output_epsilon = {};
+  bool normalizes_embedding = false;
   double embedding_multiplier = 1;
   double residual_multiplier = 1;
   double logit_divisor = 1;

@@ -21,7 +21,16 @@ Value* DecoderBuilder::Times(GraphBuilder& builder, Value* x, double factor) {
   return builder.Add("Mul", {x, builder.Scalar(kFloat, static_cast<float>(factor))});
 }
 
+Value* DecoderBuilder::EvenGain(GraphBuilder& builder, int64_t size, double gain) {
+  return builder.Constant(
+      "weight", Tensor::FromFloats(kFloat, {size}, std::vector(size, static_cast<float>(gain))));
+}
+
 Value* DecoderBuilder::Activate(GraphBuilder& builder, Value* x, Activation activation) {
+  if (activation == Activation::kSquaredRelu) {
+    Value* positive = builder.Add("Relu", {x});
+    return builder.Add("Mul", {positive, positive});
+  }
   if (activation == Activation::kSilu) return builder.Add("Mul", {x, builder.Add("Sigmoid", {x})});
   const std::string approximation = activation == Activation::kTanhGelu ? "tanh" : "none";
   return builder.Add("Gelu", {x}, {{"approximate", approximation}});

@@ -23,6 +23,8 @@ class DecoderBuilder {
   float epsilon() const { return static_cast<float>(decoder.epsilon); }
 
   static Value* Times(GraphBuilder& builder, Value* x, double factor);
+  // The gain of a norm that has none to learn.
+  static Value* EvenGain(GraphBuilder& builder, int64_t size, double gain = 1);
   static Value* Activate(GraphBuilder& builder, Value* x, Activation activation);
   // The matrix's floats as [outputs, inputs] in fp32.
   static Tensor FloatRows(const Linear& linear);

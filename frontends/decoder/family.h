@@ -9,7 +9,7 @@
 
 namespace npuc {
 
-enum class Activation : uint8_t { kSilu, kGelu, kTanhGelu };
+enum class Activation : uint8_t { kSilu, kGelu, kTanhGelu, kSquaredRelu };
 
 // A value that a model's settings may state. Without a key, the value is always `fallback`.
 template <typename T>
@@ -24,6 +24,16 @@ struct Setting {
 // Where Q and K have an RMS norm.
 enum class QkNorms : uint8_t { kNone, kEachHead, kEachHeadAfterRotation, kAllHeadsAtOnce };
 
+// The projection whose sigmoid multiplies the attention's result.
+enum class AttentionGate : uint8_t {
+  kNone,
+  // In Q's matrix, where each head is followed by its gate.
+  kBesideQueries,
+  // A matrix of its own, with a row for each element of the result or for each head.
+  kEachElement,
+  kEachHead,
+};
+
 struct AttentionTraits {
   // Whether Q, K and V are stored as one matrix.
   bool packs_qkv = false;
@@ -32,8 +42,11 @@ struct AttentionTraits {
   bool normalizes_values = false;
   // Whether each head has a learned score that takes part in the softmax, and has no value.
   bool has_sinks = false;
-  // Whether each head of Q is followed by a gate for that head's result.
-  bool has_gate = false;
+  AttentionGate gate = AttentionGate::kNone;
+  // A checkpoint may turn the gate off.
+  Setting<bool> is_gated = {.fallback = true};
+  // If not 0, a checkpoint stores no gains for the norms of Q and K. Q has this gain, and K has 1.
+  Setting<double> query_gain = {};
   // The head size of the layers with no window. 0 stands for the other layers'.
   Setting<int64_t> global_head_size = {};
   // Whether the layers with no window have no V of their own, and take K's projection for it.
@@ -68,6 +81,8 @@ struct WindowTraits {
     kAllButEveryNth,
     // The layers that do not rotate.
     kUnrotated,
+    // The same as kAllButEveryNth, but counted back from the last layer, which has no window.
+    kAllButEveryNthFromEnd,
   };
 
   // Whether a checkpoint's sliding_window has any effect.
@@ -79,7 +94,20 @@ struct WindowTraits {
 };
 
 // The mixer that a family has in some layers, in place of attention.
-enum class OtherMixer : uint8_t { kNone, kShortConvolution, kDeltaRule };
+enum class OtherMixer : uint8_t { kNone, kShortConvolution, kDeltaRule, kMamba };
+
+// The sizes of Mamba 2, as config.json states them. All GGUF files have the same keys for them.
+struct MambaTraits {
+  Setting<int64_t> heads = {};
+  Setting<int64_t> head_size = {};
+  // If not 0, the heads together are so many times as wide as the model.
+  Setting<int64_t> expansion = {};
+  Setting<int64_t> groups = {};
+  Setting<int64_t> state_size = {};
+  Setting<int64_t> taps = {};
+  Setting<bool> kernel_bias = {};
+  Setting<bool> projection_bias = {};
+};
 
 // How a model knows where a token stands.
 enum class Positions : uint8_t {
@@ -87,6 +115,8 @@ enum class Positions : uint8_t {
   kRotary,
   // A table has a row for each position, which is added to the token's embedding.
   kLearned,
+  // Only the order of the recurrent layers tells.
+  kImplicit,
 };
 
 // Rotary position embedding (RoPE).
@@ -102,6 +132,8 @@ struct RopeTraits {
   // The last layer of every so many does not rotate, unless no_rope_layers says otherwise. 0 for
   // none.
   Setting<int64_t> unrotated_period = {};
+  // Whether only the layers with a window rotate. In config.json, layer_rope_theta says so.
+  bool rotates_only_windows = false;
   // If set, nothing rotates unless this key of config.json says "rope".
   std::string_view switch_key = {};
   // Whether a "dynamic" RoPE with an `alpha` has a larger base from the start.
@@ -125,15 +157,49 @@ struct MlpTraits {
   Setting<bool> doubles_when_sharing = {};
 };
 
-// A mixture of SwiGLU experts in place of the MLP: (up + beta) * gate * sigmoid(alpha * gate).
+// How a token chooses its experts, and what each then counts.
+struct RouterTraits {
+  // The shares are a softmax over all experts, or else each expert's own sigmoid.
+  bool is_sigmoid = false;
+  // Whether the chosen experts' shares are scaled to a sum of 1, after `epsilon` is added to it.
+  Setting<bool> normalizes = {.fallback = true};
+  double epsilon = 0;
+  Setting<double> scale = {.fallback = 1};
+  // Whether a stored bias counts for the choice, though not for the shares.
+  Setting<bool> has_choice_bias = {};
+  // The experts form so many groups, and only those of the best groups can be chosen.
+  Setting<int64_t> groups = {.fallback = 1};
+  Setting<int64_t> chosen_groups = {.fallback = 1};
+};
+
+// A mixture of experts in place of the MLP, and with its activation. SwiGLU is
+// (up + beta) * gate * sigmoid(alpha * gate).
 struct ExpertTraits {
+  enum class Companion : uint8_t {
+    kNone,
+    // An MLP that every token passes, and whose result is added.
+    kShared,
+    // The same, times the sigmoid of a projection to one number.
+    kGatedShared,
+    // The layer keeps its MLP, and each of the two has norms of its own.
+    kOwnNorms,
+  };
+
+  // For a family in which a switch turns the experts on.
+  Setting<bool> enabled = {.fallback = true};
   // 0 for a family with no experts.
   Setting<int64_t> count = {};
   Setting<int64_t> chosen = {};
   // 0 stands for the MLP's width.
   Setting<int64_t> width = {};
-  // Whether the chosen experts' weights are scaled to a sum of 1.
-  Setting<bool> normalizes = {.fallback = true};
+  RouterTraits router = {};
+  Companion companion = Companion::kNone;
+  // The shared MLP's width. 0 stands for the MLP's.
+  Setting<int64_t> shared_width = {};
+  // If not 0, the experts work at this width, between two more projections.
+  Setting<int64_t> latent_width = {};
+  // So many of the first layers have an MLP.
+  Setting<int64_t> dense_layers = {};
   // Whether decoder_sparse_step and mlp_only_layers leave some layers an MLP.
   bool may_skip_layers = false;
   // Whether the router and the experts of a checkpoint have biases.
@@ -159,9 +225,14 @@ struct NormTraits {
   Kind kind = Kind::kRms;
   bool has_input_norms = true;
   // Whether a block's result has an RMS norm before it joins the residual stream.
-  bool has_output_norms = false;
+  Setting<bool> has_output_norms = {};
+  // The epsilon of those norms. 0 stands for that of the others.
+  Setting<double> output_epsilon = {};
+  // Whether the embedding has an RMS norm with no gain.
+  bool normalizes_embedding = false;
   // Added to the gains of a checkpoint. GGUF files store them with the offset included.
   float gain_offset = 0;
+  bool offsets_final_gain = true;
   double default_epsilon = 1e-6;
 };
 
@@ -175,6 +246,7 @@ struct ScaleTraits {
   // Multiplies each block's result before it joins the residual stream.
   Setting<double> residual_multiplier = {.fallback = 1};
   Setting<double> logit_divisor = {.fallback = 1};
+  Setting<double> logit_multiplier = {.fallback = 1};
   // Logits become cap * tanh(logit / cap). 0 for no cap.
   Setting<double> logit_cap = {};
 };
@@ -206,8 +278,16 @@ struct ConfigDefaults {
   std::optional<int64_t> head_size = {};
   int64_t context = 2048;
   int64_t window = 0;
+  // Of a short convolution.
+  int64_t taps = 3;
   // Whether the head shares the embedding's matrix.
   bool ties_embeddings = false;
+};
+
+// A part of a tensor's name that some checkpoints have, and what npuc knows it as.
+struct Respelling {
+  std::string_view stored;
+  std::string_view plain;
 };
 
 struct RenamedModule {
@@ -228,6 +308,8 @@ struct GgufTraits {
   std::span<const RenamedModule> renamed_tensors = {};
   // Whether nothing rotates if rope.scaling.finetuned is false.
   bool finetuned_switches_rope = false;
+  // Whether gate and up are two tensors, though a checkpoint has one.
+  bool splits_gate_up = false;
 };
 
 // How a checkpoint names and stores its tensors.
@@ -237,6 +319,7 @@ struct CheckpointTraits {
   std::string_view layers = "layers";
   // The modules whose names differ from the table in roles.cc.
   std::span<const RenamedModule> renamed_modules = {};
+  std::span<const Respelling> respellings = {};
   // Whether the float matrices of the layers are stored as [inputs, outputs].
   bool stores_inputs_first = false;
   // Whether RoPE rotates adjacent pairs of Q and K.
@@ -247,26 +330,23 @@ struct CheckpointTraits {
   std::span<const std::string_view> buffers = {};
 };
 
-// A setting that asks for a part that npuc lacks, unless it is false or 0.
-struct Unsupported {
-  std::string_view key;
-  std::string_view part;
-  // Whether transformers assumes the part if the key is absent.
-  bool is_default = false;
-};
-
 struct Family {
   // The model_type of config.json.
   std::string_view name;
-  // The general.architecture of a GGUF file. Empty if the family has none of its own.
+  // The general.architecture of its GGUF files, or several with spaces between them. Empty if the
+  // family has none of its own.
   std::string_view gguf_name = name;
-  // The model_type of a multimodal model that has this family as its text_config, unless that
-  // names another.
+  // Likewise, the model_type of multimodal models that have this family as their text_config,
+  // unless
+  // that names another.
   std::string_view multimodal_name = {};
 
   AttentionTraits attention = {};
   WindowTraits windows = {};
   OtherMixer other_mixer = OtherMixer::kNone;
+  MambaTraits mamba = {};
+  // Whether a layer has either a mixer or a feed-forward part, and not both.
+  bool has_single_blocks = false;
   Positions positions = Positions::kRotary;
   RopeTraits rope = {};
   MlpTraits mlp = {};
@@ -278,12 +358,16 @@ struct Family {
   ConfigDefaults defaults = {};
   CheckpointTraits checkpoint = {};
   GgufTraits gguf = {};
-  Unsupported unsupported = {};
 };
 
-// The family whose `field`, such as &Family::gguf_name, equals `name`. Null if there is none.
+// The family whose `field`, such as &Family::gguf_name, has `name`. Null if there is none.
 const Family* FindFamily(std::string_view name, std::string_view Family::* field);
-// The `field` of all families, for messages: "llama, mistral, ...".
-std::string FamilyNames(std::string_view Family::* field);
+
+// The names in that field of all families.
+std::vector<std::string> FamilyNames(std::string_view Family::* field);
+
+// For a message about a `name` that no family has: "npuc does not know that family; the nearest
+// that it does is 'qwen3'".
+std::string DescribeUnknownFamily(std::string_view name, std::span<const std::string> known);
 
 }  // namespace npuc

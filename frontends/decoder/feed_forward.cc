@@ -1,8 +1,7 @@
 #include "frontends/decoder/feed_forward.h"
 
+#include "frontends/decoder/experts.h"
 #include "ir/decoder_forms.h"
-#include "weights/formats/experts.h"
-#include "weights/views/cast.h"
 
 namespace npuc {
 
@@ -23,47 +22,29 @@ Value* AddFeedForward(const DecoderBuilder& model, GraphBuilder builder, Value* 
 
 Value* AddFeedForward(const DecoderBuilder& model, GraphBuilder builder, Value* x,
                       const Experts& experts) {
-  const auto by_expert = [&](const Linear& linear, const char* suffix, const Tensor& rows) {
-    Tensor::Dims dims = rows.dims();
-    dims[0] /= experts.count;
-    dims.insert(dims.begin(), experts.count);
-    return model.Constant(linear.name + suffix, rows.Reshaped(std::move(dims)));
-  };
-  const auto bias_of = [&](const Linear& linear) {
-    return linear.bias
-               ? by_expert(linear, ".bias", CastFinite(*linear.bias, DecoderBuilder::kFloat))
-               : nullptr;
-  };
-  Routing routing{
-      .x = x,
-      .scores = builder.Reshape(model.Project(builder.Within("router"), x, experts.router),
-                                {-1, experts.count}),
-      .count = experts.count,
-      .biases = {bias_of(experts.gate_up), bias_of(experts.down)},
-      .attributes = {{"activation_type", "swiglu"},
-                     {"activation_alpha", experts.alpha},
-                     {"activation_beta", experts.beta},
-                     {"swiglu_fusion", 1},
-                     {"k", experts.chosen},
-                     {"normalize_routing_weights", 1},
-                     {"use_sparse_mixer", 0}}};
-  if (experts.limit > 0) routing.attributes.Set("swiglu_limit", experts.limit);
-  Value* mixed = nullptr;
-  if (experts.down.blocks) {
-    mixed = AddQuantizedExperts(builder, routing, {*experts.gate_up.blocks, *experts.down.blocks},
-                                {experts.gate_up.name, experts.down.name});
-  } else {
-    std::vector inputs = {
-        x, routing.scores,
-        by_expert(experts.gate_up, ".weight", DecoderBuilder::FloatRows(experts.gate_up)),
-        routing.biases[0],
-        by_expert(experts.down, ".weight", DecoderBuilder::FloatRows(experts.down))};
-    if (routing.biases[1]) inputs.push_back(routing.biases[1]);
-    mixed = builder.Add(op::MoE::kInfo.name, inputs, routing.attributes);
+  Value* mixed = AddExperts(model, builder, x, x, experts);
+  if (!experts.shared) return mixed;
+  GraphBuilder shared = builder.Within("shared");
+  Value* y = std::visit([&](const auto& mlp) { return AddFeedForward(model, shared, x, mlp); },
+                        *experts.shared);
+  if (experts.shared_gate) {
+    Value* gate = model.Project(shared.Within("result_gate"), x, *experts.shared_gate);
+    y = shared.Add("Mul", {y, shared.Add("Sigmoid", {gate})});
   }
-  return experts.normalizes
-             ? mixed
-             : UndoNormalization(builder.Within("share"), mixed, routing.scores, experts.chosen);
+  return builder.Add("Add", {mixed, y});
+}
+
+Value* AddFeedForward(const DecoderBuilder& model, GraphBuilder builder, Value* x, Value* residual,
+                      const MlpAndExperts& both) {
+  const auto norm = [&](std::string_view name, Value* rows, const NormGain& gain) {
+    GraphBuilder at = builder.Within(name);
+    return AddRmsNorm(at, rows, at.Constant("weight", *gain), model.epsilon());
+  };
+  Value* dense = norm("mlp_norm", AddFeedForward(model, builder, x, both.mlp), both.mlp_norm);
+  Value* routed = norm("router_norm", residual, both.router_norm);
+  Value* mixed = AddExperts(model, builder.Within("moe"),
+                            norm("moe_norm", residual, both.input_norm), routed, both.experts);
+  return builder.Add("Add", {dense, norm("moe_result", mixed, both.output_norm)});
 }
 
 }  // namespace npuc

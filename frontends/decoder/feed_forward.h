@@ -11,5 +11,8 @@ Value* AddFeedForward(const DecoderBuilder& model, GraphBuilder builder, Value* 
                       const PlainMlp& mlp);
 Value* AddFeedForward(const DecoderBuilder& model, GraphBuilder builder, Value* x,
                       const Experts& experts);
+// `x` is the norm of `residual`.
+Value* AddFeedForward(const DecoderBuilder& model, GraphBuilder builder, Value* x, Value* residual,
+                      const MlpAndExperts& both);
 
 }  // namespace npuc

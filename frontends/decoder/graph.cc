@@ -23,7 +23,7 @@ class DecoderGraph {
 
   Model Build() && {
     const auto is_recurrent = [](const Decoder::Layer& layer) {
-      return !std::holds_alternative<SelfAttention>(layer.mixer.part);
+      return layer.mixer && !layer.attention();
     };
     if (std::ranges::any_of(decoder_.layers, is_recurrent)) model_.real_tokens = RealTokens();
     residual_ = Embed();
@@ -48,6 +48,9 @@ class DecoderGraph {
     Value* rows =
         DecoderBuilder::Times(builder, model_.LookUp(builder, decoder_.embedding, tokens_),
                               decoder_.embedding_multiplier);
+    if (decoder_.normalizes_embedding)
+      rows = AddRmsNorm(builder, rows, DecoderBuilder::EvenGain(builder, decoder_.sizes.hidden),
+                        model_.epsilon());
     if (!decoder_.positions) return rows;
     GraphBuilder learned = model_.At("embed_positions");
     return learned.Add("Add",
@@ -73,8 +76,8 @@ class DecoderGraph {
   }
 
   void AddLayer(const Decoder::Layer& layer, int64_t index) {
-    AddBlock(layer.mixer, index);
-    AddBlock(layer.feed_forward, index);
+    if (layer.mixer) AddBlock(*layer.mixer, index);
+    if (layer.feed_forward) AddBlock(*layer.feed_forward, index);
     if (layer.input_gate) AddBlock(*layer.input_gate, index);
     if (!layer.scale) return;
     GraphBuilder builder = model_.At(StrCat("layers.", index, "/layer_scalar"));
@@ -126,7 +129,8 @@ class DecoderGraph {
                    block.part);
     GraphBuilder result = model_.At(scope + "_result");
     if (block.output_norm)
-      x = AddRmsNorm(result, x, result.Constant("weight", *block.output_norm), model_.epsilon());
+      x = AddRmsNorm(result, x, result.Constant("weight", *block.output_norm),
+                     static_cast<float>(*decoder_.output_epsilon));
     branch_ = DecoderBuilder::Times(result, x, decoder_.residual_multiplier);
   }
 
@@ -136,6 +140,8 @@ class DecoderGraph {
       return attention_.Add(std::move(builder), x, part, layer);
     } else if constexpr (std::is_constructible_v<Mixer, Part>) {
       return AddMixer(model_, std::move(builder), x, part, layer);
+    } else if constexpr (std::is_same_v<Part, MlpAndExperts>) {
+      return AddFeedForward(model_, std::move(builder), x, residual_, part);
     } else {
       return AddFeedForward(model_, std::move(builder), x, part);
     }

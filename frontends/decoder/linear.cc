@@ -58,6 +58,15 @@ Linear Linear::Picked(std::string_view suffix, const std::vector<int32_t>& sourc
   });
 }
 
+Linear Linear::ScaledRuns(const Tensor& factors) const {
+  const int64_t runs = factors.element_count();
+  Linear scaled = *this;
+  Tensor& rows = blocks ? scaled.blocks->scales : *scaled.floats;
+  rows = DequantizedTiles(CastFinite(rows, DType::kFloat32), factors.Reshaped({runs, 1}),
+                          std::nullopt, rows.dims()[0] / runs, rows.dims()[1]);
+  return scaled;
+}
+
 Linear Linear::AsFloats() const {
   if (!blocks) return *this;
   return {name,

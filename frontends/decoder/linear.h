@@ -13,6 +13,9 @@ struct Linear {
   // The rows of all parts, which must be equally wide and have no input_order. They stay 4-bit if
   // all are in blocks of one size.
   static Linear Stacked(std::string name, std::span<const Linear> parts);
+  // The rows are as many equal runs as there are fp32 `factors`, and each run is multiplied by its
+  // own.
+  Linear ScaledRuns(const Tensor& factors) const;
   // The same values in `floats`.
   Linear AsFloats() const;
 

@@ -2,6 +2,7 @@
 // tensors, which ReadTensors() fills in.
 #pragma once
 
+#include <cmath>
 #include <variant>
 
 #include "frontends/decoder/family.h"
@@ -45,6 +46,7 @@ struct SelfAttention {
   bool normalizes_values = false;
   // Whether K's projection serves for V too.
   bool values_are_keys = false;
+  AttentionGate gate_kind = AttentionGate::kNone;
   // The earlier layer whose keys and values this layer reads, if it has none of its own.
   std::optional<int64_t> kv_source_layer = {};
 
@@ -80,7 +82,7 @@ struct ShortConvolution {
   Linear output = {};
 };
 
-// output(norm(recurrence(silu(convolve(qkv(x))))) * silu(gate(x))). AddDeltaRule() has the
+// output(norm(recurrence(silu(convolve(qkv(x))))) * silu(gate(x))). ir/ops/recurrent.h has the
 // recurrence.
 struct DeltaRule {
   static constexpr std::string_view kScope = "linear_attn";
@@ -109,6 +111,35 @@ struct DeltaRule {
   Linear output = {};
 };
 
+// Mamba 2: output(norm((scan(X, B, C, step) + skip * X) * silu(gate(x)))), where X, B and C are
+// silu(convolve(xbc(x))), and each head's step is softplus(step(x) + step_bias).
+struct Mamba {
+  static constexpr std::string_view kScope = "mamba";
+
+  int64_t width() const { return heads * head_size; }
+  int64_t channels() const { return width() + 2 * groups * state_size; }
+
+  int64_t taps = 0;
+  int64_t heads = 0;
+  int64_t head_size = 0;
+  // The heads of a group share their B and C, and one norm.
+  int64_t groups = 0;
+  int64_t state_size = 0;
+  float least_step = 0;
+  float most_step = HUGE_VALF;
+
+  Linear gate = {};
+  Linear xbc = {};
+  Linear step = {};
+  std::optional<CausalKernel> kernel = {};
+  std::optional<Tensor> step_bias = {};
+  // A step keeps exp(decay_scale * step) of the state.
+  std::optional<Tensor> decay_scale = {};
+  std::optional<Tensor> skip = {};
+  NormGain norm = {};
+  Linear output = {};
+};
+
 // down(activation(gate(x)) * up(x))
 struct GatedMlp {
   static constexpr std::string_view kScope = "mlp";
@@ -132,23 +163,61 @@ struct PlainMlp {
   Linear down = {};
 };
 
-// A weighted sum of the SwiGLU experts that the router chooses for a token.
+using Mlp = std::variant<GatedMlp, PlainMlp>;
+
+// The members are those of RouterTraits.
+struct Router {
+  bool is_sigmoid = false;
+  bool normalizes = true;
+  double epsilon = 0;
+  double scale = 1;
+  bool has_choice_bias = false;
+  int64_t groups = 1;
+  int64_t chosen_groups = 1;
+
+  Linear scores = {};
+  std::optional<Tensor> choice_bias = {};
+};
+
+// A weighted sum of the experts that the router chooses for a token, plus any shared MLP.
 struct Experts {
   static constexpr std::string_view kScope = "moe";
 
   int64_t count = 0;
   int64_t chosen = 0;
   int64_t width = 0;
-  bool normalizes = true;
+  // With a squared ReLU, the experts have no gate.
+  Activation activation = Activation::kSilu;
   // As in ExpertTraits.
   float alpha = 1;
   float beta = 0;
   float limit = 0;
+  int64_t latent_width = 0;
+  Router router = {};
+  std::optional<Mlp> shared = {};
 
-  Linear router = {};
-  // Each has the rows of one expert after the other. Gates and ups alternate.
+  // Each has the rows of one expert after the other. Gates and ups alternate, and experts with no
+  // gate have their up matrix in its place.
   Linear gate_up = {};
   Linear down = {};
+  Linear latent_input = {};
+  Linear latent_output = {};
+  // Its sigmoid multiplies the shared MLP's result.
+  std::optional<Linear> shared_gate = {};
+};
+
+// mlp_norm(mlp(x)) + output_norm(experts(input_norm(r))), where r is the residual stream and the
+// router reads router_norm(r).
+struct MlpAndExperts {
+  static constexpr std::string_view kScope = "mlp";
+
+  GatedMlp mlp;
+  Experts experts;
+
+  NormGain mlp_norm = {};
+  NormGain router_norm = {};
+  NormGain input_norm = {};
+  NormGain output_norm = {};
 };
 
 // output(activation(gate(x)) * the layer's own input)
@@ -162,9 +231,9 @@ struct PerLayerInputGate {
 };
 
 // The part of a layer that passes information between tokens.
-using Mixer = std::variant<SelfAttention, ShortConvolution, DeltaRule>;
+using Mixer = std::variant<SelfAttention, ShortConvolution, DeltaRule, Mamba>;
 // The part of a layer that works on each token alone.
-using FeedForward = std::variant<GatedMlp, PlainMlp, Experts>;
+using FeedForward = std::variant<GatedMlp, PlainMlp, Experts, MlpAndExperts>;
 
 // residual += residual_multiplier * output_norm(part(input_norm(residual)))
 template <typename Part>

@@ -9,5 +9,7 @@ Value* AddMixer(DecoderBuilder& model, GraphBuilder builder, Value* x, const Sho
                 int64_t layer);
 Value* AddMixer(DecoderBuilder& model, GraphBuilder builder, Value* x, const DeltaRule& rule,
                 int64_t layer);
+Value* AddMixer(DecoderBuilder& model, GraphBuilder builder, Value* x, const Mamba& mamba,
+                int64_t layer);
 
 }  // namespace npuc

@@ -28,6 +28,7 @@ enum class Role : uint8_t {
   kQueryNorm,
   kKeyNorm,
   kSinks,
+  kAttentionGate,
   kOutput,
   // The MLP. kGateUp is gate and up in one matrix.
   kGate,
@@ -40,6 +41,22 @@ enum class Role : uint8_t {
   kExpertUp,
   kExpertGateUp,
   kExpertDown,
+  kChoiceBias,
+  kLatentInput,
+  kLatentOutput,
+  // The MLP that all tokens share beside the experts, and the gate on its result.
+  kSharedGate,
+  kSharedUp,
+  kSharedGateUp,
+  kSharedDown,
+  kSharedResultGate,
+  // For experts with norms of their own: the router's gain, a factor for each expert, and the
+  // norms.
+  kRouterGain,
+  kExpertFactors,
+  kMlpOutputNorm,
+  kExpertsInputNorm,
+  kExpertsOutputNorm,
   // A short convolution.
   kConvolutionInput,
   kConvolutionKernel,
@@ -54,6 +71,14 @@ enum class Role : uint8_t {
   kDeltaDecayScale,
   kDeltaNorm,
   kDeltaOutput,
+  // Mamba 2.
+  kMambaInput,
+  kMambaKernel,
+  kMambaStepBias,
+  kMambaDecayScale,
+  kMambaSkip,
+  kMambaNorm,
+  kMambaOutput,
   // The block that takes in a layer's own input, and the factor that ends a layer.
   kPerLayerGate,
   kPerLayerOutput,

@@ -25,7 +25,9 @@ Activation SettingReader::Read(const Setting<Activation>& setting) const {
   const std::string name = keys_.Text(key);
   if (name == "gelu_pytorch_tanh" || name == "gelu_new") return Activation::kTanhGelu;
   if (name == "gelu") return Activation::kGelu;
-  if (name != "silu" && name != "swish") keys_.Refuse(key, "npuc has only SiLU and Gelu");
+  if (name == "relu2") return Activation::kSquaredRelu;
+  if (name != "silu" && name != "swish")
+    keys_.Refuse(key, "npuc has only SiLU, Gelu and the squared ReLU");
   return Activation::kSilu;
 }
 
@@ -40,28 +42,59 @@ int64_t SettingReader::ReadCount(const Setting<int64_t>& setting) const {
   return key.empty() ? setting.fallback : keys_.Count(key, setting.fallback);
 }
 
-FeedForward SettingReader::ReadMlp(const MlpTraits& traits, int64_t width) const {
+Mlp SettingReader::ReadMlp(const MlpTraits& traits, int64_t width) const {
   const Activation activation = Read(traits.activation);
   if (traits.has_gate) return GatedMlp{activation, width};
   return PlainMlp{activation, width};
 }
 
-std::optional<Experts> SettingReader::ReadExperts(const ExpertTraits& traits,
-                                                  int64_t mlp_width) const {
-  if (traits.count.fallback == 0) return std::nullopt;
+Router SettingReader::ReadRouter(const RouterTraits& traits) const {
+  // llama.cpp normalizes unless a key says otherwise.
+  Setting<bool> normalizes = traits.normalizes;
+  normalizes.fallback |= is_gguf_;
+  return {traits.is_sigmoid,
+          Read(normalizes),
+          traits.epsilon,
+          Read(traits.scale),
+          Read(traits.has_choice_bias),
+          std::max<int64_t>(ReadCount(traits.groups), 1),
+          std::max<int64_t>(ReadCount(traits.chosen_groups), 1)};
+}
+
+int64_t SettingReader::ReadExpertCount(const ExpertTraits& traits) const {
+  if (is_gguf_) return traits.count.gguf_key.empty() ? 0 : keys_.Count(traits.count.gguf_key);
+  if (traits.count.key.empty() || !Read(traits.enabled)) return 0;
   // transformers 4 has another key for the count.
-  Setting<int64_t> count = traits.count;
-  if (!is_gguf_) count.fallback = keys_.Count("num_experts", count.fallback);
-  const int64_t width = ReadCount(traits.width);
-  // llama.cpp always normalizes, and only Ollama has a key for it.
-  const Experts experts{ReadCount(count),
-                        Read(traits.chosen),
-                        width > 0 ? width : mlp_width,
-                        is_gguf_ ? keys_.Flag("norm_top_k_prob", true) : Read(traits.normalizes),
-                        static_cast<float>(Read(traits.alpha)),
-                        traits.beta,
-                        static_cast<float>(Read(traits.limit))};
-  return experts.count > 0 ? std::optional(experts) : std::nullopt;
+  return keys_.Count(traits.count.key, keys_.Count("num_experts", traits.count.fallback));
+}
+
+FeedForward SettingReader::ReadFeedForward(const Family& family, int64_t width,
+                                           bool may_route) const {
+  using enum ExpertTraits::Companion;
+  const ExpertTraits& traits = family.experts;
+  const Mlp mlp = ReadMlp(family.mlp, width);
+  const auto width_of = [&](const Setting<int64_t>& setting) {
+    const int64_t stated = ReadCount(setting);
+    return stated > 0 ? stated : width;
+  };
+  Experts experts{.count = ReadExpertCount(traits),
+                  .width = width_of(traits.width),
+                  .activation = Read(family.mlp.activation),
+                  .alpha = static_cast<float>(Read(traits.alpha)),
+                  .beta = traits.beta,
+                  .limit = static_cast<float>(Read(traits.limit)),
+                  .latent_width = ReadCount(traits.latent_width),
+                  .router = ReadRouter(traits.router)};
+  if (experts.count > 0) experts.chosen = Read(traits.chosen);
+  if (traits.companion == kShared || traits.companion == kGatedShared)
+    experts.shared = ReadMlp(family.mlp, width_of(traits.shared_width));
+  if (experts.count == 0 || !may_route)
+    return std::visit([](auto part) -> FeedForward { return part; }, mlp);
+  if (experts.activation != family.mlp.activation.fallback)
+    keys_.Refuse(family.mlp.activation.key,
+                 "npuc has this family's experts only with their usual activation");
+  if (traits.companion == kOwnNorms) return MlpAndExperts{std::get<GatedMlp>(mlp), experts};
+  return experts;
 }
 
 Status SettingReader::FinishLayers(Decoder& decoder) const {
@@ -75,19 +108,25 @@ Status SettingReader::FinishLayers(Decoder& decoder) const {
   if (width > 0) decoder.layer_inputs = Decoder::LayerInputs{width};
   for (Decoder::Layer& layer : decoder.layers) {
     if (width > 0) layer.input_gate = Block<std::variant<PerLayerInputGate>>{input_gate};
-    if (doubles && std::get<SelfAttention>(layer.mixer.part).kv_source_layer)
-      std::get<GatedMlp>(layer.feed_forward.part).width *= 2;
+    if (!doubles || !layer.attention()->kv_source_layer) continue;
+    FeedForward& part = layer.feed_forward->part;
+    auto* both = std::get_if<MlpAndExperts>(&part);
+    (both ? both->mlp : std::get<GatedMlp>(part)).width *= 2;
   }
   return CheckParts(decoder);
 }
 
-void SettingReader::ReadScales(Decoder& decoder) const {
+void SettingReader::ReadScales(Decoder& decoder, bool has_output_norms) const {
+  const NormTraits& norms = decoder.family->norms;
+  const double own_epsilon = Read(norms.output_epsilon);
+  if (has_output_norms) decoder.output_epsilon = own_epsilon > 0 ? own_epsilon : decoder.epsilon;
+  decoder.normalizes_embedding = norms.normalizes_embedding;
   const ScaleTraits& scales = decoder.family->scales;
   decoder.embedding_multiplier = Read(scales.embedding_multiplier);
   if (scales.embedding_scale == ScaleTraits::EmbeddingScale::kSqrtOfHiddenSize)
     decoder.embedding_multiplier *= std::sqrt(decoder.sizes.hidden);
   decoder.residual_multiplier = Read(scales.residual_multiplier);
-  decoder.logit_divisor = Read(scales.logit_divisor);
+  decoder.logit_divisor = Read(scales.logit_divisor) / Read(scales.logit_multiplier);
   decoder.logit_cap = ReadCap(scales.logit_cap);
 }
 

@@ -21,18 +21,23 @@ class SettingReader {
   // A soft cap. Null or 0.0 turns it off and gives 0, while a missing key gives the fallback.
   double ReadCap(const Setting<double>& setting) const;
 
-  // Each gives a part without its tensors.
-  FeedForward ReadMlp(const MlpTraits& traits, int64_t width) const;
-  // Nothing for a family with no experts.
-  std::optional<Experts> ReadExperts(const ExpertTraits& traits, int64_t mlp_width) const;
+  // The feed-forward part of a layer without its tensors: the family's experts if the model has any
+  // and `may_route`, and otherwise an MLP of the `width`.
+  FeedForward ReadFeedForward(const Family& family, int64_t width, bool may_route) const;
   // Shares keys and values, and gives the layers their own inputs. The decoder's layers must be
   // set.
   Status FinishLayers(Decoder& decoder) const;
-  // Sets the decoder's multipliers and its logit cap. Its family and sizes must be set.
-  void ReadScales(Decoder& decoder) const;
+  // Sets the decoder's multipliers, its logit cap, and the norms beside the usual ones. Its family
+  // and sizes must be set.
+  void ReadScales(Decoder& decoder, bool has_output_norms) const;
 
  private:
   SettingReader(const Keys& keys, bool is_gguf) : keys_(keys), is_gguf_(is_gguf) {}
+
+  Mlp ReadMlp(const MlpTraits& traits, int64_t width) const;
+  Router ReadRouter(const RouterTraits& traits) const;
+  // 0 if the model has no experts.
+  int64_t ReadExpertCount(const ExpertTraits& traits) const;
 
   template <typename T>
   std::string_view KeyOf(const Setting<T>& setting) const {

@@ -3,7 +3,10 @@
 #include <absl/types/span.h>
 
 #include <array>
+#include <cmath>
 #include <utility>
+
+#include "weights/views/cast.h"
 
 namespace npuc {
 namespace {
@@ -34,6 +37,16 @@ std::vector<int32_t> Alternating(int64_t length, int64_t count) {
   return rows;
 }
 
+struct MlpRoles {
+  Role gate;
+  Role up;
+  Role gate_up;
+  Role down;
+};
+constexpr MlpRoles kMlpRoles{Role::kGate, Role::kUp, Role::kGateUp, Role::kDown};
+constexpr MlpRoles kSharedRoles{Role::kSharedGate, Role::kSharedUp, Role::kSharedGateUp,
+                                Role::kSharedDown};
+
 // Reads the tensors of one layer.
 class LayerReader {
  public:
@@ -45,9 +58,12 @@ class LayerReader {
         index_(index) {}
 
   Status Read(Decoder::Layer& layer) {
-    ABSL_RETURN_IF_ERROR(ReadBlock(layer.mixer, Role::kMixerInputNorm, Role::kMixerOutputNorm));
-    ABSL_RETURN_IF_ERROR(
-        ReadBlock(layer.feed_forward, Role::kFeedForwardInputNorm, Role::kFeedForwardOutputNorm));
+    if (layer.mixer)
+      ABSL_RETURN_IF_ERROR(ReadBlock(*layer.mixer, Role::kMixerInputNorm, Role::kMixerOutputNorm));
+    if (layer.feed_forward) {
+      ABSL_RETURN_IF_ERROR(ReadBlock(*layer.feed_forward, Role::kFeedForwardInputNorm,
+                                     Role::kFeedForwardOutputNorm));
+    }
     if (layer.input_gate) {
       auto& input_gate = std::get<PerLayerInputGate>(layer.input_gate->part);
       const int64_t width = decoder_.layer_inputs->width;
@@ -69,7 +85,7 @@ class LayerReader {
       ABSL_ASSIGN_OR_RETURN(block.input_norm,
                             ReadNorm(reader_, family_, input_norm, index_, sizes_.hidden));
     }
-    if (family_.norms.has_output_norms) {
+    if (decoder_.output_epsilon) {
       ABSL_ASSIGN_OR_RETURN(block.output_norm,
                             reader_.ReadGain(output_norm, index_, sizes_.hidden));
     }
@@ -94,8 +110,9 @@ class LayerReader {
     ABSL_RETURN_IF_ERROR(ReadNorms(attention));
     const int64_t query_width = sizes_.heads * attention.head_size;
     const int64_t kv_width = attention.kv_heads * attention.head_size;
+    const bool is_gate_beside = attention.gate_kind == AttentionGate::kBesideQueries;
     const std::array<Wanted, 3> qkv = {
-        {{attention.query, Role::kQuery, query_width * (traits.has_gate ? 2 : 1), "q"},
+        {{attention.query, Role::kQuery, query_width * (is_gate_beside ? 2 : 1), "q"},
          {attention.key, Role::kKey, kv_width, "k"},
          {attention.value, Role::kValue, kv_width, "v"}}};
     const size_t stored = attention.kv_source_layer ? 1 : attention.values_are_keys ? 2 : 3;
@@ -105,11 +122,15 @@ class LayerReader {
       for (const Role role : {Role::kKey, Role::kValue, Role::kKeyNorm})
         reader_.Discard(role, index_);
     }
-    if (traits.has_gate) {
+    if (is_gate_beside) {
       attention.gate =
           attention.query.Picked("gate", EveryOtherRun(attention.head_size, 1, query_width));
       attention.query =
           attention.query.Picked("", EveryOtherRun(attention.head_size, 0, query_width));
+    } else if (attention.gate_kind != AttentionGate::kNone) {
+      const int64_t rows =
+          attention.gate_kind == AttentionGate::kEachHead ? sizes_.heads : query_width;
+      ABSL_ASSIGN_OR_RETURN(attention.gate, ReadMatrix(Role::kAttentionGate, rows, sizes_.hidden));
     }
     if (traits.has_sinks) {
       ABSL_ASSIGN_OR_RETURN(attention.sinks,
@@ -145,26 +166,48 @@ class LayerReader {
     return ReadOutput(rule.output, Role::kDeltaOutput, rule.value_width());
   }
 
-  Status ReadPart(GatedMlp& mlp) {
+  Status ReadPart(Mamba& mamba) {
+    const Role packed = Role::kMambaInput;
+    ABSL_RETURN_IF_ERROR(ReadPacked(packed, {{mamba.gate, packed, mamba.width(), "z"},
+                                             {mamba.xbc, packed, mamba.channels(), "xbc"},
+                                             {mamba.step, packed, mamba.heads, "dt"}}));
+    ABSL_ASSIGN_OR_RETURN(
+        mamba.kernel, reader_.ReadKernel(Role::kMambaKernel, index_, mamba.channels(), mamba.taps));
+    ABSL_ASSIGN_OR_RETURN(mamba.step_bias,
+                          reader_.ReadVector(Role::kMambaStepBias, index_, mamba.heads));
+    ABSL_ASSIGN_OR_RETURN(mamba.decay_scale,
+                          reader_.ReadVector(Role::kMambaDecayScale, index_, mamba.heads));
+    ABSL_ASSIGN_OR_RETURN(mamba.skip, reader_.ReadVector(Role::kMambaSkip, index_, mamba.heads));
+    ABSL_ASSIGN_OR_RETURN(mamba.norm, reader_.ReadGain(Role::kMambaNorm, index_, mamba.width()));
+    return ReadOutput(mamba.output, Role::kMambaOutput, mamba.width());
+  }
+
+  Status ReadPart(GatedMlp& mlp, const MlpRoles& roles = kMlpRoles) {
     const std::array<Wanted, 2> gate_up = {
-        {{mlp.gate, Role::kGate, mlp.width, "gate"}, {mlp.up, Role::kUp, mlp.width, "up"}}};
-    ABSL_RETURN_IF_ERROR(family_.mlp.packs_gate_up ? ReadPacked(Role::kGateUp, gate_up)
-                                                   : ReadEach(gate_up));
-    return ReadOutput(mlp.down, Role::kDown, mlp.width);
+        {{mlp.gate, roles.gate, mlp.width, "gate"}, {mlp.up, roles.up, mlp.width, "up"}}};
+    ABSL_RETURN_IF_ERROR(reader_.PacksGateUp() ? ReadPacked(roles.gate_up, gate_up)
+                                               : ReadEach(gate_up));
+    return ReadOutput(mlp.down, roles.down, mlp.width);
   }
 
-  Status ReadPart(PlainMlp& mlp) {
-    ABSL_RETURN_IF_ERROR(ReadEach({{mlp.up, Role::kUp, mlp.width}}));
-    return ReadOutput(mlp.down, Role::kDown, mlp.width);
+  Status ReadPart(PlainMlp& mlp, const MlpRoles& roles = kMlpRoles) {
+    ABSL_RETURN_IF_ERROR(ReadEach({{mlp.up, roles.up, mlp.width}}));
+    return ReadOutput(mlp.down, roles.down, mlp.width);
   }
 
-  StatusOr<Linear> ReadGatesAndUps(const Experts& experts) {
+  StatusOr<Linear> ReadGatesAndUps(const Experts& experts, int64_t columns) {
     using enum RoleReader::GateUp;
     const auto read = [&](Role role, int64_t rows) {
-      return reader_.ReadExperts(role, index_, experts.count, rows, sizes_.hidden);
+      return reader_.ReadExperts(role, index_, experts.count, rows, columns);
     };
     const RoleReader::GateUp layout = reader_.LayoutOfExperts(index_);
     const int64_t rows = experts.count * experts.width;
+    if (experts.activation == Activation::kSquaredRelu) {
+      ABSL_ASSIGN_OR_RETURN(const Linear up, read(Role::kExpertUp, experts.width));
+      std::vector<int32_t> twice(2 * rows);
+      for (int32_t row = 0; row < 2 * rows; ++row) twice[row] = row / 2;
+      return up.Picked("", twice);
+    }
     if (layout != kApart) {
       ABSL_ASSIGN_OR_RETURN(const Linear both, read(Role::kExpertGateUp, 2 * experts.width));
       return layout == kAlternating ? both : both.Picked("", Alternating(experts.width, 2 * rows));
@@ -175,12 +218,11 @@ class LayerReader {
         .Picked("", Alternating(rows, 2 * rows));
   }
 
-  Status ReadPart(Experts& experts) {
-    ABSL_RETURN_IF_ERROR(ReadEach({{experts.router, Role::kRouter, experts.count}}));
-    ABSL_ASSIGN_OR_RETURN(experts.gate_up, ReadGatesAndUps(experts));
-    ABSL_ASSIGN_OR_RETURN(
-        experts.down, reader_.ReadExperts(Role::kExpertDown, index_, experts.count, sizes_.hidden,
-                                          experts.width));
+  Status ReadBanks(Experts& experts) {
+    const int64_t outer = experts.latent_width > 0 ? experts.latent_width : sizes_.hidden;
+    ABSL_ASSIGN_OR_RETURN(experts.gate_up, ReadGatesAndUps(experts, outer));
+    ABSL_ASSIGN_OR_RETURN(experts.down, reader_.ReadExperts(Role::kExpertDown, index_,
+                                                            experts.count, outer, experts.width));
     // The operator has one block size for both matrices, and only whole blocks.
     const auto& first = experts.gate_up.blocks;
     const auto& second = experts.down.blocks;
@@ -189,6 +231,42 @@ class LayerReader {
       return OkStatus();
     experts.gate_up = experts.gate_up.AsFloats();
     experts.down = experts.down.AsFloats();
+    return OkStatus();
+  }
+
+  Status ReadPart(Experts& experts) {
+    Router& router = experts.router;
+    ABSL_RETURN_IF_ERROR(ReadEach({{router.scores, Role::kRouter, experts.count}}));
+    if (router.has_choice_bias) {
+      ABSL_ASSIGN_OR_RETURN(router.choice_bias,
+                            reader_.ReadVector(Role::kChoiceBias, index_, experts.count));
+    }
+    if (const int64_t width = experts.latent_width; width > 0) {
+      ABSL_RETURN_IF_ERROR(ReadEach({{experts.latent_input, Role::kLatentInput, width}}));
+      ABSL_RETURN_IF_ERROR(ReadOutput(experts.latent_output, Role::kLatentOutput, width));
+    }
+    if (experts.shared) {
+      ABSL_RETURN_IF_ERROR(std::visit(
+          [this](auto& mlp) { return this->ReadPart(mlp, kSharedRoles); }, *experts.shared));
+    }
+    if (family_.experts.companion == ExpertTraits::Companion::kGatedShared) {
+      ABSL_ASSIGN_OR_RETURN(experts.shared_gate,
+                            ReadMatrix(Role::kSharedResultGate, 1, sizes_.hidden));
+    }
+    return ReadBanks(experts);
+  }
+
+  Status ReadPart(MlpAndExperts& both) {
+    ABSL_RETURN_IF_ERROR(ReadPart(both.mlp));
+    ABSL_RETURN_IF_ERROR(ReadPart(both.experts));
+    for (const auto& [gain, role] : {std::pair{&both.mlp_norm, Role::kMlpOutputNorm},
+                                     {&both.input_norm, Role::kExpertsInputNorm},
+                                     {&both.output_norm, Role::kExpertsOutputNorm}}) {
+      ABSL_ASSIGN_OR_RETURN(*gain, reader_.ReadGain(role, index_, sizes_.hidden));
+    }
+    ABSL_ASSIGN_OR_RETURN(const Tensor gain,
+                          reader_.ReadVector(Role::kRouterGain, index_, sizes_.hidden));
+    both.router_norm = Scaled(gain, static_cast<float>(1 / std::sqrt(sizes_.hidden)));
     return OkStatus();
   }
 

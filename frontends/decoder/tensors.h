@@ -21,10 +21,12 @@ class RoleReader {
   // How a file stores the experts' gate and up.
   enum class GateUp : uint8_t { kApart, kGateThenUp, kAlternating };
   virtual GateUp LayoutOfExperts(int64_t layer) const = 0;
-  // A matrix of `count` * `rows` rows.
+  // A matrix of `count` * `rows` rows. Any factor of an expert is folded into its down matrix.
   virtual StatusOr<Linear> ReadExperts(Role role, int64_t layer, int64_t count, int64_t rows,
                                        int64_t columns) = 0;
 
+  // Whether the file stores an MLP's gate and up as one matrix.
+  virtual bool PacksGateUp() const = 0;
   // Lets the file have tensors of this role, which the model does not use.
   virtual void Discard(Role role, int64_t layer) = 0;
 };

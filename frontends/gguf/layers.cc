@@ -13,7 +13,8 @@ int64_t ReadWindow(const Keys& keys, const Decoder& decoder, std::vector<std::st
   const Family& family = *decoder.family;
   const int64_t window = keys.Integer("attention.sliding_window", family.gguf.default_window);
   if (window <= 0) return 0;
-  if (family.windows.pattern == WindowTraits::Pattern::kAllButEveryNth)
+  if (family.windows.pattern == WindowTraits::Pattern::kAllButEveryNth ||
+      family.windows.pattern == WindowTraits::Pattern::kAllButEveryNthFromEnd)
     return std::min(window, decoder.sizes.context);
   if (window < decoder.sizes.context) {
     warnings.push_back(
@@ -36,17 +37,33 @@ class LayersReader {
 
   Decoder::Layer Read(int64_t layer) const {
     const int64_t width = SizeAt(file_, "feed_forward_length", layer, sizes_.intermediate);
-    const std::optional<Experts> experts = settings_.ReadExperts(family_.experts, width);
+    const int64_t kv_heads = SizeAt(file_, "attention.head_count_kv", layer, sizes_.heads);
+    const bool has_mixer = !family_.has_single_blocks || width == 0;
+    Decoder::Layer result;
+    if (has_mixer) result.mixer = {ReadMixer(layer, kv_heads)};
+    if (has_mixer && family_.has_single_blocks) return result;
     if (width == 0) keys_.Refuse("feed_forward_length", "every layer needs an MLP");
-    if (SizeAt(file_, "attention.head_count", layer) != sizes_.heads)
-      keys_.Refuse("attention.head_count", "npuc needs the same positive size in every layer");
-    return {.mixer = {ReadMixer(layer)},
-            .feed_forward = {experts ? *experts : settings_.ReadMlp(family_.mlp, width)}};
+    const bool may_route = family_.has_single_blocks
+                               ? HasTensor(Role::kRouter, layer)
+                               : layer >= settings_.ReadCount(family_.experts.dense_layers);
+    result.feed_forward = {settings_.ReadFeedForward(family_, width, may_route)};
+    return result;
   }
 
  private:
-  Mixer ReadMixer(int64_t layer) const {
-    const int64_t kv_heads = SizeAt(file_, "attention.head_count_kv", layer, sizes_.heads);
+  bool HasTensor(Role role, int64_t layer) const {
+    return file_.tensors.Find(StrCat("blk.", layer, ".", NamesOf(role).gguf, ".weight"));
+  }
+
+  Mixer ReadMixer(int64_t layer, int64_t kv_heads) const {
+    if (family_.other_mixer == OtherMixer::kMamba && kv_heads == 0) {
+      const int64_t heads = keys_.Size("ssm.time_step_rank");
+      return Mamba{.taps = keys_.Size("ssm.conv_kernel"),
+                   .heads = heads,
+                   .head_size = keys_.Size("ssm.inner_size") / heads,
+                   .groups = keys_.Size("ssm.group_count"),
+                   .state_size = keys_.Size("ssm.state_size")};
+    }
     if (family_.other_mixer == OtherMixer::kShortConvolution && kv_heads == 0)
       return ShortConvolution{keys_.Size("shortconv.l_cache")};
     if (family_.other_mixer == OtherMixer::kDeltaRule &&
@@ -62,6 +79,8 @@ class LayersReader {
     if (kv_heads == 0)
       keys_.Refuse("attention.head_count_kv",
                    "npuc has no layer without attention in this architecture");
+    if (SizeAt(file_, "attention.head_count", layer) != sizes_.heads)
+      keys_.Refuse("attention.head_count", "npuc needs the same positive size in every layer");
     return ReadAttention(layer, kv_heads);
   }
 
@@ -82,7 +101,8 @@ class LayersReader {
     Setting<double> scale = traits.scale;
     scale.fallback = traits.is_scaled.fallback ? 1 / std::sqrt(query_scalar) : 1;
     const int64_t period = family_.rope.unrotated_period.fallback;
-    const bool rotates = !decoder_.ropes.empty() && (period == 0 || (layer + 1) % period != 0);
+    const bool rotates = !decoder_.ropes.empty() && (period == 0 || (layer + 1) % period != 0) &&
+                         (slides || !family_.rope.rotates_only_windows);
     const bool may_lack_values = !traits.global_values_are_keys.key.empty();
     return {.kv_heads = kv_heads,
             .head_size = head_size,
@@ -93,9 +113,10 @@ class LayersReader {
                             : std::nullopt,
             .norms = traits.norms,
             .normalizes_values = traits.normalizes_values,
-            .values_are_keys =
-                may_lack_values && !file_.tensors.Find(StrCat(
-                                       "blk.", layer, ".", NamesOf(Role::kValue).gguf, ".weight"))};
+            .values_are_keys = may_lack_values && !HasTensor(Role::kValue, layer),
+            .gate_kind = traits.is_gated.key.empty() || HasTensor(Role::kAttentionGate, layer)
+                             ? traits.gate
+                             : AttentionGate::kNone};
   }
 
   const GgufFile& file_;

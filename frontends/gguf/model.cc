@@ -16,7 +16,7 @@ namespace {
 // Refuses the keys that would change the model in a way that npuc does not implement.
 void RefuseUnhandled(const Keys& keys, const Family& family, const DecoderSizes& sizes) {
   // Dense Hunyuan models count their MLP as one expert.
-  if (keys.Count("expert_count") > 1 && family.experts.count.fallback == 0)
+  if (keys.Count("expert_count") > 1 && family.experts.count.gguf_key.empty())
     keys.Refuse("expert_count", "npuc reads no experts in this architecture");
   if (keys.Has("attention.value_length_swa") &&
       keys.Size("attention.value_length_swa") != keys.Size("attention.key_length_swa"))
@@ -25,6 +25,10 @@ void RefuseUnhandled(const Keys& keys, const Family& family, const DecoderSizes&
     keys.Refuse("attention.value_length", "values must be as long as keys");
   if (!keys.Flag("attention.causal", true))
     keys.Refuse("attention.causal", "npuc has only causal attention");
+  // llama.cpp's numbers for a softmax and for sigmoids.
+  if (const int64_t usual = family.experts.router.is_sigmoid ? 2 : 1;
+      keys.Count("expert_gating_func", usual) != usual)
+    keys.Refuse("expert_gating_func", "this architecture's router is of the other kind");
   for (const char* key : {"attention.max_alibi_bias", "attention.clamp_kqv"}) {
     if (keys.Has(key)) keys.Refuse(key, "npuc does not have that");
   }
@@ -34,11 +38,14 @@ void RefuseUnhandled(const Keys& keys, const Family& family, const DecoderSizes&
 
 DecoderSizes ReadSizes(const GgufFile& file) {
   const Keys keys = SettingsOf(file);
-  DecoderSizes sizes{.layers = keys.Size("block_count"),
-                     .hidden = keys.Size("embedding_length"),
-                     .intermediate = FirstSize(file, "feed_forward_length"),
-                     .heads = FirstSize(file, "attention.head_count"),
-                     .context = keys.Size("context_length")};
+  DecoderSizes sizes{
+      .layers = keys.Size("block_count"),
+      .hidden = keys.Size("embedding_length"),
+      .intermediate = FirstSize(
+          file, "feed_forward_length",
+          keys.Has("expert_feed_forward_length") ? std::optional<int64_t>(1) : std::nullopt),
+      .heads = FirstSize(file, "attention.head_count"),
+      .context = keys.Size("context_length")};
   // The layers that draft further tokens come last.
   sizes.layers = std::max<int64_t>(sizes.layers - keys.Count("nextn_predict_layers"), 1);
   sizes.kv_heads = FirstSize(file, "attention.head_count_kv", sizes.heads);
@@ -61,7 +68,8 @@ StatusOr<Decoder> ReadDecoder(GgufFile& file, std::vector<std::string>& warnings
   const Family* family = FindFamily(file.metadata.Text(kArchitectureKey), &Family::gguf_name);
   if (!family) {
     file.metadata.Refuse(kArchitectureKey,
-                         StrCat("npuc reads only ", FamilyNames(&Family::gguf_name)));
+                         DescribeUnknownFamily(file.metadata.Text(kArchitectureKey),
+                                               FamilyNames(&Family::gguf_name)));
     return file.metadata.status();
   }
   const Keys keys = SettingsOf(file);
@@ -72,7 +80,12 @@ StatusOr<Decoder> ReadDecoder(GgufFile& file, std::vector<std::string>& warnings
   decoder.epsilon = keys.Positive(
       "attention.layer_norm_rms_epsilon",
       family->gguf_name == "gemma3" ? std::optional(family->norms.default_epsilon) : std::nullopt);
-  SettingReader::OfGguf(keys).ReadScales(decoder);
+  const Setting<bool>& output_norms = family->norms.has_output_norms;
+  const std::string output_norm =
+      StrCat("blk.0.", NamesOf(Role::kFeedForwardOutputNorm).gguf, ".weight");
+  SettingReader::OfGguf(keys).ReadScales(decoder, output_norms.key.empty()
+                                                      ? output_norms.fallback
+                                                      : file.tensors.Find(output_norm) != nullptr);
   ReadGgufRopes(keys, decoder);
   ReadLayers(file, decoder, warnings);
   ABSL_RETURN_IF_ERROR(SettingReader::OfGguf(keys).FinishLayers(decoder));
@@ -90,7 +103,7 @@ StatusOr<Decoder> ReadDecoder(GgufFile& file, std::vector<std::string>& warnings
   std::vector<const StoredTensor*> unused = file.tensors.Unused();
   if (std::erase_if(unused, IsForOtherMedia) > 0)
     warnings.emplace_back("only the language model is compiled, and not the part that sees images");
-  ABSL_RETURN_IF_ERROR(RefuseUnused(unused, family->gguf_name));
+  ABSL_RETURN_IF_ERROR(RefuseUnused(unused, file.metadata.Text(kArchitectureKey)));
   return decoder;
 }
 

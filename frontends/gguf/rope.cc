@@ -47,13 +47,19 @@ void ReadGgufRopes(const Keys& keys, Decoder& decoder) {
   } else if (type != "none" && type != "longrope") {
     scaling.Refuse("type", "npuc has only linear, yarn and longrope");
   }
-  if (decoder.family->gguf.finetuned_switches_rope && !scaling.Flag("finetuned", true)) return;
+  if (decoder.family->positions != Positions::kRotary ||
+      (decoder.family->gguf.finetuned_switches_rope && !scaling.Flag("finetuned", true)))
+    return;
   decoder.ropes = {std::move(rope)};
   if (decoder.family->rope.grows_queries && !IsZero(keys, "attention.temperature_scale")) {
     decoder.query_growth =
         Decoder::QueryGrowth{keys.Positive("attention.temperature_scale"),
                              scaling.Size("original_context_length", decoder.sizes.context)};
   }
+  // Where only the layers with a window rotate, their base is the one.
+  if (decoder.family->rope.rotates_only_windows &&
+      keys.Positive("rope.freq_base_swa", base) != base)
+    decoder.ropes = {Rope::Plain(keys.Positive("rope.freq_base_swa"), rotated)};
   if (const std::optional<double> local = decoder.family->rope.default_local_base) {
     const int64_t local_size = keys.Size("attention.key_length_swa", head_size);
     const int64_t local_rotated =

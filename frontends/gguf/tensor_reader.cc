@@ -54,7 +54,11 @@ class GgufReader final : public RoleReader {
                                     int64_t taps) override {
     ABSL_ASSIGN_OR_RETURN(const Tensor weights,
                           TakeFloats(NameOf(role, layer) + ".weight", {channels, taps}));
-    return CausalKernel{weights.Reshaped({channels, 1, taps})};
+    CausalKernel kernel{weights.Reshaped({channels, 1, taps})};
+    if (tensors_.Find(NameOf(role, layer) + ".bias")) {
+      ABSL_ASSIGN_OR_RETURN(kernel.bias, ReadOffset(role, layer, channels));
+    }
+    return kernel;
   }
 
   GateUp LayoutOfExperts(int64_t layer) const override {
@@ -72,6 +76,10 @@ class GgufReader final : public RoleReader {
     ABSL_ASSIGN_OR_RETURN(const Tensor bias, TakeFloats(linear.name + ".bias", {count, rows}));
     linear.bias = bias.Reshaped({count * rows});
     return linear;
+  }
+
+  bool PacksGateUp() const override {
+    return decoder_.family->mlp.packs_gate_up && !decoder_.family->gguf.splits_gate_up;
   }
 
   void Discard(Role role, int64_t layer) override { tensors_.Discard(NameOf(role, layer) + "."); }
@@ -108,17 +116,25 @@ class GgufReader final : public RoleReader {
     if (blocks.type->decode) linear.format = blocks.type->name;
     // NVFP4 has a factor for each matrix, and another for activations, which stay floats here.
     tensors_.TakeIfAny(stored + ".input_scale");
-    if (!tensors_.Find(stored + ".scale")) return OkStatus();
+    // Gemma 4's router has the gain of its norm under that name.
+    if (role == Role::kRouter || !tensors_.Find(stored + ".scale")) return OkStatus();
     ABSL_ASSIGN_OR_RETURN(const Tensor factors, TakeVector(stored + ".scale", count));
-    linear = linear.AsFloats();
-    const Tensor matrix = CastFinite(*linear.floats, DType::kFloat32);
-    linear.floats = DequantizedTiles(matrix, factors.Reshaped({count, 1}), std::nullopt,
-                                     matrix.dims()[0] / count, matrix.dims()[1]);
+    linear = linear.ScaledRuns(factors);
     return OkStatus();
   }
 
+  // llama.cpp drops and adds axes of size 1, and cuts the gain of Mamba's norm into its groups.
+  Ints StoredDims(const std::string& name, const Ints& dims) const {
+    const StoredTensor* stored = tensors_.Find(name);
+    const bool is_vector = dims.size() == 1 || (dims.size() == 2 && dims[0] == 1);
+    return stored && is_vector && stored->dims.size() == 3 - dims.size() &&
+                   ElementCount(stored->dims) == ElementCount(dims)
+               ? stored->dims
+               : dims;
+  }
+
   StatusOr<Blocks> Take(const std::string& name, const Ints& dims) {
-    ABSL_ASSIGN_OR_RETURN(const StoredTensor* stored, tensors_.Take(name, dims));
+    ABSL_ASSIGN_OR_RETURN(const StoredTensor* stored, tensors_.Take(name, StoredDims(name, dims)));
     const ggml::BlockType* type = ggml::FindBlockType(stored->type);
     if (!type->is_readable()) {
       return BadInput("the tensor '", name, "' is ", type->name,

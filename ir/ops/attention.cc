@@ -66,6 +66,12 @@ bool Gqa::borrows_cache() const {
   return past && past->producer() && IsAttention(*past->producer());
 }
 
+bool Gqa::shares_cache() const {
+  const Value* present = node().output(kPresentKey);
+  return input(kPastKey) && input(kPastKey)->uses().size() > 1 &&
+         (!present || present->uses().empty());
+}
+
 float Gqa::scale() const {
   const float given = attributes().Float("scale");
   return given != 0 ? given : 1 / std::sqrt(static_cast<float>(head_size()));

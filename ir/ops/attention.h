@@ -59,6 +59,8 @@ struct Gqa : OpView {
   bool is_packed() const { return !input(kKey); }
   // Whether its past is another layer's present.
   bool borrows_cache() const;
+  // Whether it repeats another layer's update of that layer's cache, and drops the result.
+  bool shares_cache() const;
   // Runtimes differ on a window of 0, a negative softcap, and flags other than 0 and 1.
   bool has_agreed_meaning() const;
   bool rotates() const { return attributes().Int("do_rotary") != 0; }

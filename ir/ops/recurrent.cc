@@ -33,9 +33,16 @@ std::vector<Value*> CausalConv::Expand(const Node& node, GraphBuilder& builder) 
   return {result, builder.Add("GatherElements", {joined, places}, {{"axis", 2}})};
 }
 
-ResultTypes DeltaRule::Infer(const Node& node) {
+std::optional<Recurrence> Recurrence::Of(const Node& node) {
+  return As<DeltaRule>(&node) || As<SelectiveScan>(&node) ? std::optional(Recurrence(node))
+                                                          : std::nullopt;
+}
+
+bool Recurrence::is_delta_rule() const { return node().Is(DeltaRule::kInfo.name); }
+
+ResultTypes Recurrence::Infer(const Node& node) {
   ABSL_RETURN_IF_ERROR(
-      RequireOperands(node, kInfo, {kQueries, kKeys, kValues, kDecay, kRate, kPast}));
+      RequireOperands(node, DeltaRule::kInfo, {kQueries, kKeys, kValues, kLogDecay, kRate, kPast}));
   const Type& state = node.input(kPast)->type;
   const Type& values = node.input(kValues)->type;
   const std::optional<Ints> dims = state.WithDim(0, 1).static_dims();
@@ -45,32 +52,33 @@ ResultTypes DeltaRule::Infer(const Node& node) {
       {DType::kFloat32, Shape{values.dim(0), values.dim(1), (*dims)[1] * (*dims)[3]}}, state};
 }
 
-std::vector<Value*> DeltaRule::Expand(const Node& node, GraphBuilder& builder) {
+std::vector<Value*> Recurrence::Expand(const Node& node, GraphBuilder& builder) {
+  const Recurrence recurrence(node);
   Value* past = node.input(kPast);
   const Dim batch = past->type.dim(0);
-  const int64_t heads = past->type.dim(1).size();
-  const int64_t key_size = past->type.dim(2).size();
-  const int64_t value_size = past->type.dim(3).size();
-
+  const int64_t heads = recurrence.heads();
+  const int64_t key_size = recurrence.width(kKeys);
+  const int64_t value_size = recurrence.width(kValues);
   std::vector<Value*> operands = node.inputs();
+  operands[kLogDecay] = builder.Add("Exp", {operands[kLogDecay]});
   if (Value* count = node.input(kRealTokens)) {
     Value* places = builder.Add(
         "Range", {builder.Integer(0), builder.Dimension(operands[kRate], 1), builder.Integer(1)});
     Value* is_real = builder.Add("Less", {builder.Reshape(places, {1, -1, 1}), count});
-    for (const auto& [slot, neutral] : {std::pair{kDecay, 1.0F}, {kRate, 0.0F}}) {
+    for (const auto& [slot, neutral] : {std::pair{kLogDecay, 1.0F}, {kRate, 0.0F}}) {
       operands[slot] =
           builder.Add("Where", {is_real, operands[slot], builder.Scalar(DType::kFloat32, neutral)});
     }
   }
 
   // A token's part of each operand is a row for each head, so that the products are MatMuls.
-  const int64_t widths[] = {key_size, key_size, value_size, 1, 1};
+
   std::vector inputs = {past};
   for (int slot = 0; slot < kPast; ++slot)
-    inputs.push_back(builder.Reshape(operands[slot], {0, 0, heads, 1, widths[slot]}));
+    inputs.push_back(builder.Reshape(operands[slot], {0, 0, heads, 1, recurrence.width(slot)}));
   Node& scan = builder.AddNode({"", "Scan"}, inputs,
-                               {{"num_scan_inputs", std::ssize(widths)},
-                                {"scan_input_axes", Ints(std::size(widths), 1)},
+                               {{"num_scan_inputs", int64_t{kPast}},
+                                {"scan_input_axes", Ints(kPast, 1)},
                                 {"scan_output_axes", Ints{1}}},
                                {true, true});
 
@@ -87,9 +95,10 @@ std::vector<Value*> DeltaRule::Expand(const Node& node, GraphBuilder& builder) {
   Value* rate = input("rate", 1, 1);
   GraphBuilder step(builder.model(), body.return_node(), scan.name);
   state = step.Add("Mul", {state, decay});
-  Value* error =
-      step.Add("Mul", {step.Add("Sub", {value, step.Add("MatMul", {key, state})}), rate});
-  state = step.Add("Add", {state, step.Add("MatMul", {step.Transpose(key, {0, 1, 3, 2}), error})});
+  if (recurrence.is_delta_rule())
+    value = step.Add("Sub", {value, step.Add("MatMul", {key, state})});
+  Value* update = step.Add("Mul", {value, rate});
+  state = step.Add("Add", {state, step.Add("MatMul", {step.Transpose(key, {0, 1, 3, 2}), update})});
   body.AddOutput(*state);
   body.AddOutput(*step.Add("MatMul", {query, state}));
   scan.attributes.Set("body", &body);
@@ -97,6 +106,13 @@ std::vector<Value*> DeltaRule::Expand(const Node& node, GraphBuilder& builder) {
   scan.output(1)->type = {DType::kFloat32,
                           Shape{batch, operands[kValues]->type.dim(1), heads, 1, value_size}};
   return {builder.Reshape(scan.output(1), {0, 0, heads * value_size}), scan.output(0)};
+}
+
+std::optional<StateSlots> StateSlots::Of(const Node& node) {
+  if (As<CausalConv>(&node))
+    return StateSlots{StateKind::kConvolution, CausalConv::kPast, CausalConv::kRealTokens};
+  if (!Recurrence::Of(node)) return std::nullopt;
+  return StateSlots{StateKind::kRecurrent, Recurrence::kPast, Recurrence::kRealTokens};
 }
 
 }  // namespace npuc::op

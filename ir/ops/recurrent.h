@@ -20,24 +20,59 @@ struct CausalConv : OpView {
                                 .inputs = {"input", "kernel", "bias", "past", "real_tokens"},
                                 .infer = Infer,
                                 .expand = Expand};
+
+  using OpView::input;
   using OpView::OpView;
+  int64_t channels() const { return input(kKernel)->type.dim(0).size(); }
+  int64_t taps() const { return input(kKernel)->type.dim(2).size(); }
 };
 
-// The gated delta rule, in fp32, on a state S of [batch, heads, key size, value size]:
+// A linear recurrence, in fp32, on a state S of [batch, heads, key size, value size]:
 //
-//   S = decay * S;   S += rate * k (v - k^T S)^T;   result = q^T S
+//   S = exp(log_decay) * S + rate * k u^T;   result = q^T S
 //
 // Each other operand is [batch, sequence, ...], with the heads in order, and so is the result.
-struct DeltaRule : OpView {
-  enum Slot : uint8_t { kQueries, kKeys, kValues, kDecay, kRate, kPast, kRealTokens };
+struct Recurrence : OpView {
+  enum Slot : uint8_t { kQueries, kKeys, kValues, kLogDecay, kRate, kPast, kRealTokens };
   static ResultTypes Infer(const Node& node);
   static std::vector<Value*> Expand(const Node& node, GraphBuilder& builder);
-  static constexpr OpInfo kInfo{
-      .name = {kLayerDomain, "DeltaRule"},
-      .inputs = {"queries", "keys", "values", "decay", "rate", "past", "real_tokens"},
-      .infer = Infer,
-      .expand = Expand};
+  static constexpr decltype(OpInfo::inputs) kInputs = {"queries", "keys", "values",     "log decay",
+                                                       "rate",    "past", "real_tokens"};
+
+  // A view of either operator below.
+  static std::optional<Recurrence> Of(const Node& node);
+
+  using OpView::input;
   using OpView::OpView;
+  bool is_delta_rule() const;
+  int64_t heads() const { return input(kPast)->type.dim(1).size(); }
+  // How many elements each head has in the operand, from kQueries to kRate.
+  int64_t width(int slot) const {
+    return slot > kValues ? 1 : input(kPast)->type.dim(slot == kValues ? 3 : 2).size();
+  }
+};
+
+// The gated delta rule: u = v - k^T S, with S after its decay.
+struct DeltaRule : Recurrence {
+  static constexpr OpInfo kInfo{
+      .name = {kLayerDomain, "DeltaRule"}, .inputs = kInputs, .infer = Infer, .expand = Expand};
+  using Recurrence::Recurrence;
+};
+
+// Mamba 2's scan: u = v. Its C is the query, its B the key, and its step size the rate.
+struct SelectiveScan : Recurrence {
+  static constexpr OpInfo kInfo{
+      .name = {kLayerDomain, "SelectiveScan"}, .inputs = kInputs, .infer = Infer, .expand = Expand};
+  using Recurrence::Recurrence;
+};
+
+// The operands that hold the state of a convolution or a recurrence, and its count of real tokens.
+struct StateSlots {
+  static std::optional<StateSlots> Of(const Node& node);
+
+  StateKind kind;
+  int past;
+  int real_tokens;
 };
 
 }  // namespace npuc::op

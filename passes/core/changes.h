@@ -5,6 +5,16 @@
 
 namespace npuc {
 
+// What a build makes of mixtures of experts, before any pass.
+enum class ExpertForm : uint8_t {
+  kAsGiven,
+  // Experts that came in blocks are floats again, and rounding gives each channel one scale.
+  kChannelWise,
+  // For experts with Gelu; see ir/gelu_experts.h.
+  kQuickGelu,
+  kScanned,
+};
+
 // All that validation needs to know of the passes. The manifest holds it.
 struct SourceChanges {
   bool is_quantized() const { return rounds_matrices || rounds_embedding; }
@@ -21,6 +31,7 @@ struct SourceChanges {
   bool has_own_passes = false;
   // The residual stream is divided by 2 to this power, so that it fits fp16.
   int residual_shift = 0;
+  ExpertForm experts = ExpertForm::kAsGiven;
 };
 
 // A matrix that the quantizer changed.

@@ -40,6 +40,8 @@ struct Contract {
   // embeddings in place of tokens.
   bool pads_prompts = true;
   bool takes_embeddings = false;
+  // Why the target takes no convolution and no recurrence. Empty if its passes lower them.
+  std::string_view refuses_recurrence = {};
   // Whether the target's attention always scales its scores by 1 / sqrt(head size).
   bool needs_usual_scale = false;
   // The type in which the runtime keeps the KV cache, if the lowered graph does not state it.
@@ -56,6 +58,8 @@ struct Contract {
   bool needs_symmetric_blocks = false;
   // Whether all blocks of an output channel share one scale.
   bool is_channel_wise = false;
+  // The same for experts alone. Such a target lowers experts itself, with SwiGLU or with Gelu.
+  bool needs_channel_wise_experts = false;
   // Whether the scales of an int8 table must be exact in fp16, as those of 4-bit blocks always are.
   bool needs_fp16_scales = false;
   CpuMatMuls cpu_matmuls = CpuMatMuls::kNone;

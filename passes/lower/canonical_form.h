@@ -1,10 +1,13 @@
 // The canonical form is a decoder graph with no choices left, for a runtime that fixes a model's
 // interface and feeds it positions itself:
 //
-//  - Its inputs are the tokens (or their embeddings), the mask and the positions, and then the keys
-//    and the values of each attention. Its outputs are the logits of every position, and then the
-//    same caches. All have their usual names.
-//  - The mask only gives GroupQueryAttention its lengths. A cache has no other reader.
+//  - Its inputs are the tokens (or their embeddings), the mask and the positions, and then the
+//    states of each layer that has any. Its outputs are the logits of every position, and then the
+//    same states. All have their usual names.
+//  - The mask only gives GroupQueryAttention its lengths. A cache has no other reader, but several
+//    layers may share it.
+//  - Convolutions and recurrences are layer operators, and take every token as real. The target
+//    keeps its padding out of their states.
 //  - No other node reduces or normalizes over the positions.
 //  - Attention takes Q, K and V apart, and does not rotate. Each RotaryEmbedding reads position_ids
 //    and constant tables.

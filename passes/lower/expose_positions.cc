@@ -96,7 +96,12 @@ Status CompleteRotation(Node& node) {
   return OkStatus();
 }
 
-Status TakeRotationOut(Node& node, Value* positions, const PassContext& context) {
+// By the rows, their tables, their pairing and their heads. Layers that share keys rotate them
+// once.
+using Rotations =
+    std::map<std::tuple<const Value*, const Value*, const Value*, int64_t, int64_t>, Value*>;
+
+Status TakeRotationOut(Node& node, Value* positions, Rotations& done, const PassContext& context) {
   const Gqa gqa(node);
   if (gqa.is_packed() || !gqa.has_agreed_meaning())
     return BadInput("its heads, or the meaning of its attributes, are not known");
@@ -104,13 +109,17 @@ Status TakeRotationOut(Node& node, Value* positions, const PassContext& context)
                              {node.origin.layer, context.pass_name(), node.origin.source_nodes});
   for (const int slot : {Gqa::kQuery, Gqa::kKey}) {
     const bool is_query = slot == Gqa::kQuery;
-    Value* rotated =
-        builder.Within(is_query ? "q" : "k")
-            .Add(op::Rotary::kInfo.name,
-                 {node.input(slot), positions, node.input(Gqa::kCos), node.input(Gqa::kSin)},
-                 {{"interleaved", node.attributes.Int("rotary_interleaved")},
-                  {"num_heads", is_query ? gqa.num_heads() : gqa.kv_num_heads()},
-                  {"rotary_embedding_dim", gqa.rotary_dim()}});
+    const int64_t heads = is_query ? gqa.num_heads() : gqa.kv_num_heads();
+    Value*& rotated = done[{node.input(slot), node.input(Gqa::kCos), node.input(Gqa::kSin),
+                            node.attributes.Int("rotary_interleaved"), heads}];
+    if (!rotated)
+      rotated =
+          builder.Within(is_query ? "q" : "k")
+              .Add(op::Rotary::kInfo.name,
+                   {node.input(slot), positions, node.input(Gqa::kCos), node.input(Gqa::kSin)},
+                   {{"interleaved", node.attributes.Int("rotary_interleaved")},
+                    {"num_heads", heads},
+                    {"rotary_embedding_dim", gqa.rotary_dim()}});
     ABSL_RETURN_IF_ERROR(CompleteRotation(*rotated->producer()));
     node.SetInput(slot, rotated);
   }
@@ -143,13 +152,14 @@ Status ExposePositions(PassContext& context) {
   const int64_t before_switch = PositionsBeforeSwitch(context.model(), length);
   Value* positions = PositionsOf(graph);
   PinnedTables pinned(context.model(), length);
+  Rotations rotations;
   for (Node* node : graph.nodes()) {
     const std::vector<Value*> before = node->inputs();
     if (RotaryOperands::Of(*node)) {
       ABSL_RETURN_IF_ERROR(UnsupportedAt(*node, Pin(*node, pinned, positions)));
-      ABSL_RETURN_IF_ERROR(UnsupportedAt(*node, As<Gqa>(node)
-                                                    ? TakeRotationOut(*node, positions, context)
-                                                    : CompleteRotation(*node)));
+      ABSL_RETURN_IF_ERROR(
+          UnsupportedAt(*node, As<Gqa>(node) ? TakeRotationOut(*node, positions, rotations, context)
+                                             : CompleteRotation(*node)));
     } else if (LooksUpComputedPositions(*node, pinned.stepper())) {
       node->SetInput(1, positions);
     }

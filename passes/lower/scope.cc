@@ -1,6 +1,9 @@
 #include "passes/lower/scope.h"
 
 #include <algorithm>
+#include <ranges>
+
+#include "ir/ops/recurrent.h"
 
 namespace npuc {
 namespace {
@@ -9,17 +12,39 @@ using op::Gqa;
 
 bool IsPresent(const Value* value) {
   value = SkipCasts(value);
-  return value && As<Gqa>(value->producer()) && value->index() > 0;
+  const Node* node = value ? value->producer() : nullptr;
+  return node && (As<Gqa>(node) || op::StateSlots::Of(*node)) && value->index() > 0;
+}
+
+// A runtime keeps one copy of a shared cache, so an earlier layer must append the same to it.
+Status CheckSharing(const Gqa& gqa) {
+  const auto is_owner = [&](const Use& use) {
+    const auto other = As<Gqa>(use.node);
+    const auto is_same = [&](int slot) { return other->input(slot) == gqa.input(slot); };
+    return other && !other->shares_cache() && use.node->IsBefore(gqa.node()) &&
+           std::ranges::all_of(std::views::iota(int{Gqa::kKey}, int{Gqa::kKeyLengths}), is_same);
+  };
+  return std::ranges::any_of(gqa.input(Gqa::kPastKey)->uses(), is_owner)
+             ? OkStatus()
+             : BadInput("it shares another layer's KV cache, but not that layer's keys and values");
 }
 
 }  // namespace
 
-Status CheckNoOtherStates(const Graph& graph) {
+Status CheckFixedStates(const Graph& graph, std::string_view why_none) {
   const std::vector<State> states = StatesOf(graph);
   for (const auto& [kind, part] : {std::pair{StateKind::kRecurrent, "linear attention"},
                                    {StateKind::kConvolution, "a convolution"}}) {
-    if (const auto found = std::ranges::find(states, kind, &State::kind); found != states.end())
-      return BadInput("it has ", part, ", whose state '", found->past->name(), "' is no KV cache");
+    for (const State& state : states) {
+      if (state.kind != kind) continue;
+      if (!why_none.empty()) return BadInput("it has ", part, ", and ", why_none);
+      const Node* writer = SkipCasts(state.present)->producer();
+      const auto slots = writer ? op::StateSlots::Of(*writer) : std::nullopt;
+      if (!slots || SkipCasts(writer->input(slots->past)) != state.past)
+        return BadInput("it has ", part,
+                        " in operators that npuc does not know as one, with the state '",
+                        state.past->name(), "'");
+    }
   }
   return OkStatus();
 }
@@ -44,14 +69,13 @@ bool KeepOnly(Value& logits, Graph& graph) {
 
 Status CheckCache(const Gqa& gqa) {
   if (gqa.borrows_cache()) return BadInput("it reads another layer's KV cache");
+  if (gqa.shares_cache()) return CheckSharing(gqa);
   for (const int half : {0, 1}) {
     const Value* past = gqa.input(Gqa::kPastKey + half);
     const Value* present = gqa.node().output(Gqa::kPresentKey + half);
     if (!past || !present) return BadInput("it has no KV cache");
     if (!InputThroughCasts(past))
       return BadInput("its cache '", past->name(), "' is computed, and no input of the graph");
-    if (present->uses().empty() && past->uses().size() > 1)
-      return BadInput("it shares another layer's KV cache");
     if (!OutputThroughCasts(present))
       return BadInput("its cache '", present->name(), "' does not leave the graph unchanged");
     const Port from = InputThroughCasts(past)->port;
@@ -66,9 +90,10 @@ Status CheckCache(const Gqa& gqa) {
   return OkStatus();
 }
 
-Status CheckAttention(const Gqa& gqa) {
+Status CheckAttention(const Gqa& gqa, bool takes_sinks) {
   for (int slot = Gqa::kAttentionBias; slot < std::ssize(Gqa::kInfo.inputs); ++slot) {
-    if (gqa.input(slot)) return BadInput("it has a ", Gqa::kInfo.inputs[slot]);
+    if (gqa.input(slot) && (slot != Gqa::kHeadSink || !takes_sinks))
+      return BadInput("it has a ", Gqa::kInfo.inputs[slot]);
   }
   if (!gqa.has_agreed_meaning())
     return BadInput("its window, softcap or rotation has a value with no agreed meaning");

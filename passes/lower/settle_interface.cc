@@ -3,6 +3,7 @@
 
 #include "ir/decoder_forms.h"
 #include "ir/infer_types.h"
+#include "ir/ops/recurrent.h"
 #include "passes/lower/canonical_form.h"
 #include "passes/lower/padding.h"
 #include "passes/lower/scope.h"
@@ -33,7 +34,7 @@ class Interface {
     KeepEveryPosition();
     FixReshapes();
     const std::vector<Value*> old_inputs = graph_.inputs();
-    const std::vector<Value*> inputs = ReplaceCachesAndLengths(logits);
+    const std::vector<Value*> inputs = ReplaceStatesAndLengths(logits);
     for (const Value* input : old_inputs) {
       if (input->uses().empty() || std::ranges::count(inputs, input) > 0) continue;
       return UnsupportedModel(Describe(*input->uses()[0].node), " reads '",
@@ -52,11 +53,12 @@ class Interface {
   }
 
  private:
-  Status CheckAttentions() const {
+  Status CheckAttentions() {
     std::set<const Value*> lengths;
     for (const Node* node : attentions_) {
       const Gqa gqa(*node);
       ABSL_RETURN_IF_ERROR(UnsupportedAt(*node, CheckCache(gqa)));
+      if (gqa.shares_cache()) sharers_.insert(node);
       if (gqa.head_size() <= 0)
         return UnsupportedModel(Describe(*node), ": its head size is not known");
       if (gqa.input(Gqa::kPastKey)->type.dtype != gqa.x()->type.dtype)
@@ -116,7 +118,7 @@ class Interface {
   }
 
   // Gives the new inputs.
-  std::vector<Value*> ReplaceCachesAndLengths(Value& logits) {
+  std::vector<Value*> ReplaceStatesAndLengths(Value& logits) {
     // The former inputs and outputs make way for the usual names.
     for (const std::vector<Value*>* values : {&graph_.inputs(), &graph_.outputs()}) {
       for (Value* value : *values) {
@@ -133,24 +135,46 @@ class Interface {
     const CacheLengths lengths = CacheLengths::OfMask(
         {context_.model(), graph_.nodes()[0], "/lengths", {0, context_.pass_name()}}, mask);
     std::vector inputs = {tokens_, mask, positions_};
-    for (int index = 0; index < std::ssize(attentions_); ++index) {
-      Node& node = *attentions_[index];
-      const Gqa gqa(node);
-      const Type cache{
-          gqa.x()->type.dtype,
-          Shape{batch_, gqa.kv_num_heads(), Dim::Symbol("past_sequence_length"), gqa.head_size()}};
-      for (const int half : {0, 1}) {
-        const Port port{Port::kState, kKeysAndValues[half], index};
-        node.SetInput(Gqa::kPastKey + half, inputs.emplace_back(AddInput(graph_, port, cache)));
-        PresentOf(node, half)->type = cache.WithDim(2, total);
-        AddOutput(*PresentOf(node, half), port);
-      }
-      node.SetInput(Gqa::kKeyLengths, lengths.last);
-      node.SetInput(Gqa::kTotalLength, lengths.total);
+    for (Node* node : graph_.nodes()) {
+      if (const auto slots = op::StateSlots::Of(*node)) ReplaceFixedState(*node, *slots, inputs);
+      if (!As<Gqa>(node)) continue;
+      ReplaceCache(*node, total, inputs);
+      node->SetInput(Gqa::kKeyLengths, lengths.last);
+      node->SetInput(Gqa::kTotalLength, lengths.total);
     }
-
     graph_.EraseUnread(graph_.nodes());
     return inputs;
+  }
+
+  void ReplaceCache(Node& attention, Dim total, std::vector<Value*>& inputs) {
+    const Gqa gqa(attention);
+    const Type cache{
+        gqa.x()->type.dtype,
+        Shape{batch_, gqa.kv_num_heads(), Dim::Symbol("past_sequence_length"), gqa.head_size()}};
+    const bool is_own = !sharers_.contains(&attention);
+    if (is_own) ++layer_;
+    for (const int half : {0, 1}) {
+      const Port port{Port::kState, kKeysAndValues[half], layer_};
+      Value*& past = new_pasts_[gqa.input(Gqa::kPastKey + half)];
+      if (is_own) past = inputs.emplace_back(AddInput(graph_, port, cache));
+      attention.SetInput(Gqa::kPastKey + half, past);
+      if (Value* present = PresentOf(attention, half)) present->type = cache.WithDim(2, total);
+      if (is_own) AddOutput(*PresentOf(attention, half), port);
+    }
+  }
+
+  // A recurrence is in the layer of the convolution before it.
+  void ReplaceFixedState(Node& node, op::StateSlots slots, std::vector<Value*>& inputs) {
+    const bool follows_convolution = inputs.back()->port.kind == StateKind::kConvolution;
+    if (slots.kind == StateKind::kConvolution || !follows_convolution) ++layer_;
+    const Port port{Port::kState, slots.kind, layer_};
+    Type type = node.input(slots.past)->type.WithDim(0, batch_);
+    if (const auto convolution = As<op::CausalConv>(&node))
+      type.shape = Shape{batch_, convolution->channels(), convolution->taps() - 1};
+    node.SetInput(slots.past, inputs.emplace_back(AddInput(graph_, port, type)));
+    node.ResizeInputs(slots.real_tokens);
+    node.output(1)->type = type;
+    AddOutput(*node.output(1), port);
   }
 
   PassContext& context_;
@@ -159,6 +183,11 @@ class Interface {
   Value* tokens_;
   Value* positions_;
   Stepper stepper_;
+  // The attentions that read another's cache, and the input that replaces each former cache.
+  std::set<const Node*> sharers_;
+  std::map<const Value*, Value*> new_pasts_;
+  // The last layer that was given a state.
+  int layer_ = -1;
   const Dim batch_ = Dim::Symbol("batch_size");
   const Dim length_ = Dim::Symbol("sequence_length");
 };
@@ -176,7 +205,8 @@ void HoistConstants(Graph& graph) {
 
 Status SettleInterface(PassContext& context) {
   Graph& graph = context.graph();
-  if (const Status states = CheckNoOtherStates(graph); !states.ok())
+  if (const Status states = CheckFixedStates(graph, context.contract().refuses_recurrence);
+      !states.ok())
     return UnsupportedModel(states.message());
   const StatusOr<Value*> logits = FindLogits(graph);
   if (!logits.ok()) return UnsupportedModel(logits.status().message());
@@ -188,7 +218,7 @@ Status SettleInterface(PassContext& context) {
 }
 
 const Registered kPass({"settle_interface",
-                        "Leaves only tokens, positions, a mask and KV caches as inputs",
+                        "Leaves only tokens, positions, a mask and states as inputs",
                         {{"", SettleInterface}},
                         Stage::kFixed});
 

@@ -100,10 +100,10 @@ Results Recurrence(const Node& node, GraphBuilder& builder) {
   const float given = node.attributes.Float("scale");
   Value* scale =
       builder.Scalar(kFloat, given != 0 ? given : 1 / std::sqrt(static_cast<float>(key_size)));
-  const Node& rule = builder.AddNode(op::DeltaRule::kInfo.name,
-                                     {builder.Add("Mul", {by_head[0], scale}), by_head[1], wide(2),
-                                      builder.Add("Exp", {wide(4)}), wide(5), wide(3)},
-                                     {}, {true, true});
+  const Node& rule = builder.AddNode(
+      op::DeltaRule::kInfo.name,
+      {builder.Add("Mul", {by_head[0], scale}), by_head[1], wide(2), wide(4), wide(5), wide(3)}, {},
+      {true, true});
   return {builder.Cast(rule.output(), node.input(0)->type.dtype),
           builder.Cast(rule.output(1), state.dtype)};
 }

@@ -52,9 +52,10 @@ inline std::string NameOfBank(const Node& mixture, int fc) {
 
 struct CalibrationJob {
   std::vector<CalibratedMatMul> matmuls;
-  // MoE nodes that have FloatBanksOf(). Their block size is BlockSizeFor() the format's.
+  // MoE nodes that have FloatBanksOf(). Their block size is BlockSizeFor() their format's.
   std::vector<const Node*> mixtures;
   BlockFormat format;
+  BlockFormat expert_format = format;
   // The matmuls that are rounded afterwards, and so may take channel scales too.
   std::vector<const Node*> others = {};
 };

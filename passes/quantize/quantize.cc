@@ -225,7 +225,11 @@ Status QuantizeWeights(PassContext& context) {
     options.block_size = context.device().ChooseBlockSize(matrices);
   }
   context.changes().rounds_matrices = true;
-  WarnOfSecondRounding(plan.matmuls, context);
+  std::vector<Candidate> in_blocks = plan.matmuls;
+  in_blocks.insert(in_blocks.end(), plan.mixtures.begin(), plan.mixtures.end());
+  WarnOfSecondRounding(in_blocks, context);
+  if (!plan.mixtures.empty() && context.contract().needs_channel_wise_experts)
+    context.Note("experts get one scale for each channel, so that the runtime can skip them");
   ABSL_RETURN_IF_ERROR(RoundMatrices(plan, context));
   if (!options.embedding.starts_with("int") && !has_own_format) {
     for (Node* node : context.graph().nodes()) NarrowDecodedTable(*node, context);

@@ -146,7 +146,7 @@ class Quantizer {
   void RoundExpertsToNearest(const Candidate& candidate) {
     const Node& mixture = *candidate.node;
     const std::array<Tensor, 2> floats = *FloatBanksOf(mixture);
-    BlockFormat format = format_;
+    BlockFormat format = ExpertFormat();
     format.size = BlockSizeFor(floats, format.size);
     const DType dtype = mixture.input(0)->type.dtype;
     ReplaceExperts(mixture, std::array{Quantize(floats[0], format, dtype, ImportanceOf(candidate)),
@@ -155,7 +155,9 @@ class Quantizer {
 
   Status Calibrate(std::span<const Candidate> matmuls, std::span<const Candidate> mixtures) {
     const std::set<const Node*> others = ScalableInt8();
-    CalibrationJob job{.format = format_, .others = {others.begin(), others.end()}};
+    CalibrationJob job{.format = format_,
+                       .expert_format = ExpertFormat(),
+                       .others = {others.begin(), others.end()}};
     for (const Candidate& each : matmuls) job.matmuls.push_back({each.node, each.factor});
     for (const Candidate& each : mixtures) job.mixtures.push_back(each.node);
     ABSL_ASSIGN_OR_RETURN(Calibration calibration, context_.calibrator()(context_.model(), job));
@@ -172,6 +174,10 @@ class Quantizer {
     for (std::string& warning : calibration.warnings) context_.Warn(std::move(warning));
 
     return OkStatus();
+  }
+
+  BlockFormat ExpertFormat() const {
+    return {format_.size, format_.is_symmetric, context_.contract().needs_channel_wise_experts};
   }
 
   static DType TypeOf(const Candidate& candidate) { return candidate.node->input(0)->type.dtype; }

@@ -202,6 +202,9 @@ class CoreMl final : public Target {
                     .prefill_length = prefill,
                     .pads_prompts = is_stateful,
                     .takes_embeddings = true,
+                    .refuses_recurrence =
+                        "ANEMLL's hosts would spoil its state: they pad a prompt "
+                        "without saying where, and feed its last token twice",
                     .cache_type = DType::kFloat16,
                     .own_weights_flag = kPalettize.flag,
                     .rounds_floats_itself = makes_palettes,

@@ -66,7 +66,7 @@ class IrComparison final : public LayerComparison {
   // Scales, tables and float matrices are stored in fp16. Each layer adds an error of its own.
   double RoundingTolerance() const override {
     constexpr double kOfTwoLayers = 5e-3;
-    return kOfTwoLayers * std::sqrt(std::max(1.0, static_cast<double>(bundle_.caches()) / 2));
+    return kOfTwoLayers * std::sqrt(std::max(1.0, static_cast<double>(bundle_.layers()) / 2));
   }
 
   void CheckOwnConstants(const Graph& exact, std::vector<Failure>& failures) const override {
@@ -100,6 +100,9 @@ StatusOr<Bundle> Bundle::Read(std::string_view xml, const std::shared_ptr<const 
   ABSL_ASSIGN_OR_RETURN(
       bundle.in_onnx_,
       ToOnnx(bundle.ir(), std::max<int64_t>(manifest.options.quantization.block_size, 0)));
+  bundle.layers_ = std::ranges::count_if(bundle.ir().nodes(), [](const Node* layer) {
+    return MaskOf(*layer) || layer->op_type == "GroupConvolution";
+  });
   return bundle;
 }
 
@@ -107,8 +110,8 @@ StatusOr<bool> Bundle::CheckStructure(const OptionValues& /*values*/,
                                       Validation& validation) const {
   validation.checks.push_back(
       {std::string(kOpeningCheck),
-       StrCat(Plural(ir().nodes().size(), "operator"), " and ", Plural(caches(), "KV cache"),
-              ", in the NPU plugin's forms")});
+       StrCat(Plural(ir().nodes().size(), "operator"), " and ",
+              Plural(ir().outputs().size() - 1, "state"), ", in the NPU plugin's forms")});
   ABSL_RETURN_IF_ERROR(CheckTokenizerIr(folder_, manifest(), validation));
   ABSL_RETURN_IF_ERROR(CheckWrapper(folder_, *this, validation));
   return true;
@@ -131,7 +134,7 @@ StatusOr<VendorRuntime> Bundle::FindRuntime(RunsOn device, const Hardware& /*har
   const PluginSetup setup{.library = software.path,
                           .xml = folder_ / kXmlFile,
                           .max_seq_len = manifest_.options.max_seq_len,
-                          .layers = caches() / 2,
+                          .layers = layers_,
                           .is_simulated = device == RunsOn::kSimulator};
   return VendorRuntime{.simulator = "the CPU behind Intel's NPU plugin",
                        .software = software,

@@ -28,13 +28,14 @@ class Bundle final : public Artifact {
   const Model& model() const { return in_onnx_; }
   const Graph& ir() const { return *ir_.graph; }
   const Manifest& manifest() const { return manifest_; }
-  size_t caches() const { return ir().outputs().size() / 2; }
+  size_t layers() const { return layers_; }
 
  private:
   fs::path folder_;
   Manifest manifest_;
   Model ir_;
   Model in_onnx_;
+  size_t layers_ = 0;
 };
 
 }  // namespace npuc::openvino

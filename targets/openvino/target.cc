@@ -58,12 +58,23 @@ Manifest::Blob DescribeWeights(const Node& reader, const WeightForm& weights,
           .block_size = weights.has_groups() ? weights.group() : 0};
 }
 
+Manifest::Blob DescribeBank(const Node& reader, const BankForm& bank, const SerializedIr& ir) {
+  Manifest::Blob blob = DescribeWeights(reader, {bank.data}, ir);
+  if (bank.tensor().dtype() == DType::kInt4) blob.layout += "-channels";
+  blob.k = blob.kernel_k = bank.k();
+  blob.n = blob.kernel_n = bank.n();
+  blob.block_size = 0;
+  blob.matrices = bank.experts();
+  return blob;
+}
+
 // A norm has one square root, or is an MVN.
 Work WorkOfLayer(const Node& layer) {
-  const auto weights = layer.op_type == "MatMul" ? WeightForm::Of(layer.input(1)) : std::nullopt;
-  return {weights ? weights->k() * weights->n() : 0,
-          layer.op_type == "ScaledDotProductAttention" ||
-              (layer.op_type == "Softmax" && layer.output()->type.rank() != 3),
+  const Value* matrix = layer.op_type == "MatMul" ? layer.input(1) : nullptr;
+  const auto weights = WeightForm::Of(matrix);
+  const auto bank = BankForm::Of(matrix);
+  const Value* stored = weights ? weights->data : bank ? bank->data : nullptr;
+  return {stored ? stored->initializer()->element_count() : 0, MaskOf(layer) != nullptr,
           layer.op_type == "Sqrt" || layer.op_type == "MVN" ? 1 : 0};
 }
 
@@ -85,6 +96,8 @@ void DescribeLowered(const Graph& graph, const SerializedIr& ir, const Layers& l
     partition.nodes.push_back(node->name);
     if (const auto weights = WeightForm::Of(node->input(node->op_type == "Gather" ? 0 : 1)))
       build.manifest.blobs.push_back(DescribeWeights(*node, *weights, ir));
+    if (const auto bank = BankForm::Of(node->input(1)))
+      build.manifest.blobs.push_back(DescribeBank(*node, *bank, ir));
   }
   build.List(std::move(partition));
 }
@@ -136,6 +149,7 @@ class OpenVino final : public Target {
                     .cache_type = DType::kFloat16,
                     .needs_symmetric_blocks = true,
                     .is_channel_wise = options.values.Has(kChannelWise),
+                    .needs_channel_wise_experts = true,
                     .needs_fp16_scales = true};
   }
 
@@ -161,11 +175,16 @@ class OpenVino final : public Target {
 
   // The length of the cache is the runtime's option, and no part of the IR.
   TargetSummary Summarize(const Report& report) const override {
-    const uint64_t per_token =
-        report.memory.kv_cache_bytes / std::max<int64_t>(report.max_seq_len, 1);
-    return {.headline = {StrCat("one stateful model for the NPU: weights ",
-                                FormatBytes(report.memory.npu_weight_bytes), "; KV cache ",
-                                FormatBytes(1024 * per_token), " for each 1024 tokens")}};
+    const Memory& memory = report.memory;
+    const uint64_t per_token = (memory.kv_cache_bytes - memory.fixed_state_bytes) /
+                               std::max<int64_t>(report.max_seq_len, 1);
+    return {
+        .headline = {StrCat("one stateful model for the NPU: weights ",
+                            FormatBytes(report.memory.npu_weight_bytes), "; KV cache ",
+                            FormatBytes(1024 * per_token), " for each 1024 tokens",
+                            memory.fixed_state_bytes > 0
+                                ? StrCat("; other states ", FormatBytes(memory.fixed_state_bytes))
+                                : "")}};
   }
 
   std::vector<std::string> RequiredFiles(const Manifest& /*manifest*/) const override {

@@ -3,6 +3,7 @@
 #include "ir/builder.h"
 #include "ir/extract.h"
 #include "ir/infer_types.h"
+#include "partitioner/layers.h"
 #include "partitioner/placement.h"
 #include "support/paths.h"
 #include "targets/narrow_storage.h"
@@ -47,11 +48,14 @@ Status OpenLengths(Model& model, int64_t capacity) {
       continue;
     const Type& type = input->type;
     const std::optional<Ints> dims = type.static_dims();
-    if (input->port.role != Port::kState || !IsActivationType(type.dtype) || type.rank() != 4 ||
-        !dims || !Tensor::ByteSize(type.dtype, *dims)) {
+    const bool is_fixed =
+        input->port.kind == StateKind::kConvolution || input->port.kind == StateKind::kRecurrent;
+    if (input->port.role != Port::kState || !IsActivationType(type.dtype) ||
+        (type.rank() != 4 && !is_fixed) || !dims || !Tensor::ByteSize(type.dtype, *dims)) {
       return BadInput("neither the runtime nor an earlier model gives the input '", input->name(),
                       "'");
     }
+    if (is_fixed) continue;
     if (type.dim(0) != Dim(1) || type.dim(2) != Dim(capacity))
       return BadInput("'", input->name(), "' is ", ToString(type), ", and the runtime's holds ",
                       capacity, " tokens");
@@ -117,8 +121,14 @@ StatusOr<Bundle> Bundle::Load(const fs::path& folder, const Manifest& manifest) 
     if (stage.role != Function::Role::kDecode) for_prompt.push_back(&model);
   }
   bundle.joined_ = Join(for_prompt);
+  // A state may enter one model and leave another.
+  for (const auto* values : {&bundle.joined_.graph->inputs(), &bundle.joined_.graph->outputs()}) {
+    for (Value* value : *values) value->port = {};
+  }
+  AssignPorts(*bundle.joined_.graph);
 
   ABSL_RETURN_IF_ERROR(OpenLengths(bundle.joined_, manifest.options.max_seq_len));
+  bundle.layers = AssignLayers(*bundle.joined_.graph).repeated;
   bundle.convention = std::make_shared<PipelineConvention>(bundle.layout.prefill_length,
                                                            bundle.PadId().value_or(0));
   return bundle;

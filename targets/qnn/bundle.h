@@ -9,7 +9,8 @@ namespace npuc::qnn {
 // onnxruntime-genai's static pipeline: whole windows with padding, and then single tokens.
 class PipelineConvention final : public CallingConvention {
  public:
-  PipelineConvention(int64_t window, int64_t pad_id) : window_(window), pad_id_(pad_id) {}
+  PipelineConvention(int64_t window, int64_t pad_id)
+      : CallingConvention(window), window_(window), pad_id_(pad_id) {}
 
   // Each step copies a static cache whole, so a chat starts with short caches.
   int64_t CacheCapacityFor(int64_t length) const override {
@@ -54,6 +55,7 @@ class Bundle final : public Artifact {
   Manifest manifest;
   Layout layout;
   Json config;
+  int layers = 0;
   // The plain models, also where the bundle is prepared.
   std::vector<StageModel> models;
   std::shared_ptr<const PipelineConvention> convention;

@@ -1,5 +1,6 @@
 #include "targets/qnn/genai_config.h"
 
+#include "passes/lower/canonical_form.h"
 #include "targets/qnn/provider.h"
 
 namespace npuc::qnn {
@@ -55,6 +56,45 @@ void DescribePipeline(std::span<const StageModel> models, const Layout& layout, 
   config["search"]["max_length"] = length;
   config["search"]["past_present_share_buffer"] = true;
   config["search"]["num_beams"] = 1;
+}
+
+Status CheckStatesFitRuntime(const Graph& graph) {
+  std::map<StateKind, Type> types;
+  std::map<StateKind, std::vector<int>> layers;
+  for (const State& state : StatesOf(graph)) {
+    if (state.is_cache()) continue;
+    const Type& first = types.try_emplace(state.kind, state.past->type).first->second;
+    if (first != state.past->type)
+      return UnsupportedModel("its states differ by layer: ", ToString(first), " and ",
+                              ToString(state.past->type));
+    layers[state.kind].push_back(state.layer);
+  }
+  if (types.contains(StateKind::kRecurrent) &&
+      layers[StateKind::kRecurrent] != layers[StateKind::kConvolution])
+    return UnsupportedModel("its recurrences and its convolutions do not come in pairs");
+  return OkStatus();
+}
+
+void DescribeStates(const Graph& graph, Json& decoder) {
+  std::map<StateKind, Type> first;
+  std::vector<std::string> layer_types;
+  for (const State& state : StatesOf(graph)) {
+    first.try_emplace(state.kind, state.past->type);
+    if (state.kind == StateKind::kKeys) layer_types.emplace_back("full_attention");
+    if (state.kind == StateKind::kConvolution) layer_types.emplace_back("conv");
+    if (state.is_cache()) continue;
+    decoder["inputs"][StrCat("past_", Name(state.kind), "_names")] = PastName(state.kind, "%d");
+    decoder["outputs"][StrCat("present_", Name(state.kind), "_names")] =
+        PresentName(state.kind, "%d");
+  }
+  decoder["num_hidden_layers"] = layer_types.size();
+  // The runtime reads the sizes of the other KV caches from the models.
+  decoder["num_key_value_heads"] = first[StateKind::kKeys].dim(1).size();
+  decoder["head_size"] = first[StateKind::kKeys].dim(3).size();
+  if (!first.contains(StateKind::kConvolution) || first.contains(StateKind::kRecurrent)) return;
+  // With no recurrence, the runtime finds the convolutions only by these keys.
+  decoder["layer_types"] = layer_types;
+  decoder["conv_cache_size"] = first[StateKind::kConvolution].dim(2).size();
 }
 
 }  // namespace npuc::qnn

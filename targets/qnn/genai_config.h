@@ -15,4 +15,11 @@ struct StageModel {
 void DescribePipeline(std::span<const StageModel> models, const Layout& layout, int64_t length,
                       Json& config);
 
+// Fails unless the runtime can feed the states: it gives all convolutions one shape, and all
+// recurrences another, and has a recurrence either beside each convolution or beside none.
+Status CheckStatesFitRuntime(const Graph& graph);
+
+// Adds the names and the sizes of the graph's states to a decoder that DescribePipeline() has set.
+void DescribeStates(const Graph& graph, Json& decoder);
+
 }  // namespace npuc::qnn

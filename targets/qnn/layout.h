@@ -14,6 +14,12 @@ inline constexpr std::string_view kMaxLengthName = "total_seq_len";
 // The constant 0, 1, 2, ... with an element for each position of a KV cache, which plain attention
 // makes its causal mask from.
 inline constexpr std::string_view kCachePositionsName = "cache_positions";
+// These start the names of the values that the embeddings give convolutions and recurrences: the
+// masks of a step, and the copy of each state.
+inline constexpr std::string_view kMaskPrefix = "window.";
+inline constexpr std::string_view kCopyPrefix = "copy.";
+// Ends the name of a factor that is 1 in a step of one token, and that an iterator so leaves out.
+inline constexpr std::string_view kUnitSuffix = ".unit";
 // The provider reads this file's path from the working directory, not from the bundle's folder.
 inline constexpr std::string_view kAffinityFile = "op_affinity.json";
 

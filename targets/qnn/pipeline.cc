@@ -34,15 +34,16 @@ std::pair<NodeSet, NodeSet> FindVaryingAndDeep(const Graph& graph) {
   NodeSet deep;
   for (const Node* node : graph.nodes()) {
     bool varies = ReadsFrom(*node, varying);
-    bool reads_cache = false;
+    bool reads_state = false;
     node->ForEachOperand([&](const Value& operand) {
+      reads_state |= operand.name().starts_with(kCopyPrefix);
       if (operand.kind() != Value::Kind::kInput || operand.graph() != &graph) return;
       varies = true;
-      reads_cache |= operand.port.role == Port::kState;
+      reads_state |= operand.port.role == Port::kState && operand.port.kind <= StateKind::kValues;
     });
     if (!varies) continue;
     varying.insert(node);
-    if (reads_cache || ReadsFrom(*node, deep) || NormsIn(node->op()) > 0 ||
+    if (reads_state || ReadsFrom(*node, deep) || NormsIn(node->op()) > 0 ||
         MatMulWeightCount(*node) > 0)
       deep.insert(node);
   }
@@ -70,7 +71,9 @@ std::unique_ptr<Facts> FactsFor(const Model& model, int64_t length) {
     return input.port.role == Port::kTokens ? input.type.WithDim(1, length) : input.type;
   };
   auto facts = std::make_unique<Facts>(model, Facts::Options{.input_type = input_type});
-  const auto capacity = static_cast<double>(StatesOf(graph)[0].past->type.dim(2).size());
+  const std::vector<State> states = StatesOf(graph);
+  const State& cache = *std::ranges::find_if(states, &State::is_cache);
+  const auto capacity = static_cast<double>(cache.past->type.dim(2).size());
   facts->Assume(*InputNamed(graph, kLastName),
                 {DType::kInt32, {1, 1}, {static_cast<double>(length - 1)}});
   facts->Assume(*InputNamed(graph, kMaxLengthName), {DType::kInt32, {1}, {capacity}});
@@ -89,6 +92,25 @@ Type Generalized(const Type& one, const Type& two) {
 }
 
 }  // namespace
+
+void DropUnitFactors(Graph& graph) {
+  const auto is_unit = [](const Value* value) {
+    return value && value->name().ends_with(kUnitSuffix);
+  };
+  const auto reads_unit = [&](const Node* node) {
+    return std::ranges::any_of(node->inputs(), is_unit);
+  };
+  if (std::ranges::none_of(graph.nodes(), reads_unit)) return;
+  for (const Node* node : graph.nodes()) {
+    if (node->IsAnyOf({"Mul", "MatMul"}) && reads_unit(node) && !is_unit(node->output()))
+      Graph::Forward(*node->output(), *node->input(is_unit(node->input(0)) ? 1 : 0));
+  }
+  graph.EraseUnread(graph.nodes());
+  graph.RemoveUnusedConstants();
+  std::vector<Value*> inputs = graph.inputs();
+  std::erase_if(inputs, [](const Value* input) { return input->uses().empty(); });
+  graph.SetInputs(std::move(inputs));
+}
 
 StatusOr<Pipeline> Pipeline::Cut(const Model& model, const DeviceSupport& htp,
                                  std::optional<int64_t> parts) {
@@ -128,7 +150,11 @@ StatusOr<Pipeline> Pipeline::Cut(const Model& model, const DeviceSupport& htp,
 
 Model Pipeline::Embeddings() const { return Piece(0, std::nullopt); }
 Model Pipeline::Head() const { return Piece(parts_ + 1, std::nullopt); }
-Model Pipeline::Layers(int part, int64_t length) const { return Piece(part + 1, length); }
+Model Pipeline::Layers(int part, int64_t length) const {
+  Model layers = Piece(part + 1, length);
+  if (length == 1) DropUnitFactors(*layers.graph);
+  return layers;
+}
 
 int Pipeline::PartOf(const Node& node) const {
   const auto piece = piece_of_.find(&node);
@@ -137,7 +163,7 @@ int Pipeline::PartOf(const Node& node) const {
 
 Refusal Pipeline::WhyOnCpu(const Node& node) const {
   if (PartOf(node) >= 0) return htp_->Refuse(node);
-  return piece_of_.at(&node) == 0 ? "it looks up tokens, or counts their positions"
+  return piece_of_.at(&node) == 0 ? "it looks up tokens, counts their positions, or copies a state"
                                   : "it is the head, which the pipeline runs on the CPU";
 }
 
@@ -182,8 +208,10 @@ Model Pipeline::Piece(int piece, std::optional<int64_t> length) const {
     const Type type = longer ? Generalized(facts->TypeOf(original), longer->TypeOf(original))
                              : facts->TypeOf(original);
     // Inference does not know that attention updates its cache in place.
-    value->type = original.IsGraphOutput() ? type.FilledFrom(original.type)
-                                           : type.FilledFrom({original.type.dtype});
+    const bool is_cache =
+        original.index() > 0 && original.producer() && AppendsToCache(*original.producer());
+    value->type = is_cache || original.IsGraphOutput() ? type.FilledFrom(original.type)
+                                                       : type.FilledFrom({original.type.dtype});
   };
   std::ranges::for_each(part.graph->inputs(), retype);
   for (const Node* node : part.graph->nodes()) std::ranges::for_each(node->outputs(), retype);

@@ -7,6 +7,9 @@
 
 namespace npuc::qnn {
 
+// Makes a context's graph an iterator's: drops each product with a factor that kUnitSuffix marks.
+void DropUnitFactors(Graph& graph);
+
 // The embeddings are piece 0, the parts of the layers follow, and the head is the last piece.
 // Values pass from one piece to a later one by their names.
 class Pipeline {

@@ -45,33 +45,19 @@ Status AddModels(std::span<const StageModel> models, uint64_t threshold, Build& 
   return OkStatus();
 }
 
-// The runtime gives all KV caches one shape.
-StatusOr<Json> SizesOfDecoder(const Graph& graph, const Report& report) {
-  const std::vector<State> caches = StatesOf(graph);
-  const Type& cache = caches[0].past->type;
-  for (const State& other : caches) {
-    if (other.past->type != cache)
-      return UnsupportedModel("its KV caches differ by layer: ", ToString(cache), " and ",
-                              ToString(other.past->type));
-  }
-  const DecoderSizes sizes = report.architecture.value_or(DecoderSizes());
-  return Json{{"num_hidden_layers", caches.size() / 2},
-              {"num_attention_heads", sizes.heads},
-              {"num_key_value_heads", cache.dim(1).size()},
-              {"head_size", cache.dim(3).size()},
-              {"hidden_size", sizes.hidden}};
-}
-
 Status AddConfigs(Source& source, std::span<const StageModel> models, const Layout& layout,
                   Build& build) {
   const Graph& graph = *source.model().graph;
   const int64_t vocabulary = graph.outputs()[0]->type.dim(2).size();
   const int64_t length = build.manifest.options.max_seq_len;
-  ABSL_ASSIGN_OR_RETURN(const Json sizes, SizesOfDecoder(graph, build.report));
+  ABSL_RETURN_IF_ERROR(CheckStatesFitRuntime(graph));
+  const DecoderSizes sizes = build.report.architecture.value_or(DecoderSizes());
   const auto describe = [&](Json& config) {
     config["model"]["vocab_size"] = vocabulary;
-    config["model"]["decoder"] = sizes;
+    config["model"]["decoder"] = {{"num_attention_heads", sizes.heads},
+                                  {"hidden_size", sizes.hidden}};
     DescribePipeline(models, layout, length, config);
+    DescribeStates(graph, config["model"]["decoder"]);
   };
   if (!source.genai_config) source.genai_config = R"({"model": {}})";
   if (layout.has_fused_attention()) {
@@ -137,7 +123,7 @@ class Qnn final : public Target {
                       " tokens; give a --max-seq-len of at least twice the --prefill-length");
     }
     const std::string attention = options.values.Text(kAttention);
-    std::vector passes = {kFixCaches, kRotation, kGelu, kMatMuls};
+    std::vector passes = {kFixCaches, kRecurrences, kRotation, kGelu, kSoftplus, kMatMuls};
     if (attention == "cpu") passes.push_back(kFp16Caches);
     if (attention == "plain") passes.push_back(kPlainAttention);
     passes.emplace_back("remove_dangling_nodes");

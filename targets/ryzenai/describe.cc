@@ -34,7 +34,8 @@ class PlannedWeightCounter final : public WeightCounter {
 
 Memory MeasureMemory(const Graph& graph, const Npu& npu, int64_t length) {
   const TileLayout& layout = npu.generation().layout;
-  Memory memory{.kv_cache_bytes = StateBytes(graph, length)};
+  Memory memory{.kv_cache_bytes = StateBytes(graph, length),
+                .fixed_state_bytes = StateBytes(graph, 0)};
   PlannedWeightCounter counter(npu.weights());
   for (const Node* node : graph.nodes()) {
     const std::vector<Projection> projections = Projections(*node);

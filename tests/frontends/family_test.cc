@@ -23,7 +23,7 @@ StatusOr<Decoder> Configured(std::string_view type, const Json& extra = Json::ob
 }
 
 const SelfAttention& AttentionOf(const Decoder& decoder, int layer = 0) {
-  return std::get<SelfAttention>(decoder.layers[layer].mixer.part);
+  return *decoder.layers[layer].attention();
 }
 
 Ints WindowsOf(const Decoder& decoder) {
@@ -62,6 +62,7 @@ class ZeroReader final : public RoleReader {
     return CausalKernel{ReadGain(role, layer, channels * taps)->Reshaped({channels, 1, taps})};
   }
 
+  bool PacksGateUp() const override { return true; }
   GateUp LayoutOfExperts(int64_t /*layer*/) const override { return GateUp::kApart; }
 
   StatusOr<Linear> ReadExperts(Role role, int64_t layer, int64_t count, int64_t rows,
@@ -126,7 +127,7 @@ TEST_CASE("packed matrices are read once and cut into their parts") {
   CHECK_FALSE(reader.rows_of.contains(Role::kQuery));
   Ints rows;
   const SelfAttention& attention = AttentionOf(decoder);
-  const auto& mlp = std::get<GatedMlp>(decoder.layers[0].feed_forward.part);
+  const auto& mlp = std::get<GatedMlp>(decoder.layers[0].feed_forward->part);
   for (const Linear* matrix : {&attention.query, &attention.key, &attention.value,
                                &attention.output, &mlp.gate, &mlp.up, &mlp.down})
     rows.push_back(matrix->floats->dims()[0]);

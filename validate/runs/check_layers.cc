@@ -46,7 +46,9 @@ std::vector<Observer> LayerCheck::WatchReference(const Graph& reference,
           result && !result->IsGraphOutput() ? values.find(result->name()) : values.end();
       if (found == values.end()) continue;
       const Type& type = found->second->type;
-      if (type.rank() == 3 && IsActivationType(type.dtype))
+      // A convolution has its tokens on the last axis.
+      const bool has_rows = !type.dim(1).is_static() || type.dim(2).is_static();
+      if (type.rank() == 3 && has_rows && IsActivationType(type.dtype))
         entries_.push_back({node, result->name()});
     }
   }

@@ -118,11 +118,6 @@ double Fp32Tolerance(const Graph& source) {
          std::sqrt(std::max(caches / 4, 1.0));
 }
 
-bool HasExperts(const Graph& graph) {
-  return std::ranges::any_of(graph.nodes(),
-                             [](const Node* node) { return node->op_type.ends_with("MoE"); });
-}
-
 CheckResult CheckLogits(const Trace& expected, const Trace& actual,
                         std::span<const std::string> names, LogitErrors& errors) {
   CheckResult result{"logits"};

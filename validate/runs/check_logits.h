@@ -20,9 +20,6 @@ double Fp16Tolerance(size_t layers);
 // The largest relative L2 error between the logits of two graphs that compute the same in fp32.
 double Fp32Tolerance(const Graph& source);
 
-// Whether a near tie may send a token to another expert, so that the median error must count.
-bool HasExperts(const Graph& graph);
-
 // Compares the named results of two runs, position by position. A result with fewer positions than
 // the reference holds the last positions. The caller sets the tolerance in `errors`, and the other
 // fields are filled in.

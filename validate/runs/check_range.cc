@@ -14,6 +14,8 @@ namespace {
 // most 1.
 bool CanOverflow(const Node& node) {
   const Node* reader = As<op::Add>(&node) ? SoleReader(*node.output()) : nullptr;
+  // A column of sinks may join the scores first.
+  if (reader && reader->IsAnyOf({"Concat"})) reader = SoleReader(*reader->output());
   return !(reader && reader->IsAnyOf({"Softmax"})) &&
          !node.IsAnyOf({"Concat", "Expand", "Identity", "Reshape", "ScatterND", "Slice", "Softmax",
                         "Split", "Transpose", "Unsqueeze", "Where"});

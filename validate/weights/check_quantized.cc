@@ -201,7 +201,9 @@ class Restorer {
     const std::optional<std::array<Tensor, 2>> floats = FloatBanksOf(source);
     if (!floats || !built_.changes.rounds_matrices)
       return CheckFailed("the source's experts are not quantized");
-    const RoundingRule rule{BlockSizeFor(*floats, built_.quantization.block_size),
+    const RoundingRule rule{built_.changes.experts == ExpertForm::kChannelWise
+                                ? kWholeColumn
+                                : BlockSizeFor(*floats, built_.quantization.block_size),
                             rule_.is_rescaled};
     for (const int fc : {0, 1}) {
       const QuantizedMatrix& bank = stored.banks[fc];

@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "ir/attribute_defaults.h"
+#include "ir/gelu_experts.h"
 #include "weights/views/cast.h"
 #include "weights/views/matrix_views.h"
 
@@ -34,8 +35,9 @@ std::optional<QuantizedMatrix> BankOf(const op::QMoE& moe, int fc) {
 
 std::optional<std::array<Tensor, 2>> FloatBanksOf(const Node& node) {
   const auto moe = As<op::MoE>(&node);
+  const std::string_view activation = node.attributes.String("activation_type");
   if (!moe || moe->weights(2) || FindUnknownAttribute(node) ||
-      node.attributes.String("activation_type") != "swiglu" ||
+      (activation != "swiglu" && activation != kGeglu) ||
       node.attributes.Int("swiglu_fusion") != 1) {
     return std::nullopt;
   }

@@ -301,6 +301,7 @@ class Lowering {
 
   Status LowerAttention(const Gqa& gqa) {
     ABSL_RETURN_IF_ERROR(CheckAttention(gqa));
+    if (gqa.shares_cache()) return BadInput("it shares another layer's KV cache");
     std::array<Value*, 3> qkv{};
     for (const int slot : {Gqa::kQuery, Gqa::kKey, Gqa::kValue}) {
       ABSL_ASSIGN_OR_RETURN(qkv[slot], Operand(gqa.node(), slot));

@@ -28,9 +28,8 @@ struct AttentionSettings {
   // Nothing unless the layer is attention, or the Softmax of spelled-out attention.
   static std::optional<AttentionSettings> Of(const Node& layer) {
     const bool is_whole = layer.op_type == "ScaledDotProductAttention";
-    const Node* mask =
-        is_whole ? Follow(&layer, {{3, "Select"}}) : Follow(&layer, {{0, "Add"}, {1, "Select"}});
-    if (!mask || (!is_whole && layer.op_type != "Softmax")) return std::nullopt;
+    const Node* mask = MaskOf(layer);
+    if (!mask) return std::nullopt;
     const Node* limit = Follow(mask, {{0, "Greater"}, {1, "Subtract"}});
     const Tensor* reach = limit ? limit->input(1)->initializer() : nullptr;
     const Ints values = reach ? reach->SmallInts().value_or(Ints()) : Ints();
@@ -39,7 +38,7 @@ struct AttentionSettings {
     const auto factor_of = [](const Node* product) {
       return product ? ScalarOf(product->input(1)).value_or(0) : 0;
     };
-    const Node* scores = Follow(&layer, {{0, "Add"}, {0, "Multiply"}});
+    const Node* scores = Follow(MaskedScoresOf(layer), {{0, "Multiply"}});
     const Node* tanh = Follow(scores, {{0, "Tanh"}});
     const Node* queries = Follow(tanh ? tanh : scores, {{0, "MatMul"}, {0, "Multiply"}});
     return AttentionSettings{factor_of(queries) * factor_of(scores), tanh ? factor_of(scores) : 0,

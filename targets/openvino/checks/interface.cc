@@ -24,26 +24,33 @@ Status CheckInputs(const Graph& ir) {
   return OkStatus();
 }
 
-// ReadValue(Broadcast(0, Concat(batch, [heads, 0, head size])))
-Status CheckStart(const Node& read) {
+// ReadValue(Broadcast(0, Concat(batch, sizes))), where a KV cache has the sizes [heads, 0, head
+// size]
+Status CheckStart(const Node& read, StateKind kind) {
   ABSL_ASSIGN_OR_RETURN(const Shape shape, ParseShape(read.attributes.String("variable_shape")));
+  const bool is_cache = kind <= StateKind::kValues;
   const Node* zeros = ProducerIf(read.input(0), "Broadcast");
   const Node* dims = zeros ? ProducerIf(zeros->input(1), "Concat") : nullptr;
   const Tensor* stated =
       dims && dims->inputs().size() == 2 ? dims->input(1)->initializer() : nullptr;
-  if (shape.size() != 4 || shape[0].is_static() || shape[2].is_static() || !stated ||
-      stated->SmallInts() != Ints{shape[1].size(), 0, shape[3].size()} ||
-      !Tensor::ByteSize(DType::kFloat32, Ints{shape[1].size(), shape[3].size()})) {
-    return BadInput("it does not start as an empty KV cache");
+  Ints sizes;
+  for (size_t axis = 1; axis < shape.size(); ++axis)
+    sizes.push_back(is_cache && axis == 2 ? 0 : shape[axis].size());
+  if (shape.size() != (kind == StateKind::kConvolution ? 3 : 4) || shape[0].is_static() ||
+      shape[2].is_static() == is_cache || !stated || stated->SmallInts() != sizes ||
+      ScalarOf(zeros->input(0)) != 0 ||
+      !Tensor::ByteSize(DType::kFloat32, is_cache ? Ints{sizes[0], sizes[2]} : sizes)) {
+    return BadInput("it does not start as ", is_cache ? "an empty KV cache" : "a state of zeros");
   }
   return OkStatus();
 }
 
-// Assign(Concat(Gather(ReadValue, beam_idx), new))
-Status CheckUpdate(const Node& assign, const Node* read) {
+// Each state follows from Gather(ReadValue, beam_idx), and a KV cache is Concat(that, new).
+Status CheckUpdate(const Node& assign, const Node& read, StateKind kind) {
+  const Node* past = read.output()->uses().size() == 1 ? read.output()->uses()[0].node : nullptr;
   const Node* cache = ProducerIf(assign.input(0), "Concat");
-  const Node* past = cache ? ProducerIf(cache->input(0), "Gather") : nullptr;
-  if (!past || !read || past->input(0) != read->output() || past->input(1)->name() != kBeamsName)
+  if (!past || past->op_type != "Gather" || past->input(1)->name() != kBeamsName ||
+      (kind <= StateKind::kValues && (!cache || cache->input(0) != past->output())))
     return BadInput("it does not append to its own state, in the order of ", kBeamsName);
   return OkStatus();
 }
@@ -66,26 +73,29 @@ class StateChecker {
           "its mask is not the earlier attention's, which the NPU plugin gives it for a long "
           "prompt");
     }
-    if (layer.op_type != "ReadValue" && layer.op_type != "Assign") return OkStatus();
-    const std::string id = StateId(done_ / 2, static_cast<int>(done_ % 2));
-    if (layer.attributes.String("variable_id") != id)
-      return BadInput("its variable_id is not '", id,
-                      "', from which the NPU plugin names the cache");
+    const std::string_view id = layer.attributes.String("variable_id");
     if (layer.op_type == "Assign") {
+      const Node* read = std::exchange(open_, nullptr);
+      if (!read || read->attributes.String("variable_id") != id)
+        return BadInput("its variable_id is not that of the state that was read before it");
       ++done_;
-      return CheckUpdate(layer, std::exchange(open_, nullptr));
+      return CheckUpdate(layer, *read, kind_);
     }
-    if (std::exchange(open_, &layer)) return BadInput("its state is read twice");
-    return CheckStart(layer);
+    if (layer.op_type != "ReadValue") return OkStatus();
+    if (std::exchange(open_, &layer)) return BadInput("the state before it is never assigned");
+    ABSL_ASSIGN_OR_RETURN(const Port port, ids_.Accept(id));
+    return CheckStart(layer, kind_ = port.kind);
   }
 
-  bool has_whole_caches() const { return done_ > 0 && done_ % 2 == 0 && !open_; }
+  bool has_whole_caches() const { return ids_.has_whole_caches() && !open_; }
   size_t states() const { return done_; }
 
  private:
+  StateIds ids_;
   size_t done_ = 0;
-  // The ReadValue whose Assign is yet to come.
+  // The ReadValue whose Assign is yet to come, and its kind.
   const Node* open_ = nullptr;
+  StateKind kind_ = StateKind::kOther;
   const Value* mask_ = nullptr;
 };
 

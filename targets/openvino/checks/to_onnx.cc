@@ -1,12 +1,14 @@
 #include "targets/openvino/checks/to_onnx.h"
 
 #include <absl/container/flat_hash_map.h>
+#include <absl/container/flat_hash_set.h>
 #include <absl/strings/numbers.h>
 
 #include <numeric>
 
 #include "ir/decoder_forms.h"
 #include "ir/infer_types.h"
+#include "targets/openvino/checks/experts_to_onnx.h"
 #include "targets/openvino/checks/weights_to_onnx.h"
 #include "targets/openvino/ir/reader.h"
 
@@ -66,6 +68,30 @@ struct RmsNorm {
   float epsilon;
 };
 
+// ScatterUpdate(the last carried value, the round's number, a row), which gives that value again.
+// Fails unless the Loop also makes a round for each token of the step.
+StatusOr<const Node*> RowWriteOf(const Node& loop) {
+  const auto is = [](const Value* value, const Ints& expected) {
+    return IntegersOf(value).value_or(Ints()) == expected;
+  };
+  const auto is_true = [](const Value* value) {
+    return value->initializer() && value->initializer()->SmallBytes() == "\1";
+  };
+  const Graph& body = *loop.bodies()[0];
+  const Node* count = ProducerIf(loop.input(0), "Squeeze");
+  const Node* length = count ? ProducerIf(count->input(0), "Gather") : nullptr;
+  const Node* shape = length ? ProducerIf(length->input(0), "ShapeOf") : nullptr;
+  if (!shape || shape->input(0)->name() != kTokensName || !is(length->input(1), {1}) ||
+      !is_true(loop.input(1)) || !is_true(body.outputs()[0]))
+    return BadInput("it does not make one round for each token");
+  const Node* write = ProducerIf(body.outputs().back(), "ScatterUpdate");
+  const Node* place = write ? ProducerIf(write->input(1), "Unsqueeze") : nullptr;
+  if (!place || place->input(0) != body.inputs()[0] || write->input(0) != body.inputs().back() ||
+      !is(write->input(3), {LoopForm::kTokenAxis}))
+    return BadInput("its body does not write a row for each token");
+  return write;
+}
+
 class Converter {
  public:
   explicit Converter(int64_t block_size) : block_size_(block_size) {}
@@ -74,8 +100,20 @@ class Converter {
     model_.SetOpset("", kOpset);
     for (const Value* input : ir.inputs())
       values_[input] = graph().AddInput(input->name(), input->type);
-    for (const Node* layer : ir.nodes())
-      ABSL_RETURN_IF_ERROR(Within(Add(*layer), Describe(*layer)));
+    for (const Node* layer : ir.nodes()) {
+      if (layer->op_type != "Tile") continue;
+      ABSL_ASSIGN_OR_RETURN(ExpertBlock block,
+                            Within(ExpertBlock::StartingAt(*layer), Describe(*layer)));
+      within_experts_.insert(block.layers.begin(), block.layers.end());
+      within_experts_.erase(block.last);
+      experts_.emplace(block.last, std::move(block));
+    }
+    for (const Node* layer : ir.nodes()) {
+      if (!within_experts_.contains(layer))
+        ABSL_RETURN_IF_ERROR(Within(Add(*layer, graph()), Describe(*layer)));
+    }
+    if (within_experts_.contains(ir.outputs()[0]->producer()))
+      return BadInput("its result is an inner value of experts");
     for (const Value* output : ir.outputs()) graph().AddOutput(*Of(output));
     graph().EraseUnread(graph().nodes());
     graph().RemoveUnusedConstants();
@@ -100,12 +138,23 @@ class Converter {
     return ours;
   }
 
-  Status Add(const Node& layer) {
+  Status Add(const Node& layer, Graph& into) {
     // No name of the IR starts so, since each comes from a node or a tensor of a model.
-    GraphBuilder builder(model_, graph().return_node(), StrCat("read back ", layer.name));
+    GraphBuilder builder(model_, into.return_node(), StrCat("read back ", layer.name));
+    const auto experts = experts_.find(&layer);
+    std::vector<const Value*> operands(layer.inputs().begin(), layer.inputs().end());
+    if (experts != experts_.end()) operands = {experts->second.x, experts->second.scores};
     Values x;
-    for (const Value* operand : layer.inputs()) x.push_back(Of(operand));
-    ABSL_ASSIGN_OR_RETURN(Value * result, ResultOf(layer, x, builder));
+    for (const Value* operand : operands) {
+      if (!operand->initializer() && !values_.contains(operand))
+        return BadInput("it reads an inner value of experts");
+      x.push_back(Of(operand));
+    }
+    if (layer.op_type == "Loop") return AddLoop(layer, x, builder);
+    ABSL_ASSIGN_OR_RETURN(Value * result,
+                          experts == experts_.end()
+                              ? ResultOf(layer, x, builder)
+                              : experts->second.ToOnnx(x[0], x[1], block_size_, builder));
     Node* node = result->producer();
     if (node) node->name = layer.name;
     for (const Value* theirs : layer.outputs()) {
@@ -119,18 +168,69 @@ class Converter {
     return OkStatus();
   }
 
-  // CheckStates() has seen that the states come in the order of their caches.
-  StatusOr<Value*> ReadState(const Node& layer) {
-    ABSL_ASSIGN_OR_RETURN(Shape shape, ParseShape(layer.attributes.String("variable_shape")));
-    const std::string name = PastName(kKeysAndValues[states_ % 2], states_ / 2);
-    return graph().AddInput(name, {DType::kFloat32, std::move(shape)});
+  // A Scan, which gathers the rows that the Loop's body writes one by one into its last value.
+  Status AddLoop(const Node& layer, const Values& x, GraphBuilder& builder) {
+    constexpr int64_t kAxis = LoopForm::kTokenAxis;
+    const Graph& theirs = *layer.bodies()[0];
+    const std::span sliced =
+        std::span(x).first(x.size() - LoopForm::kCarried).subspan(LoopForm::kFirstSliced);
+    ABSL_ASSIGN_OR_RETURN(const Node* write, RowWriteOf(layer));
+    Values operands = {x[x.size() - LoopForm::kCarried]};
+    operands.insert(operands.end(), sliced.begin(), sliced.end());
+    Node& scan = builder.AddNode({"", "Scan"}, operands,
+                                 {{"num_scan_inputs", std::ssize(sliced)},
+                                  {"scan_input_axes", Ints(sliced.size(), kAxis)},
+                                  {"scan_output_axes", Ints{kAxis}}},
+                                 {true, true});
+    scan.name = layer.name;
+    Graph& body = *scan.AddBody();
+    scan.attributes.Set("body", &body);
+    GraphBuilder step(model_, body.return_node(), StrCat("read back ", layer.name));
+    const Value* state = theirs.inputs()[1 + sliced.size()];
+    values_[state] = body.AddInput(state->name(), state->type);
+    for (const Value* token : std::span(theirs.inputs()).subspan(1, sliced.size())) {
+      if (token->type.rank() <= kAxis)
+        return BadInput("'", token->name(), "' has no axis of tokens");
+      Value* part =
+          body.AddInput(token->name(), {token->type.dtype, Shape(token->type.rank() - 1)});
+      values_[token] = step.Add("Unsqueeze", {part, step.Integers({kAxis})});
+    }
+    for (const Node* inner : theirs.nodes()) {
+      if (inner != write && inner->output() != write->input(1))
+        ABSL_RETURN_IF_ERROR(Within(Add(*inner, body), Describe(*inner)));
+    }
+    if (!values_.contains(theirs.outputs()[1]) || !values_.contains(write->input(2)))
+      return BadInput("its body computes no state or no row");
+    body.AddOutput(*Of(theirs.outputs()[1]));
+    body.AddOutput(*step.Add("Squeeze", {Of(write->input(2)), step.Integers({kAxis})}));
+    for (const int slot : {0, 1}) {
+      graph().Rename(*scan.output(slot), layer.output(slot)->name());
+      scan.output(slot)->type = x[x.size() - LoopForm::kCarried + slot]->type;
+      values_[layer.output(slot)] = scan.output(slot);
+    }
+    return OkStatus();
   }
 
-  Value* WriteState(Value* cache, GraphBuilder& builder) {
-    Value* present = builder.Add("Identity", {cache});
-    graph().Rename(*present, PresentName(kKeysAndValues[states_ % 2], states_ / 2));
-    ++states_;
+  // CheckInterface() has seen that each state is assigned before the next is read.
+  StatusOr<Value*> ReadState(const Node& layer) {
+    ABSL_ASSIGN_OR_RETURN(Shape shape, ParseShape(layer.attributes.String("variable_shape")));
+    ABSL_ASSIGN_OR_RETURN(state_, ids_.Accept(layer.attributes.String("variable_id")));
+    return graph().AddInput(PastName(state_.kind, state_.layer),
+                            {DType::kFloat32, std::move(shape)});
+  }
+
+  Value* WriteState(Value* state, GraphBuilder& builder) {
+    Value* present = builder.Add("Identity", {state});
+    graph().Rename(*present, PresentName(state_.kind, state_.layer));
     return present;
+  }
+
+  // A depthwise convolution, with a kernel of [channels, 1, 1, taps].
+  static StatusOr<Value*> Convolve(const Node& layer, const Values& x, GraphBuilder& builder) {
+    const Node* kernel = ProducerIf(layer.input(1), "Unsqueeze") ? x[1]->producer() : nullptr;
+    if (!kernel || IntegersOf(kernel->input(1)).value_or(Ints()) != Ints{1})
+      return BadInput("npuc writes only depthwise convolutions");
+    return builder.Add("Conv", {x[0], kernel->input(0)}, {{"group", x[1]->type.dim(0).size()}});
   }
 
   // Multiply(MVN(x), gain), with or without an Add after it. Null for other layers.
@@ -180,6 +280,14 @@ class Converter {
 
   static StatusOr<Value*> Gather(const Node& layer, const Values& x, GraphBuilder& builder) {
     ABSL_ASSIGN_OR_RETURN(const Ints axis, IntegersOf(layer.input(2)));
+    if (layer.attributes.Has("batch_dims")) {
+      if (layer.attributes.String("batch_dims") != "1" || axis != Ints{2} || x[0]->type.rank() != 3)
+        return BadInput("npuc gathers by batch only on the last of three axes");
+      Value* places = builder.Add("Unsqueeze", {x[1], builder.Integers({1})});
+      return builder.Add("GatherElements",
+                         {x[0], builder.Add("Expand", {places, builder.Add("Shape", {x[0]})})},
+                         {{"axis", 2}});
+    }
     const auto table = WeightForm::Of(layer.input(0));
     if (table && axis[0] == 0) return LookUpIn(*table, x[1], builder);
     return builder.Add("Gather", {x[0], x[1]}, {{"axis", axis[0]}});
@@ -207,10 +315,13 @@ class Converter {
       ABSL_ASSIGN_OR_RETURN(const bool is_tanh, Is(layer, "approximation_mode", "TANH", "ERF"));
       return builder.Add("Gelu", x, {{"approximate", is_tanh ? "tanh" : "none"}});
     }
-    if (type == "ReduceMean") {
+    if (type == "TopK") return builder.Add("TopK", {x[0], builder.Reshape(x[1], {1})});
+    if (type == "ReduceMean" || type == "ReduceSum") {
       ABSL_ASSIGN_OR_RETURN(const bool keeps, Is(layer, "keep_dims"));
-      return builder.Add("ReduceMean", x, {{"keepdims", keeps ? 1 : 0}});
+      return builder.Add(type.c_str(), x, {{"keepdims", keeps ? 1 : 0}});
     }
+    if (type != "Convert")
+      return BadInput("npuc writes this operator only in experts or in a Loop");
     const ElementType* to = FindElementType(layer.attributes.String("destination_type"));
     if (!to) return BadInput("npuc does not know its destination_type");
     return builder.Add("Cast", x, {{"to", static_cast<int64_t>(to->dtype)}});
@@ -227,7 +338,9 @@ class Converter {
     if (type == "MatMul") return MatMul(layer, x, builder);
     if (type == "Gather") return Gather(layer, x, builder);
     if (type == "ScaledDotProductAttention") return Attend(x, builder);
-    if (type == "Swish") return builder.Add("Mul", {x[0], builder.Add("Sigmoid", x)});
+    if (type == "GroupConvolution") return Convolve(layer, x, builder);
+    if (type == "Swish" && x.size() == 1)
+      return builder.Add("Mul", {x[0], builder.Add("Sigmoid", x)});
     const std::string_view same = FindOperator(type)->in_onnx;
     return same.empty() ? Respell(layer, x, builder) : builder.Add({"", same}, x);
   }
@@ -235,7 +348,12 @@ class Converter {
   int64_t block_size_;
   Model model_;
   absl::flat_hash_map<const Value*, Value*> values_;
-  int states_ = 0;
+  StateIds ids_;
+  // The state that was read last.
+  Port state_;
+  // Each block of experts by its last layer, and all their other layers.
+  absl::flat_hash_map<const Node*, ExpertBlock> experts_;
+  absl::flat_hash_set<const Node*> within_experts_;
 };
 
 }  // namespace

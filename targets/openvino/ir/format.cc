@@ -16,6 +16,7 @@ constexpr Operator kOperators[] = {
     {"Add", 1, 2, "Add", kNumpy},
     {"Assign", 6, 1, "", "", "variable_id"},
     {"Broadcast", 3, 2, "", "", "mode"},
+    {"Clamp", 1, 1, "", "", "min max"},
     {"Concat", 1, 0, "", "", "axis"},
     {"Convert", 1, 1, "", "", "destination_type"},
     {"Cos", 1, 1, "Cos"},
@@ -23,12 +24,16 @@ constexpr Operator kOperators[] = {
     {"Divide", 1, 2, "Div", "auto_broadcast=numpy m_pythondiv=true"},
     {"Erf", 1, 1, "Erf"},
     {"Exp", 1, 1, "Exp"},
-    {"Gather", 8, 3, "", "batch_dims=0"},
+    {"Gather", 8, 3, "", "batch_dims=0", "batch_dims"},
     {"Gelu", 7, 1, "", "", "approximation_mode"},
     {"Greater", 1, 2, "Greater", kNumpy},
+    {"GreaterEqual", 1, 2, "GreaterOrEqual", kNumpy},
+    {"GroupConvolution", 1, 2, "",
+     "strides=1 pads_begin=0 pads_end=0 dilations=1 auto_pad=explicit"},
     {"LessEqual", 1, 2, "LessOrEqual", kNumpy},
     {"Log", 1, 1, "Log"},
     {"LogicalAnd", 1, 2, "And", kNumpy},
+    {"Loop", 5, 0, "", "", "", 0},
     {"MatMul", 1, 2, "", "transpose_a=false", "transpose_b"},
     {"Maximum", 1, 2, "Max", kNumpy},
     {"Minimum", 1, 2, "Min", kNumpy},
@@ -39,10 +44,13 @@ constexpr Operator kOperators[] = {
     {"Range", 4, 3, "Range", "output_type=i64"},
     {"ReadValue", 6, 1, "", "variable_type=f32", "variable_id variable_shape"},
     {"ReduceMean", 1, 2, "", "", "keep_dims"},
+    {"ReduceSum", 1, 2, "", "", "keep_dims"},
     {"Relu", 1, 1, "Relu"},
     {"Reshape", 1, 2, "Reshape", "special_zero=true"},
     // The NPU plugin pads the prompt on the left, so only a mask can say what is causal.
     {"ScaledDotProductAttention", 13, 5, "", "causal=false"},
+    {"ScatterElementsUpdate", 12, 4, "", "reduction=none use_init_val=true"},
+    {"ScatterUpdate", 3, 4},
     {"Select", 1, 3, "Where", kNumpy},
     {"ShapeOf", 3, 1, "Shape", "output_type=i64"},
     {"Sigmoid", 1, 1, "Sigmoid"},
@@ -53,8 +61,10 @@ constexpr Operator kOperators[] = {
     {"Sqrt", 1, 1, "Sqrt"},
     {"Squeeze", 1, 2, "Squeeze"},
     {"Subtract", 1, 2, "Sub", kNumpy},
-    {"Swish", 4, 1},
+    {"Swish", 4, 0},
     {"Tanh", 1, 1, "Tanh"},
+    {"Tile", 1, 2},
+    {"TopK", 11, 2, "", "axis=-1 mode=max sort=value index_element_type=i64 stable=false", "", 2},
     {"Transpose", 1, 2},
     {"Unsqueeze", 1, 2, "Unsqueeze"},
     {"VariadicSplit", 1, 3, "", "", "", 0},
@@ -137,8 +147,41 @@ const ElementType* FindElementType(std::string_view name, Dialect dialect) {
   return FindElementTypeBy(&ElementType::name, name, dialect);
 }
 
-std::string StateId(size_t attention, int half) {
-  return PastName(kKeysAndValues[half], attention) + PresentName(kKeysAndValues[half], attention);
+std::string StateIds::Peek(StateKind kind) const {
+  const int index = counts_[static_cast<int>(kind)];
+  if (kind <= StateKind::kValues) return PastName(kind, index) + PresentName(kind, index);
+  const std::string name = StrCat(kind == StateKind::kConvolution ? "conv." : "ssm.", index);
+  return StrCat("cache_params.past.", name, "cache_params.present.", name);
+}
+
+std::string StateIds::Take(StateKind kind) {
+  std::string id = Peek(kind);
+  ++counts_[static_cast<int>(kind)];
+  return id;
+}
+
+StatusOr<Port> StateIds::Accept(std::string_view id) {
+  const StateKind cache = kKeysAndValues[counts_[0] > counts_[1] ? 1 : 0];
+  for (const StateKind kind : {cache, StateKind::kConvolution, StateKind::kRecurrent}) {
+    if (id == Peek(kind)) return Port{Port::kState, kind, counts_[static_cast<int>(kind)]++};
+  }
+  const StateKind meant = id.find(".conv.") != id.npos  ? StateKind::kConvolution
+                          : id.find(".ssm.") != id.npos ? StateKind::kRecurrent
+                                                        : cache;
+  return BadInput("its variable_id is not '", Peek(meant),
+                  "', from which the NPU plugin names the cache");
+}
+
+const Node* MaskedScoresOf(const Node& layer) {
+  if (layer.op_type != "Softmax") return nullptr;
+  const Node* with_sinks = ProducerIf(layer.input(0), "Concat");
+  return ProducerIf((with_sinks ? *with_sinks : layer).input(0), "Add");
+}
+
+const Node* MaskOf(const Node& layer) {
+  if (layer.op_type == "ScaledDotProductAttention") return ProducerIf(layer.input(3), "Select");
+  const Node* sum = MaskedScoresOf(layer);
+  return sum ? ProducerIf(sum->input(1), "Select") : nullptr;
 }
 
 const Node* ProducerIf(const Value* value, std::string_view type) {

@@ -38,7 +38,7 @@ struct Operator {
   std::string_view in_onnx = {};
   // The attributes that have one value in every layer, as "key=value key=value".
   std::string_view fixed = {};
-  // The other attributes' names.
+  // The other attributes' names. If `fixed` has one of them too, that is its default.
   std::string_view varying = {};
   // 0 stands for any number but 0.
   int outputs = 1;
@@ -61,8 +61,36 @@ struct ElementType {
 const ElementType* FindElementType(DType dtype, Dialect dialect = Dialect::kModel);
 const ElementType* FindElementType(std::string_view name, Dialect dialect = Dialect::kModel);
 
-// The id of a KV cache's state, from which the NPU plugin takes the names of the cache.
-std::string StateId(size_t attention, int half);
+// The ids of a model's states, from which the NPU plugin takes their names and kinds. Each kind is
+// numbered from 0, and keys come before their values.
+class StateIds {
+ public:
+  std::string Take(StateKind kind);
+  // Fails unless `id` is the next of some kind. The port's layer is its number.
+  StatusOr<Port> Accept(std::string_view id);
+  bool has_whole_caches() const { return counts_[0] > 0 && counts_[0] == counts_[1]; }
+
+ private:
+  std::string Peek(StateKind kind) const;
+
+  std::array<int, static_cast<int>(StateKind::kOther)> counts_ = {};
+};
+
+// A Loop over the tokens of a step. Its operands are the count, `true`, the operands that are
+// sliced into tokens on kTokenAxis, and kCarried values that each round passes to the next. Its
+// body takes the round's number in place of the first two, and gives `true` and the carried values.
+// The Loop gives those of the last round.
+struct LoopForm {
+  static constexpr int kFirstSliced = 2;
+  static constexpr int kTokenAxis = 2;
+  static constexpr int kCarried = 2;
+};
+
+// The Select that masks an attention's scores. Null unless the layer is attention, or the Softmax
+// of an attention that is spelled out.
+const Node* MaskOf(const Node& layer);
+// For such a Softmax, the Add of the scores and the mask, which may lie before a column of sinks.
+const Node* MaskedScoresOf(const Node& layer);
 
 // The producer of `value` if it is a layer of that type, or else null. `value` may be null.
 const Node* ProducerIf(const Value* value, std::string_view type);

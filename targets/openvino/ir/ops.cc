@@ -36,8 +36,16 @@ Value* Ops::MatMul(Value* a, Value* b, bool transposes_b) {
   return Add("MatMul", {a, b}, {{"transpose_b", transposes_b ? "true" : "false"}});
 }
 
-Value* Ops::Slice(Value* x, int64_t first, int64_t end) {
-  return Add("Slice", {x, Integers({first}), Integers({end}), Integers({1}), Integers({-1})});
+Value* Ops::Slice(Value* x, int64_t first, int64_t end, int64_t step) {
+  return Add("Slice", {x, Integers({first}), Integers({end}), Integers({step}), Integers({-1})});
+}
+
+Value* Ops::ReduceSum(Value* x, int64_t axis, bool keeps_axis) {
+  return Add("ReduceSum", {x, Integers({axis})}, {{"keep_dims", keeps_axis ? "true" : "false"}});
+}
+
+Ops Ops::InBodyOf(Node& loop) const {
+  return Ops({builder_.model(), loop.AddBody()->return_node(), loop.name, loop.origin});
 }
 
 }  // namespace npuc::openvino

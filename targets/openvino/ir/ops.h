@@ -17,6 +17,8 @@ class Ops {
     return builder_.Add({kDomain, type}, inputs, std::move(attributes));
   }
 
+  // Writes into a new body of `loop`.
+  Ops InBodyOf(Node& loop) const;
   // A layer with several results.
   std::vector<Value*> AddWithOutputs(std::string_view type, const std::vector<Value*>& inputs,
                                      size_t outputs, Attributes attributes = {});
@@ -39,7 +41,8 @@ class Ops {
   Value* Broadcast(Value* x, Value* shape, std::string mode = "bidirectional");
   Value* MatMul(Value* a, Value* b, bool transposes_b);
   // The elements from `first` to before `end` on the last axis.
-  Value* Slice(Value* x, int64_t first, int64_t end);
+  Value* Slice(Value* x, int64_t first, int64_t end, int64_t step = 1);
+  Value* ReduceSum(Value* x, int64_t axis, bool keeps_axis);
 
  private:
   GraphBuilder builder_;

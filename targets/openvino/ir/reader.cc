@@ -7,6 +7,10 @@
 #include <absl/strings/str_split.h>
 #include <pugixml.hpp>
 
+#include <sstream>
+
+#include "targets/openvino/ir/loop_ports.h"
+
 namespace npuc::openvino {
 namespace {
 
@@ -23,15 +27,16 @@ StatusOr<Type> TypeOf(pugi::xml_node data, Dialect dialect) {
 
 StatusOr<Attributes> AttributesOf(pugi::xml_node data, const Operator& op) {
   const std::map<std::string, std::string> fixed = op.FixedAttributes();
-  for (const auto& [key, value] : fixed) {
-    if (TextOf(data, key.c_str()) != value)
-      return BadInput("its ", key, " is '", TextOf(data, key.c_str()), "', and must be ", value);
-  }
   Attributes attributes;
   for (const std::string_view key : absl::StrSplit(op.varying, ' ', absl::SkipEmpty())) {
     const pugi::xml_attribute given = data.attribute(std::string(key).c_str());
     if (!given) return BadInput("it has no ", key);
-    attributes.Set(key, given.value());
+    const auto usual = fixed.find(std::string(key));
+    if (usual == fixed.end() || usual->second != given.value()) attributes.Set(key, given.value());
+  }
+  for (const auto& [key, value] : fixed) {
+    if (!attributes.Has(key) && TextOf(data, key.c_str()) != value)
+      return BadInput("its ", key, " is '", TextOf(data, key.c_str()), "', and must be ", value);
   }
   for (const pugi::xml_attribute given : data.attributes()) {
     if (!fixed.contains(given.name()) && !attributes.Has(given.name()))
@@ -40,14 +45,22 @@ StatusOr<Attributes> AttributesOf(pugi::xml_node data, const Operator& op) {
   return attributes;
 }
 
-class Reader {
- public:
-  Reader(std::shared_ptr<const File> bin, Dialect dialect)
-      : bin_(std::move(bin)), dialect_(dialect) {}
+std::string Printed(pugi::xml_node element) {
+  std::ostringstream text;
+  element.print(text);
+  return std::move(text).str();
+}
 
-  StatusOr<ParsedIr> Read(pugi::xml_node net) && {
-    if (TextOf(net, "version") != "11") return BadInput("it has no <net> of version 11");
-    model_.SetOpset(kDomain, 1);
+// Reads a model's graph or a Loop's body.
+class GraphReader {
+ public:
+  using Names = absl::flat_hash_set<std::string>;
+
+  // `names` are those of all the model's values so far.
+  GraphReader(const std::shared_ptr<const File>& bin, Dialect dialect, Graph& graph, Names& names)
+      : bin_(bin), dialect_(dialect), graph_(graph), names_(names) {}
+
+  Status Read(pugi::xml_node net) {
     for (const pugi::xml_node edge : net.child("edges").children("edge")) {
       const Port to{TextOf(edge, "to-layer"), TextOf(edge, "to-port")};
       if (!edges_.try_emplace(to, TextOf(edge, "from-layer"), TextOf(edge, "from-port")).second)
@@ -60,18 +73,13 @@ class Reader {
     if (!edges_.empty())
       return BadInput("an edge ends at layer ", edges_.begin()->first.first,
                       ", which lacks its port");
-    for (Value* state : states_) graph().AddOutput(*state);
-    RuntimeInfo info;
-    for (const pugi::xml_node entry : net.child("rt_info"))
-      info[entry.name()] = TextOf(entry, "value");
-    return ParsedIr{std::move(model_), std::move(info)};
+    for (Value* state : states_) graph_.AddOutput(*state);
+    return OkStatus();
   }
 
  private:
   // The ids of a layer and of its port.
   using Port = std::pair<std::string_view, std::string_view>;
-
-  Graph& graph() const { return *model_.graph; }
 
   StatusOr<std::vector<Value*>> OperandsOf(pugi::xml_node layer) {
     std::vector<Value*> operands;
@@ -115,11 +123,12 @@ class Reader {
     const bool is_input = TextOf(layer, "type") == "Parameter";
     ABSL_ASSIGN_OR_RETURN(std::string name, NameOf(port, is_input));
     if (is_input) {
+      parameters_.emplace_back(TextOf(layer, "id"));
       ABSL_ASSIGN_OR_RETURN(Type type, TypeOf(layer.child("data"), dialect_));
-      return graph().AddInput(std::move(name), std::move(type));
+      return graph_.AddInput(std::move(name), std::move(type));
     }
     ABSL_ASSIGN_OR_RETURN(Tensor data, ReadConstant(layer.child("data")));
-    return graph().AddConstant(std::move(name), std::move(data));
+    return graph_.AddConstant(std::move(name), std::move(data));
   }
 
   StatusOr<Node*> ReadOperator(pugi::xml_node layer, std::span<Value* const> operands) {
@@ -128,8 +137,8 @@ class Reader {
       return BadInput("npuc writes no such operator of '", TextOf(layer, "version"), "'");
     if (op->inputs > 0 ? std::ssize(operands) != op->inputs : operands.empty())
       return BadInput("it has ", operands.size(), " inputs");
-    Node* node = graph().Insert(graph().return_node(), {kDomain, op->type},
-                                std::string(TextOf(layer, "name")), operands);
+    Node* node = graph_.Insert(graph_.return_node(), {kDomain, op->type},
+                               std::string(TextOf(layer, "name")), operands);
     ABSL_ASSIGN_OR_RETURN(node->attributes, AttributesOf(layer.child("data"), *op));
     return node;
   }
@@ -140,7 +149,8 @@ class Reader {
     if (type == "Result") {
       if (operands.size() != 1 || !named_.contains(operands[0]->name()))
         return BadInput("it must have one input, with `names`");
-      graph().AddOutput(*operands[0]);
+      graph_.AddOutput(*operands[0]);
+      results_.emplace_back(TextOf(layer, "id"));
       return OkStatus();
     }
     const auto ports = layer.child("output").children("port");
@@ -164,19 +174,42 @@ class Reader {
       }
     }
     if (node && type == "Assign") states_.push_back(node->output());
+    return node && type == "Loop" ? ReadBody(layer, *node) : OkStatus();
+  }
+
+  Status ReadBody(pugi::xml_node layer, Node& loop) {
+    if (graph_.owner()) return BadInput("npuc writes no Loop within a Loop");
+    Graph* body = loop.AddBody();
+    GraphReader reader(bin_, dialect_, *body, names_);
+    ABSL_RETURN_IF_ERROR(reader.Read(layer.child("body")));
+    if (std::ssize(loop.inputs()) <= LoopForm::kFirstSliced + LoopForm::kCarried ||
+        loop.outputs().size() != LoopForm::kCarried || !reader.states_.empty() ||
+        reader.parameters_.size() + 1 != loop.inputs().size() ||
+        reader.results_.size() != 1 + LoopForm::kCarried)
+      return BadInput("its body does not fit its ports");
+    pugi::xml_document expected;
+    AddLoopPorts(expected, reader.parameters_, reader.results_);
+    for (const pugi::xml_node element : expected.children()) {
+      if (Printed(element) != Printed(layer.child(element.name())))
+        return BadInput("its ", element.name(), " does not take it through the tokens in order");
+    }
     return OkStatus();
   }
 
-  std::shared_ptr<const File> bin_;
+  const std::shared_ptr<const File>& bin_;
   Dialect dialect_;
-  Model model_;
+  Graph& graph_;
+  Names& names_;
   // From each input port to the output port that feeds it.
   absl::flat_hash_map<Port, Port> edges_;
   absl::flat_hash_map<Port, Value*> values_;
-  absl::flat_hash_set<std::string> names_;
+
   // The names that the runtime knows too.
   absl::flat_hash_set<std::string> named_;
   std::vector<Value*> states_;
+  // The ids of these layers.
+  std::vector<std::string> parameters_;
+  std::vector<std::string> results_;
 };
 
 }  // namespace
@@ -198,7 +231,15 @@ StatusOr<ParsedIr> Parse(std::string_view xml, const std::shared_ptr<const File>
   const pugi::xml_parse_result parsed = document.load_buffer(xml.data(), xml.size());
   if (!parsed)
     return BadInput("it is not XML, at byte ", parsed.offset, ": ", parsed.description());
-  return Reader(bin, dialect).Read(document.child("net"));
+  const pugi::xml_node net = document.child("net");
+  if (TextOf(net, "version") != "11") return BadInput("it has no <net> of version 11");
+  ParsedIr ir;
+  ir.model.SetOpset(kDomain, 1);
+  GraphReader::Names names;
+  ABSL_RETURN_IF_ERROR(GraphReader(bin, dialect, *ir.model.graph, names).Read(net));
+  for (const pugi::xml_node entry : net.child("rt_info"))
+    ir.runtime_info[entry.name()] = TextOf(entry, "value");
+  return ir;
 }
 
 }  // namespace npuc::openvino

@@ -40,4 +40,20 @@ Value* WeightForm::Widen(Ops& ops) const {
   return ops.Convert(has_groups() ? ops.Reshape(narrow, {n(), k()}) : narrow, DType::kFloat32);
 }
 
+std::optional<BankForm> BankForm::Of(const Value* matrices) {
+  const Node* product = ProducerIf(Converted(matrices, "f32"), "Multiply");
+  if (!product) return std::nullopt;
+  Value* integers = Converted(product->input(0), "f16");
+  const BankForm found{integers ? integers : product->input(0), product->input(1)};
+  const bool fits = IsConstant(found.data, integers ? DType::kInt4 : DType::kFloat16, 3) &&
+                    IsConstant(found.scales, DType::kFloat16, 3) &&
+                    found.scales->type.shape == found.data->type.WithDim(-1, 1).shape;
+  return fits ? std::optional(found) : std::nullopt;
+}
+
+Value* BankForm::Widen(Ops& ops) const {
+  Value* narrow = data->type.dtype == DType::kFloat16 ? data : ops.Convert(data, DType::kFloat16);
+  return ops.Convert(ops.Add("Multiply", {narrow, scales}), DType::kFloat32);
+}
+
 }  // namespace npuc::openvino

@@ -29,4 +29,21 @@ struct WeightForm {
   Value* scales = nullptr;
 };
 
+// One layer of all the experts of a mixture. The plugin skips experts only in this form, which has
+// no groups:
+//
+//   Convert(Convert(i4 [experts, N, K]) * f16 [experts, N, 1]), or the same with f16 weights
+struct BankForm {
+  static std::optional<BankForm> Of(const Value* matrices);
+  Value* Widen(Ops& ops) const;
+
+  const Tensor& tensor() const { return *data->initializer(); }
+  int64_t experts() const { return tensor().dims()[0]; }
+  int64_t n() const { return tensor().dims()[1]; }
+  int64_t k() const { return tensor().dims()[2]; }
+
+  Value* data;
+  Value* scales;
+};
+
 }  // namespace npuc::openvino

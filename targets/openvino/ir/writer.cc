@@ -12,6 +12,7 @@
 
 #include "passes/lower/canonical_form.h"
 #include "support/text.h"
+#include "targets/openvino/ir/loop_ports.h"
 
 namespace npuc::openvino {
 namespace {
@@ -41,45 +42,31 @@ std::string ShapeText(const Type& type) {
   });
 }
 
-class Writer {
+// Writes a model's graph or a Loop's body, each of which numbers its layers from 0.
+class GraphWriter {
  public:
-  explicit Writer(const IrOptions& options)
-      : dialect_(options.dialect),
-        net_(document_.append_child("net")),
-        result_{.bin = FileLayout(std::string(options.bin_file))} {
-    Set(net_, "name", XmlName(options.name));
-    Set(net_, "version", 11);
-    layers_ = net_.append_child("layers");
-    edges_ = net_.append_child("edges");
-  }
+  GraphWriter(pugi::xml_node element, Dialect dialect, SerializedIr& result)
+      : dialect_(dialect),
+        layers_(element.append_child("layers")),
+        edges_(element.append_child("edges")),
+        result_(result) {}
 
   Status AddGraph(const Graph& graph) {
-    for (const Value* input : graph.inputs()) ABSL_RETURN_IF_ERROR(AddSource(*input));
-    for (const Node* node : graph.nodes()) {
-      for (const Value* operand : node->inputs()) {
-        if (!ports_.contains(operand)) ABSL_RETURN_IF_ERROR(AddSource(*operand));
-      }
-      AddNode(*node);
+    for (const Value* input : graph.inputs()) {
+      ABSL_RETURN_IF_ERROR(AddSource(*input));
+      parameters_.push_back(StrCat(last_layer()));
     }
+    for (const Node* node : graph.nodes()) {
+      ABSL_RETURN_IF_ERROR(AddConstantsOf(*node));
+      ABSL_RETURN_IF_ERROR(AddNode(*node));
+    }
+    ABSL_RETURN_IF_ERROR(AddConstantsOf(*graph.return_node()));
     for (Value* output : graph.outputs()) {
-      if (!ProducerIf(output, "Assign"))
-        AddInputs(AddLayer(output->name() + "/Result", "Result"), {output});
+      if (ProducerIf(output, "Assign")) continue;
+      AddInputs(AddLayer(output->name() + "/Result", "Result"), {output});
+      results_.push_back(StrCat(last_layer()));
     }
     return OkStatus();
-  }
-
-  void AddRuntimeInfo(std::string_view key, std::string_view value) {
-    pugi::xml_node element = net_;
-    for (const std::string_view name : absl::StrSplit(StrCat("rt_info/", key), '/'))
-      element = ChildOf(element, std::string(name));
-    Set(element, "value", value);
-  }
-
-  SerializedIr Finish() && {
-    std::ostringstream text;
-    document_.save(text, "\t");
-    result_.xml = std::move(text).str();
-    return std::move(result_);
   }
 
  private:
@@ -145,12 +132,21 @@ class Writer {
     return OkStatus();
   }
 
-  void AddNode(const Node& node) {
+  Status AddConstantsOf(const Node& node) {
+    for (const Value* operand : node.inputs()) {
+      if (!ports_.contains(operand)) ABSL_RETURN_IF_ERROR(AddSource(*operand));
+    }
+    return OkStatus();
+  }
+
+  Status AddNode(const Node& node) {
     const Operator& op = *FindOperator(node.op_type, dialect_);
     pugi::xml_node layer = AddLayer(node.name, op.type, op.version());
     if (!op.fixed.empty() || !op.varying.empty()) {
       const pugi::xml_node attributes = layer.append_child("data");
-      for (const auto& [key, value] : op.FixedAttributes()) Set(attributes, key, value);
+      for (const auto& [key, value] : op.FixedAttributes()) {
+        if (!node.attributes.Has(key)) Set(attributes, key, value);
+      }
       for (const Attribute& each : node.attributes)
         Set(attributes, each.name, std::get<std::string>(each.content));
     }
@@ -158,25 +154,43 @@ class Writer {
     const pugi::xml_node outputs = layer.append_child("output");
     auto id = static_cast<int>(node.inputs().size());
     for (const Value* result : node.outputs()) AddOutput(outputs, *result, id++, "UNSPECIFIED");
+    if (node.bodies().empty()) return OkStatus();
+    GraphWriter body(layer.append_child("body"), dialect_, result_);
+    ABSL_RETURN_IF_ERROR(body.AddGraph(*node.bodies()[0]));
+    AddLoopPorts(layer, body.parameters_, body.results_);
+    return OkStatus();
   }
 
   Dialect dialect_;
-  pugi::xml_document document_;
-  pugi::xml_node net_;
   pugi::xml_node layers_;
   pugi::xml_node edges_;
+  SerializedIr& result_;
   absl::flat_hash_set<std::string> names_;
   absl::flat_hash_map<const Value*, Port> ports_;
-  SerializedIr result_;
+  // The ids of these layers.
+  std::vector<std::string> parameters_;
+  std::vector<std::string> results_;
 };
 
 }  // namespace
 
 StatusOr<SerializedIr> Serialize(const Graph& graph, const IrOptions& options) {
-  Writer writer(options);
-  ABSL_RETURN_IF_ERROR(writer.AddGraph(graph));
-  for (const auto& [key, value] : options.runtime_info) writer.AddRuntimeInfo(key, value);
-  return std::move(writer).Finish();
+  pugi::xml_document document;
+  const pugi::xml_node net = document.append_child("net");
+  Set(net, "name", XmlName(options.name));
+  Set(net, "version", 11);
+  SerializedIr result{.bin = FileLayout(std::string(options.bin_file))};
+  ABSL_RETURN_IF_ERROR(GraphWriter(net, options.dialect, result).AddGraph(graph));
+  for (const auto& [key, value] : options.runtime_info) {
+    pugi::xml_node element = net;
+    for (const std::string_view name : absl::StrSplit(StrCat("rt_info/", key), '/'))
+      element = ChildOf(element, std::string(name));
+    Set(element, "value", value);
+  }
+  std::ostringstream text;
+  document.save(text, "\t");
+  result.xml = std::move(text).str();
+  return result;
 }
 
 }  // namespace npuc::openvino

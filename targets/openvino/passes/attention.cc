@@ -38,7 +38,6 @@ Value* Doubled(Value* x, int64_t half, bool is_interleaved, Ops& ops) {
 
 // The attention operator does not repeat KV heads itself.
 Value* Repeated(Value* cache, const Gqa& gqa, Ops& ops) {
-  if (gqa.num_heads() == gqa.kv_num_heads()) return cache;
   Value* repeats = ops.Integers({1, 1, gqa.num_heads() / gqa.kv_num_heads(), 1, 1});
   Value* copies = ops.Broadcast(ops.Unsqueeze(cache, {2}), repeats);
   return ops.Reshape(copies, {0, gqa.num_heads(), -1, gqa.head_size()});
@@ -56,32 +55,39 @@ bool HasSeveralMasks(const Graph& graph) {
 
 // A factor between the product and the mask keeps the plugin from taking this for its own
 // attention.
-Value* AttendSpelledOut(std::array<Value*, 3> qkv, Value* mask, float scale, float cap, Ops& ops) {
+Value* AttendSpelledOut(std::array<Value*, 3> qkv, Value* mask, float scale, float cap,
+                        Value* sinks, Ops& ops) {
   const float factor = cap > 0 ? cap : 2;
   Value* scores =
       ops.MatMul(ops.Add("Multiply", {qkv[0], ops.Scalar(scale / factor)}), qkv[1], true);
   scores = ops.Add("Multiply", {cap > 0 ? ops.Add("Tanh", {scores}) : scores, ops.Scalar(factor)});
-  Value* weights = ops.Add("Softmax", {ops.Add("Add", {scores, mask})}, {{"axis", "-1"}});
-  return ops.MatMul(weights, qkv[2], false);
+  scores = ops.Add("Add", {scores, mask});
+  if (sinks) {
+    // A sink is one more column of scores, whose weight then multiplies no value.
+    Value* column = ops.Add("ShapeOf", {ops.Slice(qkv[0], 0, 1)});
+    scores = ops.Concat({scores, ops.Broadcast(ops.Unsqueeze(sinks, {1, 2}), column)}, -1);
+  }
+  Value* weights = ops.Add("Softmax", {scores}, {{"axis", "-1"}});
+  return ops.MatMul(sinks ? ops.Slice(weights, 0, -1) : weights, qkv[2], false);
 }
 
 }  // namespace
 
-AttentionLowering::AttentionLowering(PassContext& context)
+AttentionLowering::AttentionLowering(PassContext& context, Prologue& prologue)
     : context_(context),
       has_several_masks_(HasSeveralMasks(context.graph())),
       has_rotation_(
           std::ranges::any_of(context.graph().nodes(),
                               [](const Node* node) { return As<op::Rotary>(node).has_value(); })),
-      shared_({context.model(), context.graph().nodes()[0], "/inputs", {0, context.pass_name()}}),
-      tokens_(PortOf(context.graph(), Port::kTokens)),
-      mask_(PortOf(context.graph(), Port::kMask)),
-      positions_(PortOf(context.graph(), Port::kPositions)),
-      beams_(context.graph().AddInput(std::string(kBeamsName), {DType::kInt32, Shape{Dim()}})),
-      shape_of_tokens_(shared_.Add("ShapeOf", {tokens_})),
-      batch_(shared_.Gather(shape_of_tokens_, shared_.Integers({0}), 0)),
-      batch_of_columns_(shared_.Concat({batch_, shared_.Integers({1}), shared_.Integers({1})}, 0)),
-      float_positions_(shared_.Convert(shared_.Unsqueeze(positions_, {1}), DType::kFloat32)) {}
+      has_shared_caches_(
+          std::ranges::any_of(AttentionsOf(context.graph()),
+                              [](const Node* node) { return Gqa(*node).shares_cache(); })),
+      prologue_(prologue),
+      shared_(prologue.shared),
+      batch_of_columns_(
+          shared_.Concat({prologue_.batch, shared_.Integers({1}), shared_.Integers({1})}, 0)),
+      float_positions_(
+          shared_.Convert(shared_.Unsqueeze(prologue_.positions, {1}), DType::kFloat32)) {}
 
 AttentionLowering::Angles AttentionLowering::Computed(const Frequencies& given,
                                                       bool is_interleaved) {
@@ -116,7 +122,7 @@ AttentionLowering::Angles AttentionLowering::AnglesFor(const op::Rotary& rotary)
   for (const int which : {0, 1}) {
     Value* table =
         ops.Constant("table", CastFinite(which == 0 ? tables.cos : tables.sin, DType::kFloat16));
-    angles[which] = Doubled(ops.Gather(ops.Convert(table, DType::kFloat32), positions_, 0),
+    angles[which] = Doubled(ops.Gather(ops.Convert(table, DType::kFloat32), prologue_.positions, 0),
                             tables.cos.dims()[1], is_interleaved, ops);
   }
   for (Value*& each : angles) each = ops.Unsqueeze(each, {1});
@@ -156,15 +162,15 @@ Value* AttentionLowering::ApplyIdentityRope(Value* by_head, int64_t head_size, O
 Value* AttentionLowering::CausalMask(Ops& ops) {
   if (!computes_angles_) {
     Value* columns =
-        ops.Add("Subtract", {ops.Add("CumSum", {mask_, ops.Integer(1)}), ops.Integer(1)});
+        ops.Add("Subtract", {ops.Add("CumSum", {prologue_.mask, ops.Integer(1)}), ops.Integer(1)});
     return ops.Add("LessEqual",
-                   {ops.Unsqueeze(columns, {1, 2}), ops.Unsqueeze(positions_, {1, 3})});
+                   {ops.Unsqueeze(columns, {1, 2}), ops.Unsqueeze(prologue_.positions, {1, 3})});
   }
   const auto count_to = [&](Value* end) {
     return ops.Add("Range", {ops.Integer(0), end, ops.Integer(1)});
   };
-  Value* length = ops.Gather(shape_of_tokens_, ops.Integer(1), 0);
-  Value* total = ops.Gather(ops.Add("ShapeOf", {mask_}), ops.Integer(1), 0);
+  Value* length = ops.Gather(prologue_.shape_of_tokens, ops.Integer(1), 0);
+  Value* total = ops.Gather(ops.Add("ShapeOf", {prologue_.mask}), ops.Integer(1), 0);
   Value* rows = ops.Add("Add", {count_to(length), ops.Add("Subtract", {total, length})});
   return ops.Add("LessEqual",
                  {ops.Unsqueeze(count_to(total), {0, 1, 2}), ops.Unsqueeze(rows, {0, 1, 3})});
@@ -176,47 +182,46 @@ Value* AttentionLowering::MaskFor(int64_t window) {
   if (mask) return mask;
   Ops ops = shared_.Within(window > 0 ? "window" : "mask");
   if (window <= 0) {
-    Value* is_real = ops.Unsqueeze(ops.Convert(mask_, DType::kBool), {1, 2});
+    Value* is_real = ops.Unsqueeze(ops.Convert(prologue_.mask, DType::kBool), {1, 2});
     return mask = ops.Add("Select", {ops.Add("LogicalAnd", {CausalMask(ops), is_real}),
                                      ops.Scalar(0), ops.Scalar(-kLargestFp16)});
   }
   // The plugin would take two masks of one form for repeated blocks, and fail to cut the model.
   Value* causal = MaskFor(-1);
   // A key's count is its position plus 1.
-  Value* counts = ops.Unsqueeze(ops.Add("CumSum", {mask_, ops.Integer(1)}), {1, 2});
-  Value* hidden = ops.Add("Subtract", {ops.Unsqueeze(positions_, {1, 3}), ops.Integer(window - 1)});
+  Value* counts = ops.Unsqueeze(ops.Add("CumSum", {prologue_.mask, ops.Integer(1)}), {1, 2});
+  Value* hidden =
+      ops.Add("Subtract", {ops.Unsqueeze(prologue_.positions, {1, 3}), ops.Integer(window - 1)});
   return mask = ops.Add("Select",
                         {ops.Add("Greater", {counts, hidden}), causal, ops.Scalar(-kLargestFp16)});
 }
 
-Value* AttentionLowering::Append(Value* fresh, const Gqa& gqa, Ops& ops) {
-  const std::string id = StateId(states_.size() / 2, static_cast<int>(states_.size() % 2));
-  Value* shape = ops.Concat({batch_, ops.Integers({gqa.kv_num_heads(), 0, gqa.head_size()})}, 0);
-  Value* past =
-      ops.Add("ReadValue", {ops.Broadcast(ops.Scalar(0), shape, "numpy")},
-              {{"variable_id", id},
-               {"variable_shape", StrCat("?,", gqa.kv_num_heads(), ",?,", gqa.head_size())}});
-  Value* cache = ops.Concat({ops.Gather(past, beams_, 0), fresh}, -2);
-  states_.push_back(ops.Add("Assign", {cache}, {{"variable_id", id}}));
-  return cache;
+Value* AttentionLowering::CacheFor(const Gqa& gqa, int half, bool needs_rope, Ops& ops) {
+  Value*& cache = caches_[gqa.input(Gqa::kPastKey + half)];
+  if (!cache) {
+    Value* fresh = ByHead(gqa.input(Gqa::kKey + half), gqa.kv_num_heads(), gqa.head_size(), ops);
+    if (needs_rope && half == 0) fresh = ApplyIdentityRope(fresh, gqa.head_size(), ops);
+    cache = prologue_.UpdateState(
+        kKeysAndValues[half], {gqa.kv_num_heads(), 0, gqa.head_size()},
+        [&](Value* past) { return ops.Concat({past, fresh}, -2); }, ops);
+  }
+  // The plugin can feed a shared cache in chunks only if its heads are repeated, if just once.
+  return gqa.num_heads() == gqa.kv_num_heads() && !has_shared_caches_ ? cache
+                                                                      : Repeated(cache, gqa, ops);
 }
 
-Value* AttentionLowering::Attend(const Gqa& gqa, Ops& ops) {
+Value* AttentionLowering::Attend(const Gqa& gqa, Value* sinks, Ops& ops) {
   const bool needs_rope =
       !std::exchange(has_layer_rotated_, false) && has_rotation_ && gqa.head_size() % 2 == 0;
   std::array<Value*, 3> qkv = {ByHead(gqa.x(), gqa.num_heads(), gqa.head_size(), ops)};
   if (needs_rope) qkv[0] = ApplyIdentityRope(qkv[0], gqa.head_size(), ops);
-  for (const int slot : {Gqa::kKey, Gqa::kValue}) {
-    Value* fresh = ByHead(gqa.input(slot), gqa.kv_num_heads(), gqa.head_size(), ops);
-    if (needs_rope && slot == Gqa::kKey) fresh = ApplyIdentityRope(fresh, gqa.head_size(), ops);
-    qkv[slot] = Repeated(Append(fresh, gqa, ops), gqa, ops);
-  }
+  for (const int half : {0, 1}) qkv[1 + half] = CacheFor(gqa, half, needs_rope, ops);
   const float cap = gqa.node().attributes.Float("softcap");
   Value* mask = MaskFor(WindowOf(gqa.node()));
   // The attention operator has no softcap. And where the plugin feeds a prompt in chunks, it gives
   // all such operators one mask. It fails to cut some models that have both forms.
-  Value* mixed = cap > 0 || has_several_masks_
-                     ? AttendSpelledOut(qkv, mask, gqa.scale(), cap, ops)
+  Value* mixed = cap > 0 || sinks || has_several_masks_
+                     ? AttendSpelledOut(qkv, mask, gqa.scale(), cap, sinks, ops)
                      : ops.Add("ScaledDotProductAttention",
                                {qkv[0], qkv[1], qkv[2], mask, ops.Scalar(gqa.scale())});
   return Joined(mixed, gqa.num_heads() * gqa.head_size(), ops);

@@ -7,21 +7,17 @@
 #include "passes/core/pass.h"
 #include "targets/openvino/ir/ops.h"
 #include "targets/openvino/passes/frequencies.h"
+#include "targets/openvino/passes/prologue.h"
 
 namespace npuc::openvino {
 
 class AttentionLowering {
  public:
-  // The graph has the canonical form. This adds the input beam_idx to it.
-  explicit AttentionLowering(PassContext& context);
+  AttentionLowering(PassContext& context, Prologue& prologue);
 
-  // Both give rows of [batch, sequence, width].
+  // Both give rows of [batch, sequence, width]. `sinks` are fp32, or null.
   Value* Rotate(const op::Rotary& rotary, Ops& ops);
-  Value* Attend(const op::Gqa& gqa, Ops& ops);
-
-  // The graph's inputs, and the results of the Assigns so far.
-  std::vector<Value*> inputs() const { return {tokens_, mask_, positions_, beams_}; }
-  const std::vector<Value*>& states() const { return states_; }
+  Value* Attend(const op::Gqa& gqa, Value* sinks, Ops& ops);
 
  private:
   // The cosines and the sines, each [batch, 1, sequence, rotated elements].
@@ -36,27 +32,24 @@ class AttentionLowering {
   Value* MaskFor(int64_t window);
   // [batch, heads, sequence, head size].
   Value* ByHead(Value* rows, int64_t heads, int64_t head_size, Ops& ops);
-  Value* Append(Value* fresh, const op::Gqa& gqa, Ops& ops);
+  // The keys (`half` 0) or the values (1) that the queries see, with a head for each query head.
+  Value* CacheFor(const op::Gqa& gqa, int half, bool needs_rope, Ops& ops);
 
   PassContext& context_;
   bool has_several_masks_;
   bool has_rotation_;
+  bool has_shared_caches_;
   // Whether Rotate() was called since Attend() was.
   bool has_layer_rotated_ = false;
   bool computes_angles_ = false;
-  // For the nodes that all layers share.
-  Ops shared_;
-  Value* tokens_;
-  Value* mask_;
-  Value* positions_;
-  Value* beams_;
-  Value* shape_of_tokens_;
-  // The shapes [batch] and [batch, 1, 1].
-  Value* batch_;
+  Prologue& prologue_;
+  Ops& shared_;
+  // The shape [batch, 1, 1].
   Value* batch_of_columns_;
   // [batch, 1, sequence].
   Value* float_positions_;
-  std::vector<Value*> states_;
+  // By the canonical form's input, each cache with the new tokens.
+  std::map<const Value*, Value*> caches_;
   std::map<std::tuple<const Value*, const Value*, int64_t>, Angles> angles_;
   std::map<int64_t, Value*> masks_;
   // The rows that Rotate() has given, with their number of heads, before the heads were joined.

@@ -8,8 +8,10 @@
 #include "passes/utils/edits.h"
 #include "passes/utils/matrices.h"
 #include "targets/openvino/passes/attention.h"
+#include "targets/openvino/passes/experts.h"
 #include "targets/openvino/passes/operators.h"
 #include "targets/openvino/passes/passes.h"
+#include "targets/openvino/passes/recurrences.h"
 #include "targets/openvino/passes/weights.h"
 #include "weights/views/cast.h"
 
@@ -23,7 +25,9 @@ class Lowering {
         graph_(context.graph()),
         nodes_(graph_.nodes()),
         weights_(context),
-        attention_(context) {}
+        prologue_(context),
+        attention_(context, prologue_),
+        recurrences_(prologue_) {}
 
   Status Run() {
     // The forms of weights span several nodes, which must still be the decoder's.
@@ -33,7 +37,7 @@ class Lowering {
       if (!status.ok()) refusals_[node] = status;
     }
     std::vector outputs = {graph_.outputs()[0]};
-    outputs.insert(outputs.end(), attention_.states().begin(), attention_.states().end());
+    outputs.insert(outputs.end(), prologue_.states().begin(), prologue_.states().end());
     graph_.SetOutputs(outputs);
     graph_.EraseUnread(graph_.nodes());
     // Of the nodes that are left, the last is to blame: it may be all that reads the others.
@@ -46,7 +50,7 @@ class Lowering {
                                       : found->second);
     }
     graph_.RemoveUnusedConstants();
-    graph_.SetInputs(attention_.inputs());
+    graph_.SetInputs(prologue_.inputs());
     graph_.inputs()[0]->type.dtype = DType::kInt64;
     return OkStatus();
   }
@@ -95,19 +99,32 @@ class Lowering {
     return wide;
   }
 
+  std::vector<Value*> Operands(const Node& node, const Ops& ops) {
+    std::vector<Value*> operands = node.inputs();
+    for (Value*& operand : operands) operand = Operand(operand, ops);
+    return operands;
+  }
+
   Status Lower(Node& node) {
     Ops ops(BuilderAfter(node, context_));
     if (const auto gqa = As<op::Gqa>(&node)) {
-      ABSL_RETURN_IF_ERROR(CheckAttention(*gqa));
+      ABSL_RETURN_IF_ERROR(CheckAttention(*gqa, /*takes_sinks=*/true));
       if (const Attribute* unknown = FindUnknownAttribute(node))
         return BadInput("it has the attribute ", unknown->name);
-      Replace(node, std::array{attention_.Attend(*gqa, ops)});
+      Replace(node, std::array{attention_.Attend(*gqa, Operand(gqa->input(op::Gqa::kHeadSink), ops),
+                                                 ops)});
     } else if (const auto rotary = As<op::Rotary>(&node)) {
       Replace(node, std::array{attention_.Rotate(*rotary, ops)});
+    } else if (As<op::MoE>(&node) || As<op::QMoE>(&node)) {
+      ABSL_ASSIGN_OR_RETURN(Value * mixed, experts_.Mix(node, ops));
+      Replace(node, std::array{mixed});
+    } else if (const auto convolution = As<op::CausalConv>(&node)) {
+      Replace(node, std::array{recurrences_.Convolve(*convolution, Operands(node, ops), ops)});
+    } else if (const auto recurrence = op::Recurrence::Of(node)) {
+      Replace(node, std::array{recurrences_.Recur(*recurrence, Operands(node, ops), ops)});
     } else {
-      std::vector<Value*> operands = node.inputs();
-      for (Value*& operand : operands) operand = Operand(operand, ops);
-      ABSL_ASSIGN_OR_RETURN(const std::vector<Value*> results, LowerOperator(node, operands, ops));
+      ABSL_ASSIGN_OR_RETURN(const std::vector<Value*> results,
+                            LowerOperator(node, Operands(node, ops), ops));
       Replace(node, results);
     }
     return OkStatus();
@@ -117,7 +134,10 @@ class Lowering {
   Graph& graph_;
   std::vector<Node*> nodes_;
   WeightLowering weights_;
+  Prologue prologue_;
   AttentionLowering attention_;
+  RecurrenceLowering recurrences_;
+  ExpertLowering experts_;
   std::map<const Value*, Value*> widened_;
   std::map<const Node*, Status> refusals_;
 };

@@ -68,6 +68,15 @@ StatusOr<Values> Split(const Node& node, const Values& x, Ops& ops) {
   return split.outputs();
 }
 
+StatusOr<Values> TopK(const Node& node, const Values& x, Ops& ops) {
+  const int64_t axis = node.attributes.Int("axis", -1);
+  if ((axis != -1 && axis != node.input(0)->type.rank() - 1) ||
+      node.attributes.Int("largest", 1) == 0)
+    return BadInput("it does not take the largest of the last axis");
+  Value* count = ops.Add("Squeeze", {x[1], ops.Integers({0})});
+  return ops.AddWithOutputs("TopK", {x[0], count}, 2);
+}
+
 StatusOr<Value*> Cast(const Node& node, Value* x, Ops& ops) {
   if (IsActivationType(ToType(node)))
     return IsActivationType(FromType(node)) ? x : ops.Convert(x, DType::kFloat32);
@@ -103,7 +112,7 @@ StatusOr<Value*> LowerStandard(const Node& node, Values x, Ops& ops) {
   if (type == "Softmax") return ops.Add("Softmax", x, {{"axis", StrCat(given.Int("axis", -1))}});
   if (type == "Transpose" && node.input(0)->type.rank() > 0)
     return ops.Transpose(x[0], op::Transpose(node).permutation(node.input(0)->type.rank()));
-  if (type == "ReduceMean" && node.input(1))
+  if ((type == "ReduceMean" || type == "ReduceSum") && node.input(1))
     return ops.Add(type, x, {{"keep_dims", given.Int("keepdims", 1) != 0 ? "true" : "false"}});
   if (type == "Clip") {
     x.resize(3);
@@ -121,8 +130,6 @@ StatusOr<Value*> LowerStandard(const Node& node, Values x, Ops& ops) {
 StatusOr<Value*> LowerOneResult(const Node& node, Values x, Ops& ops) {
   if (const auto norm = As<op::RmsNorm>(&node)) return RmsNorm(*norm, x, ops);
   if (As<op::ContribGelu>(&node)) return Gelu(x[0], false, ops);
-  if (As<op::MoE>(&node) || As<op::QMoE>(&node))
-    return BadInput("npuc writes no mixture of experts for Intel's NPU");
   if (!node.domain.empty()) return BadInput("npuc has no form of this operator for Intel's NPU");
   return LowerStandard(node, std::move(x), ops);
 }
@@ -131,6 +138,7 @@ StatusOr<Value*> LowerOneResult(const Node& node, Values x, Ops& ops) {
 
 StatusOr<Values> LowerOperator(const Node& node, Values x, Ops& ops) {
   if (node.IsAnyOf({"Split"})) return Split(node, x, ops);
+  if (node.IsAnyOf({"TopK"})) return TopK(node, x, ops);
   if (!node.output() || x.empty() || !x[0]) return BadInput("it has no operand or no result");
   ABSL_ASSIGN_OR_RETURN(Value * result, LowerOneResult(node, std::move(x), ops));
   return Values{result};

@@ -2,8 +2,10 @@
 
 #include "frontends/chat/padding.h"
 #include "ir/attribute_defaults.h"
+#include "ir/extract.h"
 #include "partitioner/device.h"
 #include "support/text.h"
+#include "targets/qnn/pipeline.h"
 #include "validate/check_chat.h"
 
 namespace npuc::qnn {
@@ -22,14 +24,7 @@ bool HasFormerChipNumber(const Bundle& bundle, const std::string& path) {
 void CheckConfig(const Bundle& bundle, Failures& failures) {
   Json expected = Json::object();
   DescribePipeline(bundle.models, bundle.layout, bundle.manifest.options.max_seq_len, expected);
-  const Graph& graph = *bundle.model().graph;
-  const std::vector<State> caches = StatesOf(graph);
-  Json& decoder = expected["model"]["decoder"];
-  decoder["num_hidden_layers"] = caches.size() / 2;
-  if (!caches.empty()) {
-    decoder["num_key_value_heads"] = caches[0].past->type.dim(1).size();
-    decoder["head_size"] = caches[0].past->type.dim(3).size();
-  }
+  DescribeStates(*bundle.model().graph, expected["model"]["decoder"]);
   const std::vector<Value*>& logits = bundle.models.back().model.graph->outputs();
   if (!logits.empty()) expected["model"]["vocab_size"] = logits[0]->type.dim(-1).size();
 
@@ -59,6 +54,11 @@ Status CheckPadding(const Bundle& bundle, Failures& failures) {
   const std::optional<int64_t> id = bundle.PadId();
   if (!id) return CheckFailed(kGenaiConfigFile, " has no pad_token_id");
   if (*id == kUnusedPadId) return OkStatus();
+  if (!std::ranges::all_of(StatesOf(*bundle.model().graph), &State::is_cache)) {
+    failures.push_back({StrCat("the pad_token_id must be ", kUnusedPadId,
+                               ", by which the models keep padding out of their states")});
+    return OkStatus();
+  }
   const Json model = bundle.config.value("model", Json());
   SpecialTokens tokens{.ends = TokenIds(model, "eos_token_id")};
   if (const Ints ids = TokenIds(model, "bos_token_id"); !ids.empty()) tokens.begin = ids[0];
@@ -74,7 +74,9 @@ void CheckForNpu(const StageModel& each, int64_t length, Failures& failures) {
   const Graph& graph = *each.model.graph;
   for (const Value* input : graph.inputs()) {
     const Type& type = input->type;
-    if (!type.static_dims() || (type.rank() == 3 && type.dim(1) != Dim(length))) {
+    const bool has_rows = type.rank() == 3 && !input->name().starts_with(kMaskPrefix) &&
+                          !input->name().starts_with(kCopyPrefix);
+    if (!type.static_dims() || (has_rows && type.dim(1) != Dim(length))) {
       failures.push_back(
           {StrCat(each.stage.file(), " takes '", input->name(), "' as ", ToString(type),
                   ", and must have a fixed shape for ", Plural(length, "token"))});
@@ -110,9 +112,11 @@ bool IsSameAttribute(const Attribute& a, const Attribute& b) {
 }
 
 void CheckSameNodes(const StageModel& context, const StageModel& iterator, Failures& failures) {
-  std::vector<Node*> nodes = context.model.graph->nodes();
+  const Model for_one_token = Clone(context.model);
+  DropUnitFactors(*for_one_token.graph);
+  std::vector<Node*> nodes = for_one_token.graph->nodes();
   std::vector<Node*> others = iterator.model.graph->nodes();
-  nodes.push_back(context.model.graph->return_node());
+  nodes.push_back(for_one_token.graph->return_node());
   others.push_back(iterator.model.graph->return_node());
   const auto are_same = [](const Node* a, const Node* b) {
     return a->op() == b->op() && std::ranges::equal(a->inputs(), b->inputs(), IsSameOperand) &&

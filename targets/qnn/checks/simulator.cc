@@ -1,7 +1,9 @@
 #include "targets/qnn/checks/simulator.h"
 
 #include "exec/accuracy.h"
+#include "ir/extract.h"
 #include "ir/ops.h"
+#include "passes/utils/experts.h"
 #include "support/os/process.h"
 #include "support/paths.h"
 #include "targets/qnn/provider.h"
@@ -23,6 +25,39 @@ Prompt PromptFor(const Bundle& bundle, const CompareOptions& options,
           static_cast<size_t>(std::min<int64_t>(options.prefill, count))};
 }
 
+// The embeddings, but for their copies of the states.
+Model WithoutStates(const Model& embeddings) {
+  std::vector<Value*> outputs = embeddings.graph->outputs();
+  std::erase_if(outputs, [](const Value* each) { return each->name().starts_with(kCopyPrefix); });
+  return Extract(embeddings, {}, outputs);
+}
+
+// The states that a part updates, under the names by which it reads them.
+std::vector<CarriedState> StatesIn(const Graph& part, std::vector<CarriedState> states) {
+  std::erase_if(states, [&](const CarriedState& state) {
+    return std::ranges::count(part.outputs(), state.present, &Value::name) == 0;
+  });
+  for (CarriedState& state : states) {
+    if (!InputNamed(part, state.past)) state.past.insert(0, kCopyPrefix);
+  }
+  return states;
+}
+
+// A layer that shares a KV cache sees only the positions up to its own, so the last step's cache
+// serves every step.
+Status PassOnSharedCaches(std::span<const CarriedState> caches, std::span<const StageModel> later,
+                          Trace& steps) {
+  for (const CarriedState& cache : caches) {
+    const auto reads = [&](const StageModel& each) {
+      return InputNamed(*each.model.graph, cache.past) != nullptr;
+    };
+    if (std::ranges::none_of(later, reads)) continue;
+    ABSL_ASSIGN_OR_RETURN(const Array last, Array::Read(cache.first));
+    for (Arrays& step : steps) step[cache.past] = last;
+  }
+  return OkStatus();
+}
+
 // Takes every step through one model before the next is loaded, so one is in memory at a time.
 class Simulation {
  public:
@@ -41,15 +76,17 @@ class Simulation {
     const size_t windows = steps.size() - (prompt.tokens.size() - prompt.prefill);
     const std::span<const StageModel> models = bundle_.models;
     const int parts = bundle_.layout.parts;
-    ABSL_RETURN_IF_ERROR(RunOnCpu(models.front().model, steps));
+    ABSL_ASSIGN_OR_RETURN(const std::vector<CarriedState> states,
+                          ZeroStates(*bundle_.model().graph, capacity));
+    ABSL_RETURN_IF_ERROR(RunOnCpu(WithoutStates(models.front().model), steps));
     for (int part = 0; part < parts; ++part) {
       options_.Report("simulating", part, parts);
-      ABSL_ASSIGN_OR_RETURN(std::vector<CarriedState> caches,
-                            ZeroStates(*models[1 + part].model.graph));
+      std::vector<CarriedState> own = StatesIn(*models[1 + part].model.graph, states);
+      ABSL_RETURN_IF_ERROR(RunOnNpu(models[1 + part].stage, std::span(steps).first(windows), own));
       ABSL_RETURN_IF_ERROR(
-          RunOnNpu(models[1 + part].stage, std::span(steps).first(windows), caches));
+          RunOnNpu(models[1 + parts + part].stage, std::span(steps).subspan(windows), own));
       ABSL_RETURN_IF_ERROR(
-          RunOnNpu(models[1 + parts + part].stage, std::span(steps).subspan(windows), caches));
+          PassOnSharedCaches(own, models.subspan(2 + part, parts - part - 1), steps));
     }
     ABSL_RETURN_IF_ERROR(RunOnCpu(models.back().model, steps));
     return RealLogits(std::move(steps), schedule.rows);
@@ -103,9 +140,9 @@ Status CheckOnSimulator(const Bundle& bundle, const fs::path& library,
   const StatusOr<Array> actual = expected.ok() ? simulation.Logits(prompt) : expected;
   if (!actual.ok()) return validation.RecordUnfinished("simulator", actual.status());
 
-  const size_t layers = StatesOf(*bundle.model().graph).size() / 2;
-  LogitErrors errors{.is_median = HasExperts(*bundle.model().graph),
-                     .tolerance = options.max_error.value_or(kMargin * Fp16Tolerance(layers))};
+  LogitErrors errors{
+      .is_median = HasExperts(*bundle.model().graph),
+      .tolerance = options.max_error.value_or(kMargin * Fp16Tolerance(bundle.layers))};
   const std::string name = kLogitsName;
   CheckResult check = CheckLogits({{{name, *expected}}}, {{{name, *actual}}}, {&name, 1}, errors);
   check.name = "simulator";

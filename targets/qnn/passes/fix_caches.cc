@@ -44,9 +44,9 @@ Status FixCaches(PassContext& context) {
       node->SetInput(slot, length);
     }
     for (const int half : {0, 1}) {
-      Value* past = inputs.emplace_back(node->input(Gqa::kPastKey + half));
+      Value* past = node->input(Gqa::kPastKey + half);
       past->type = past->type.WithDim(0, 1).WithDim(2, context.contract().max_seq_len);
-      PresentOf(*node, half)->type = past->type;
+      if (Value* present = PresentOf(*node, half)) present->type = past->type;
     }
     // A window that spans the whole cache never hides a key.
     if (node->attributes.Int("local_window_size") >= context.contract().max_seq_len)
@@ -54,6 +54,10 @@ Status FixCaches(PassContext& context) {
     // The provider refuses smooth_softmax, even where it is 0.
     DropSpelledOutDefaults(*node);
     context.Count();
+  }
+  for (const State& state : StatesOf(graph)) {
+    state.present->type = state.past->type = state.past->type.WithDim(0, 1);
+    inputs.push_back(state.past);
   }
   graph.EraseUnread(lengths);
   graph.SetInputs(inputs);

@@ -16,11 +16,10 @@ bool NarrowAttention(Node& node, PassContext& context) {
   if (wide == DType::kFloat16) return false;
   for (int slot = 0; slot < std::ssize(node.inputs()); ++slot) {
     Value* operand = node.input(slot);
-    if (!operand || operand->type.dtype != wide) continue;
     if (slot == Gqa::kPastKey || slot == Gqa::kPastValue) {
       operand->type.dtype = DType::kFloat16;
-      PresentOf(node, slot - Gqa::kPastKey)->type.dtype = DType::kFloat16;
-    } else {
+      if (Value* present = PresentOf(node, slot - Gqa::kPastKey)) present->type = operand->type;
+    } else if (operand && operand->type.dtype == wide) {
       node.SetInput(slot,
                     InsertCast(op::Cast::kInfo.name, *operand, DType::kFloat16, &node, context));
     }

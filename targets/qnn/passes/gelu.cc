@@ -3,7 +3,6 @@
 // e / (1 + e) is the normal distribution's tail beyond a, and P is a polynomial. On the HTP, this
 // form has less than half the error of the Gelu operator. The shorter x / (1 + Exp(-z)) does not
 // serve: under provider 2.4 it gives wild values for x below -3.9, where the divisor is large.
-#include <ranges>
 
 #include "targets/qnn/passes/passes.h"
 
@@ -13,27 +12,17 @@ namespace {
 // Beyond this, Gelu is within 1e-8 of Relu.
 constexpr float kTailEnd = 6;
 
-// Horner's rule, for two coefficients or more, from the constant term up.
-Value* Polynomial(GraphBuilder& builder, std::span<const float> coefficients, Value* x) {
-  Value* sum = builder.Scalar(x->type.dtype, coefficients.back());
-  for (const float coefficient : coefficients | std::views::reverse | std::views::drop(1)) {
-    Value* product = builder.Add("Mul", {x, sum});
-    sum = builder.Add("Add", {product, builder.Scalar(x->type.dtype, coefficient)});
-  }
-  return sum;
-}
-
 // P for approximate="tanh", which is exact: -2 sqrt(2 / pi) (1 + 0.044715 a^2).
 Value* TanhPolynomial(GraphBuilder& builder, Value* square) {
-  return Polynomial(builder, std::array{-1.5957691F, -0.071354816F}, square);
+  return AddPolynomial(builder, std::array{-1.5957691F, -0.071354816F}, square);
 }
 
 // A minimax fit of P, with which Gelu is within 4e-6 of its definition by erf. The fit is in
 // a^2 / 16, so that no coefficient is subnormal in fp16.
 Value* ErfPolynomial(GraphBuilder& builder, Value* square) {
   constexpr std::array kFit = {-1.5956552F, -1.1670378F, 0.064244024F, 0.24958667F, -0.1458343F};
-  return Polynomial(builder, kFit,
-                    builder.Add("Mul", {square, builder.Scalar(square->type.dtype, 1.0F / 16)}));
+  return AddPolynomial(builder, kFit,
+                       builder.Add("Mul", {square, builder.Scalar(square->type.dtype, 1.0F / 16)}));
 }
 
 bool ExpandGelu(Node& node, PassContext& context) {

@@ -1,11 +1,15 @@
 // The passes that turn the canonical form into onnxruntime-genai's static pipeline.
 #pragma once
 
+#include <ranges>
+
 #include "passes/utils/edits.h"
 
 namespace npuc::qnn {
 
 inline constexpr std::string_view kFixCaches = "qnn_fix_caches";
+inline constexpr std::string_view kRecurrences = "qnn_recurrences";
+inline constexpr std::string_view kSoftplus = "qnn_softplus";
 inline constexpr std::string_view kRotation = "qnn_rotation";
 inline constexpr std::string_view kGelu = "qnn_gelu";
 inline constexpr std::string_view kMatMuls = "qnn_matmuls";
@@ -14,5 +18,15 @@ inline constexpr std::string_view kPlainAttention = "qnn_plain_attention";
 
 // Each token's position, as int64 [1, sequence]. The runtime would feed a value named position_ids.
 inline constexpr std::string_view kTokenPositionsName = "token_positions";
+
+// Horner's rule, for two coefficients or more, from the constant term up.
+inline Value* AddPolynomial(GraphBuilder& builder, std::span<const float> coefficients, Value* x) {
+  Value* sum = builder.Scalar(x->type.dtype, coefficients.back());
+  for (const float coefficient : coefficients | std::views::reverse | std::views::drop(1)) {
+    Value* product = builder.Add("Mul", {x, sum});
+    sum = builder.Add("Add", {product, builder.Scalar(x->type.dtype, coefficient)});
+  }
+  return sum;
+}
 
 }  // namespace npuc::qnn

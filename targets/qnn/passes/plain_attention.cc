@@ -56,7 +56,9 @@ class AttentionWriter {
     Value* rows =
         builder.Reshape(builder.Transpose(mixed, {0, 2, 1, 3}), {1, -1, heads * gqa.head_size()});
 
-    for (const int half : {0, 1}) Graph::Supersede(*PresentOf(node, half), *caches[half]);
+    for (const int half : {0, 1}) {
+      if (Value* present = PresentOf(node, half)) Graph::Supersede(*present, *caches[half]);
+    }
     ReplaceAndSweep(*gqa.y(), *rows);
     context_.Count();
   }

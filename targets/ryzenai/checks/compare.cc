@@ -5,6 +5,7 @@
 #include "exec/accuracy.h"
 #include "ir/extract.h"
 #include "ir/ops.h"
+#include "passes/utils/experts.h"
 #include "targets/ryzenai/checks/genai_config.h"
 #include "targets/ryzenai/checks/operators.h"
 #include "targets/ryzenai/checks/rounding.h"
