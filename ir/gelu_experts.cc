@@ -15,10 +15,8 @@ bool IsGeluMixture(const Node* node) {
 }
 
 // The weight of each expert for each token, as [experts, tokens]. 0 unless the token chooses it.
-Value* SharesOf(const Node& mixture, GraphBuilder& builder) {
-  Value* scores = mixture.input(1);
-  const Node& chosen = builder.AddNode(
-      {"", "TopK"}, {scores, builder.Integers({mixture.attributes.Int("k", 1)})}, {}, {true, true});
+// `chosen` is the TopK of the scores.
+Value* SharesOf(Value* scores, const Node& chosen, GraphBuilder& builder) {
   Value* zeros = builder.Add("Sub", {scores, scores});
   return builder.Transpose(
       builder.Add("ScatterElements",
@@ -51,14 +49,15 @@ Value* ProjectByExpert(const Node& mixture, int fc, Value* expert, Value* rows,
 }
 
 Value* ScanExperts(const Node& mixture, GraphBuilder& builder) {
-  const auto nonzero = [](GraphBuilder& at, Value* vector) {
-    return at.Reshape(at.Add("NonZero", {vector}), {-1});
-  };
   Value* x = mixture.input(0);
-  Value* shares = SharesOf(mixture, builder);
+  Value* scores = mixture.input(1);
+  const Node& chosen = builder.AddNode(
+      {"", "TopK"}, {scores, builder.Integers({mixture.attributes.Int("k", 1)})}, {}, {true, true});
+  Value* shares = SharesOf(scores, chosen, builder);
   Value* rows = builder.Add("Flatten", {x}, {{"axis", -1}});
-  Value* used = nonzero(
-      builder, builder.Add("ReduceSum", {shares, builder.Integers({1})}, {{"keepdims", 0}}));
+  Value* used = builder.Add("Unique", {chosen.output(1)});
+  Value* all_tokens =
+      builder.Add("Range", {builder.Integer(0), builder.Dimension(rows, 0), builder.Integer(1)});
   Node& scan = builder.AddNode({"", "Scan"}, {builder.Add("Sub", {rows, rows}), used},
                                {{"num_scan_inputs", 1}}, {true});
   Graph& body = *scan.AddBody();
@@ -68,7 +67,8 @@ Value* ScanExperts(const Node& mixture, GraphBuilder& builder) {
       body.AddInput(body.UniqueValueName(scan.name + "/expert"), {DType::kInt64, Shape()});
   GraphBuilder step(builder.model(), body.return_node(), scan.name);
   Value* own_shares = step.Add("Gather", {shares, expert});
-  Value* tokens = nonzero(step, own_shares);
+  // Qualcomm's provider would take a NonZero, and then fail on its open shape.
+  Value* tokens = step.Add("Compress", {all_tokens, step.Cast(own_shares, DType::kBool)});
   Value* pairs = ProjectByExpert(mixture, 0, expert, step.Add("Gather", {rows, tokens}), step);
   const auto every_other = [&](int64_t first) {
     return step.Add("Slice", {pairs, step.Integers({first}), step.Integers({INT64_MAX}),

@@ -78,7 +78,9 @@ Status CheckStatesFitRuntime(const Graph& graph) {
 void DescribeStates(const Graph& graph, Json& decoder) {
   std::map<StateKind, Type> first;
   std::vector<std::string> layer_types;
-  for (const State& state : StatesOf(graph)) {
+  std::vector<State> states = StatesOf(graph);
+  std::ranges::stable_sort(states, {}, &State::layer);
+  for (const State& state : states) {
     first.try_emplace(state.kind, state.past->type);
     if (state.kind == StateKind::kKeys) layer_types.emplace_back("full_attention");
     if (state.kind == StateKind::kConvolution) layer_types.emplace_back("conv");

@@ -123,7 +123,8 @@ class Qnn final : public Target {
                       " tokens; give a --max-seq-len of at least twice the --prefill-length");
     }
     const std::string attention = options.values.Text(kAttention);
-    std::vector passes = {kFixCaches, kRecurrences, kRotation, kGelu, kSoftplus, kMatMuls};
+    std::vector passes = {kFixCaches,   kRecurrences, kNorms,  kRotation,
+                          kActivations, kGelu,        kMatMuls};
     if (attention == "cpu") passes.push_back(kFp16Caches);
     if (attention == "plain") passes.push_back(kPlainAttention);
     passes.emplace_back("remove_dangling_nodes");

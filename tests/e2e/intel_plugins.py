@@ -26,7 +26,9 @@ def last_logits(folder, steps, path, **properties):
     core = openvino.Core()
     core.set_property("CPU", IN_FP32)
     model = core.read_model(folder / "openvino_model.xml")
-    if PATHS[path] and len(model.get_sinks()) < 10:
+    mixers = ("ScaledDotProductAttention", "GroupConvolution", "Softmax")
+    layers = [op for op in model.get_ops() if op.get_type_name() in mixers and "router" not in op.friendly_name]
+    if PATHS[path] and len(layers) < 5:
         properties["NPUW_ONLINE_KEEP_BLOCKS"] = "2"
     device = ("NPU", PATHS[path] | properties) if PATHS[path] else ("CPU",)
     request = core.compile_model(model, *device).create_infer_request()

@@ -78,11 +78,11 @@ StatusOr<const Node*> RowWriteOf(const Node& loop) {
     return value->initializer() && value->initializer()->SmallBytes() == "\1";
   };
   const Graph& body = *loop.bodies()[0];
-  const Node* count = ProducerIf(loop.input(0), "Squeeze");
-  const Node* length = count ? ProducerIf(count->input(0), "Gather") : nullptr;
-  const Node* shape = length ? ProducerIf(length->input(0), "ShapeOf") : nullptr;
-  if (!shape || shape->input(0)->name() != kTokensName || !is(length->input(1), {1}) ||
-      !is_true(loop.input(1)) || !is_true(body.outputs()[0]))
+  const Node* count = ProducerIf(loop.input(0), "Gather");
+  const Node* shape = count ? ProducerIf(count->input(0), "ShapeOf") : nullptr;
+  if (!shape || std::ranges::count(loop.inputs(), shape->input(0)) == 0 ||
+      !is(count->input(1), {LoopForm::kTokenAxis}) || !is_true(loop.input(1)) ||
+      !is_true(body.outputs()[0]))
     return BadInput("it does not make one round for each token");
   const Node* write = ProducerIf(body.outputs().back(), "ScatterUpdate");
   const Node* place = write ? ProducerIf(write->input(1), "Unsqueeze") : nullptr;
@@ -338,6 +338,8 @@ class Converter {
     if (type == "MatMul") return MatMul(layer, x, builder);
     if (type == "Gather") return Gather(layer, x, builder);
     if (type == "ScaledDotProductAttention") return Attend(x, builder);
+    if (type == "Unsqueeze" && x[1]->type.dtype == DType::kInt32)
+      return builder.Add("Unsqueeze", {x[0], builder.Integers(IntegersOf(x[1]).value_or(Ints()))});
     if (type == "GroupConvolution") return Convolve(layer, x, builder);
     if (type == "Swish" && x.size() == 1)
       return builder.Add("Mul", {x[0], builder.Add("Sigmoid", x)});

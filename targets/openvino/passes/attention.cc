@@ -37,9 +37,15 @@ Value* Doubled(Value* x, int64_t half, bool is_interleaved, Ops& ops) {
 }
 
 // The attention operator does not repeat KV heads itself.
-Value* Repeated(Value* cache, const Gqa& gqa, Ops& ops) {
+Value* Repeated(Value* cache, const Gqa& gqa, bool is_shared, Ops& ops) {
   Value* repeats = ops.Integers({1, 1, gqa.num_heads() / gqa.kv_num_heads(), 1, 1});
-  Value* copies = ops.Broadcast(ops.Unsqueeze(cache, {2}), repeats);
+  // The plugin fails if it takes a layer whose cache others read for a repeat of one whose cache
+  // they do not. Another type of axis tells the two apart, and keeps the pattern that the plugin
+  // needs.
+  const Tensor narrow = Tensor::FromBytes(DType::kInt32, {1}, {2, 0, 0, 0});
+  Value* once = is_shared ? ops.Add("Unsqueeze", {cache, ops.Constant("axis", narrow)})
+                          : ops.Unsqueeze(cache, {2});
+  Value* copies = ops.Broadcast(once, repeats);
   return ops.Reshape(copies, {0, gqa.num_heads(), -1, gqa.head_size()});
 }
 
@@ -79,9 +85,6 @@ AttentionLowering::AttentionLowering(PassContext& context, Prologue& prologue)
       has_rotation_(
           std::ranges::any_of(context.graph().nodes(),
                               [](const Node* node) { return As<op::Rotary>(node).has_value(); })),
-      has_shared_caches_(
-          std::ranges::any_of(AttentionsOf(context.graph()),
-                              [](const Node* node) { return Gqa(*node).shares_cache(); })),
       prologue_(prologue),
       shared_(prologue.shared),
       batch_of_columns_(
@@ -206,8 +209,9 @@ Value* AttentionLowering::CacheFor(const Gqa& gqa, int half, bool needs_rope, Op
         [&](Value* past) { return ops.Concat({past, fresh}, -2); }, ops);
   }
   // The plugin can feed a shared cache in chunks only if its heads are repeated, if just once.
-  return gqa.num_heads() == gqa.kv_num_heads() && !has_shared_caches_ ? cache
-                                                                      : Repeated(cache, gqa, ops);
+  const bool is_shared = gqa.input(Gqa::kPastKey)->uses().size() > 1;
+  return gqa.num_heads() == gqa.kv_num_heads() && !is_shared ? cache
+                                                             : Repeated(cache, gqa, is_shared, ops);
 }
 
 Value* AttentionLowering::Attend(const Gqa& gqa, Value* sinks, Ops& ops) {

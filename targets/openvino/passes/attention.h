@@ -38,7 +38,6 @@ class AttentionLowering {
   PassContext& context_;
   bool has_several_masks_;
   bool has_rotation_;
-  bool has_shared_caches_;
   // Whether Rotate() was called since Attend() was.
   bool has_layer_rotated_ = false;
   bool computes_angles_ = false;

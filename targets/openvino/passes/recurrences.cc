@@ -96,13 +96,15 @@ Value* RecurrenceLowering::Convolve(const CausalConv& convolution, std::span<Val
 Value* RecurrenceLowering::Recur(const Recurrence& recurrence, std::span<Value* const> x,
                                  Ops& ops) {
   const int64_t heads = recurrence.heads();
-  std::vector operands = {ops.Add("Squeeze", {Length(), ops.Integers({0})}),
-                          ops.Constant("goes_on", Tensor::Filled(DType::kBool, {}, 1))};
+  std::vector<Value*> operands = {nullptr,
+                                  ops.Constant("goes_on", Tensor::Filled(DType::kBool, {}, 1))};
   for (const int slot : {Recurrence::kQueries, Recurrence::kKeys, Recurrence::kValues}) {
     operands.push_back(
         ops.Transpose(ops.Reshape(x[slot], {0, 0, heads, recurrence.width(slot)}), {0, 2, 1, 3}));
   }
-  Value* zeros = ops.Broadcast(ops.Scalar(0), ops.Add("ShapeOf", {operands.back()}), "numpy");
+  Value* shape = ops.Add("ShapeOf", {operands.back()});
+  operands[0] = ops.Gather(shape, ops.Integer(LoopForm::kTokenAxis), 0);
+  Value* zeros = ops.Broadcast(ops.Scalar(0), shape, "numpy");
   for (const int slot : {Recurrence::kLogDecay, Recurrence::kRate})
     operands.push_back(ops.Add("Multiply", {ops.Transpose(x[slot], {0, 2, 1}), RealFactors()}));
   Value* results = nullptr;

@@ -83,6 +83,11 @@ void CheckForNpu(const StageModel& each, int64_t length, Failures& failures) {
     }
   }
   for (const Node* node : graph.nodes()) {
+    if (As<op::RmsNorm>(node) && node->input(0)->type.rank() > 3)
+      failures.push_back(
+          {"it normalizes a tensor of more than three axes, which the provider accepts and gets "
+           "wrong",
+           node->name});
     const auto gqa = As<op::Gqa>(node);
     if (gqa && gqa->rotates() && gqa->rotary_dim() != gqa->head_size())
       failures.push_back(

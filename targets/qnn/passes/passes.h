@@ -9,7 +9,8 @@ namespace npuc::qnn {
 
 inline constexpr std::string_view kFixCaches = "qnn_fix_caches";
 inline constexpr std::string_view kRecurrences = "qnn_recurrences";
-inline constexpr std::string_view kSoftplus = "qnn_softplus";
+inline constexpr std::string_view kActivations = "qnn_activations";
+inline constexpr std::string_view kNorms = "qnn_norms";
 inline constexpr std::string_view kRotation = "qnn_rotation";
 inline constexpr std::string_view kGelu = "qnn_gelu";
 inline constexpr std::string_view kMatMuls = "qnn_matmuls";
