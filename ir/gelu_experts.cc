@@ -58,11 +58,11 @@ Value* ScanExperts(const Node& mixture, GraphBuilder& builder) {
   Value* used = builder.Add("Unique", {chosen.output(1)});
   Value* all_tokens =
       builder.Add("Range", {builder.Integer(0), builder.Dimension(rows, 0), builder.Integer(1)});
-  Node& scan = builder.AddNode({"", "Scan"}, {builder.Add("Sub", {rows, rows}), used},
+  Node& scan = builder.AddNode({"", "Scan"}, {builder.Add("Sub", {x, x}), used},
                                {{"num_scan_inputs", 1}}, {true});
   Graph& body = *scan.AddBody();
-  const Type matrix{x->type.dtype, Shape(2)};
-  Value* sums = body.AddInput(body.UniqueValueName(scan.name + "/sums"), matrix);
+  const Type like_x{x->type.dtype, Shape(x->type.rank())};
+  Value* sums = body.AddInput(body.UniqueValueName(scan.name + "/sums"), like_x);
   Value* expert =
       body.AddInput(body.UniqueValueName(scan.name + "/expert"), {DType::kInt64, Shape()});
   GraphBuilder step(builder.model(), body.return_node(), scan.name);
@@ -78,10 +78,15 @@ Value* ScanExperts(const Node& mixture, GraphBuilder& builder) {
   Value* given = ProjectByExpert(mixture, 1, expert, step.Add("Mul", {gate, every_other(1)}), step);
   Value* places = step.Reshape(tokens, {-1, 1});
   Value* weighted = step.Add("Mul", {given, step.Add("Gather", {own_shares, places})});
-  body.AddOutput(*step.Add("ScatterND", {sums, places, weighted}, {{"reduction", "add"}}));
-  body.outputs()[0]->type = scan.output()->type = matrix;
+  Value* length = step.Dimension(sums, 1);
+  Value* in_batch =
+      step.Add("Concat", {step.Add("Div", {places, length}), step.Add("Mod", {places, length})},
+               {{"axis", 1}});
+  body.AddOutput(*step.Add("ScatterND", {sums, in_batch, weighted}, {{"reduction", "add"}}));
+  body.outputs()[0]->type = like_x;
+  scan.output()->type = x->type;
   scan.attributes.Set("body", &body);
-  return builder.Add("Reshape", {scan.output(), builder.Add("Shape", {x})});
+  return scan.output();
 }
 
 }  // namespace

@@ -28,7 +28,8 @@ class RopeReader {
     const bool has_older_key = own_.Has("type");
     const std::string_view key = own_.Has("rope_type") || !has_older_key ? "rope_type" : "type";
     const std::string type = own_.Text(key, "default");
-    if (type == "proportional") return ReadProportional(base);
+    if (type == "proportional" || (type == "default" && traits_.is_always_proportional))
+      return ReadProportional(base);
     Rope rope = Rope::Plain(base, RotatedElements());
     if (type == "dynamic" && traits_.takes_alpha && own_.Has("alpha")) {
       const auto size = static_cast<double>(head_size_);

@@ -81,7 +81,7 @@ class CheckpointReader final : public RoleReader {
 
   StatusOr<Linear> ReadExperts(Role role, int64_t layer, int64_t count, int64_t rows,
                                int64_t columns) override {
-    ABSL_ASSIGN_OR_RETURN(const Linear bank, ReadBank(role, layer, count, rows, columns));
+    ABSL_ASSIGN_OR_RETURN(Linear bank, ReadBank(role, layer, count, rows, columns));
     if (role != Role::kExpertDown ||
         family_.experts.companion != ExpertTraits::Companion::kOwnNorms)
       return bank;

@@ -127,6 +127,8 @@ struct RopeTraits {
   // Whether partial_rotary_factor may be below 1.
   bool may_rotate_in_part = false;
   double default_rotated_share = 1;
+  // Whether the type "default" means "proportional", as in the code that comes with the model.
+  bool is_always_proportional = false;
   // As JSON, the rope_parameters that transformers assumes if config.json has none.
   std::string_view default_parameters = {};
   // The last layer of every so many does not rotate, unless no_rope_layers says otherwise. 0 for

@@ -20,6 +20,16 @@ std::string NextName(const Graph& scratch) {
   return StrCat(scratch.inputs().size() + scratch.initializers().size());
 }
 
+// If `value` is the first state that a Scan gives, the state that the Scan starts from. Both have
+// one shape.
+const Value* InitialStateOf(const Value& value) {
+  const Node* scan = value.producer();
+  return scan && scan->Is({"", "Scan"}) && scan->output() == &value &&
+                 scan->attributes.Int("num_scan_inputs") < std::ssize(scan->inputs())
+             ? scan->input(0)
+             : nullptr;
+}
+
 }  // namespace
 
 size_t Facts::HashOfType::operator()(const Type& type) const {
@@ -114,6 +124,12 @@ Facts::Fact& Facts::Of(const Value& value) {
     const Node* producer = next->producer();
     if (facts_.contains(next)) {
       pending.pop_back();
+    } else if (const Value* initial = InitialStateOf(*next)) {
+      if (facts_.contains(initial)) {
+        Record(*next, facts_.at(initial).stand_in->type);
+      } else {
+        pending.push_back(initial);
+      }
     } else if (!producer || !producer->bodies().empty() || producer->Is({"", "Constant"})) {
       RecordLeaf(*next);
     } else {

@@ -146,6 +146,8 @@ class GenaiBundle:
         self.providers = [name for entry in session.get("provider_options", []) for name in entry]
         # Whether it runs on npuc's operator library, as it did for the recording.
         self.is_reference = "custom_ops_library" in session and not self.providers
+        # A pipeline with recurrent states knows padding by its id, which no token has.
+        self.keeps_pad_id = "past_conv_names" in decoder.get("inputs", {})
 
     def device(self, genai: Any) -> str:
         return ", ".join(self.providers) or f"the CPU, {NO_NPU}"
@@ -154,7 +156,8 @@ class GenaiBundle:
         config = genai.Config(str(self.folder))
         # The runtime masks its padding token and stops at an end token, so name an unused one.
         unused = min(set(range(len(recording.tokens) + 1)) - set(recording.tokens.tolist()))
-        config.overlay(json.dumps({"model": {"pad_token_id": unused, "eos_token_id": unused}}))
+        ids = ("eos_token_id",) if self.keeps_pad_id else ("eos_token_id", "pad_token_id")
+        config.overlay(json.dumps({"model": dict.fromkeys(ids, unused)}))
         model = genai.Model(config)
         parameters = genai.GeneratorParams(model)
         parameters.set_search_options(do_sample=False, **search)

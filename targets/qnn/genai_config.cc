@@ -23,6 +23,9 @@ Json EntryOf(const StageModel& each, const Layout& layout) {
   entry[stage.role == Function::Role::kPrefill ? "run_on_token_gen" : "run_on_prompt"] = false;
   Json& session = entry["session_options"];
   session["provider_options"][0]["qnn"] = ProviderOptions(layout, is_prepared);
+  // This fusion would rename the float matmuls, so that the provider's trace lacks the report's
+  // names.
+  if (!is_prepared) session["optimization.disable_specified_optimizers"] = "MatMulAddFusion";
   if (layout.shares_binaries) session["ep.share_ep_contexts"] = "1";
   return entry;
 }

@@ -45,7 +45,7 @@ def logits_on_cpu(folder, steps):
     window = model["decoder"]["sliding_window"]["window_size"]
     values = {"total_seq_len": np.int32([model["context_length"]])}
     for each in (each for session in sessions.values() for each in session.get_inputs()):
-        if each.name.startswith("past_key_values."):
+        if each.name.startswith("past"):
             values[each.name] = np.zeros(each.shape, np.float32)
 
     def run(tokens, start, length):

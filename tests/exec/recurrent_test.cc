@@ -43,7 +43,8 @@ TEST_CASE("the delta rule leaves its state alone at padding") {
   Arrays results = RunOnce(R"(
     g (float[2,2,1] q, float[2,2,1] v, float[2,2,1] half, float[2,1,1,1] past, int64[2,1,1] real)
         => (float[2,2,1] y, float[2,1,1,1] present) {
-      y, present = npuc.DeltaRule (q, q, v, half, half, past, real)
+      decay = Log (half)
+      y, present = npuc.DeltaRule (q, q, v, decay, half, past, real)
     })",
                            {{"q", ones},
                             {"v", Of({2, 2, 1}, Floats(4, 6))},

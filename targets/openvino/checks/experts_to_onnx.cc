@@ -193,7 +193,7 @@ class BlockMatcher {
 // The rows of one matrix, or those of two in turn.
 Tensor InterleavedRows(std::span<const BankForm> banks,
                        absl::FunctionRef<Tensor(const BankForm&)> rows_of) {
-  const Tensor first = rows_of(banks[0]);
+  Tensor first = rows_of(banks[0]);
   if (banks.size() == 1) return first;
   const int64_t height = first.dims()[0];
   return SideBySide({first, rows_of(banks[1])}).Reshaped({2 * height, first.dims()[1]});

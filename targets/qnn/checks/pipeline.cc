@@ -30,7 +30,9 @@ void CheckConfig(const Bundle& bundle, Failures& failures) {
 
   for (const Json& change : Json::diff(bundle.config, expected)) {
     const std::string path = change["path"];
-    const bool is_tuning = path.find("/htp_") != std::string::npos && !path.ends_with("/htp_arch");
+    const bool is_tuning =
+        (path.find("/htp_") != std::string::npos && !path.ends_with("/htp_arch")) ||
+        path.find("/optimization.") != std::string::npos;
     const bool is_name =
         path.find("/inputs/") != std::string::npos || path.find("/outputs/") != std::string::npos;
     if (path.ends_with("/soc_model") && HasFormerChipNumber(bundle, path)) continue;

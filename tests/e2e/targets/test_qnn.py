@@ -176,8 +176,8 @@ def test_a_planted_fault_fails_with_its_layer(export, build, file):
     else:
         model = onnx.load(path, load_external_data=False)
         next(
-            n for n in model.graph.node if n.op_type == "Sigmoid" and "layers.1" in n.name
-        ).op_type = "Tanh"
+            n for n in model.graph.node if n.op_type == "Tanh" and "layers.1" in n.name
+        ).op_type = "Sigmoid"
         path.write_bytes(model.SerializeToString())
     reseal(bundle.folder, bundle.manifest)
     assert failures_of(validate(bundle, source, exit_code=1))[0]["layer"] == 1
