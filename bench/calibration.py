@@ -13,8 +13,8 @@ import torch
 import transformers
 
 from bench.calibration_peers import smollm2_as_gguf
-from bench.experts import MODELS, sparse_checkpoint
-from bench.inputs import LLAMA_1B, checkpoint, smollm2
+from bench.experts import MODELS
+from bench.inputs import LLAMA_1B, checkpoint, checkpoint_of, smollm2
 from bench.measure import ALL_INT4, NPUC, ROOT, Contender, Setup, compiling, race, verdict
 from bench.quantizer_loss import Runner, log_probabilities
 from scripts.decoding import Decoding
@@ -130,7 +130,7 @@ def run_memory(setup: Setup) -> bool:
         flags = ("--strategy", "npu", "--calibration-tokens", str(tokens))
         name = f"1B's widths, {layers} layers, {tokens} tokens"
         builds.append(compiling(name, source, setup.scratch / "bundle", *flags))
-    source = sparse_checkpoint(MODELS["Qwen3-30B-A3B"], setup.scratch / "experts")
+    source = checkpoint_of(MODELS["Qwen3-30B-A3B"], setup.scratch / "experts", sparse=True)
     flags = ("--strategy", "npu", "--calibration-tokens", "512")
     name = "Qwen3-30B-A3B's widths, 2 layers, 512 tokens"
     builds.append(compiling(name, source, setup.scratch / "bundle", *flags))

@@ -4,9 +4,10 @@ import json
 import math
 import shutil
 import struct
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import onnx
@@ -85,27 +86,51 @@ def bf16_stretch() -> bytes:
     return (weights.view(np.uint32) >> 16).astype(np.uint16).tobytes()
 
 
-def checkpoint(llama: Llama, folder: Path, sparse: bool = False, awq: bool = False) -> Path:
+def write_safetensors(
+    tensors: Iterable[tuple[str, str, list[int]]], folder: Path, sparse: bool
+) -> None:
+    """Takes each tensor's name, type and shape."""
     header, size = {}, 0
-    for (name, _), shape in llama.shapes().items():
-        is_packed = awq and "_proj" in name
-        for part, kind, dims in (
-            awq_tensors(name, *shape) if is_packed else [(name, "BF16", [*shape])]
-        ):
-            start, size = size, size + math.prod(dims) * (4 if kind == "I32" else 2)
-            header[part] = {"dtype": kind, "shape": dims, "data_offsets": [start, size]}
+    for name, kind, dims in tensors:
+        start, size = size, size + math.prod(dims) * (4 if kind == "I32" else 2)
+        header[name] = {"dtype": kind, "shape": dims, "data_offsets": [start, size]}
     text = json.dumps(header).encode()
     stretch = bf16_stretch()
-    folder.mkdir()
     with (folder / "model.safetensors").open("wb") as file:
         file.write(struct.pack("<Q", len(text)) + text)
         for _ in range(0, 0 if sparse else size, len(stretch)):
             file.write(stretch)
         file.truncate(8 + len(text) + size)
+
+
+def checkpoint(llama: Llama, folder: Path, sparse: bool = False, awq: bool = False) -> Path:
+    tensors: list[tuple[str, str, list[int]]] = []
+    for (name, _), shape in llama.shapes().items():
+        is_packed = awq and "_proj" in name
+        tensors += awq_tensors(name, *shape) if is_packed else [(name, "BF16", [*shape])]
+    folder.mkdir()
+    write_safetensors(tensors, folder, sparse)
     packing = {"quantization_config": {"quant_method": "awq", "bits": 4}} if awq else {}
     (folder / "config.json").write_text(json.dumps(llama.config() | packing))
     for tokenizer in (ROOT / "examples/tiny-llama").glob("tokenizer*"):
         shutil.copy(tokenizer, folder)
+    return folder
+
+
+def checkpoint_of(settings: dict[str, Any], folder: Path, sparse: bool = False) -> Path:
+    """Of any family. `settings` are those that differ from transformers' defaults."""
+    import torch
+    import transformers
+
+    config = transformers.AutoConfig.for_model(**settings)
+    config.save_pretrained(folder)
+    with torch.device("meta"):
+        tensors = transformers.AutoModelForCausalLM.from_config(config).state_dict()
+    if config.tie_word_embeddings:
+        del tensors["lm_head.weight"]
+    write_safetensors(
+        [(name, "BF16", [*each.shape]) for name, each in tensors.items()], folder, sparse
+    )
     return folder
 
 

@@ -93,11 +93,31 @@ StatusOr<std::optional<BundleRun>> LayerComparison::RunBundle(Reference& referen
 
   const double tolerance = trial.options.max_error.value_or(
       std::max(Fp32Tolerance(*trial.source.graph), RoundingTolerance()));
-  validation.checks.push_back(layers_.Finish(tolerance));
+  BundleRun run{InStepsOf(reference.expected(), wanted->name(), rows_, logits),
+                {wanted->name()},
+                {.tolerance = tolerance}};
+  CheckResult layers = layers_.Finish(tolerance);
+  if (!layers.failures.empty() && IsRightWithNoPadding(reference, run, trial))
+    layers.failures[0].message += ", but only in a padded prompt: the padding mask has no effect";
+  validation.checks.push_back(std::move(layers));
   validation.checks.push_back(range.Finish());
-  return BundleRun{InStepsOf(reference.expected(), wanted->name(), rows_, logits),
-                   {wanted->name()},
-                   {.tolerance = tolerance}};
+  return run;
+}
+
+bool LayerComparison::IsRightWithNoPadding(Reference& reference, const BundleRun& padded,
+                                           const Trial& trial) const {
+  // The base class's schedule has the target's inputs, and pads nothing.
+  const StatusOr<Schedule> schedule =
+      convention_.CallingConvention::ScheduleFor(*in_fp32_.graph, trial.prompt);
+  if (!schedule.ok()) return false;
+  StatusOr<Trace> trace = RunSteps(in_fp32_, schedule->steps, trial.options.ForBundle());
+  if (!trace.ok()) return false;
+  const StatusOr<Array> logits = RealLogits(*std::move(trace), schedule->rows);
+  LogitErrors errors = padded.limit;
+  const Trace& expected = reference.expected();
+  return logits.ok() && CheckLogits(expected, InStepsOf(expected, padded.names[0], rows_, *logits),
+                                    padded.names, errors)
+                            .failures.empty();
 }
 
 // If a head's rows share a large part, rounding them moves the logits far more than usual. So

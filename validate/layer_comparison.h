@@ -32,6 +32,9 @@ class LayerComparison : public Comparison {
   virtual void CheckOwnConstants(const Graph& /*exact*/, std::vector<Failure>& /*failures*/) const {
   }
 
+  bool IsRightWithNoPadding(Reference& reference, const BundleRun& padded,
+                            const Trial& trial) const;
+
   const Model& bundle_;
   const CallingConvention& convention_;
   const Manifest& manifest_;

@@ -27,7 +27,11 @@ def last_logits(folder, steps, path, **properties):
     core.set_property("CPU", IN_FP32)
     model = core.read_model(folder / "openvino_model.xml")
     mixers = ("ScaledDotProductAttention", "GroupConvolution", "Softmax")
-    layers = [op for op in model.get_ops() if op.get_type_name() in mixers and "router" not in op.friendly_name]
+    layers = [
+        op
+        for op in model.get_ops()
+        if op.get_type_name() in mixers and "router" not in op.friendly_name
+    ]
     if PATHS[path] and len(layers) < 5:
         properties["NPUW_ONLINE_KEEP_BLOCKS"] = "2"
     device = ("NPU", PATHS[path] | properties) if PATHS[path] else ("CPU",)

@@ -57,7 +57,8 @@ def logits_on_cpu(folder, steps):
                     stage["outputs"], {n: values[n] for n in stage["inputs"]}
                 )
                 for output, result in zip(stage["outputs"], results, strict=True):
-                    values[output.replace("present.", "past_key_values.")] = result
+                    past = "past_key_values." if output.endswith(("key", "value")) else "past."
+                    values[output.replace("present.", past)] = result
         return values["logits"][0, len(tokens) - 1]
 
     prompt, *rest = steps

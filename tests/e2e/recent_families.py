@@ -12,7 +12,7 @@ GEMMA4 = dict(
     vocab_size_per_layer_input=320, final_logit_softcapping=4.0,
 )  # fmt: skip
 QWEN3_5 = dict(
-    num_hidden_layers=3, layer_types=[LINEAR, FULL, LINEAR], head_dim=64, linear_num_key_heads=2, linear_num_value_heads=6,
+    num_hidden_layers=4, layer_types=[LINEAR, FULL] * 2, head_dim=64, linear_num_key_heads=2, linear_num_value_heads=6,
     linear_key_head_dim=16, linear_value_head_dim=32, linear_conv_kernel_dim=3,
     rope_parameters=dict(rope_type="default", rope_theta=1e5, partial_rotary_factor=0.25, mrope_section=[3, 3, 2], mrope_interleaved=True),
 )  # fmt: skip
@@ -44,7 +44,7 @@ RECENT = {
     "qwen3_5_text with vision": QWEN3_5 | dict(linear_key_head_dim=32, linear_conv_kernel_dim=4),
     "lfm2": dict(num_hidden_layers=3, full_attn_idxs=[1], conv_L_cache=4, block_multiple_of=32, block_ffn_dim_multiplier=1.3),
     "qwen3_5_moe_text": QWEN3_5 | dict(num_experts=6, num_experts_per_tok=2, moe_intermediate_size=64, shared_expert_intermediate_size=96),
-    "gemma4_text with experts": GEMMA4 | dict(enable_moe_block=True, num_experts=6, top_k_experts=2, moe_intermediate_size=64),
+    "gemma4_text with experts": GEMMA4 | dict(num_kv_shared_layers=0, hidden_size_per_layer_input=0,enable_moe_block=True, num_experts=6, top_k_experts=2, moe_intermediate_size=64),
     "lfm2 with vision": dict(num_hidden_layers=3, full_attn_idxs=[1], block_multiple_of=32),
     "lfm2_moe": dict(num_hidden_layers=3, layer_types=["conv", FULL, "conv"], num_dense_layers=1, num_experts=6, num_experts_per_tok=2, moe_intermediate_size=64, routed_scaling_factor=1.5),
     "lfm3": LFM3,

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cstdint>
 #include <span>
 
 namespace npuc {
@@ -10,6 +11,14 @@ namespace npuc {
 // The scale with about the least squared error, exact in bf16 and fp16. Each weight's error counts
 // by its `importance`, or all alike if that is empty. No weight is cut to less than half.
 float ChannelScale(std::span<const float> weights, std::span<const float> importance = {});
+
+struct ChannelError {
+  double squared_error;
+  double squared_size;
+};
+
+// Stores each weight's nearest step, plus 8, in a nibble of `pairs`. 16 must divide their number.
+ChannelError RoundChannel(std::span<const float> weights, float scale, uint8_t* pairs);
 
 // The nearest of -8 to 7.
 inline float NearestStep(float steps) {

@@ -156,17 +156,9 @@ class Quantizer {
       std::ranges::fill(
           ElementsIn<uint16_t>(band.parts[kScales]).subspan(column * blocks_, blocks_),
           FloatToBf16(scale));
-      const auto quantize = [&](float weight) {
-        const float step = NearestStep(weight / scale);
-        const double miss = weight - step * scale;
-        band.squared_error += miss * miss;
-        band.squared_size += double{weight} * weight;
-        return static_cast<int>(step) + 8;
-      };
-      for (size_t i = 0; i < values.size(); i += 2) {
-        const int low = quantize(values[i]);
-        *pair++ = low | quantize(values[i + 1]) << 4;
-      }
+      const ChannelError error = RoundChannel(values, scale, pair + column * values.size() / 2);
+      band.squared_error += error.squared_error;
+      band.squared_size += error.squared_size;
     }
     return OkStatus();
   }

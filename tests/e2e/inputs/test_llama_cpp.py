@@ -54,11 +54,20 @@ def round_gelu_as_llama_cpp(bundle):
             onnx.helper.make_node("Cast", [half], [result], to=onnx.TensorProto.FLOAT),
         ]
 
-    nodes = bundle.model.graph.node
-    for gelu in [node for node in nodes if node.op_type.endswith("Gelu")]:
-        (source,), (result,) = gelu.input, gelu.output
-        gelu.input[0], gelu.output[0] = f"{source}/rounded", f"{result}/exact"
-        nodes.extend(through_fp16(source, gelu.input[0]) + through_fp16(gelu.output[0], result))
+    def round_in(nodes):
+        for node in list(nodes):
+            for body in (each.g for each in node.attribute if each.HasField("g")):
+                round_in(body.node)
+            if node.op_type.endswith("Gelu"):
+                (source,), (result,) = node.input, node.output
+                node.input[0], node.output[0] = f"{source}/rounded", f"{result}/exact"
+                place = list(nodes).index(node)
+                for each in reversed(through_fp16(node.output[0], result)):
+                    nodes.insert(place + 1, each)
+                for each in reversed(through_fp16(source, node.input[0])):
+                    nodes.insert(place, each)
+
+    round_in(bundle.model.graph.node)
     onnx.save(bundle.model, bundle.model_file)
     return bundle
 
@@ -99,7 +108,12 @@ def write_family(path, architecture, keys=(), more=(), without=(), layers=2, ren
     for name, shape in dict(more).items():
         for each in sorted({name.replace("N", str(layer)) for layer in range(layers)}):
             # The delta rule's state must decay.
-            tensors[each] = seeded_array(random, shape) * (-0.2 if each.endswith("ssm_a") else 1)
+            tensors[each] = seeded_array(random, shape)
+            if each.endswith("ssm_a"):
+                tensors[each] = -0.2 * abs(tensors[each])
+            # llama.cpp has no epsilon under the root of a key's norm, which shows in small keys.
+            if each.endswith("ssm_conv1d.weight") and "qwen" in architecture:
+                tensors[each] *= 4
     for old, new in dict(renames).items():
         tensors = {name.replace(old, new): each for name, each in tensors.items()}
     own = {f"{architecture}.{key}": value for key, value in dict(keys).items()}
@@ -170,6 +184,45 @@ LFM2 = dict(
     more=SECOND_NORMS | {"token_embd_norm.weight": (256,), "blk.0.shortconv.conv.weight": (256, 3), "blk.0.shortconv.in_proj.weight": (768, 256), "blk.0.shortconv.out_proj.weight": (256, 256)},
     without=[*FIRST_ATTENTION, "output_norm.weight", "^output.weight"],
 )  # fmt: skip
+SHARED_EXPERT = {"blk.N.ffn_gate_shexp.weight": (96, 256), "blk.N.ffn_up_shexp.weight": (96, 256), "blk.N.ffn_down_shexp.weight": (256, 96)}  # fmt: skip
+SHARED_KEYS = EXPERT_KEYS | {"expert_shared_feed_forward_length": 96}
+MAMBA_KEYS = {"ssm.conv_kernel": 4, "ssm.state_size": 16, "ssm.group_count": 2, "ssm.time_step_rank": 8, "ssm.inner_size": 512}  # fmt: skip
+MAMBA = {
+    "blk.0.ssm_in.weight": (1096, 256), "blk.0.ssm_conv1d.weight": (576, 4), "blk.0.ssm_conv1d.bias": (576,), "blk.0.ssm_dt.bias": (8,),
+    "blk.0.ssm_a": (8, 1), "blk.0.ssm_d": (8, 1), "blk.0.ssm_norm.weight": (2, 256), "blk.0.ssm_out.weight": (256, 512),
+}  # fmt: skip
+GRANITE_MAMBA = dict(
+    keys=MAMBA_KEYS | {"attention.head_count_kv": [0, 2], "logit_scale": 2.0, "attention.scale": 0.05, "residual_scale": 0.5, "rope.scaling.finetuned": False},
+    more=MAMBA,
+    without=FIRST_ATTENTION,
+)  # fmt: skip
+
+
+def in_layer(layer, tensors):
+    return {name.replace("N", str(layer)): shape for name, shape in tensors.items()}
+
+
+def extended(family, keys=(), more=(), without=()):
+    return family | dict(
+        keys=family["keys"] | dict(keys),
+        more=family["more"] | dict(more),
+        without=[*family["without"], *without],
+    )
+
+
+# Mamba, attention, and an MLP with no gate.
+NEMOTRON = dict(
+    layers=3,
+    keys=MAMBA_KEYS | {"attention.head_count_kv": [0, 2, 0], "feed_forward_length": [0, 0, 512]},
+    more=MAMBA,
+    without=[*FIRST_ATTENTION, *(name.replace("0", "2") for name in FIRST_ATTENTION), "ffn_gate.weight", "ffn_norm.weight", *(f"blk.{layer}.{name}" for layer in (0, 1) for name in MLP)],
+)  # fmt: skip
+UNGATED_EXPERTS = {name: shape for name, shape in (EXPERTS | SHARED_EXPERT).items() if "gate_inp" in name or "gate" not in name}  # fmt: skip
+CHOICE_BIAS = {"blk.N.exp_probs_b.bias": (4,)}
+GEMMA4_EXPERTS = {
+    "blk.N.ffn_gate_inp.weight": (4, 256), "blk.N.ffn_gate_inp.scale": (256,), "blk.N.ffn_gate_up_exps.weight": (4, 128, 256), "blk.N.ffn_down_exps.weight": (4, 256, 64),
+    "blk.N.ffn_down_exps.scale": (4,), "blk.N.pre_ffw_norm_2.weight": (256,), "blk.N.post_ffw_norm_1.weight": (256,), "blk.N.post_ffw_norm_2.weight": (256,),
+}  # fmt: skip
 FAMILIES = {
     "llama3": ("llama", dict(keys={"rope.freq_base": 5e5}, more={"rope_freqs.weight": (32,), **BIASES})),
     "linear": ("llama", dict(keys={"rope.scaling.type": "linear", "rope.scaling.factor": 4.0})),
@@ -193,6 +246,13 @@ FAMILIES = {
     "gemma4": ("gemma4", GEMMA4),
     "qwen35": ("qwen35", QWEN35),
     "lfm2": ("lfm2", LFM2),
+    "gemma4 with experts": ("gemma4", extended(GEMMA4, EXPERT_KEYS, GEMMA4_EXPERTS)),
+    "qwen35moe": ("qwen35moe", extended(QWEN35, SHARED_KEYS, EXPERTS | SHARED_EXPERT | {"blk.N.ffn_gate_inp_shexp.weight": (256,)}, MLP)),
+    "lfm2moe": ("lfm2moe", extended(LFM2, EXPERT_KEYS | {"leading_dense_block_count": 1, "expert_gating_func": 2}, in_layer(1, EXPERTS | CHOICE_BIAS), [f"blk.1.{name}" for name in MLP])),
+    "granitehybrid": ("granitehybrid", GRANITE_MAMBA),
+    "granitehybrid with experts": ("granitehybrid", extended(GRANITE_MAMBA, {"feed_forward_length": 64, "expert_count": 4, "expert_used_count": 2, "expert_shared_feed_forward_length": 96}, EXPERTS | SHARED_EXPERT, MLP)),
+    "nemotron_h": ("nemotron_h", NEMOTRON),
+    "nemotron_h_moe": ("nemotron_h_moe", extended(NEMOTRON, SHARED_KEYS | {"expert_weights_norm": True, "expert_weights_scale": 2.5}, in_layer(2, UNGATED_EXPERTS | CHOICE_BIAS), MLP)),
     "qwen3vl": ("qwen3vl", dict(keys={"rope.dimension_sections": [11, 11, 10, 0], "n_deepstack_layers": 0}, more=HEAD_NORMS)),
 }  # fmt: skip
 
@@ -208,7 +268,7 @@ def test_family(build, tmp_path, name):
     assert error_from_llama_cpp(source, build) < (1e-3 if "gemma" in name else 1e-5)
     # Only the npu strategy has a kernel for experts.
     experts = ["--strategy", "npu", "--attributes", "pack_bias=true"]
-    bundle = build(source, *(experts if architecture in ("qwen3moe", "gpt-oss") else []))
+    bundle = build(source, *(experts if "expert_count" in options.get("keys", ()) else []))
     assert bundle.report["offload"]["matmul_weight_percent"] == 100
     # llama.cpp leaves some small matrices float.
     rounded = (bundle.report["quantization"] or {}).get("tensors", [])

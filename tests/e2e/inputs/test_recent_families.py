@@ -125,25 +125,49 @@ def test_padding_in_a_batch_enters_no_state(checkpoints, build, name):
 
 
 def documented_families():
-    """For each model_type of the table in docs/4-reference/models.md, its cells by their headings."""
+    """The rows of the table in docs/4-reference/models.md, by the names of their checkpoints."""
     rows = [
         line.strip("|\n").split("|")
         for line in (ROOT / "docs/4-reference/models.md").read_text().split("\n##")[1].splitlines()
         if line.startswith("| ")
     ]
     headings, *rows = [[cell.strip(" `") for cell in row] for row in rows]
-    return {row[1]: dict(zip(headings, row, strict=True)) for row in rows}
+    return {
+        "".join([row[1], *row[0].partition(" with ")[1:]]): dict(zip(headings, row, strict=True))
+        for row in rows
+    }
 
 
-def test_the_table_has_every_family(tmp_path):
+def test_the_table_has_every_family():
+    source = (ROOT / "frontends/decoder/family.cc").read_text()
+    names, gguf_names = (re.findall(rf'\.{key} = "(.*?)"', source) for key in ("name", "gguf_name"))
     table = documented_families()
-    unknown = write_checkpoint(tmp_path / "checkpoint", {"model_type": "mamba"})
-    assert re.search(r"reads only (.*);", refused(unknown, tmp_path / "out"))[1].split(
-        ", "
-    ) == list(table)
-    unknown = write_tiny_gguf(tmp_path / "model.gguf", {"general.architecture": "mamba"})
-    known = re.search(r"reads only (.*)", refused(unknown, tmp_path / "out"))[1].split(", ")
-    assert set(known) == {row["GGUF"] for row in table.values()} - {""}
+    assert {row["model_type"] for row in table.values()} == set(names)
+    documented = " ".join(row["GGUF"] for row in table.values()).replace("`", "").replace(",", "")
+    assert set(documented.split()) >= set(" ".join(gguf_names).split())
+
+
+def test_an_unknown_family_is_given_the_nearest(tmp_path):
+    unknown = write_checkpoint(tmp_path / "checkpoint", {"model_type": "lfm2_audio"})
+    assert re.search("nearest .* 'lfm2(_vl|_moe)?'$", refused(unknown, tmp_path / "out").strip())
+    unknown = write_tiny_gguf(tmp_path / "model.gguf", {"general.architecture": "gemma3n"})
+    assert refused(unknown, tmp_path / "out").strip().endswith("is 'gemma3'")
+
+
+def test_settings_as_their_makers_publish_them(checkpoints, build, tmp_path):
+    """LFM3 calls its proportional rotation "default", and Nemotron's files are not strict JSON."""
+    for name, edit in {
+        "lfm3": lambda text: text.replace('"proportional"', '"default"'),
+        "nemotron_h": lambda text: json.dumps(json.loads(text) | dict(time_step_limit=[0, np.inf])),
+    }.items():
+        original, expected = checkpoints(name)
+        config = shutil.copytree(original, tmp_path / name) / "config.json"
+        config.write_text(edit(before := config.read_text()))
+        assert config.read_text() != before
+        assert (
+            relative_error(expected, logits_in_genai(build(config.parent, *UNQUANTIZED).folder))
+            < 1e-4
+        )
 
 
 OLDER = {"gemma3_text": "gemma3"}
@@ -157,24 +181,28 @@ def test_the_table_says_what_each_target_takes(checkpoints, build, tmp_path, nam
         seeded(*CASES[OLDER.get(name, name)]).save_pretrained(source := tmp_path / "checkpoint")
     for target in sorted(set(TARGETS) - {"onnx"}):
         stated = documented_families()[name][target]
-        result = npuc(
-            "compile",
-            source,
-            "--dry-run",
-            "--target",
-            target,
-            exit_code=0 if stated == "Yes" else 2,
-        )
-        assert stated == "Yes" or stated.removeprefix("No: ") in result.stderr, target
-        if stated != "Yes" or name not in RECENT or target == "ryzenai":
+        if stated.startswith("No: "):
+            result = npuc("compile", source, "--dry-run", "--target", target, exit_code=2)
+            assert stated.removeprefix("No: ") in result.stderr, target
+            continue
+        if name not in RECENT or target == "ryzenai":
+            assert stated == "Yes"
+            npuc("compile", source, "--dry-run", "--target", target)
             continue
         # The targets round an int8 table's scales differently.
         table = ["--embedding", "float"]
         bundle = build(
             source, "--target", target, *(["--max-seq-len", 32] if target == "coreml" else table)
         )
+        has_experts = any(kind.endswith("MoE") for kind in bundle.report["operators"]["before"])
+        on_cpu = {node["op"] for node in bundle.report["cpu_nodes"]}
+        is_stateless = any("--stateless" in each for each in bundle.report["warnings"])
+        assert stated == (
+            "Experts on the CPU" if "QMoE" in on_cpu else "With no state" if is_stateless else "Yes"
+        )
         validate(bundle, source)
-        if target == "coreml":
+        # Intel's experts have weights of their own, which test_hybrids.py checks.
+        if target == "coreml" or (target == "openvino" and has_experts):
             continue
         flags = (
             ["--symmetric", "--block-size", bundle.manifest["options"]["block_size"]]
@@ -240,12 +268,12 @@ def test_a_wrong_weight_of_one_expert_is_named(checkpoints, build):
 def test_states_count_as_memory_and_their_layers_as_layers(checkpoints, build):
     source, _ = checkpoints("qwen3_5_text")
     report = build(source, "--strategy", "npu", "--npu-layers", 1).report
-    assert (report["offload"]["layers"], report["offload"]["total_layers"]) == (1, 4)
+    assert (report["offload"]["layers"], report["offload"]["total_layers"]) == (1, 5)
     states = 2 * 4 * ((2 * 2 * 16 + 6 * 32) * 2 + 6 * 16 * 32)
-    assert report["memory"]["kv_cache_bytes"] == states + 2 * 2 * 64 * 4 * 256
+    assert report["memory"]["kv_cache_bytes"] == states + 2 * 2 * 2 * 64 * 4 * 256
 
 
-@pytest.mark.parametrize("name", ["qwen3_5_text", "lfm2", "gemma4_text", "qwen3_moe"])
+@pytest.mark.parametrize("name", ["qwen3_5_text", "lfm2", "gemma4_text", "qwen3_moe", "nemotron_h"])
 def test_calibration_and_eval(checkpoints, build, tmp_path, name):
     source = shutil.copytree(checkpoints(name)[0], tmp_path / "checkpoint")
     for file in TINY_LLAMA.glob("tokenizer*"):
@@ -274,20 +302,6 @@ def test_calibration_and_eval(checkpoints, build, tmp_path, name):
 @pytest.mark.parametrize(
     ("config", "cause"),
     [
-        (
-            dict(model_type="granitemoehybrid", num_local_experts=4, shared_intermediate_size=64),
-            "experts beside a shared MLP",
-        ),
-        (
-            dict(
-                model_type="granitemoehybrid",
-                num_local_experts=0,
-                shared_intermediate_size=64,
-                layer_types=["mamba", "attention"],
-            ),
-            "has no 'mamba'",
-        ),
-        (dict(model_type="gemma4_text", enable_moe_block=True), "experts with Gelu"),
         (dict(model_type="gemma4_text", num_kv_shared_layers=1), "no earlier layer of its kind"),
         (
             dict(model_type="qwen3_moe", num_experts=2, num_experts_per_tok=3),

@@ -6,7 +6,7 @@ import subprocess
 import intel_plugins
 import pytest
 from helpers import ROOT
-from recent_families import write_recent
+from recent_families import FULL, LINEAR, SLIDING, write_recent
 from test_checkpoints import CASES, seeded
 from tiny_files import write_tiny_gguf
 
@@ -58,6 +58,24 @@ def test_family(build, tmp_path, name, platform):
 def test_recent_family(build, tmp_path, name, platform):
     pattern = {"no_rope_layers": [1, 1, 0] * 2} if name == "smollm3" else {}
     write_recent(name, tmp_path / "checkpoint", num_hidden_layers=LAYERS, **pattern)
+    assert_compiles(build(tmp_path / "checkpoint", "--target", "openvino"), platform)
+
+
+MIXERS = {
+    "qwen3_5_text": dict(layer_types=[LINEAR, FULL] * 3),
+    "lfm2": dict(full_attn_idxs=[1, 3, 5]),
+    "granitemoehybrid with Mamba": dict(layer_types=["mamba", "attention"] * 3),
+    "gemma4_text": dict(layer_types=[SLIDING, FULL] * 3),
+    "qwen3_moe": {},
+    "gpt_oss": {},
+    "gemma4_text with experts": dict(layer_types=[SLIDING, FULL] * 3),
+}
+
+
+@pytest.mark.parametrize("platform", PLATFORMS)
+@pytest.mark.parametrize("name", MIXERS)
+def test_hybrid(build, tmp_path, name, platform):
+    write_recent(name, tmp_path / "checkpoint", num_hidden_layers=LAYERS, **MIXERS[name])
     assert_compiles(build(tmp_path / "checkpoint", "--target", "openvino"), platform)
 
 
