@@ -107,6 +107,13 @@ Status AddProvider(const ProviderSetup& provider, Ort::Env& environment,
   return OkStatus();
 }
 
+// ONNX Runtime's own builds would send usage data. Once threads run, a change of the environment
+// would race with one that starts a process.
+[[maybe_unused]] const bool kHasNoTelemetry = [] {
+  SetVariable("ORT_DISABLE_TELEMETRY", "1");
+  return true;
+}();
+
 }  // namespace
 
 std::string OnnxRuntimeLibrary() {
@@ -115,8 +122,6 @@ std::string OnnxRuntimeLibrary() {
 }
 
 StatusOr<void*> LoadOnnxRuntime() {
-  // Its makers' builds would send usage data.
-  SetVariable("ORT_DISABLE_TELEMETRY", "1");
   return LoadFunction(OnnxRuntimeLibrary(), "OrtGetApiBase");
 }
 
