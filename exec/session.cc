@@ -121,9 +121,7 @@ std::string OnnxRuntimeLibrary() {
   return chosen ? chosen : PathText(InstalledPath("lib") / SharedLibraryName("onnxruntime"));
 }
 
-StatusOr<void*> LoadOnnxRuntime() {
-  return LoadFunction(OnnxRuntimeLibrary(), "OrtGetApiBase");
-}
+StatusOr<void*> LoadOnnxRuntime() { return LoadFunction(OnnxRuntimeLibrary(), "OrtGetApiBase"); }
 
 Status StartOnnxRuntime(int threads) { return Runtime(threads).status(); }
 

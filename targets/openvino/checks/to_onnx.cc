@@ -297,6 +297,8 @@ class Converter {
   static StatusOr<Value*> Respell(const Node& layer, const Values& x, GraphBuilder& builder) {
     const std::string& type = layer.op_type;
     if (type == "Slice") return builder.Add("Slice", {x[0], x[1], x[2], x[4], x[3]});
+    if (type == "Pad")
+      return builder.Add("Pad", {x[0], builder.Add("Concat", {x[1], x[2]}, {{"axis", 0}})});
     if (type == "CumSum") return builder.Add("CumSum", x);
     if (type == "Concat" || type == "Softmax") {
       ABSL_ASSIGN_OR_RETURN(const int64_t axis, AxisOf(layer));

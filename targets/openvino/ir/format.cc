@@ -40,6 +40,7 @@ constexpr Operator kOperators[] = {
     {"Multiply", 1, 2, "Mul", kNumpy},
     {"MVN", 6, 2, "", "normalize_variance=true eps_mode=INSIDE_SQRT", "eps"},
     {"Negative", 1, 1, "Neg"},
+    {"Pad", 12, 3, "", "pad_mode=constant"},
     {"Power", 1, 2, "Pow", kNumpy},
     {"Range", 4, 3, "Range", "output_type=i64"},
     {"ReadValue", 6, 1, "", "variable_type=f32", "variable_id variable_shape"},

@@ -36,8 +36,12 @@ Value* Ops::MatMul(Value* a, Value* b, bool transposes_b) {
   return Add("MatMul", {a, b}, {{"transpose_b", transposes_b ? "true" : "false"}});
 }
 
-Value* Ops::Slice(Value* x, int64_t first, int64_t end, int64_t step) {
-  return Add("Slice", {x, Integers({first}), Integers({end}), Integers({step}), Integers({-1})});
+Value* Ops::Slice(Value* x, int64_t first, int64_t end, int64_t step, int64_t axis) {
+  return Add("Slice", {x, Integers({first}), Integers({end}), Integers({step}), Integers({axis})});
+}
+
+Value* Ops::Count(Value* size) {
+  return Add("CumSum", {Broadcast(Integer(1), size, "numpy"), Integer(0)});
 }
 
 Value* Ops::ReduceSum(Value* x, int64_t axis, bool keeps_axis) {

@@ -40,8 +40,10 @@ class Ops {
   Value* Gather(Value* data, Value* indices, int64_t axis);
   Value* Broadcast(Value* x, Value* shape, std::string mode = "bidirectional");
   Value* MatMul(Value* a, Value* b, bool transposes_b);
-  // The elements from `first` to before `end` on the last axis.
-  Value* Slice(Value* x, int64_t first, int64_t end, int64_t step = 1);
+  // The elements from `first` to before `end` on an axis.
+  Value* Slice(Value* x, int64_t first, int64_t end, int64_t step = 1, int64_t axis = -1);
+  // 1, 2, ... up to the one element of `size`. Intel's compiler refuses Range in some models.
+  Value* Count(Value* size);
   Value* ReduceSum(Value* x, int64_t axis, bool keeps_axis);
 
  private:

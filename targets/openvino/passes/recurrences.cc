@@ -6,9 +6,10 @@ namespace {
 using op::CausalConv;
 using op::Recurrence;
 
-// One token's step, with the operators and the axes of the Loop that Intel's exporter writes, which
-// the plugins know. It writes its result into a row of the last carried value.
-void WriteStep(const Recurrence& recurrence, Node& loop, Ops step) {
+// One token's step of the delta rule, with the operators and the axes of the Loop that Intel's
+// exporter writes, which the plugins know. It writes its result into a row of the last carried
+// value.
+void WriteStep(Node& loop, Ops step) {
   Graph& body = *loop.bodies()[0];
   const auto input = [&](std::string_view name, DType dtype, int rank) {
     return body.AddInput(body.UniqueValueName(StrCat(loop.name, "/", name)), {dtype, Shape(rank)});
@@ -28,14 +29,26 @@ void WriteStep(const Recurrence& recurrence, Node& loop, Ops step) {
   Value* results = input("results", DType::kFloat32, 4);
 
   state = times(state, step.Unsqueeze(step.Add("Exp", {log_decay}), {-1}));
-  if (recurrence.is_delta_rule())
-    value = step.Add("Subtract", {value, step.ReduceSum(times(state, key), -2, false)});
+
+  value = step.Add("Subtract", {value, step.ReduceSum(times(state, key), -2, false)});
   state = step.Add("Add", {state, times(key, step.Unsqueeze(times(value, rate), {-2}))});
   Value* row = step.ReduceSum(times(state, step.Unsqueeze(query, {-1})), -2, true);
   body.AddOutput(*step.Constant("goes_on", Tensor::Filled(DType::kBool, {}, 1)));
   body.AddOutput(*state);
   body.AddOutput(*step.Add("ScatterUpdate", {results, step.Unsqueeze(token, {0}), row,
                                              step.Integer(LoopForm::kTokenAxis)}));
+}
+
+ScanResults LoopOverTokens(const ScanOperands& x, Value* past, Ops& ops) {
+  Value* shape = ops.Add("ShapeOf", {x.values});
+  const std::vector<Value*> last = ops.AddWithOutputs(
+      "Loop",
+      {ops.Gather(shape, ops.Integer(LoopForm::kTokenAxis), 0),
+       ops.Constant("goes_on", Tensor::Filled(DType::kBool, {}, 1)), x.queries, x.keys, x.values,
+       x.log_decay, x.rate, past, ops.Broadcast(ops.Scalar(0), shape, "numpy")},
+      LoopForm::kCarried);
+  WriteStep(*last[0]->producer(), ops.InBodyOf(*last[0]->producer()));
+  return {last[0], last[1]};
 }
 
 }  // namespace
@@ -67,10 +80,8 @@ Value* RecurrenceLowering::PaddingFirst(int64_t kept) {
   if (order) return order;
   Ops ops = prologue_.shared.Within("padding_first");
   Value* padding = ops.Add("Subtract", {Length(), ops.ReduceSum(RealTokens(), 1, true)});
-  // Intel's compiler refuses Range in some models.
-  Value* ones =
-      ops.Broadcast(ops.Integer(1), ops.Add("Add", {Length(), ops.Integer(kept)}), "numpy");
-  Value* places = ops.Add("Subtract", {ops.Add("CumSum", {ones, ops.Integer(0)}), ops.Integer(1)});
+  Value* places = ops.Add(
+      "Subtract", {ops.Count(ops.Add("Add", {Length(), ops.Integer(kept)})), ops.Integer(1)});
   Value* moved = ops.Add("Subtract", {places, padding});
   return order = ops.Add("Select", {ops.Add("Greater", {ops.Integer(kept), moved}),
                                     ops.Add("Maximum", {moved, ops.Integer(0)}), places});
@@ -92,33 +103,32 @@ Value* RecurrenceLowering::Convolve(const CausalConv& convolution, std::span<Val
   return x[CausalConv::kBias] ? ops.Add("Add", {y, ops.Unsqueeze(x[CausalConv::kBias], {1})}) : y;
 }
 
-// Padding has a log decay and a rate of 0.
 Value* RecurrenceLowering::Recur(const Recurrence& recurrence, std::span<Value* const> x,
                                  Ops& ops) {
   const int64_t heads = recurrence.heads();
-  std::vector<Value*> operands = {nullptr,
-                                  ops.Constant("goes_on", Tensor::Filled(DType::kBool, {}, 1))};
-  for (const int slot : {Recurrence::kQueries, Recurrence::kKeys, Recurrence::kValues}) {
-    operands.push_back(
-        ops.Transpose(ops.Reshape(x[slot], {0, 0, heads, recurrence.width(slot)}), {0, 2, 1, 3}));
-  }
-  Value* shape = ops.Add("ShapeOf", {operands.back()});
-  operands[0] = ops.Gather(shape, ops.Integer(LoopForm::kTokenAxis), 0);
-  Value* zeros = ops.Broadcast(ops.Scalar(0), shape, "numpy");
-  for (const int slot : {Recurrence::kLogDecay, Recurrence::kRate})
-    operands.push_back(ops.Add("Multiply", {ops.Transpose(x[slot], {0, 2, 1}), RealFactors()}));
-  Value* results = nullptr;
-  const auto update = [&](Value* past) {
-    operands.insert(operands.end(), {past, zeros});
-    const std::vector<Value*> last = ops.AddWithOutputs("Loop", operands, LoopForm::kCarried);
-    WriteStep(recurrence, *last[0]->producer(), ops.InBodyOf(*last[0]->producer()));
-    results = last[1];
-    return last[0];
+  const auto by_head = [&](int slot) {
+    return ops.Transpose(ops.Reshape(x[slot], {0, 0, heads, recurrence.width(slot)}), {0, 2, 1, 3});
   };
-  const int64_t value_size = recurrence.width(Recurrence::kValues);
-  prologue_.UpdateState(StateKind::kRecurrent,
-                        {heads, recurrence.width(Recurrence::kKeys), value_size}, update, ops);
-  return ops.Reshape(ops.Transpose(results, {0, 2, 1, 3}), {0, 0, heads * value_size});
+  const auto masked = [&](int slot) {
+    return ops.Add("Multiply", {ops.Transpose(x[slot], {0, 2, 1}), RealFactors()});
+  };
+  const ScanOperands operands = {
+      by_head(Recurrence::kQueries),       by_head(Recurrence::kKeys),
+      by_head(Recurrence::kValues),        masked(Recurrence::kLogDecay),
+      masked(Recurrence::kRate),           heads,
+      recurrence.width(Recurrence::kKeys), recurrence.width(Recurrence::kValues)};
+  if (!recurrence.is_delta_rule() && !scan_)
+    scan_.emplace(Length(), prologue_.shared.Within("chunks"));
+  ScanResults results = {};
+  const auto update = [&](Value* past) {
+    results = recurrence.is_delta_rule() ? LoopOverTokens(operands, past, ops)
+                                         : scan_->Scan(operands, past, ops);
+    return results.state;
+  };
+  prologue_.UpdateState(StateKind::kRecurrent, {heads, operands.key_size, operands.value_size},
+                        update, ops);
+  return ops.Reshape(ops.Transpose(results.rows, {0, 2, 1, 3}),
+                     {0, 0, heads * operands.value_size});
 }
 
 }  // namespace npuc::openvino

@@ -5,6 +5,7 @@
 #include <map>
 
 #include "ir/ops/recurrent.h"
+#include "targets/openvino/passes/chunked_scan.h"
 #include "targets/openvino/passes/prologue.h"
 
 namespace npuc::openvino {
@@ -32,6 +33,7 @@ class RecurrenceLowering {
   Value* real_tokens_ = nullptr;
   Value* real_factors_ = nullptr;
   std::map<int64_t, Value*> orders_;
+  std::optional<ChunkedScan> scan_;
 };
 
 }  // namespace npuc::openvino
