@@ -84,8 +84,8 @@ class DeviceSupport {
   // The sizes among which --max-size may choose, in ascending order.
   virtual Ints BlockSizes() const { return {32, 64, 128}; }
 
-  // Why a float matrix of `k` rows is better left as it is.
-  virtual Refusal RefuseBlocks(int64_t /*k*/) const { return std::nullopt; }
+  // Why a float K x N matrix is better left as it is.
+  virtual Refusal RefuseBlocks(int64_t /*k*/, int64_t /*n*/) const { return std::nullopt; }
   // Whether the target itself says which weights that came quantized need --requantize.
   virtual bool JudgesQuantizedWeights() const { return false; }
 

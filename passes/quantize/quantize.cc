@@ -188,7 +188,8 @@ Status QuantizeWeights(PassContext& context) {
     }
     if (matrix->floats.dims()[0] < kFewestRows) {
       context.Miss(*node, StrCat("its matrix has fewer than ", kFewestRows, " rows"));
-    } else if (const Refusal refusal = context.device().RefuseBlocks(matrix->floats.dims()[0])) {
+    } else if (const Refusal refusal = context.device().RefuseBlocks(matrix->floats.dims()[0],
+                                                                     matrix->floats.dims()[1])) {
       context.Miss(*node, *refusal);
     } else if (!IsActivationType(node->input(0)->type.dtype)) {
       context.Miss(*node, "the type of its input is not known");

@@ -32,9 +32,12 @@ class IntelNpu final : public DeviceSupport {
     return size;
   }
 
-  // divide_blocks goes down to groups of 16.
-  Refusal RefuseBlocks(int64_t k) const override {
-    return k % 16 == 0 ? std::nullopt : Refusal("its K fills no whole groups, so it stays fp16");
+  Refusal RefuseBlocks(int64_t k, int64_t n) const override {
+    // divide_blocks goes down to groups of 16.
+    if (k % 16 != 0) return "its K fills no whole groups, so it stays fp16";
+    if (n < 128 && n % 16 != 0)
+      return "Intel's compiler may fail to pad so few columns, so it stays fp16";
+    return std::nullopt;
   }
 
   bool JudgesQuantizedWeights() const override { return true; }
