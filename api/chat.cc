@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "absl/strings/match.h"
+#include "api/opening.h"
 #include "exec/predictor.h"
 #include "frontends/chat/folder.h"
 #include "frontends/chat/tokenizer_files.h"
@@ -63,7 +64,7 @@ StatusOr<ChatSetup> ChatSetupOf(const fs::path& bundle, const Manifest& manifest
 
 }  // namespace
 
-std::string ToJson(const Answer& answer, const ChatDevice& device) {
+std::string ToJson(const Answer& answer, const RunDevice& device) {
   constexpr const char* kStops[] = {"end_token", "max_tokens", "context_full"};
   return DumpJson({{"format_version", 1},
                    {"text", answer.text},
@@ -76,15 +77,7 @@ std::string ToJson(const Answer& answer, const ChatDevice& device) {
 }
 
 StatusOr<Chat> Chat::Open(const ChatOptions& options) {
-  if (std::error_code error;
-      !fs::is_directory(options.bundle, error) && !hub::IsName(options.bundle)) {
-    return error ? PathError(error, "open", options.bundle)
-                 : BadInput(PathText(options.bundle), " is a file; give a bundle's folder");
-  }
-  if (!IsBundle(options.bundle))
-    return BadInput(PathText(options.bundle),
-                    " is not a bundle; npuc compile INPUT -o DIR makes one");
-  ABSL_ASSIGN_OR_RETURN(const Manifest manifest, LoadManifest(options.bundle));
+  ABSL_ASSIGN_OR_RETURN(const Manifest manifest, LoadManifestFor("run", options.bundle));
   ABSL_ASSIGN_OR_RETURN(ChatSetup setup, ChatSetupOf(options.bundle, manifest));
   if (!std::isfinite(options.temperature.value_or(0)))
     return BadInput("--temperature must be a number");
@@ -109,28 +102,19 @@ StatusOr<Chat> Chat::Open(const ChatOptions& options) {
   return chat;
 }
 
-Status Chat::LoadOnDevice(const Devices& devices, RunsOn device, const Manifest& manifest) {
-  ABSL_ASSIGN_OR_RETURN(const DeviceChoice choice,
-                        ChooseDevice(devices, device, manifest, *artifact_));
-  if (options_.log) options_.log(StrCat("loading the bundle with ", choice.runtime.software.name));
-  ABSL_ASSIGN_OR_RETURN(model_, Within(choice.runtime.load({.threads = options_.threads}),
-                                       "the runtime does not load the bundle"));
-  device_ = {device, choice.where};
-  return OkStatus();
-}
-
 Status Chat::LoadModel(const Manifest& manifest) {
-  ABSL_ASSIGN_OR_RETURN(Executable executable,
-                        Within(artifact_->ToExecutable(LogitRows::kLast, options_.threads),
-                               "the bundle does not run"));
+  ABSL_ASSIGN_OR_RETURN(
+      Executable executable,
+      Within(AsDecoder(*artifact_).ToExecutable(LogitRows::kLast, options_.threads),
+             "the bundle does not run"));
   vocabulary_ = VocabularySize(*executable.model.graph);
-  if (options_.device != RunsOn::kCpu) {
-    ABSL_ASSIGN_OR_RETURN(const Devices devices, FindDevices());
-    Status loaded = LoadOnDevice(devices, options_.device.value_or(RunsOn::kNpu), manifest);
-    if (loaded.ok() || options_.device) return loaded;
-    device_ = {.description = StrCat("the CPU, since ", loaded.message()),
-               .is_obvious = devices.npus.empty()};
-  }
+  const auto load = [&](const VendorRuntime& runtime) -> Status {
+    ABSL_ASSIGN_OR_RETURN(model_, runtime.load({.threads = options_.threads}));
+    return OkStatus();
+  };
+  ABSL_ASSIGN_OR_RETURN(device_,
+                        LoadOnDevice(options_.device, manifest, *artifact_, options_.log, load));
+  if (device_.kind != RunsOn::kCpu) return OkStatus();
   ABSL_ASSIGN_OR_RETURN(Predictor predictor,
                         Within(Predictor::Open(std::move(executable), manifest.options.max_seq_len),
                                "the bundle does not run"));

@@ -33,15 +33,6 @@ struct ChatOptions {
   std::function<void(std::string_view line)> log;
 };
 
-// Where a chat runs.
-struct ChatDevice {
-  RunsOn kind = RunsOn::kCpu;
-  // Such as "the NPU (Intel Lunar Lake)", or "the CPU, since ...".
-  std::string description = "the CPU";
-  // Whether the machine has no NPU and no device was asked for, so that nothing else was likely.
-  bool is_obvious = false;
-};
-
 struct Answer {
   enum class Stop : uint8_t { kEndToken, kMaxTokens, kContextFull };
 
@@ -54,22 +45,21 @@ struct Answer {
   std::vector<std::string> notes;
 };
 
-std::string ToJson(const Answer& answer, const ChatDevice& device);
+std::string ToJson(const Answer& answer, const RunDevice& device);
 
 class Chat {
  public:
   static StatusOr<Chat> Open(const ChatOptions& options);
 
-  const ChatDevice& device() const { return device_; }
+  const RunDevice& device() const { return device_; }
 
   // Gives `show` each piece of the answer as it comes. A model with no chat template continues the
   // question, and remembers nothing.
   StatusOr<Answer> Ask(std::string_view question, absl::FunctionRef<Status(std::string_view)> show);
 
  private:
-  // Both set model_ and device_.
+  // Sets model_ and device_.
   Status LoadModel(const Manifest& manifest);
-  Status LoadOnDevice(const Devices& devices, RunsOn device, const Manifest& manifest);
 
   // Forgets the oldest turns while the prompt does not fit.
   StatusOr<std::vector<int64_t>> PromptFor(const std::string& question, Answer& answer);
@@ -98,7 +88,7 @@ class Chat {
   std::set<int64_t> markers_;
   std::unique_ptr<Artifact> artifact_;
   std::unique_ptr<LanguageModel> model_;
-  ChatDevice device_;
+  RunDevice device_;
   std::optional<Tokenizer> tokenizer_;
   // Questions and answers in turn.
   std::deque<std::string> turns_;

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "api/model_card.h"
+#include "api/opening.h"
 #include "api/output_folder.h"
 #include "exec/chat_trial.h"
 #include "passes/core/hooks.h"
@@ -96,8 +97,12 @@ StatusOr<Build> Plan(const Target& target, const CompileOptions& options, PlanNo
   if (!options.dump_folder.empty()) hooks.push_back(&dump);
   if (options.verify_each) hooks.push_back(&verify);
 
-  ABSL_ASSIGN_OR_RETURN(Source source, OpenSource(options.input, options.adapter));
-  if (!notes.chat_warnings.valid())
+  ABSL_ASSIGN_OR_RETURN(Source source,
+                        OpenModel(options.input, {options.adapter, options.build.pooling}));
+  if (source.encoder && (options.build.calibration || options.build.max_size))
+    return BadInput("--calibrate and --max-size are for chat models, and this is ",
+                    source.encoder->kind());
+  if (!source.encoder && !notes.chat_warnings.valid())
     notes.chat_warnings =
         std::async(std::launch::async | std::launch::deferred, ChatWarnings, source.chat.files);
   BuildOptions build_options = options.build;
@@ -206,8 +211,9 @@ Status Write(const Target& target, Build& build, const CompileOptions& options, 
                        ", which is over --max-size");
   }
   if (options.build.strategy.stop_after.empty()) {
-    ABSL_RETURN_IF_ERROR(Within(target.CheckWritten(staged.path(), build.manifest),
-                                "the passes did not give a bundle that the runtime can run"));
+    ABSL_RETURN_IF_ERROR(Within(
+        target.BackendFor(build.manifest.encoder).CheckWritten(staged.path(), build.manifest),
+        "the passes did not give a bundle that the runtime can run"));
   }
   ABSL_ASSIGN_OR_RETURN(const auto obsolete, FindObsoleteFiles(options.output, staged.path()));
   return staged.Publish(obsolete, options.sync);

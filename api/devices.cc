@@ -129,6 +129,24 @@ StatusOr<DeviceChoice> ChooseDevice(const Devices& devices, RunsOn device, const
   return choice;
 }
 
+StatusOr<RunDevice> LoadOnDevice(std::optional<RunsOn> wanted, const Manifest& manifest,
+                                 const Artifact& artifact,
+                                 const std::function<void(std::string_view)>& log,
+                                 absl::FunctionRef<Status(const VendorRuntime&)> load) {
+  if (wanted == RunsOn::kCpu) return RunDevice();
+  ABSL_ASSIGN_OR_RETURN(const Devices devices, FindDevices());
+  const RunsOn kind = wanted.value_or(RunsOn::kNpu);
+  const StatusOr<DeviceChoice> choice = ChooseDevice(devices, kind, manifest, artifact);
+  if (choice.ok() && log) log(StrCat("loading the bundle with ", choice->runtime.software.name));
+  const Status loaded = choice.ok()
+                            ? Within(load(choice->runtime), "the runtime does not load the bundle")
+                            : choice.status();
+  if (loaded.ok()) return RunDevice{kind, choice->where};
+  if (wanted) return loaded;
+  return RunDevice{.description = StrCat("the CPU, since ", loaded.message()),
+                   .is_obvious = devices.npus.empty()};
+}
+
 RunsOn RunsOnNamed(std::string_view name) {
   return static_cast<RunsOn>(std::ranges::find(kRunsOnNames, name) - kRunsOnNames.begin());
 }

@@ -47,6 +47,22 @@ struct DeviceChoice {
 StatusOr<DeviceChoice> ChooseDevice(const Devices& devices, RunsOn device, const Manifest& manifest,
                                     const Artifact& artifact, const OptionValues& values = {});
 
+// Where a bundle runs.
+struct RunDevice {
+  RunsOn kind = RunsOn::kCpu;
+  // Such as "the NPU (Intel Lunar Lake)", or "the CPU, since ...".
+  std::string description = "the CPU";
+  // Whether the machine has no NPU and no device was asked for, so that nothing else was likely.
+  bool is_obvious = false;
+};
+
+// Calls `load` with the vendor's runtime for the `wanted` device. With none, that is the NPU, and
+// any failure gives the CPU, on which the caller then loads the bundle. `log` may be empty.
+StatusOr<RunDevice> LoadOnDevice(std::optional<RunsOn> wanted, const Manifest& manifest,
+                                 const Artifact& artifact,
+                                 const std::function<void(std::string_view)>& log,
+                                 absl::FunctionRef<Status(const VendorRuntime&)> load);
+
 // `name` is one of kRunsOnNames.
 RunsOn RunsOnNamed(std::string_view name);
 

@@ -1,5 +1,7 @@
 #include "api/evaluate.h"
 
+#include "api/evaluate_encoder.h"
+#include "api/opening.h"
 #include "exec/accuracy.h"
 #include "exec/logits.h"
 #include "exec/overflow.h"
@@ -29,7 +31,7 @@ int64_t WindowFor(const Source& source, const Manifest::Options& bundle) {
 class Evaluator {
  public:
   Evaluator(const EvaluateOptions& options, const Source& source, const Manifest& manifest,
-            const Artifact& artifact)
+            const DecoderArtifact& artifact)
       : options_(options),
         source_(source),
         manifest_(manifest),
@@ -130,7 +132,7 @@ class Evaluator {
   const EvaluateOptions& options_;
   const Source& source_;
   const Manifest& manifest_;
-  const Artifact& artifact_;
+  const DecoderArtifact& artifact_;
   Model reference_;
   TextEvaluation result_;
 };
@@ -141,28 +143,33 @@ StatusOr<std::optional<Expectations>> LoadTextBounds(const fs::path& file) {
   if (const auto key = expectations.FindBoundOn(Expectations::Subject::kValidation)) {
     return BadInput(PathText(file), " has ", *key,
                     ", which only npuc validate measures; a bound on a text is named like "
-                    "max_eval_kl_divergence");
+                    "max_eval_kl_divergence or min_eval_cosine");
   }
   return expectations;
 }
 
 }  // namespace
 
-StatusOr<TextEvaluation> Evaluate(const EvaluateOptions& options) {
+StatusOr<std::variant<TextEvaluation, EncoderEvaluation>> Evaluate(const EvaluateOptions& options) {
   ABSL_ASSIGN_OR_RETURN(const auto expectations, LoadTextBounds(options.expect));
   ABSL_ASSIGN_OR_RETURN(const Manifest manifest, LoadManifest(options.bundle));
   ABSL_ASSIGN_OR_RETURN(const auto artifact, OpenToRun(options.bundle, manifest));
-  ABSL_ASSIGN_OR_RETURN(const Source source, OpenSource(options.against, options.adapter));
+  ABSL_ASSIGN_OR_RETURN(const Source source,
+                        OpenModelOf(options.bundle, options.against, options.adapter));
+  const auto judged =
+      [&](auto evaluation) -> StatusOr<std::variant<TextEvaluation, EncoderEvaluation>> {
+    ABSL_RETURN_IF_ERROR(evaluation.status());
+    if (expectations) {
+      ABSL_ASSIGN_OR_RETURN(const Report report, LoadReport(options.bundle));
+      evaluation->expectations = expectations->Check(report, BundleBytes(manifest), *evaluation);
+    }
+    return *std::move(evaluation);
+  };
+  if (manifest.encoder) return judged(EvaluateEncoder(options, source, AsEncoder(*artifact)));
   if (!MapsTokensToLogits(*source.model().graph))
     return BadInput("npuc eval needs a model that goes from input_ids to logits");
   ABSL_ASSIGN_OR_RETURN(const TokenizedText text, ReadTokens(options.text, source));
-  ABSL_ASSIGN_OR_RETURN(TextEvaluation evaluation,
-                        Evaluator(options, source, manifest, *artifact).Run(text));
-  if (expectations) {
-    ABSL_ASSIGN_OR_RETURN(const Report report, LoadReport(options.bundle));
-    evaluation.expectations = expectations->Check(report, BundleBytes(manifest), evaluation);
-  }
-  return evaluation;
+  return judged(Evaluator(options, source, manifest, AsDecoder(*artifact)).Run(text));
 }
 
 }  // namespace npuc

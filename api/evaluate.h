@@ -1,5 +1,8 @@
 #pragma once
 
+#include <variant>
+
+#include "validate/encoder/evaluation.h"
 #include "validate/eval/evaluation.h"
 #include "validate/prompt.h"
 
@@ -16,6 +19,8 @@ struct EvaluateOptions {
   int64_t tokens = 2048;
   // The same for the loss of each layer. 0 leaves the layers out.
   int64_t layer_tokens = 128;
+  // For an encoder, how many of the file's first texts to run, at most.
+  int64_t texts = 1000;
   // A file of expectations.
   fs::path expect = {};
   int threads = 0;
@@ -23,6 +28,6 @@ struct EvaluateOptions {
 };
 
 // An expectation that fails is a result, not an error.
-StatusOr<TextEvaluation> Evaluate(const EvaluateOptions& options);
+StatusOr<std::variant<TextEvaluation, EncoderEvaluation>> Evaluate(const EvaluateOptions& options);
 
 }  // namespace npuc

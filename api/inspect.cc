@@ -80,13 +80,14 @@ StatusOr<Inspection> Inspect(const InspectOptions& options) {
   ABSL_RETURN_IF_ERROR(CheckBuildOptions(*target, options.build));
   ABSL_ASSIGN_OR_RETURN(Inspection inspection,
                         IsBundle(options.path) ? OfBundle(options.path) : OfInput(options));
-  if (inspection.report && !inspection.inventory.sizes)
+  const bool is_encoder = inspection.report && inspection.report->encoder;
+  if (inspection.report && (is_encoder || !inspection.inventory.sizes))
     inspection.inventory.sizes = inspection.report->architecture;
   for (const Inventory::Item& item : inspection.inventory.items) {
     Count(item, inspection.totals);
     Count(item, inspection.by_type[item.tensor.type]);
   }
-  if (const auto& sizes = inspection.inventory.sizes) {
+  if (const auto& sizes = inspection.inventory.sizes; sizes && !is_encoder) {
     inspection.cache_tokens = options.build.max_seq_len.value_or(
         inspection.kind == "bundle" ? inspection.report->max_seq_len
                                     : std::min(sizes->context, kLongestByDefault));

@@ -47,7 +47,9 @@ std::string FrontMatter(const Source& source, const TargetInfo& target, const Re
       {"language", model.languages},
       {"base_model", bases.size() == 1 ? Json(bases[0]) : Json(bases)},
       {"base_model_relation", is_rounded_copy ? "quantized" : ""},
-      {"pipeline_tag", "text-generation"},
+      {"pipeline_tag", !report.encoder         ? "text-generation"
+                       : report.encoder->ranks ? "text-ranking"
+                                               : "sentence-similarity"},
       {"tags", Json::array({"npuc", target.name})}};
   std::string text = "---\n";
   for (const auto& [key, value] : keys) {
@@ -100,11 +102,14 @@ std::string ModelCard(const Source& source, std::string_view stored_formats,
     add_row("Adapter's licence", TermsOf(source.adapter_attribution, kAdapterPrefix));
   }
   add_row("Target", StrCat(target.name, ", for ", target.laptops));
-  add_row("Runtime", target.runtime);
+  const std::optional<EncoderSetup>& encoder = build.report.encoder;
+  add_row("Runtime", encoder ? target.encoder_runtime : target.runtime);
+  if (encoder) add_row("Head", absl::StrJoin(encoder->steps, ", "));
   add_row("Weights", WeightsOf(stored_formats, build));
   add_row("Longest sequence", StrCat(build.report.max_seq_len, " tokens"));
-  return text +
-         "\n`npuc validate .` checks this folder, and `npuc run .` has it answer on a CPU.\n";
+  return StrCat(text, "\n`npuc validate .` checks this folder, and `npuc ",
+                encoder ? encoder->command() : "run", " .` ", encoder ? "runs it" : "has it answer",
+                " on a CPU.\n");
 }
 
 // Foundry Local takes letters, digits and ".-_", and reads a provider from words such as "qnn-npu".

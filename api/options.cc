@@ -39,6 +39,12 @@ constexpr Option kCalibrate{
     .kind = Kind::kFlag,
     .help = "Calibrate thoroughly: it takes far longer, and loses a third less",
     .group = kQuantizationGroup};
+constexpr Option kPooling{
+    .flag = "--pooling",
+    .kind = Kind::kText,
+    .help = "For an embedding model or a reranker whose files do not say how it pools",
+    .choices = "cls mean max last yes-no",
+    .commands = Option::kCompile | Option::kInspect};
 constexpr Option kNoCalibrate{.flag = "--no-calibrate",
                               .kind = Kind::kFlag,
                               .help = "Round to nearest, and never run the model",
@@ -207,7 +213,7 @@ StatusOr<Option> FindOption(std::string_view flag, Option::Command command) {
 
 std::vector<Option> CommonOptions() {
   std::vector options = {kOutput,  kAdapter, kTarget, kStrategy, kModelName, kMaxSeqLen,
-                         kThreads, kForce,   kSync,   kDryRun,   kAttributes};
+                         kPooling, kThreads, kForce,  kSync,     kDryRun,    kAttributes};
   std::ranges::copy(QuantizationOptions::Flags(), std::back_inserter(options));
   options.insert(options.end(), {kCalibrate,    kNoCalibrate, kCalibrationText, kCalibrationTokens,
                                  kMaxSize,      kVerifyEach,  kDumpIr,          kSkipPass,
@@ -228,6 +234,7 @@ StatusOr<BuildOptions> BuildOptionsOf(OptionValues values, Option::Command comma
                                     .skipped = values.Texts(kSkipPass),
                                     .stop_after = values.Text(kStopAfter)},
                        .quantization = QuantizationOptions::Of(values),
+                       .pooling = values.Text(kPooling),
                        .may_run_model = !values.Has(kNoCalibrate),
                        .max_size = values.Size(kMaxSize),
                        .model_name = values.Text(kModelName),

@@ -2,6 +2,7 @@
 
 #include "api/device_trial.h"
 #include "api/documents.h"
+#include "api/opening.h"
 #include "manifests/migration.h"
 #include "support/json.h"
 #include "support/paths.h"
@@ -25,31 +26,45 @@ struct Opened {
   std::unique_ptr<Artifact> artifact;
 };
 
+Status CompareDecoder(const ValidateOptions& options, const Source& source, const Opened& opened,
+                      Validation& validation) {
+  ABSL_RETURN_IF_ERROR(Compare(*AsDecoder(*opened.artifact).StartComparison(), opened.manifest,
+                               source, options.compare, validation));
+  if (const std::optional<SevereLoss>& loss = validation.severe_loss)
+    validation.checks.push_back(
+        {"loss", "the rounding ruins the model", {{Advice(*loss, opened.manifest), loss->node}}});
+  return CheckChat(options.bundle, opened.manifest, source.chat, validation);
+}
+
 // The checks of a bundle that is well formed.
-Status RunBundle(const ValidateOptions& options, const Source* source, const Opened& opened,
+Status RunBundle(ValidateOptions options, const Source* source, const Opened& opened,
                  Validation& validation) {
+  const auto& [manifest, artifact] = opened;
+  const EncoderArtifact* encoder = manifest.encoder ? &AsEncoder(*artifact) : nullptr;
+  if (encoder && options.device == RunsOn::kCpu && encoder->AsksForSimulator(options.values))
+    options.device = RunsOn::kSimulator;
   // A missing device is reported before the comparison takes its time.
   Devices devices;
   std::optional<DeviceChoice> choice;
   if (options.device != RunsOn::kCpu) {
     ABSL_ASSIGN_OR_RETURN(devices, FindDevices());
-    ABSL_ASSIGN_OR_RETURN(choice, ChooseDevice(devices, options.device, opened.manifest,
-                                               *opened.artifact, options.values));
+    ABSL_ASSIGN_OR_RETURN(
+        choice, ChooseDevice(devices, options.device, manifest, *artifact, options.values));
   }
   if (source) {
     ABSL_ASSIGN_OR_RETURN(const std::vector<std::string> notes,
-                          CompareOrigins(opened.manifest, *source, options.compare.threads));
+                          CompareOrigins(manifest, *source, options.compare.threads));
     validation.notes.insert(validation.notes.end(), notes.begin(), notes.end());
-    ABSL_RETURN_IF_ERROR(Compare(*opened.artifact->StartComparison(), opened.manifest, *source,
-                                 options.compare, validation));
-    if (const std::optional<SevereLoss>& loss = validation.severe_loss)
-      validation.checks.push_back(
-          {"loss", "the rounding ruins the model", {{Advice(*loss, opened.manifest), loss->node}}});
-    ABSL_RETURN_IF_ERROR(CheckChat(options.bundle, opened.manifest, source->chat, validation));
+    ABSL_RETURN_IF_ERROR(encoder ? CompareEncoder(encoder->StartComparison(), options.bundle,
+                                                  manifest, *source, options.compare, validation)
+                                 : CompareDecoder(options, *source, opened, validation));
   }
-  ABSL_RETURN_IF_ERROR(CheckPrompts(options.bundle, opened.manifest, validation));
-  if (!choice) return opened.artifact->Simulate(options.values, options.compare, validation);
-  return TryOnDevice(*choice, devices.hardware, opened.manifest, *opened.artifact, options,
+  if (encoder)
+    return choice ? TryOnDevice(*choice, devices.hardware, *encoder, options, validation)
+                  : OkStatus();
+  ABSL_RETURN_IF_ERROR(CheckPrompts(options.bundle, manifest, validation));
+  if (!choice) return AsDecoder(*artifact).Simulate(options.values, options.compare, validation);
+  return TryOnDevice(*choice, devices.hardware, manifest, AsDecoder(*artifact), options,
                      validation);
 }
 
@@ -68,12 +83,14 @@ Status RunChecks(const ValidateOptions& options, const Source* source, Opened& o
   if (!target.ok())
     return is_intact ? target.status() : validation.RecordUnfinished("files", target.status());
   const TargetInfo& info = (*target)->info();
+  const Backend& backend = (*target)->BackendFor(manifest->encoder);
   ABSL_ASSIGN_OR_RETURN(validation.checks.emplace_back(),
                         CheckFiles(options.bundle, *manifest, is_intact,
-                                   (*target)->RequiredFiles(*manifest), options.compare.threads));
-  StatusOr<std::unique_ptr<Artifact>> artifact = (*target)->Open(options.bundle, *manifest);
+                                   backend.RequiredFiles(*manifest), options.compare.threads));
+  StatusOr<std::unique_ptr<Artifact>> artifact = backend.Open(options.bundle, *manifest);
   if (!artifact.ok())
-    return validation.RecordUnfinished(std::string(info.opening_check), artifact.status());
+    return validation.RecordUnfinished(
+        std::string(manifest->encoder ? "graph" : info.opening_check), artifact.status());
   opened = {*std::move(manifest), *std::move(artifact)};
   if (source && opened.manifest.npuc_version.empty())
     opened.manifest.options.changes.has_own_passes =
@@ -131,9 +148,11 @@ Status Record(const ValidateOptions& options, const Opened& opened, Validation& 
     validation.notes.push_back(name + " was not written, since a check failed");
     return OkStatus();
   }
+  if (opened.manifest.encoder)
+    return BadInput("--record is for chat models; on the device, use npuc validate --device npu");
   if (!validation.replay)
     return BadInput("--record needs a model that goes from input_ids to logits");
-  ABSL_ASSIGN_OR_RETURN(const Json own_keys, opened.artifact->RecordingKeys());
+  ABSL_ASSIGN_OR_RETURN(const Json own_keys, AsDecoder(*opened.artifact).RecordingKeys());
   ABSL_ASSIGN_OR_RETURN(const std::string recording,
                         MakeRecording(opened.manifest, validation, own_keys));
   validation.notes.push_back(
@@ -162,7 +181,7 @@ StatusOr<Validation> Validate(const ValidateOptions& options) {
   ABSL_ASSIGN_OR_RETURN(const std::optional<Expectations> expectations, LoadExpectations(options));
   std::optional<Source> source;
   if (!options.against.empty()) {
-    ABSL_ASSIGN_OR_RETURN(source, OpenSource(options.against, options.adapter));
+    ABSL_ASSIGN_OR_RETURN(source, OpenModelOf(options.bundle, options.against, options.adapter));
   }
   ABSL_RETURN_IF_ERROR(CheckOptionValues(options.values, Option::kValidate));
   Opened opened;

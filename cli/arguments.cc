@@ -3,6 +3,7 @@
 #include "cli/arguments.h"
 
 #include <CLI/CLI.hpp>
+#include <absl/strings/ascii.h>
 #include <absl/strings/str_join.h>
 
 #include "api/options.h"
@@ -221,6 +222,71 @@ CLI::App* AddCompile(CLI::App& app, CompileArguments& arguments) {
   return command;
 }
 
+void AddDevice(CLI::App& command, std::optional<RunsOn>& device) {
+  const auto choose = [&device](const std::string& name) { device = RunsOnNamed(name); };
+  command
+      .add_option_function<std::string>(
+          "--device", choose,
+          "Run there or fail; by default the bundle's NPU if this machine has it, or else the CPU")
+      ->check(CLI::IsMember(std::vector<std::string>(kRunsOnNames.begin(), kRunsOnNames.end())));
+}
+
+// CLI11 reads "[a,b]", "{}" and some other words in a list as its own syntax. So each word of
+// `embed` and `rank` that does not start with a letter, a digit or a dash gets this mark first.
+constexpr char kVerbatim = '\x01';
+
+std::string Unmarked(std::string_view word) {
+  return std::string(word.substr(word.starts_with(kVerbatim) ? 1 : 0));
+}
+
+std::vector<std::string> WordsLastFirst(int argc, char** argv) {
+  const bool takes_texts =
+      argc > 1 && (argv[1] == std::string_view("embed") || argv[1] == std::string_view("rank"));
+  std::vector<std::string> words;
+  for (int i = argc - 1; i > 0; --i) {
+    const bool is_plain = !takes_texts || absl::ascii_isalnum(argv[i][0]) || argv[i][0] == '-';
+    words.push_back(is_plain ? argv[i] : kVerbatim + std::string(argv[i]));
+  }
+  return words;
+}
+
+CLI::App* AddEncode(CLI::App& app, bool ranks, EncodeArguments& arguments) {
+  CLI::App* command =
+      ranks ? AddCommand(app, "rank", "Score texts for a query, with a reranker",
+                         "DIR QUERY [TEXT...] [OPTIONS]",
+                         "  npuc rank reranker \"Where is the Louvre?\" < passages.txt")
+            : AddCommand(app, "embed", "Turn texts into vectors, with an embedding model",
+                         "DIR [TEXT...] [OPTIONS]",
+                         "  npuc embed minilm \"A first text.\" \"A second.\"\n"
+                         "  npuc embed minilm --json < texts.jsonl");
+  auto& options = arguments.options;
+  const auto add_word = [&](const char* name, const char* help, auto set) {
+    return command->add_option_function<std::string>(
+        name, [set](const std::string& word) { set(Unmarked(word)); }, help);
+  };
+  add_word("bundle", "The bundle's folder", [&options](const std::string& path) {
+    options.bundle = PathFromText(path);
+  })->required();
+  if (ranks)
+    add_word("query", "What the texts are scored for", [&options](const std::string& query) {
+      options.query = query;
+    })->required();
+  const auto keep_texts = [&arguments](const std::vector<std::string>& words) {
+    std::ranges::transform(words, std::back_inserter(arguments.texts), Unmarked);
+  };
+  command->add_option_function<std::vector<std::string>>(
+      "texts", keep_texts, "Without any, each line of the input is one, as text or as JSON");
+  add_word("--prompt", "One of the model's prompts, such as query; by default its default",
+           [&options](const std::string& name) { options.prompt = name; })
+      ->type_name("NAME");
+  AddDevice(*command, options.device);
+  command->add_option("--threads", options.threads, "By default one for each core")
+      ->check(CLI::Range(1, 1024));
+  command->add_flag("--json", arguments.json,
+                    "Print the results as JSON, in the order of the texts");
+  return command;
+}
+
 CLI::App* AddRun(CLI::App& app, RunArguments& arguments) {
   CLI::App* command =
       AddCommand(app, "run", "Have a bundle answer, on the NPU if it can", "DIR [PROMPT] [OPTIONS]",
@@ -233,12 +299,7 @@ CLI::App* AddRun(CLI::App& app, RunArguments& arguments) {
   command->add_option_function<std::string>(
       "prompt", keep_prompt,
       "A question, which follows any piped text; without one, each line of the input is one");
-  const auto choose = [&options](const std::string& name) { options.device = RunsOnNamed(name); };
-  command
-      ->add_option_function<std::string>(
-          "--device", choose,
-          "Run there or fail; by default the bundle's NPU if this machine has it, or else the CPU")
-      ->check(CLI::IsMember(std::vector<std::string>(kRunsOnNames.begin(), kRunsOnNames.end())));
+  AddDevice(*command, options.device);
   command->add_option("--system", options.system_message, "The system message")->type_name("TEXT");
   AddPath(*command, "--tools", options.tools, "A JSON list of the tools that the model may call")
       ->type_name("FILE");
@@ -284,7 +345,8 @@ CLI::App* AddEval(CLI::App& app, EvalArguments& arguments) {
   };
   add_path("--against", options.against, "INPUT", "The model to compare it with")->required();
   add_path("--adapter", options.adapter, "DIR", "The LoRA adapter of that model");
-  add_path("--text", options.text, "FILE", "Plain text, or JSON Lines of texts or chats")
+  add_path("--text", options.text, "FILE",
+           "Plain text, or JSON Lines of texts or chats; an encoder takes a text from each line")
       ->required();
   command->add_option("--tokens", options.tokens, "How many of the text's first tokens to run")
       ->check(CLI::Range(2, 1 << 30))
@@ -293,6 +355,11 @@ CLI::App* AddEval(CLI::App& app, EvalArguments& arguments) {
       ->add_option("--layer-tokens", options.layer_tokens,
                    "How many of them to measure each layer on; 0 skips the layers")
       ->check(CLI::Range(0, 512))
+      ->capture_default_str();
+  command
+      ->add_option("--texts", options.texts,
+                   "For an embedding model or a reranker, how many of the first texts to run")
+      ->check(CLI::Range(2, 20000))
       ->capture_default_str();
   add_path("--expect", options.expect, "FILE", "Also check the bounds of this JSON file");
   command->add_option("--threads", options.threads, "By default one for each core")
@@ -347,6 +414,9 @@ Command ParseArguments(int argc, char** argv) {
   AddCompile(app, compile);
   RunArguments run;
   const CLI::App* running = AddRun(app, run);
+  EncodeArguments encode;
+  const CLI::App* embedding = AddEncode(app, /*ranks=*/false, encode);
+  const CLI::App* ranking = AddEncode(app, /*ranks=*/true, encode);
   ValidateArguments validate;
   const CLI::App* validating = AddValidate(app, validate);
   EvalArguments eval;
@@ -359,7 +429,9 @@ Command ParseArguments(int argc, char** argv) {
   CLI::App* probing = AddCommand(app, "devices", "Show this machine's NPU, and what it still needs",
                                  "[OPTIONS]", "  npuc devices");
   probing->add_flag("--json", devices.json, "Print them as JSON");
-  const CLI::App* listing = AddCommand(app, "passes", "List the passes", "", "  npuc passes");
+  PassesArguments passes;
+  CLI::App* listing = AddCommand(app, "passes", "List the passes", "[OPTIONS]", "  npuc passes");
+  listing->add_flag("--json", passes.json, "Print them as JSON");
   std::map<const CLI::App*, std::unique_ptr<CompileArguments>> vendor_commands;
   for (const TargetInfo* target : AllTargetInfos()) {
     if (!target->vendor) continue;
@@ -367,18 +439,20 @@ Command ParseArguments(int argc, char** argv) {
     const CLI::App* command = AddVendorCommand(app, *target, target->vendor->command, *arguments);
     vendor_commands[command] = std::move(arguments);
   }
+  if (argc == 1) return Finished{app.exit(CLI::CallForHelp())};
   try {
-    app.parse(argc, argv);
+    app.parse(WordsLastFirst(argc, argv));
   } catch (const CLI::ParseError& error) {
     return Finished{app.exit(error) == 0 ? 0 : 2};
   }
   if (running->parsed()) return run;
+  if (embedding->parsed() || ranking->parsed()) return encode;
   if (validating->parsed()) return validate;
   if (evaluating->parsed()) return eval;
   if (inspecting->parsed()) return inspect;
   if (comparing->parsed()) return diff;
   if (probing->parsed()) return devices;
-  if (listing->parsed()) return PassesArguments();
+  if (listing->parsed()) return passes;
   for (const auto& [command, arguments] : vendor_commands) {
     if (command->parsed()) return *arguments;
     compile.verbose |= arguments->verbose;

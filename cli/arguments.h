@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "api/chat.h"
+#include "api/encode.h"
 #include "api/evaluate.h"
 #include "targets/info.h"
 
@@ -26,6 +27,13 @@ struct CompileArguments {
 struct RunArguments {
   ChatOptions options;
   std::optional<std::string> prompt;
+  bool json = false;
+};
+
+// For `embed`, and with a query for `rank`.
+struct EncodeArguments {
+  EncodeOptions options;
+  std::vector<std::string> texts;
   bool json = false;
 };
 
@@ -57,7 +65,9 @@ struct DevicesArguments {
   bool json = false;
 };
 
-struct PassesArguments {};
+struct PassesArguments {
+  bool json = false;
+};
 
 // Help or an error has been printed, and nothing is left to do.
 struct Finished {
@@ -65,8 +75,8 @@ struct Finished {
 };
 
 using Command =
-    std::variant<Finished, CompileArguments, RunArguments, ValidateArguments, EvalArguments,
-                 InspectArguments, DiffArguments, DevicesArguments, PassesArguments>;
+    std::variant<Finished, CompileArguments, RunArguments, EncodeArguments, ValidateArguments,
+                 EvalArguments, InspectArguments, DiffArguments, DevicesArguments, PassesArguments>;
 
 Command ParseArguments(int argc, char** argv);
 

@@ -7,6 +7,7 @@ namespace npuc::cli {
 
 Status Run(const CompileArguments& arguments);
 Status Run(const RunArguments& arguments);
+Status Run(const EncodeArguments& arguments);
 Status Run(const ValidateArguments& arguments);
 Status Run(const EvalArguments& arguments);
 Status Run(const InspectArguments& arguments);

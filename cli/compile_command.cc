@@ -42,9 +42,13 @@ std::string NextCommands(const CompileOptions& options, const CompileResult& res
   const auto word = [](const fs::path& path) { return ShellWord(PathText(path)); };
   const std::string bundle = word(options.output);
   if (!options.build.strategy.stop_after.empty()) return "npuc inspect " + bundle;
+  const std::optional<EncoderSetup>& encoder = result.report.encoder;
+  const std::string use =
+      encoder ? StrCat(encoder->command(), " ", bundle, encoder->ranks ? " QUERY" : "", " TEXT")
+              : "run " + bundle;
   return StrCat("npuc validate ", bundle, " --against ", word(options.input),
                 options.adapter.empty() ? "" : " --adapter " + word(options.adapter),
-                result.has_tokenizer ? StrCat(ShellSeparator(), "npuc run ", bundle) : "");
+                result.has_tokenizer ? StrCat(ShellSeparator(), "npuc ", use) : "");
 }
 
 }  // namespace

@@ -12,7 +12,7 @@ namespace {
 
 constexpr size_t kMostLayersShown = 5;
 
-StatusOr<TextEvaluation> EvaluateWithProgress(const EvalArguments& arguments) {
+auto EvaluateWithProgress(const EvalArguments& arguments) {
   ProgressBar bar("evaluating", ProgressBar::Unit::kSteps);
   EvaluateOptions options = arguments.options;
   options.progress = [&](std::string_view phase, uint64_t done, uint64_t total) {
@@ -37,6 +37,26 @@ Page PageOf(const TextEvaluation& evaluation) {
   for (const PartLoss& loss : evaluation.layers | std::views::take(kMostLayersShown))
     page.Add(absl::StrFormat("%-16s %.2g", loss.part, loss.kl_divergence));
 
+  return page;
+}
+
+Page PageOf(const EncoderEvaluation& evaluation) {
+  Page page;
+  page.AddHeading(Plural(evaluation.texts, "text"));
+  if (evaluation.least_cosine) {
+    page.Add(absl::StrFormat("cosine              %.5f at least, %.5f on average",
+                             *evaluation.least_cosine, *evaluation.mean_cosine));
+    page.Add(absl::StrFormat("changed neighbours  %.0f of %d", *evaluation.changed_neighbours,
+                             evaluation.texts));
+  } else {
+    page.Add(absl::StrFormat("score error    %.3g at most", *evaluation.largest_score_error));
+    page.Add(absl::StrFormat("swapped pairs  %.2f%%", 100 * *evaluation.swapped_pairs));
+  }
+  return page;
+}
+
+Status Show(const auto& evaluation, bool as_json) {
+  Page page = PageOf(evaluation);
   if (evaluation.expectations || !evaluation.notes.empty()) page.Break();
   for (const std::string& note : evaluation.notes) page.Add("note: " + note);
   if (const std::optional<CheckResult>& check = evaluation.expectations) {
@@ -44,17 +64,16 @@ Page PageOf(const TextEvaluation& evaluation) {
     for (const Failure& failure : check->failures)
       page.Add("FAILED " + ToString(failure), Page::Style::kBad);
   }
-  return page;
+  ABSL_RETURN_IF_ERROR(as_json ? PrintJson(ToJson(evaluation)) : PrintResult(page));
+  if (!evaluation.expectations || evaluation.expectations->failures.empty()) return OkStatus();
+  return CheckFailed("an expectation failed: ", ToString(evaluation.expectations->failures[0]));
 }
 
 }  // namespace
 
 Status Run(const EvalArguments& arguments) {
-  ABSL_ASSIGN_OR_RETURN(const TextEvaluation evaluation, EvaluateWithProgress(arguments));
-  ABSL_RETURN_IF_ERROR(arguments.json ? PrintJson(ToJson(evaluation))
-                                      : PrintResult(PageOf(evaluation)));
-  if (!evaluation.expectations || evaluation.expectations->failures.empty()) return OkStatus();
-  return CheckFailed("an expectation failed: ", ToString(evaluation.expectations->failures[0]));
+  ABSL_ASSIGN_OR_RETURN(const auto evaluation, EvaluateWithProgress(arguments));
+  return std::visit([&](const auto& each) { return Show(each, arguments.json); }, evaluation);
 }
 
 }  // namespace npuc::cli

@@ -66,7 +66,9 @@ std::string_view RiskyActivity(const Command& command) {
   if (std::holds_alternative<Finished>(command)) return "";
   if (std::holds_alternative<ValidateArguments>(command)) return "validation";
   if (std::holds_alternative<EvalArguments>(command)) return "evaluation";
-  if (std::holds_alternative<RunArguments>(command)) return "the run";
+  if (std::holds_alternative<RunArguments>(command) ||
+      std::holds_alternative<EncodeArguments>(command))
+    return "the run";
   return HasMemoryLimit() ? "the command" : "";
 }
 

@@ -8,7 +8,7 @@
 
 namespace npuc::cli {
 
-Status Run(const PassesArguments& /*arguments*/) {
+Status Run(const PassesArguments& arguments) {
   const std::string_view name = AllTargets().front()->info().default_strategy;
   ABSL_ASSIGN_OR_RETURN(const Strategy strategy,
                         name.empty() ? LoadPreparePipeline({}) : LoadStrategy({}, name));
@@ -19,6 +19,12 @@ Status Run(const PassesArguments& /*arguments*/) {
   for (const auto& [key, pass] : RegisteredPasses()) {
     if (pass.stage == Stage::kFixed) continue;
     if (std::ranges::count(passes, &pass) == 0) passes.push_back(&pass);
+  }
+  if (arguments.json) {
+    Json json = {{"format_version", 1}};
+    for (const Pass* pass : passes)
+      json["passes"].push_back({{"name", pass->name}, {"summary", pass->summary}});
+    return PrintJson(DumpJson(json));
   }
   Page page;
   for (const Pass* pass : passes) {

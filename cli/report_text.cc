@@ -136,7 +136,7 @@ void AddCensus(const Report& report, Page& page) {
 Status AddReport(const Report& report, std::span<const double> pass_seconds, Detail detail,
                  Page& page) {
   ABSL_ASSIGN_OR_RETURN(const Target* target, FindTarget(report.target));
-  const auto [table, headline] = target->Summarize(report);
+  const auto [table, headline] = target->BackendFor(report.encoder).Summarize(report);
   AddPasses(report, pass_seconds, detail, page);
   if (detail == Detail::kAll) {
     AddCpuNodes(report, page);

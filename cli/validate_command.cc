@@ -34,6 +34,9 @@ void AddDeviceRun(const DeviceRun& run, const Validation& validation, Page& page
       absl::StrAppendFormat(&speed, "; %.1f tokens/s", *run.tokens_per_second);
     page.AddField("speed", speed);
   }
+  if (run.texts_per_second)
+    page.AddField("speed", absl::StrFormat("loaded in %.2f s; %.1f texts/s",
+                                           run.load_seconds.value_or(0), *run.texts_per_second));
   std::string errors;
   for (size_t step = 0; step < run.errors.size(); ++step)
     absl::StrAppendFormat(&errors, "%s %.2g",
@@ -43,7 +46,8 @@ void AddDeviceRun(const DeviceRun& run, const Validation& validation, Page& page
                           run.errors[step]);
   if (!errors.empty()) page.AddField("errors", errors);
   const CheckResult& check = *std::ranges::find(validation.checks, "device", &CheckResult::name);
-  if (!check.summary.empty()) page.AddField("logits", check.summary);
+  if (!check.summary.empty())
+    page.AddField(run.texts_per_second ? "results" : "logits", check.summary);
   const Failure* failure = validation.first_failure();
   page.AddField("verdict", failure ? "FAIL: " + ToString(*failure) : "PASS",
                 failure ? Page::Style::kBad : Page::Style::kGood);
@@ -72,7 +76,8 @@ std::string Verdict(const Validation& validation) {
       std::ranges::count(validation.checks, "operators", &CheckResult::name) > 0;
   const bool was_simulated =
       std::ranges::count(validation.checks, "simulator", &CheckResult::name) > 0;
-  return StrCat("the bundle computes what its ", validation.quantization ? "quantized " : "",
+  return StrCat("the bundle computes what its ",
+                validation.quantization || validation.rounding ? "quantized " : "",
                 "source does, on ",
                 has_operators ? "the CPU operator library" : "stock ONNX Runtime",
                 was_simulated ? " and on the vendor's simulator" : "",

@@ -64,15 +64,17 @@ Status Refused(const Ort::Exception& error) {
 }
 
 // A constant in a serialized model is copied three times on its way in, and an input never. So
-// large constants become inputs. Only MatMulNBits is much faster on constants, which it repacks.
-StatusOr<Arrays> TakeLargeConstants(Graph& graph) {
+// large constants become inputs. Only matmuls are much faster on constants, which they repack.
+StatusOr<Arrays> TakeLargeConstants(Graph& graph, bool is_tuned) {
   constexpr uint64_t kLarge = 64 * kKiB;
   uint64_t room_to_repack = 1024 * kMiB;
   Arrays taken;
   for (Value* constant : std::vector(graph.initializers())) {
     const Tensor& data = *constant->initializer();
     if (constant->kind() != Value::Kind::kConstant || data.byte_size() < kLarge) continue;
-    const auto repacks = [](const Use& use) { return use.node->Is(op::MatMulNBits::kInfo.name); };
+    const auto repacks = [&](const Use& use) {
+      return As<op::MatMulNBits>(use.node) || (is_tuned && As<op::MatMul>(use.node));
+    };
     if (std::ranges::any_of(constant->uses(), repacks) && data.byte_size() <= room_to_repack) {
       room_to_repack -= data.byte_size();
       continue;
@@ -149,11 +151,11 @@ StatusOr<Session> Session::Create(const SessionSetup& setup, auto... model) {
       options.DisablePerSessionThreads();
     }
     // An arena would keep the most memory that any step needed.
-    options.DisableCpuMemArena();
+    if (!setup.is_tuned) options.DisableCpuMemArena();
     options.DisableMemPattern();
     // ONNX Runtime's graph optimizer loses accuracy, and would blur the comparison. A provider gets
     // the graph that it would get on the device.
-    if (!setup.provider) options.SetGraphOptimizationLevel(ORT_DISABLE_ALL);
+    if (!setup.provider && !setup.is_tuned) options.SetGraphOptimizationLevel(ORT_DISABLE_ALL);
     for (const auto& [key, value] : setup.config)
       options.AddConfigEntry(key.c_str(), value.c_str());
     if (!library.empty()) options.RegisterCustomOpsLibrary(library.c_str());
@@ -173,7 +175,7 @@ StatusOr<Session> Session::Open(const fs::path& model_file, const SessionSetup& 
 StatusOr<Session> Session::Open(Model model, const SessionSetup& setup) {
   ExpandLayers(model);
   ExpandGeluExperts(model);
-  ABSL_ASSIGN_OR_RETURN(Arrays constants, TakeLargeConstants(*model.graph));
+  ABSL_ASSIGN_OR_RETURN(Arrays constants, TakeLargeConstants(*model.graph, setup.is_tuned));
   FileLayout unused("");
   ABSL_ASSIGN_OR_RETURN(const std::string bytes, SerializeOnnx(model, unused, UINT64_MAX));
   ABSL_ASSIGN_OR_RETURN(Session session, Create(setup, bytes.data(), bytes.size()));

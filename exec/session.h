@@ -19,6 +19,8 @@ struct SessionSetup {
   int threads = 0;
   // Whether the session computes on its caller's thread alone, so that many can run side by side.
   bool is_serial = false;
+  // Whether to run quickly, with ONNX Runtime's fusions, and not node by node as a reference does.
+  bool is_tuned = false;
   // A library of custom operators to load, if any, and the session's config entries for it.
   fs::path ops_library = {};
   std::map<std::string, std::string> config = {};

@@ -62,7 +62,7 @@ StatusOr<std::string> Tokenizer::Normalize(const std::string& text) const {
                              return text.starts_with(marker.first);
                            });
   const std::string spaced = lacks_space ? " " + text : text;
-  return composes_ ? ComposeUnicode(spaced) : spaced;
+  return composes_ ? NormalizeUnicode(spaced, "nfc") : spaced;
 }
 
 StatusOr<std::vector<int64_t>> Tokenizer::Encode(const std::string& text, bool is_document) const {

@@ -1,5 +1,5 @@
 npuc_embed_text(chat/jinja/helper_macros.jinja)
-npuc_library(frontends npuc_weights PRIVATE absl::time protobuf::libprotobuf)
+npuc_library(frontends npuc_weights PRIVATE absl::time PCRE2::8BIT protobuf::libprotobuf)
 npuc_messages(frontends frontends/chat/sentencepiece.proto)
 
 # For a Linux that has no certificates of its own.

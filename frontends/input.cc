@@ -6,6 +6,7 @@
 
 #include "frontends/checkpoint/adapter.h"
 #include "frontends/checkpoint/safetensors.h"
+#include "frontends/encoder/modules.h"
 #include "frontends/gguf/container.h"
 #include "frontends/hub/fetch.h"
 #include "support/paths.h"
@@ -63,6 +64,9 @@ StatusOr<Input> FindInFolder(const fs::path& folder, Input::Lister list) {
                     kind == Kind::kGguf ? "name the one to use"
                                         : StrCat("shards need their ", kShardIndexFile));
   }
+  if (const auto inner = list(folder / kTransformerFolder);
+      has(kModulesFile) && inner.ok() && !inner->empty())
+    return FindInFolder(folder / kTransformerFolder, list);
   if (const auto exports = list(folder / "onnx"); exports.ok() && !exports->empty()) {
     // Beside model.onnx, such a folder has its quantized variants.
     if (std::ranges::count(*exports, "model.onnx") > 0)

@@ -10,10 +10,13 @@
 #include "frontends/checkpoint/checkpoint.h"
 #include "frontends/contradictions.h"
 #include "frontends/decoder/graph.h"
+#include "frontends/encoder/gguf.h"
+#include "frontends/encoder/open.h"
 #include "frontends/gguf/chat.h"
 #include "frontends/gguf/model.h"
 #include "frontends/hub/fetch.h"
 #include "frontends/onnx_export.h"
+#include "ir/encoder_graph.h"
 #include "ir/infer_types.h"
 #include "ir/interface.h"
 #include "support/paths.h"
@@ -78,28 +81,55 @@ StatusOr<Source> OpenCheckpoint(const Input& input, fs::path adapter) {
   return source;
 }
 
-StatusOr<Source> OpenGguf(const Input& input) {
-  Source source{.model_file = input.folder / input.file};
-  ABSL_ASSIGN_OR_RETURN(GgufFile file, GgufFile::Open(source.model_file));
-  ABSL_ASSIGN_OR_RETURN(const Decoder decoder,
-                        About(source.model_file, ReadDecoder(file, source.warnings)));
+bool LooksLikeEncoder(const Graph& graph) {
+  const auto embeds = [](const Value* output) {
+    return output->name() == kSentenceEmbeddingName || output->name() == kTokenEmbeddingsName ||
+           output->name() == "last_hidden_state";
+  };
+  return PortOf(graph, Port::kTokens) && StatesOf(graph).empty() &&
+         std::ranges::any_of(graph.outputs(), embeds);
+}
+
+StatusOr<Source> OpenGgufDecoder(GgufFile& file) {
+  Source source;
+  ABSL_ASSIGN_OR_RETURN(const Decoder decoder, ReadDecoder(file, source.warnings));
   ABSL_ASSIGN_OR_RETURN(source.chat,
                         ReadChatSetup(file, decoder.sizes.vocabulary, source.warnings));
-  ABSL_ASSIGN_OR_RETURN(source.attribution, Attribution::Of(input, source.warnings));
-  source.attribution.CompleteFromGguf(file.metadata);
   Adopt(decoder, source);
   return source;
 }
 
-StatusOr<Source> Open(const Input& input, const fs::path& adapter) {
-  if (input.kind == Input::Kind::kCheckpoint) return OpenCheckpoint(input, adapter);
-  if (!adapter.empty()) {
+StatusOr<Source> OpenGguf(const Input& input, const std::string& pooling) {
+  const fs::path path = input.folder / input.file;
+  ABSL_ASSIGN_OR_RETURN(GgufFile file, GgufFile::Open(path));
+  ABSL_ASSIGN_OR_RETURN(
+      Source source, About(path, HoldsEncoder(file) || !pooling.empty() ? OpenEncoder(file, pooling)
+                                                                        : OpenGgufDecoder(file)));
+  source.model_file = path;
+  ABSL_ASSIGN_OR_RETURN(source.attribution, Attribution::Of(input, source.warnings));
+  source.attribution.CompleteFromGguf(file.metadata);
+  return source;
+}
+
+StatusOr<Source> Open(const Input& input, const SourceOptions& options) {
+  if (input.kind != Input::Kind::kGguf &&
+      (!options.pooling.empty() || IsEncoderFolder(input.folder)))
+    return About(input.folder, OpenEncoder(input, options));
+  if (input.kind == Input::Kind::kCheckpoint) return OpenCheckpoint(input, options.adapter);
+  if (!options.adapter.empty()) {
     return BadInput(
         "--adapter merges only into a checkpoint of safetensors, not into an export or a GGUF "
         "file");
   }
-  ABSL_ASSIGN_OR_RETURN(Source source,
-                        input.kind == Input::Kind::kGguf ? OpenGguf(input) : OpenExport(input));
+  ABSL_ASSIGN_OR_RETURN(Source source, input.kind == Input::Kind::kGguf
+                                           ? OpenGguf(input, options.pooling)
+                                           : OpenExport(input));
+  if (!source.encoder && LooksLikeEncoder(*source.model().graph)) {
+    return BadInput(
+        PathText(source.model_file),
+        " is an encoder, which npuc reads only with its config.json beside it, and only of "
+        "the families of BERT, RoBERTa, MPNet, ModernBERT, Gemma 3 and Qwen3");
+  }
   if (HoldsAdapter(input.folder)) {
     source.warnings.emplace_back(
         "the LoRA adapter in the model's folder is not applied; npuc merges one only into a "
@@ -150,13 +180,14 @@ std::optional<int64_t> RenewedCacheLength(std::string_view runtime_type) {
   return std::nullopt;
 }
 
-StatusOr<Source> OpenSource(const fs::path& path, const fs::path& adapter) {
+StatusOr<Source> OpenSource(const fs::path& path, const SourceOptions& options) {
+  const fs::path& adapter = options.adapter;
   ABSL_ASSIGN_OR_RETURN(const Input input, Input::Find(path));
   Input lora{.kind = Input::Kind::kCheckpoint, .folder = adapter};
   if (hub::IsName(adapter)) {
     ABSL_ASSIGN_OR_RETURN(lora, hub::FetchAdapter(PathText(adapter)));
   }
-  ABSL_ASSIGN_OR_RETURN(Source source, Open(input, lora.folder));
+  ABSL_ASSIGN_OR_RETURN(Source source, Open(input, {lora.folder, options.pooling}));
   source.warnings.insert(source.warnings.begin(), input.warnings.begin(), input.warnings.end());
   source.provenance = input.provenance;
   source.adapter_provenance = lora.provenance;
@@ -167,9 +198,11 @@ StatusOr<Source> OpenSource(const fs::path& path, const fs::path& adapter) {
     ABSL_ASSIGN_OR_RETURN(source.adapter_attribution, Attribution::Of(lora, source.warnings));
   }
   ABSL_RETURN_IF_ERROR(Within(InferTypes(source.model()), PathText(source.model_file)));
-  WarnOfContradictions(source);
-  FitChatToGraph(source);
-  ABSL_RETURN_IF_ERROR(MakeChatPortable(source.chat.files, source.warnings));
+  if (!source.encoder) {
+    WarnOfContradictions(source);
+    FitChatToGraph(source);
+    ABSL_RETURN_IF_ERROR(MakeChatPortable(source.chat.files, source.warnings));
+  }
   MarkAsSource(*source.model().graph);
   return source;
 }

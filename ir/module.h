@@ -1,4 +1,4 @@
-// A module holds the decoder, and any functions that a target splits off it.
+// A module holds a decoder or an encoder, and any functions that a target splits off it.
 #pragma once
 
 #include <algorithm>
@@ -19,6 +19,8 @@ struct Function {
     kPrefill,
     kDecode,
     kHead,
+    // From the tokens of a text to its embedding or its score (ir/encoder_graph.h).
+    kEncoder,
   };
 
   Role role;
@@ -28,7 +30,11 @@ struct Function {
 // A front end gives a module of one function. Lowering may split further functions off it.
 class Module {
  public:
-  explicit Module(Model decoder = {}) { Add(Function::Role::kDecoder, std::move(decoder)); }
+  explicit Module(Model model = {}, Function::Role role = Function::Role::kDecoder) {
+    Add(role, std::move(model));
+  }
+
+  Function::Role role() const { return functions_.front().role; }
 
   // The function that the passes work on.
   Model& main() { return functions_.front().model; }

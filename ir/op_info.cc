@@ -32,7 +32,7 @@ Registry StockRegistry() {
                        Reshape>());
   registry.Add(InfosOf<FastGelu, BiasGelu, QuickGelu, ContribGelu>());
   registry.Add(InfosOf<RmsNorm, SkipRmsNorm, SkipLayerNorm>());
-  registry.Add(InfosOf<Rotary, Gqa, MultiHeadAttention, Attention>());
+  registry.Add(InfosOf<Rotary, Gqa, ScaledAttention, MultiHeadAttention, Attention>());
   registry.Add(InfosOf<CausalConv, DeltaRule, SelectiveScan>());
   registry.Add(InfosOf<MatMulNBits, GatherBlockQuantized, MoE, QMoE>());
   return registry;

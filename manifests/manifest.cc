@@ -93,6 +93,8 @@ Manifest Decode(Json json) {
   Take(json, "nodes", manifest.nodes);
   Take(json, "blobs", manifest.blobs);
   Take(json, "partitions", manifest.partitions);
+  if (json.contains("encoder")) manifest.encoder = EncoderSetupOf(json["encoder"]);
+  json.erase("encoder");
   json.erase("format_version");
   json.erase("checksum");
   manifest.sections = std::move(json);
@@ -145,6 +147,7 @@ std::string ToJson(const Manifest& manifest) {
   json["target"] = manifest.target;
   if (!manifest.strategy.empty()) json["strategy"] = manifest.strategy;
   json["options"] = ToJson(manifest.options);
+  if (manifest.encoder) json["encoder"] = ToJson(*manifest.encoder);
   json["files"] = manifest.files;
   json["nodes"] = manifest.nodes;
   json["blobs"] = manifest.blobs;

@@ -5,6 +5,7 @@
 
 #include <map>
 
+#include "frontends/encoder/setup.h"
 #include "passes/core/changes.h"
 #include "passes/quantize/options.h"
 #include "support/json.h"
@@ -104,6 +105,8 @@ struct Manifest {
   std::vector<FusedNode> nodes;
   std::vector<Blob> blobs;
   std::vector<Partition> partitions;
+  // Set for an embedding model or a reranker.
+  std::optional<EncoderSetup> encoder;
   // The further top-level keys, such as the target's own.
   Json sections = Json::object();
 

@@ -100,7 +100,7 @@ std::string DescribeRounding(const Report& report) {
 }
 
 std::string ToJson(const Report& report) {
-  return DumpJson({
+  Json json = {
       {"format_version", 1},
       {"target", report.target},
       {"kernels", report.generation.empty() ? Json() : Json(report.generation)},
@@ -120,7 +120,9 @@ std::string ToJson(const Report& report) {
       {"quantization", DescribeQuantization(report)},
       {"warnings", report.warnings},
       {"graphs", {{"before", report.decoder_graph}, {"after", report.final_graph}}},
-  });
+  };
+  if (report.encoder) json["encoder"] = ToJson(*report.encoder);
+  return DumpJson(json);
 }
 
 // The target of a report that names none, as in the first releases.
@@ -166,6 +168,7 @@ static Report DecodeReport(const Json& json) {
   report.unchecked_kernels = json.at("txn").value("unchecked", std::vector<std::string>());
   if (const Json sizes = json.value("architecture", Json()); !sizes.is_null())
     report.architecture = sizes.get<DecoderSizes>();
+  if (json.contains("encoder")) report.encoder = EncoderSetupOf(json.at("encoder"));
   if (json.contains("graphs")) {
     json.at("graphs").at("before").get_to(report.decoder_graph);
     json.at("graphs").at("after").get_to(report.final_graph);

@@ -4,6 +4,7 @@
 #include <map>
 #include <set>
 
+#include "frontends/encoder/setup.h"
 #include "ir/graph.h"
 #include "manifests/sketch.h"
 #include "partitioner/accounting.h"
@@ -38,6 +39,7 @@ struct Report {
   // generations.
   std::string generation;
   std::optional<DecoderSizes> architecture;
+  std::optional<EncoderSetup> encoder;
   std::vector<PassResult> passes;
   Census before;
   Census after;

@@ -51,6 +51,8 @@ def write_gguf(
     def encode(value: Any) -> tuple[int, bytes]:
         if isinstance(value, str):
             return 8, count(len(value.encode())) + value.encode()
+        if isinstance(value, bytes):
+            return 9, struct.pack("<I", 0) + count(len(value)) + value
         if isinstance(value, list):
             items = [encode(each) for each in value]
             # llama.cpp wants its lists of integers signed.

@@ -13,7 +13,18 @@ StatusOr<std::string> DecodeUtf8(std::string_view bytes);
 // The bytes of one character.
 StatusOr<std::string> EncodeUtf8(uint32_t code_point);
 
-// UTF-8 `text` in Unicode's normal form C, in which a letter and its accent are one character.
-StatusOr<std::string> ComposeUnicode(std::string_view text);
+bool IsUtf8(std::string_view text);
+
+// UTF-8 `text` in a normal form of Unicode: "nfc", in which a letter and its accent are one
+// character, "nfd", "nfkc" or "nfkd".
+StatusOr<std::string> NormalizeUnicode(std::string_view text, std::string_view form);
+
+// These take valid UTF-8.
+
+// Each character in lower case, whatever its neighbours.
+std::string Lowercase(std::string_view text);
+// The first character of a text that is not empty, and the same with the marks that join it.
+std::string_view FirstCharacter(std::string_view text);
+std::string_view FirstGrapheme(std::string_view text);
 
 }  // namespace npuc

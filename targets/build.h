@@ -19,6 +19,8 @@ struct BuildOptions {
   std::string why_target = {};
   StrategyChoice strategy;
   QuantizationOptions quantization = {};
+  // As in SourceOptions.
+  std::string pooling = {};
   // Set for the thorough calibration, which takes the quick one's place.
   std::optional<CalibrationOptions> calibration = {};
   // False for no calibration at all.

@@ -47,7 +47,8 @@ class DecoderGraphHook final : public PassHook {
     report_.memory.kv_cache_bytes =
         StateBytes(*model.graph, contract.max_seq_len, contract.cache_type);
     report_.memory.fixed_state_bytes = StateBytes(*model.graph, 0);
-    if (contract.form == Contract::Form::kDecoderGraph) ExpandLayers(model);
+    if (contract.form != Contract::Form::kCanonical && !contract.takes_scaled_attention)
+      ExpandLayers(model);
     return OkStatus();
   }
 
@@ -106,13 +107,14 @@ StatusOr<Strategy> StrategyFor(const Contract& contract, const BuildOptions& opt
   ABSL_ASSIGN_OR_RETURN(Strategy strategy, LoadPreparePipeline(options.strategy));
 
   std::vector<std::string_view> names = contract.passes;
-  if (contract.form == Contract::Form::kCanonical) {
-    if (!options.strategy.stop_after.empty()) {
-      return BadInput("--target ", options.target,
-                      " needs all its passes; use --stop-after with --target onnx, or --dump-ir");
-    }
-    names.insert(names.begin(), std::begin(kCanonicalizingPasses), std::end(kCanonicalizingPasses));
+  if (!names.empty() && !options.strategy.stop_after.empty()) {
+    return BadInput("--target ", options.target, " needs all its passes",
+                    contract.form == Contract::Form::kCanonical
+                        ? "; use --stop-after with --target onnx, or --dump-ir"
+                        : " for an encoder; use --dump-ir");
   }
+  if (contract.form == Contract::Form::kCanonical)
+    names.insert(names.begin(), std::begin(kCanonicalizingPasses), std::end(kCanonicalizingPasses));
   for (const std::string_view name : names)
     strategy.steps.push_back({&RegisteredPasses().find(name)->second, strategy.attributes});
   return strategy;
@@ -139,6 +141,21 @@ QuantizationOptions ChooseForOwnFormat(const BuildOptions& options, Compilation&
   return {.quantize = "none"};
 }
 
+// 4 bits would change which texts are nearest, and a head is too small to gain from rounding.
+Status ChooseEncoderDefaults(const BuildOptions& options, Compilation& compilation) {
+  QuantizationOptions& chosen = compilation.quantization;
+  const bool takes_rounded = compilation.contract.takes_int8;
+  if (!options.values.Has({.flag = "--quantize"}))
+    chosen.quantize = takes_rounded ? "int8" : "none";
+  if (!takes_rounded && (chosen.rounds_floats() || chosen.embedding.starts_with("int")))
+    return BadInput(
+        "this target takes an encoder only with float weights, which its provider rounds");
+  if (!chosen.rounds_floats()) return OkStatus();
+  if (chosen.head.empty()) chosen.head = "float";
+  if (chosen.block_size == 0) chosen.block_size = 32;
+  return OkStatus();
+}
+
 // Settles the user's choice of weight formats with what the target takes.
 Status ChooseWeights(const Source& source, const BuildOptions& options, Compilation& compilation) {
   QuantizationOptions& chosen = compilation.quantization = options.quantization;
@@ -146,6 +163,7 @@ Status ChooseWeights(const Source& source, const BuildOptions& options, Compilat
     chosen = ChooseForOwnFormat(options, compilation);
     if (!chosen.rounds_floats()) return OkStatus();
   }
+  if (source.encoder) ABSL_RETURN_IF_ERROR(ChooseEncoderDefaults(options, compilation));
   if (!chosen.rounds_floats() && !chosen.requantize && (chosen.symmetric || options.calibration))
     return BadInput("--quantize none makes no blocks, so --calibrate and --symmetric do not apply");
   if (!chosen.rounds_floats() && chosen.head.starts_with("int"))
@@ -203,13 +221,13 @@ void RecordResults(const Compilation& compilation, Build& build) {
   report.remarks = compilation.remarks;
   if (!contract.cache_type)
     report.memory.kv_cache_bytes = StateBytes(*compilation.model().graph, contract.max_seq_len);
-  if (contract.form != Contract::Form::kCanonical) return;
-  recorded.rotary_rows = contract.max_seq_len;
+  if (contract.form != Contract::Form::kDecoderGraph) recorded.rotary_rows = contract.max_seq_len;
+  if (!contract.computes_in_fp16()) return;
   report.AddRemark(
       "the NPU computes in fp16; validate --against checks that the model's values fit");
 }
 
-StatusOr<Build> LowerAndEmit(const Target& target, Source& source, const BuildOptions& options,
+StatusOr<Build> LowerAndEmit(const Backend& target, Source& source, const BuildOptions& options,
                              std::span<PassHook* const> hooks) {
   ABSL_ASSIGN_OR_RETURN(const Contract contract, target.Wants(source, options));
   ABSL_ASSIGN_OR_RETURN(Build build, Lower(source.module, source, options, contract, hooks));
@@ -230,6 +248,15 @@ StatusOr<Build> PlanBuild(const Target& target, Source& source, const BuildOptio
   if (source.context_length && options.max_seq_len > source.context_length) {
     return BadInput("--max-seq-len ", *options.max_seq_len, " is beyond the model's context of ",
                     *source.context_length);
+  }
+  if (source.encoder) {
+    if (!options.strategy.name.empty() || !options.strategy.attributes.empty())
+      source.warnings.push_back(StrCat("a strategy has no effect on ", source.encoder->kind()));
+    BuildOptions own = options;
+    own.strategy.name.clear();
+    own.strategy.attributes.clear();
+    own.may_run_model = false;
+    return LowerAndEmit(target.ForEncoders(), source, own, hooks);
   }
   if (target.info().default_strategy.empty()) {
     ABSL_RETURN_IF_ERROR(CheckBuildOptions(target, options));
@@ -295,6 +322,8 @@ StatusOr<Build> Lower(Module& module, const Source& source, const BuildOptions& 
     compilation.warnings.emplace_back(
         "--calibrate has no effect, since no matrix gets 4 bits here");
   RecordResults(compilation, build);
+  build.report.encoder = build.manifest.encoder = source.encoder;
+  if (source.sizes) build.report.architecture = source.sizes;
   return build;
 }
 

@@ -1,7 +1,7 @@
 // The one way from a source to a planned bundle:
 //
-//   Target::Wants  ->  prepare passes  ->  [canonical form]  ->  the target's passes  ->
-//   Target::Emit
+//   Backend::Wants  ->  prepare passes  ->  [canonical form]  ->  the target's passes  ->
+//   Backend::Emit
 #pragma once
 
 #include "targets/target.h"

@@ -1,6 +1,7 @@
 // What a target says of the machine that npuc runs on, and of its vendor's software there.
 #pragma once
 
+#include "exec/encoder/runner.h"
 #include "exec/genai_adapter.h"
 #include "support/machine.h"
 #include "support/paths.h"
@@ -52,7 +53,9 @@ struct VendorRuntime {
   // For a simulator, what stands for the NPU, such as "Qualcomm's simulator".
   std::string simulator;
   Software software;
-  std::function<StatusOr<std::unique_ptr<LanguageModel>>(const LoadOptions&)> load;
+  // The first is set for a decoder, and the second for an encoder.
+  std::function<StatusOr<std::unique_ptr<LanguageModel>>(const LoadOptions&)> load = {};
+  std::function<StatusOr<LoadedEncoder>(const LoadOptions&)> load_encoder = {};
   // Whether the very operators compute that `npuc validate` runs on the CPU.
   bool is_reference = false;
 };

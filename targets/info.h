@@ -60,6 +60,7 @@ struct TargetInfo {
   // For the help and the model card: the machines that a bundle is for, and what runs it there.
   std::string_view laptops = {};
   std::string_view runtime = {};
+  std::string_view encoder_runtime = {};
   // The end of a model's name by which Foundry Local chooses the provider, if it has the provider.
   std::string_view foundry_variant = {};
   // The heading of the target's options in the help.

@@ -45,7 +45,7 @@ StatusOr<const Target*> FindTarget(std::string_view name) {
 
 StatusOr<std::unique_ptr<Artifact>> OpenArtifact(const fs::path& folder, const Manifest& manifest) {
   ABSL_ASSIGN_OR_RETURN(const Target* target, FindTarget(manifest.target));
-  return target->Open(folder, manifest);
+  return target->BackendFor(manifest.encoder).Open(folder, manifest);
 }
 
 StatusOr<std::unique_ptr<Artifact>> OpenToRun(const fs::path& folder, const Manifest& manifest) {

@@ -1,4 +1,4 @@
-// The seam between npuc and a device. The commands see a target only through these two classes.
+// The seam between npuc and a device. The commands see a target only through these classes.
 #pragma once
 
 #include "exec/logits.h"
@@ -30,6 +30,23 @@ class Artifact {
   virtual StatusOr<bool> CheckStructure(const OptionValues& options,
                                         Validation& validation) const = 0;
 
+  // The vendor's runtime for `device`, which is not the CPU. For the NPU, the caller has found the
+  // chip usable. The error says why the bundle cannot run there. Requires that CheckStructure()
+  // returned true. The result may refer to the artifact.
+  virtual StatusOr<VendorRuntime> FindRuntime(RunsOn /*device*/, const Hardware& /*hardware*/,
+                                              const OptionValues& /*values*/) const {
+    return BadInput("the bundle's target has no simulator");
+  }
+
+  // The tensors that the bundle holds, for `npuc inspect`.
+  virtual Inventory Describe(const Report& report) const = 0;
+
+  // Every constant with its name, wherever the bundle keeps it, for `npuc diff`.
+  virtual NamedTensors Constants() const = 0;
+};
+
+class DecoderArtifact : public Artifact {
+ public:
   // The target's steps in the comparison with the source. Requires that CheckStructure() returned
   // true. The result refers to the artifact.
   virtual std::unique_ptr<Comparison> StartComparison() const = 0;
@@ -44,20 +61,6 @@ class Artifact {
   // The bundle as the CPU runs it, for `npuc eval` and `npuc run`. Requires that CheckStructure()
   // returned true.
   virtual StatusOr<Executable> ToExecutable(LogitRows rows, int threads) const = 0;
-
-  // The vendor's runtime for `device`, which is not the CPU. For the NPU, the caller has found the
-  // chip usable. The error says why the bundle cannot run there. Requires that CheckStructure()
-  // returned true. The result may refer to the artifact.
-  virtual StatusOr<VendorRuntime> FindRuntime(RunsOn /*device*/, const Hardware& /*hardware*/,
-                                              const OptionValues& /*values*/) const {
-    return BadInput("the bundle's target has no simulator");
-  }
-
-  // The tensors that the bundle holds, for `npuc inspect`.
-  virtual Inventory Describe(const Report& report) const = 0;
-
-  // Every constant with its name, wherever the bundle keeps it, for `npuc diff`.
-  virtual NamedTensors Constants() const = 0;
 
   // The target's own keys of the file that `npuc validate --record` writes.
   virtual StatusOr<Json> RecordingKeys() const { return Json::object(); }
@@ -81,22 +84,10 @@ struct Lowered {
   const Contract& contract;
 };
 
-class Target {
+// How a target builds one kind of model, and reads such a bundle back.
+class Backend {
  public:
-  virtual ~Target() = default;
-
-  virtual const TargetInfo& info() const = 0;
-
-  // The target's NPU among the hardware. Must not touch the disk, since every build asks.
-  virtual std::optional<HostNpu> FindNpu(const Hardware& /*hardware*/) const {
-    return std::nullopt;
-  }
-  // The vendor's software that builds and runs need, whether it is installed or not.
-  virtual std::vector<Software> FindSoftware() const { return {}; }
-
-  // Refuses options that are wrong whatever the model, such as a missing file. Each value has
-  // passed its own declaration's check.
-  virtual Status CheckOptions(const BuildOptions& /*options*/) const { return OkStatus(); }
+  virtual ~Backend() = default;
 
   // What the target takes of this source, with these options. May add to the source's warnings.
   virtual StatusOr<Contract> Wants(Source& source, const BuildOptions& options) const = 0;
@@ -118,12 +109,34 @@ class Target {
   // The files that such a manifest must list.
   virtual std::vector<std::string> RequiredFiles(const Manifest& manifest) const = 0;
 
+  virtual StatusOr<std::unique_ptr<Artifact>> Open(const fs::path& folder,
+                                                   const Manifest& manifest) const = 0;
+};
+
+// A target is its own backend for decoders.
+class Target : public Backend {
+ public:
+  virtual const Backend& ForEncoders() const = 0;
+  const Backend& BackendFor(const std::optional<EncoderSetup>& encoder) const {
+    return encoder ? ForEncoders() : *this;
+  }
+
+  virtual const TargetInfo& info() const = 0;
+
+  // The target's NPU among the hardware. Must not touch the disk, since every build asks.
+  virtual std::optional<HostNpu> FindNpu(const Hardware& /*hardware*/) const {
+    return std::nullopt;
+  }
+  // The vendor's software that builds and runs need, whether it is installed or not.
+  virtual std::vector<Software> FindSoftware() const { return {}; }
+
+  // Refuses options that are wrong whatever the model, such as a missing file. Each value has
+  // passed its own declaration's check.
+  virtual Status CheckOptions(const BuildOptions& /*options*/) const { return OkStatus(); }
+
   // The files that a vendor's tool may add to a bundle. They hold for that bundle's model alone, so
   // a new build in the same folder removes them.
   virtual std::vector<std::string> AddOnFiles() const { return {}; }
-
-  virtual StatusOr<std::unique_ptr<Artifact>> Open(const fs::path& folder,
-                                                   const Manifest& manifest) const = 0;
 };
 
 }  // namespace npuc

@@ -20,9 +20,20 @@ Json Encode(const LogitErrors& errors) {
           {"top1_agreement", errors.top1_agreed / std::max<double>(errors.positions, 1)}};
 }
 
+Json Encode(const EncoderErrors& errors) {
+  Json json = {{"relative_l2", errors.relative_l2}, {"tolerance", errors.tolerance}};
+  if (errors.cosine) json["cosine"] = *errors.cosine;
+  return json;
+}
+
 Json Encode(const DeviceRun& run) {
   Json json = {{"device", run.device}, {"where", run.where}};
   for (const auto& [topic, text] : run.facts) json[topic] = text;
+  if (run.texts_per_second) {
+    json.update({{"load_seconds", run.load_seconds.value_or(0)},
+                 {"texts_per_second", *run.texts_per_second}});
+    return json;
+  }
   for (const auto& [key, figure] : {std::pair{"load_seconds", run.load_seconds},
                                     {"first_token_seconds", run.first_token_seconds},
                                     {"tokens_per_second", run.tokens_per_second}})
@@ -74,6 +85,8 @@ std::string ToJson(const Validation& validation) {
   if (validation.logits) json["logits"] = Encode(*validation.logits);
   if (validation.quantization)
     (json["quantization"] = Encode(*validation.quantization)).erase("tolerance");
+  if (validation.results) json["results"] = Encode(*validation.results);
+  if (validation.rounding) (json["quantization"] = Encode(*validation.rounding)).erase("tolerance");
   if (const std::optional<SevereLoss>& ruin = validation.severe_loss;
       ruin && !ruin->matrix.empty()) {
     json["quantization"]["ruined_by"] = {

@@ -37,6 +37,15 @@ struct LogitErrors {
   int top1_agreed = 0;
 };
 
+// An encoder's results against the reference's, in the worst of some texts.
+struct EncoderErrors {
+  // A score's error is relative to the score, or to 1 if that is more.
+  double relative_l2 = 0;
+  // Only for embeddings.
+  std::optional<double> cosine = {};
+  double tolerance = 0;
+};
+
 // A run that a device can repeat: the prefill, and then one token at a time.
 struct Replay {
   std::vector<int64_t> tokens;
@@ -70,6 +79,8 @@ struct DeviceRun {
   size_t prompt_tokens = 0;
   // For each step, the relative L2 error of the logits.
   std::vector<double> errors = {};
+  // Only for an encoder.
+  std::optional<double> texts_per_second = {};
 };
 
 struct Validation {
@@ -77,6 +88,9 @@ struct Validation {
   std::optional<LogitErrors> logits;
   // The logit errors of the quantized source against the source. They have no tolerance.
   std::optional<LogitErrors> quantization;
+  // An encoder has these in place of the two above.
+  std::optional<EncoderErrors> results;
+  std::optional<EncoderErrors> rounding;
   std::optional<SevereLoss> severe_loss;
   std::vector<std::string> notes;
   // Absent unless both ran, from input_ids to logits.

@@ -1,4 +1,5 @@
 #include "api/compile.h"
+#include "api/encode.h"
 #include "api/exit_code.h"
 #include "api/options.h"
 #include "api/public/handles.h"
@@ -69,7 +70,39 @@ Result Run(Status (*command)(std::string&, const Options&), const Options& optio
   return {ExitCodeOf(status), std::string(status.message()), std::move(json)};
 }
 
+EncodeResult Encode(const EncodeOptions& options, std::optional<std::string> query,
+                    const std::vector<std::string>& texts) {
+  npuc::EncodeOptions own{PathFromText(options.bundle), std::move(query), options.prompt,
+                          std::max(options.threads, 0)};
+  EncodeResult result;
+  const auto take = [&](std::span<const float> row) {
+    if (own.query) {
+      result.scores.push_back(row[0]);
+    } else {
+      result.embeddings.emplace_back(row.begin(), row.end());
+    }
+    return OkStatus();
+  };
+  const Status status = Guarded([&]() -> Status {
+    if (!options.device.empty()) own.device = RunsOnNamed(options.device);
+    if (own.device > RunsOn::kCpu) return BadInput("the device must be npu, simulator or cpu");
+    ABSL_ASSIGN_OR_RETURN(Encoded encoded, EncodeTexts(own, texts, take));
+    result.cut = std::move(encoded.cut);
+    return OkStatus();
+  });
+  if (status.ok()) return result;
+  return {{ExitCodeOf(status), std::string(status.message()), ""}};
+}
+
 }  // namespace
+
+EncodeResult Embed(const EncodeOptions& options, const std::vector<std::string>& texts) {
+  return Encode(options, std::nullopt, texts);
+}
+EncodeResult Rank(const EncodeOptions& options, const std::string& query,
+                  const std::vector<std::string>& texts) {
+  return Encode(options, query, texts);
+}
 
 Result Compile(const CompileOptions& options) { return Run(CompileInto, options); }
 Result Validate(const ValidateOptions& options) { return Run(ValidateInto, options); }

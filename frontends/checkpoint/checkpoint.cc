@@ -121,8 +121,9 @@ StatusOr<Checkpoint> Checkpoint::Open(const fs::path& folder, const std::string&
 }
 
 StatusOr<Decoder> Checkpoint::ReadDecoder(const fs::path& adapter,
-                                          std::vector<std::string>& warnings) const {
-  ABSL_ASSIGN_OR_RETURN(Decoder decoder, ReadSettings(config));
+                                          std::vector<std::string>& warnings,
+                                          Purpose purpose) const {
+  ABSL_ASSIGN_OR_RETURN(Decoder decoder, ReadSettings(config, purpose));
   const Family& family = *decoder.family;
   const bool is_mistrals = HasMistralsNames(tensors);
   ABSL_ASSIGN_OR_RETURN(const QuantizationScheme scheme, QuantizationScheme::Of(quantization));

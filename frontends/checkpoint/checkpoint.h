@@ -13,7 +13,8 @@ struct Checkpoint {
 
   // Merges the LoRA adapter in the folder `adapter`, unless that path is empty. Fails if a tensor
   // is missing, or if the model that config.json describes would not use a tensor.
-  StatusOr<Decoder> ReadDecoder(const fs::path& adapter, std::vector<std::string>& warnings) const;
+  StatusOr<Decoder> ReadDecoder(const fs::path& adapter, std::vector<std::string>& warnings,
+                                Purpose purpose = Purpose::kGenerating) const;
 
   // In the terms of config.json, whatever the file.
   Keys config;

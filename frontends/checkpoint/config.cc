@@ -45,18 +45,13 @@ void CheckPurpose(const Keys& config) {
   };
   const std::vector<std::string> architectures = config.Texts("architectures");
   if (!architectures.empty() && std::ranges::none_of(architectures, generates)) {
-    config.Refuse("architectures", "npuc compiles only models that generate text");
+    config.Refuse("architectures", "npuc compiles only models that generate, embed or rank text");
   }
   const Keys text = TextConfig(config);
   // "vision" concerns only the tokens of an image.
   if (text.IsSet("use_bidirectional_attention") &&
       text.json().at("use_bidirectional_attention") != "vision")
     text.Refuse("use_bidirectional_attention", "npuc has only causal attention");
-  if (config.IsSet("quantization")) {
-    config.Refuse("quantization",
-                  "that is MLX's format, which npuc does not read; give the original model, or "
-                  "convert this one with mlx_lm.convert --dequantize");
-  }
   if (!text.Flag("is_causal", true)) text.Refuse("is_causal", "npuc has only causal attention");
 }
 
@@ -96,7 +91,7 @@ DecoderSizes ReadSizes(const Keys& config, const Family& family) {
   return sizes;
 }
 
-StatusOr<Decoder> ReadSettings(const Keys& whole) {
+StatusOr<Decoder> ReadSettings(const Keys& whole, Purpose purpose) {
   const Keys config = TextConfig(whole);
   const Family* family = FamilyOf(whole);
   if (!family) {
@@ -105,10 +100,16 @@ StatusOr<Decoder> ReadSettings(const Keys& whole) {
     whole.Refuse("model_type", StrCat(DescribeUnknownFamily(whole.Text("model_type"), known),
                                       ", and it may take an ONNX export from Optimum"));
   }
-  CheckPurpose(whole);
+  if (purpose == Purpose::kGenerating) CheckPurpose(whole);
+  if (whole.IsSet("quantization")) {
+    whole.Refuse("quantization",
+                 "that is MLX's format, which npuc does not read; give the original model, or "
+                 "convert this one with mlx_lm.convert --dequantize");
+  }
+
   if (!family) return config.status();
 
-  Decoder decoder{family, ReadSizes(config, *family)};
+  Decoder decoder{family, ReadSizes(config, *family), purpose};
   ABSL_RETURN_IF_ERROR(config.status());
   ABSL_RETURN_IF_ERROR(Within(CheckSizes(decoder.sizes), FileNameOf(config)));
   decoder.epsilon = config.Positive(family->keys.epsilon, family->norms.default_epsilon);

@@ -16,6 +16,6 @@ std::string FileNameOf(const Keys& config);
 DecoderSizes ReadSizes(const Keys& config, const Family& family);
 
 // The decoder that config.json describes, without its tensors. `whole` is the top-level object.
-StatusOr<Decoder> ReadSettings(const Keys& whole);
+StatusOr<Decoder> ReadSettings(const Keys& whole, Purpose purpose = Purpose::kGenerating);
 
 }  // namespace npuc

@@ -20,6 +20,15 @@ struct DecoderSizes {
   int64_t context = 0;
 };
 
+// What a model's layers are read for.
+enum class Purpose : uint8_t {
+  kGenerating,
+  // As an encoder's body, with no head.
+  kEncoding,
+  // As a reranker that reads a few of its logits.
+  kScoringTokens,
+};
+
 struct Decoder {
   struct Layer {
     // Null unless the layer's mixer is attention.
@@ -55,6 +64,7 @@ struct Decoder {
   // For the readers. The graph is built from the other members alone.
   const Family* family;
   DecoderSizes sizes;
+  Purpose purpose = Purpose::kGenerating;
   // The epsilon of every norm, but for the norms of the blocks' results, if the model has those.
   double epsilon = 0;
   std::optional<double> output_epsilon = {};

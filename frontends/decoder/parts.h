@@ -241,6 +241,8 @@ struct Block {
   Part part;
   std::optional<Norm> input_norm = {};
   NormGain output_norm = {};
+  // Only an encoder has this norm, which replaces the sum, as in BERT.
+  std::optional<Norm> sum_norm = {};
 };
 
 }  // namespace npuc

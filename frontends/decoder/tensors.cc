@@ -340,6 +340,10 @@ Status ReadTensors(RoleReader& reader, Decoder& decoder) {
     ABSL_RETURN_IF_ERROR(LayerReader(reader, decoder, index).Read(decoder.layers[index]));
   ABSL_ASSIGN_OR_RETURN(decoder.final_norm,
                         ReadNorm(reader, *decoder.family, Role::kFinalNorm, 0, sizes.hidden));
+  if (decoder.purpose == Purpose::kEncoding) {
+    reader.Discard(Role::kHead, 0);
+    return OkStatus();
+  }
   ABSL_ASSIGN_OR_RETURN(decoder.head,
                         reader.ReadMatrix(Role::kHead, 0, sizes.vocabulary, sizes.hidden));
   return OkStatus();

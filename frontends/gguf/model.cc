@@ -14,7 +14,9 @@ namespace npuc {
 namespace {
 
 // Refuses the keys that would change the model in a way that npuc does not implement.
-void RefuseUnhandled(const Keys& keys, const Family& family, const DecoderSizes& sizes) {
+void RefuseUnhandled(const Keys& keys, const Decoder& decoder) {
+  const Family& family = *decoder.family;
+  const DecoderSizes& sizes = decoder.sizes;
   // Dense Hunyuan models count their MLP as one expert.
   if (keys.Count("expert_count") > 1 && family.experts.count.gguf_key.empty())
     keys.Refuse("expert_count", "npuc reads no experts in this architecture");
@@ -23,7 +25,7 @@ void RefuseUnhandled(const Keys& keys, const Family& family, const DecoderSizes&
     keys.Refuse("attention.value_length_swa", "values must be as long as keys");
   if (keys.Size("attention.value_length", sizes.head_size) != sizes.head_size)
     keys.Refuse("attention.value_length", "values must be as long as keys");
-  if (!keys.Flag("attention.causal", true))
+  if (!keys.Flag("attention.causal", true) && decoder.purpose == Purpose::kGenerating)
     keys.Refuse("attention.causal", "npuc has only causal attention");
   // llama.cpp's numbers for a softmax and for sigmoids.
   if (const int64_t usual = family.experts.router.is_sigmoid ? 2 : 1;
@@ -57,7 +59,7 @@ DecoderSizes ReadSizes(const GgufFile& file) {
   return sizes;
 }
 
-StatusOr<Decoder> ReadDecoder(GgufFile& file, std::vector<std::string>& warnings) {
+StatusOr<Decoder> ReadDecoder(GgufFile& file, std::vector<std::string>& warnings, Purpose purpose) {
   if (file.metadata.Text("general.type", "") == "adapter") {
     return BadInput(
         "it is a LoRA adapter, and no model; merge it into its base with llama-export-lora");
@@ -65,7 +67,9 @@ StatusOr<Decoder> ReadDecoder(GgufFile& file, std::vector<std::string>& warnings
   if (file.metadata.Text(kArchitectureKey) == "clip")
     return BadInput("it is only an image encoder (mmproj); give the language model's file");
   ABSL_RETURN_IF_ERROR(RestateOllamasDialect(file));
-  const Family* family = FindFamily(file.metadata.Text(kArchitectureKey), &Family::gguf_name);
+  const std::string architecture = file.metadata.Text(kArchitectureKey);
+  const Family* family =
+      FindFamily(architecture == kGemmaEmbedding ? "gemma3" : architecture, &Family::gguf_name);
   if (!family) {
     file.metadata.Refuse(kArchitectureKey,
                          DescribeUnknownFamily(file.metadata.Text(kArchitectureKey),
@@ -73,8 +77,8 @@ StatusOr<Decoder> ReadDecoder(GgufFile& file, std::vector<std::string>& warnings
     return file.metadata.status();
   }
   const Keys keys = SettingsOf(file);
-  Decoder decoder{family, ReadSizes(file)};
-  RefuseUnhandled(keys, *family, decoder.sizes);
+  Decoder decoder{family, ReadSizes(file), purpose};
+  RefuseUnhandled(keys, decoder);
   ABSL_RETURN_IF_ERROR(keys.status());
   ABSL_RETURN_IF_ERROR(CheckSizes(decoder.sizes));
   decoder.epsilon = keys.Positive(

@@ -10,6 +10,7 @@ namespace npuc {
 DecoderSizes ReadSizes(const GgufFile& file);
 
 // Fails if a tensor is missing, or if the model that the metadata describes would not use a tensor.
-StatusOr<Decoder> ReadDecoder(GgufFile& file, std::vector<std::string>& warnings);
+StatusOr<Decoder> ReadDecoder(GgufFile& file, std::vector<std::string>& warnings,
+                              Purpose purpose = Purpose::kGenerating);
 
 }  // namespace npuc

@@ -5,6 +5,9 @@
 
 namespace npuc {
 
+// The architecture of a Gemma 3 that attends both ways.
+inline constexpr std::string_view kGemmaEmbedding = "gemma-embedding";
+
 inline constexpr std::string_view kArchitectureKey = "general.architecture";
 
 // Without the architecture's prefix.

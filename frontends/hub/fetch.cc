@@ -12,6 +12,7 @@
 #include "frontends/checkpoint/adapter.h"
 #include "frontends/checkpoint/mistral_format.h"
 #include "frontends/checkpoint/safetensors.h"
+#include "frontends/encoder/modules.h"
 #include "frontends/gguf/container.h"
 #include "frontends/hub/snapshot.h"
 #include "ir/onnx/reader.h"
@@ -46,6 +47,20 @@ class Folder {
     ABSL_RETURN_IF_ERROR(FetchEach(
         [](const std::string& name) { return name == kModelCardFile || IsLicenceFile(name); }));
     return path_.empty() ? OkStatus() : Folder(snapshot_, path_.parent_path()).FetchTerms();
+  }
+
+  // The files of sentence-transformers, here or in the folder above.
+  Status FetchModules() const {
+    if (!Has(kModulesFile))
+      return path_.empty() ? OkStatus() : Folder(snapshot_, path_.parent_path()).FetchModules();
+    for (const char* name : {kModulesFile, kSentenceConfigFile, kTransformerConfigFile})
+      ABSL_RETURN_IF_ERROR(Fetch(name));
+    for (const std::string& module :
+         ModulePaths(ReadFile(OnDisk() / kModulesFile, kMiB).value_or(""))) {
+      for (const char* name : {"config.json", "model.safetensors", kTransformerConfigFile})
+        ABSL_RETURN_IF_ERROR(Fetch(StrCat(module, "/", name)));
+    }
+    return OkStatus();
   }
 
   Status FetchAdapter() const {
@@ -106,8 +121,12 @@ class Folder {
     std::vector<std::string> names = {kTokenizerConfigFile};
     if (!has_any({"tokenizer.model", "tekken.json"}) && !(Has("vocab.json") && Has("merges.txt")))
       names.insert(names.begin(), kTokenizerFile);
-    if (!has_template) names.emplace_back(kTemplateFile);
-    if (!Has("genai_config.json")) names.emplace_back(kGenerationConfigFile);
+    if (Has(kModulesFile)) {
+      names.insert(names.end(), {kSentenceConfigFile, kTransformerConfigFile});
+    } else {
+      if (!has_template) names.emplace_back(kTemplateFile);
+      if (!Has("genai_config.json")) names.emplace_back(kGenerationConfigFile);
+    }
     std::erase_if(names, [&](const std::string& name) { return !snapshot_.MayMiss(PathOf(name)); });
     return names;
   }
@@ -182,6 +201,7 @@ StatusOr<Input> FetchModel(const std::string& text) {
                     list));
   const Folder folder(snapshot, PathFromText(within(input.folder)));
   ABSL_RETURN_IF_ERROR(Within(folder.FetchTerms(), text));
+  if (input.kind != Input::Kind::kGguf) ABSL_RETURN_IF_ERROR(Within(folder.FetchModules(), text));
   ABSL_RETURN_IF_ERROR(Within(input.kind == Input::Kind::kCheckpoint
                                   ? folder.FetchCheckpoint(input.file)
                               : input.kind == Input::Kind::kGguf ? folder.FetchGguf(input.file)

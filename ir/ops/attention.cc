@@ -3,6 +3,7 @@
 #include <cfloat>
 #include <cmath>
 
+#include "ir/builder.h"
 #include "ir/ops.h"
 #include "ir/ops/checks.h"
 
@@ -135,6 +136,21 @@ ResultTypes Gqa::Infer(const Node& node) {
     types.push_back(past ? past->type.WithDim(2, Dim()) : Type{});
   }
   return types;
+}
+
+ResultTypes ScaledAttention::Infer(const Node& node) {
+  ABSL_RETURN_IF_ERROR(RequireOperands(node, kInfo, {0, 1, 2, 3}));
+  return LikeInput(node);
+}
+
+// The queries are scaled first, so that no score overflows fp16.
+std::vector<Value*> ScaledAttention::Expand(const Node& node, GraphBuilder& builder) {
+  Value* scale = builder.Scalar(node.input(0)->type.dtype, ScaledAttention(node).scale());
+  Value* scores = builder.Add("MatMul", {builder.Add("Mul", {node.input(0), scale}),
+                                         builder.Transpose(node.input(1), {0, 1, 3, 2})});
+  Value* weights =
+      builder.Add("Softmax", {builder.Add("Add", {scores, node.input(3)})}, {{"axis", -1}});
+  return {builder.Add("MatMul", {weights, node.input(2)})};
 }
 
 ResultTypes MultiHeadAttention::Infer(const Node& node) {

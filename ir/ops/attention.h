@@ -75,6 +75,22 @@ struct Gqa : OpView {
   int64_t rotary_dim() const;
 };
 
+// Softmax(scale * query key^T + bias) value, with no cache. The first three operands and the result
+// are [batch, heads, tokens, head size], and the bias broadcasts to the scores.
+struct ScaledAttention : OpView {
+  static ResultTypes Infer(const Node& node);
+  static std::vector<Value*> Expand(const Node& node, GraphBuilder& builder);
+  static constexpr OpInfo kInfo{.name = {kLayerDomain, "ScaledAttention"},
+                                .inputs = {"query", "key", "value", "bias"},
+                                .attributes = {"scale"},
+                                .infer = Infer,
+                                .expand = Expand,
+                                .is_attention = true};
+
+  using OpView::OpView;
+  float scale() const { return attributes().Float("scale", 1); }
+};
+
 struct MultiHeadAttention : OpView {
   static ResultTypes Infer(const Node& node);
   static constexpr OpInfo kInfo{.name = {kMicrosoft, "MultiHeadAttention"},

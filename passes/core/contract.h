@@ -19,9 +19,16 @@ struct Contract {
     kDecoderGraph,
     // passes/lower/canonical_form.h, for a runtime that fixes a model's interface.
     kCanonical,
+    // ir/encoder_graph.h.
+    kEncoderGraph,
   };
   // Which remaining MatMulNBits run on the CPU, and so get an accuracy_level.
   enum class CpuMatMuls : uint8_t { kNone, kHead, kAll };
+
+  // An encoder's int8 weights have a scale for each block, since one for each channel would change
+  // which texts are nearest.
+  bool has_int8_blocks() const { return form == Form::kEncoderGraph; }
+  bool computes_in_fp16() const { return form == Form::kCanonical || encodes_in_fp16; }
 
   // The form from which the target's own passes start.
   Form form = Form::kDecoderGraph;
@@ -40,6 +47,11 @@ struct Contract {
   // embeddings in place of tokens.
   bool pads_prompts = true;
   bool takes_embeddings = false;
+  // For an encoder: whether the graph takes one text of just `max_seq_len` tokens, whether the
+  // target's passes lower op::ScaledAttention, and whether the device computes in fp16.
+  bool has_fixed_shapes = false;
+  bool takes_scaled_attention = false;
+  bool encodes_in_fp16 = false;
   // Why the target takes no convolution and no recurrence. Empty if its passes lower them.
   std::string_view refuses_recurrence = {};
   // Whether the target's attention always scales its scores by 1 / sqrt(head size).

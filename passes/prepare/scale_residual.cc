@@ -45,11 +45,12 @@ bool IsRmsNorm(const Node* node) {
 
 class Stream {
  public:
-  // The stream that the graph's last norm reads.
+  // The stream that the graph's last norm of a sum reads. An encoder's head may have later norms.
   explicit Stream(const Graph& graph) {
     std::vector<Value*> open;
     for (const Node* node : graph.nodes()) {
-      if (std::vector<Value*> inputs = NormalizedInputs(*node); !inputs.empty()) {
+      std::vector<Value*> inputs = NormalizedInputs(*node);
+      if (inputs.size() > 1 || (inputs.size() == 1 && !TermsOf(*inputs[0]).empty())) {
         open = std::move(inputs);
         last_norm_ = node;
       }
@@ -199,7 +200,7 @@ class Stream {
 // Validation gives the shift that the build chose.
 Status ScaleResidual(PassContext& context) {
   int& shift = context.changes().residual_shift;
-  const bool computes_in_fp16 = context.contract().form == Contract::Form::kCanonical;
+  const bool computes_in_fp16 = context.contract().computes_in_fp16();
   if (!computes_in_fp16 && shift <= 0) return OkStatus();
   const Stream stream(context.graph());
   if (computes_in_fp16) {

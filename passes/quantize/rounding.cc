@@ -137,7 +137,11 @@ class Quantizer {
       const Tensor& floats = candidate.floats;
       Operands& operands = shared[{&floats.recipe(), floats.dims()}];
       if (operands.empty())
-        operands = AddOperands(candidate, QuantizeToInt8(floats, TypeOf(candidate)), floats, 8);
+        operands =
+            AddOperands(candidate,
+                        QuantizeToInt8(floats, TypeOf(candidate),
+                                       context_.contract().has_int8_blocks() ? format_.size : 0),
+                        floats, 8);
       Replace(candidate, operands, 8);
     }
   }

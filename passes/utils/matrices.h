@@ -27,8 +27,8 @@ bool IsFloatSource(const Graph& graph);
 // The matrix of a MatMulNBits with constant 4-bit weights and integer zero points.
 std::optional<QuantizedMatrix> Int4MatrixOf(const Node& node);
 
-// Whether the quantizer made the node for --keep-int8, so that all blocks of a column have one
-// scale.
+// Whether the quantizer made the node for --keep-int8, so that all blocks of a decoder's column
+// have one scale.
 bool HasInt8Channels(const Node& node);
 
 // Whether the node is a MatMulNBits whose weights every NPU takes as they are stored, so that even

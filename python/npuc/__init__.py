@@ -1,4 +1,4 @@
-"""Compile, run, validate, evaluate and inspect models with npuc.
+"""Compile, run, validate, evaluate and inspect models with npuc, and embed or rank texts.
 
 Each function runs the `npuc` command of its name, and gives that command's JSON. A keyword is a
 flag: `max_seq_len=2048` is `--max-seq-len 2048`, True is a bare flag, a list repeats the flag, and
@@ -11,7 +11,7 @@ from typing import Any, Literal
 
 from ._command import NATIVE, Error, Flag, Scalar, StrPath, call
 
-__all__ = ["Error", "compile", "devices", "eval", "inspect", "ops_library_path", "run", "validate"]
+__all__ = ["Error", "compile", "devices", "diff", "embed", "eval", "inspect", "ops_library_path", "passes", "rank", "run", "validate"]
 
 Device = Literal["npu", "simulator", "cpu"]
 Texts = str | Sequence[str]
@@ -25,6 +25,7 @@ def compile(
     target: str | None = None,
     adapter: StrPath | None = None,
     max_seq_len: int | None = None,
+    pooling: Literal["cls", "mean", "max", "last", "yes-no"] | None = None,
     model_name: str | None = None,
     threads: int | None = None,
     force: bool = False,
@@ -102,6 +103,20 @@ def run(
     return call("run", locals(), "bundle", "prompt")
 
 
+def embed(
+    bundle: StrPath, texts: Texts, *, prompt: str | None = None, device: Device | None = None, threads: int | None = None, **flags: Flag,
+) -> dict[str, Any]:
+    """Gives a list of floats for each text under the key "embeddings". See also the key "cut"."""
+    return call("embed", locals(), "bundle", piped="texts")
+
+
+def rank(
+    bundle: StrPath, query: str, texts: Texts, *, prompt: str | None = None, device: Device | None = None, threads: int | None = None, **flags: Flag,
+) -> dict[str, Any]:
+    """Gives a score for each text under the key "scores". A higher score is a better match."""
+    return call("rank", locals(), "bundle", "query", piped="texts")
+
+
 def validate(
     bundle: StrPath,
     against: StrPath | None = None,
@@ -136,6 +151,7 @@ def eval(
     adapter: StrPath | None = None,
     tokens: int | None = None,
     layer_tokens: int | None = None,
+    texts: int | None = None,
     expect: StrPath | None = None,
     threads: int | None = None,
     **flags: Flag,
@@ -157,6 +173,21 @@ def inspect(
 ) -> dict[str, Any]:
     """Gives what a model or a bundle holds, and what the passes make of it."""
     return call("inspect", locals(), "path")
+
+
+def diff(a: StrPath, b: StrPath, **flags: Flag) -> dict[str, Any]:
+    """Gives the differences between two builds, whether or not there are any."""
+    try:
+        return call("diff", locals(), "a", "b")
+    except Error as error:
+        if error.result is None:
+            raise
+        return error.result
+
+
+def passes(**flags: Flag) -> dict[str, Any]:
+    """Gives every pass, with its name and summary, under the key "passes"."""
+    return call("passes", locals())
 
 
 def devices(**flags: Flag) -> dict[str, Any]:

@@ -96,16 +96,33 @@ void AddChatWithModelConfig(ChatSetup chat, Build& build) {
 
 }  // namespace
 
+int PaletteBits(const BuildOptions& options) {
+  if (!options.values.Has(kPalettize)) return options.quantization.rounds_floats() ? 8 : 0;
+  return static_cast<int>(options.values.Integer(kPalettize).value_or(0));
+}
+
+void RecordWeightFormats(const NeuralEngine& engine, Build& build) {
+  Manifest::Options& recorded = build.manifest.options;
+  recorded.of_target[kPaletteBitsKey] = build.report.bits = engine.palette_bits;
+  build.report.palette_group = engine.palette_group;
+  recorded.quantization.embedding = engine.rounds_table ? "int8" : "";
+  recorded.changes.rounds_embedding = engine.rounds_table;
+}
+
+std::vector<std::string> FilesOfPackages(const Manifest& manifest) {
+  std::vector<std::string> files;
+  for (const Manifest::Partition& package : manifest.partitions) {
+    for (const std::string_view file : {kPackageManifest, kProgramFile, kBlobFile})
+      files.push_back(StrCat(package.file, file));
+  }
+  return files;
+}
+
 Status EmitPackages(const Lowered& lowered, Build& build) {
   const auto& [source, options, contract] = lowered;
   const NeuralEngine& engine = EngineOf(*contract.device);
-  build.manifest.options.of_target[kPaletteBitsKey] = build.report.bits = engine.palette_bits;
-  build.report.palette_group = engine.palette_group;
-  Manifest::Options& recorded = build.manifest.options;
-  recorded.quantization.head = options.quantization.head;
-  recorded.quantization.embedding = engine.rounds_table ? "int8" : "";
-  recorded.changes.rounds_embedding = engine.rounds_table;
-
+  RecordWeightFormats(engine, build);
+  build.manifest.options.quantization.head = options.quantization.head;
   Module& module = source.module;
   const bool is_stateful = contract.prefill_length > 0;
   if (is_stateful) stateful::SplitFunctions(module);

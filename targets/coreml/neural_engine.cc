@@ -40,8 +40,11 @@ Work WorkOfMil(const Node& node) {
 
 std::optional<std::string> ExceededAxis(const Graph& graph) {
   const Value* longest = graph.inputs().front();
-  for (const Node* node : graph.nodes())
-    longest = std::ranges::max(longest, LongestOf(*node), {}, LongestAxis);
+  for (const Node* node : graph.nodes()) {
+    // A lookup runs on the CPU in any case, and a matrix counts with the operator that reads it.
+    if (node->op_type != "gather" && !mil::IsConstexpr(*node))
+      longest = std::ranges::max(longest, LongestOf(*node), {}, LongestAxis);
+  }
   if (LongestAxis(longest) <= kLongestAxis) return std::nullopt;
   return StrCat("'", longest->name(), "' is ", ToString(longest->type),
                 ", and the Neural Engine takes no axis over ", kLongestAxis);

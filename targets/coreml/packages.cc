@@ -20,15 +20,6 @@ namespace {
 
 constexpr uint64_t kLargestProgram = 256 * kMiB;
 
-StatusOr<mil::Program> LoadProgram(const fs::path& folder, const std::string& package) {
-  ABSL_ASSIGN_OR_RETURN(const fs::path program,
-                        ResolveInside(folder, StrCat(package, kProgramFile)));
-  ABSL_ASSIGN_OR_RETURN(const fs::path weights, ResolveInside(folder, StrCat(package, kBlobFile)));
-  ABSL_ASSIGN_OR_RETURN(const std::string bytes, ReadFile(program, kLargestProgram));
-  ABSL_ASSIGN_OR_RETURN(const auto blobs, OpenModelFile(weights));
-  return Within(mil::Parse(bytes, blobs), PathText(program));
-}
-
 Status AddStep(mil::Program program, bool is_last, Packages& packages) {
   if (packages.programs.empty() && !program[0].graph().inputs().empty())
     packages.width = program[0].graph().inputs()[0]->type.dim(1).size();
@@ -77,6 +68,15 @@ Status AddStateful(mil::Program program, bool is_last, Packages& packages) {
 }
 
 }  // namespace
+
+StatusOr<mil::Program> LoadProgram(const fs::path& folder, const std::string& package) {
+  ABSL_ASSIGN_OR_RETURN(const fs::path program,
+                        ResolveInside(folder, StrCat(package, kProgramFile)));
+  ABSL_ASSIGN_OR_RETURN(const fs::path weights, ResolveInside(folder, StrCat(package, kBlobFile)));
+  ABSL_ASSIGN_OR_RETURN(const std::string bytes, ReadFile(program, kLargestProgram));
+  ABSL_ASSIGN_OR_RETURN(const auto blobs, OpenModelFile(weights));
+  return Within(mil::Parse(bytes, blobs), PathText(program));
+}
 
 StatusOr<Packages> Packages::Load(const fs::path& folder, const Manifest& manifest) {
   Packages packages{.cache_length = manifest.options.max_seq_len};

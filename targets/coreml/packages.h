@@ -37,6 +37,8 @@ struct Packages {
   int palette_bits = 0;
 };
 
+StatusOr<mil::Program> LoadProgram(const fs::path& folder, const std::string& package);
+
 // The fp16 elements of a constant, or of a matrix that is stored compressed.
 std::optional<Tensor> ElementsOf(const Value& value);
 

@@ -11,6 +11,7 @@
 #include "targets/coreml/checks/host.h"
 #include "targets/coreml/checks/state.h"
 #include "targets/coreml/emit.h"
+#include "targets/coreml/encoder/backend.h"
 #include "targets/coreml/mil/ops.h"
 #include "targets/coreml/neural_engine.h"
 #include "targets/coreml/options.h"
@@ -31,7 +32,7 @@ bool HoldsParameters(const Value& constant) {
       constant.uses(), [](const Use& use) { return mil::IsConstexpr(*use.node) && use.slot > 0; });
 }
 
-class CoreMlArtifact final : public Artifact {
+class CoreMlArtifact final : public DecoderArtifact {
  public:
   CoreMlArtifact(fs::path folder, Manifest manifest, Packages packages)
       : folder_(std::move(folder)),
@@ -94,11 +95,6 @@ class CoreMlArtifact final : public Artifact {
   Packages packages_;
 };
 
-int PaletteBits(const BuildOptions& options) {
-  if (!options.values.Has(kPalettize)) return options.quantization.rounds_floats() ? 8 : 0;
-  return static_cast<int>(options.values.Integer(kPalettize).value_or(0));
-}
-
 int HeadBits(const BuildOptions& options) {
   const std::string& head = options.quantization.head;
   if (head.empty()) return PaletteBits(options) > 0 ? 8 : 0;
@@ -129,6 +125,7 @@ class CoreMl final : public Target {
         .maker = "Apple",
         .laptops = "Macs with Apple silicon",
         .runtime = "Core ML, of macOS 15 and iOS 18",
+        .encoder_runtime = "Core ML, of macOS 15 and iOS 18",
         .heading = "APPLE (--target coreml)",
         .options = {kStateful, kStateless, kPrefillLength, kPalettize, kPaletteGroup, kChunks},
         .opening_check = "program"};
@@ -163,6 +160,8 @@ class CoreMl final : public Target {
         values.Has(kStateless) || values.Has(kStateful) || values.Has(kPrefillLength);
     return has_chosen ? nullptr : &kStateless;
   }
+
+  const Backend& ForEncoders() const override { return Encoders(); }
 
   StatusOr<Contract> Wants(Source& source, const BuildOptions& options) const override {
     const bool is_stateful = !options.values.Has(kStateless);
@@ -229,11 +228,7 @@ class CoreMl final : public Target {
   }
 
   std::vector<std::string> RequiredFiles(const Manifest& manifest) const override {
-    std::vector<std::string> files;
-    for (const Manifest::Partition& package : manifest.partitions) {
-      for (const std::string_view file : {kPackageManifest, kProgramFile, kBlobFile})
-        files.push_back(StrCat(package.file, file));
-    }
+    std::vector<std::string> files = FilesOfPackages(manifest);
     if (manifest.options.of_target.contains(kPrefillLengthKey))
       files.emplace_back(stateful::kMetaFile);
     return files;

@@ -72,8 +72,9 @@ Status AddPackage(const mil::Program& program, const std::string& name, std::str
   (is_lookup ? report.memory.cpu_weight_bytes : report.memory.npu_weight_bytes) += blobs.size();
   if (blobs.size() > kLargestFileOnIphone) {
     const bool has_layers = std::ranges::count(graph.nodes(), "softmax", &Node::op_type) > 0;
-    report.warnings.push_back(StrCat(name, " is above 1 GB, the limit on an iPhone",
-                                     has_layers ? "; --chunks makes smaller packages" : ""));
+    report.warnings.push_back(
+        StrCat(name, " is above 1 GB, the limit on an iPhone",
+               has_layers && !build.manifest.encoder ? "; --chunks makes smaller packages" : ""));
   }
   build.files.push_back(
       FileLayout::OfBytes(StrCat(name, kPackageManifest), PackageManifest(serialized.model)));

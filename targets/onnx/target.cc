@@ -5,6 +5,7 @@
 #include "support/paths.h"
 #include "support/text.h"
 #include "targets/driver.h"
+#include "targets/encoder.h"
 #include "targets/files.h"
 #include "targets/longrope.h"
 #include "targets/narrow_storage.h"
@@ -40,7 +41,7 @@ class StockComparison final : public Comparison {
   const Model& model_;
 };
 
-class StockArtifact final : public Artifact {
+class StockArtifact final : public DecoderArtifact {
  public:
   StockArtifact(fs::path file, Manifest manifest, Model model)
       : file_(std::move(file)), manifest_(std::move(manifest)), model_(std::move(model)) {}
@@ -78,6 +79,23 @@ class StockArtifact final : public Artifact {
   Model model_;
 };
 
+class StockEncoders final : public OnnxEncoderBackend {
+  std::string_view Form() const override { return "one graph with open shapes, for ONNX Runtime"; }
+
+  StatusOr<Contract> Wants(Source& source, const BuildOptions& options) const override {
+    return ContractFor(source, options, /*pads=*/false);
+  }
+
+  Status Emit(const Lowered& lowered, Build& build) const override {
+    return EmitModel(lowered, Device::kCpu, build);
+  }
+
+  StatusOr<std::unique_ptr<Artifact>> Open(const fs::path& folder,
+                                           const Manifest& manifest) const override {
+    return OnnxEncoderArtifact::Open(folder, manifest, /*has_fixed_shapes=*/false);
+  }
+};
+
 class StockOnnx final : public Target {
  public:
   const TargetInfo& info() const override {
@@ -85,9 +103,12 @@ class StockOnnx final : public Target {
                                  .alias = "cpu",
                                  .laptops = "any CPU",
                                  .runtime = "ONNX Runtime and onnxruntime-genai",
+                                 .encoder_runtime = "ONNX Runtime",
                                  .foundry_variant = "generic-cpu"};
     return info;
   }
+
+  const Backend& ForEncoders() const override { return encoders_; }
 
   StatusOr<Contract> Wants(Source& source, const BuildOptions& options) const override {
     ABSL_RETURN_IF_ERROR(FitContextToRopeSwitch(source, options));
@@ -129,6 +150,9 @@ class StockOnnx final : public Target {
     ABSL_ASSIGN_OR_RETURN(Model model, LoadBundledOnnx(file));
     return std::make_unique<StockArtifact>(std::move(file), manifest, std::move(model));
   }
+
+ private:
+  StockEncoders encoders_;
 };
 
 }  // namespace

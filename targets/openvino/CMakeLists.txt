@@ -1,1 +1,1 @@
-npuc_library(target_openvino npuc_targets PRIVATE PCRE2::8BIT pugixml::pugixml)
+npuc_library(target_openvino npuc_targets PRIVATE pugixml::pugixml)

@@ -1,7 +1,5 @@
 #include "targets/openvino/adapter.h"
 
-#include <absl/strings/ascii.h>
-
 #include <numeric>
 
 #include "exec/array.h"
@@ -10,78 +8,11 @@
 #include "support/loaded_library.h"
 #include "support/os/process.h"
 #include "support/paths.h"
+#include "targets/openvino/c_api.h"
 #include "targets/openvino/ir/format.h"
 
 namespace npuc::openvino {
 namespace {
-
-// The part of OpenVINO's C interface that npuc calls. Each function gives 0 on success.
-struct CApi {
-  struct Property {
-    const char* key;
-    const char* value;
-  };
-  struct Shape {
-    int64_t rank;
-    int64_t* dims;
-  };
-  // Values of ov_element_type_e.
-  static constexpr int kI32 = 9;
-  static constexpr int kI64 = 10;
-
-  static StatusOr<CApi> Load(const fs::path& file);
-
-  Status Check(int code) const {
-    if (code == 0) return OkStatus();
-    const char* text = last_error();
-    std::string message = text ? text : StrCat("error ", code);
-    free_text(text);
-    std::ranges::replace(message, '\n', ' ');
-    absl::RemoveExtraAsciiWhitespace(&message);
-    return BadInput("OpenVINO says: ", message);
-  }
-
-  const char* (*last_error)();
-  void (*free_text)(const char* text);
-  int (*create_core)(void** core);
-  void (*free_core)(void* core);
-  int (*set_properties)(const void* core, const char* device, size_t count, const Property* list);
-  int (*compile)(const void* core, const char* file, const char* device, size_t count,
-                 const Property* list, void** model);
-  void (*free_model)(void* model);
-  int (*create_request)(const void* model, void** request);
-  void (*free_request)(void* request);
-  int (*set_tensor)(void* request, const char* name, const void* tensor);
-  int (*infer)(void* request);
-  int (*get_tensor)(const void* request, const char* name, void** tensor);
-  int (*create_tensor)(int type, Shape shape, void** tensor);
-  int (*tensor_data)(const void* tensor, void** data);
-  int (*tensor_size)(const void* tensor, size_t* elements);
-  void (*free_tensor)(void* tensor);
-};
-
-StatusOr<CApi> CApi::Load(const fs::path& file) {
-  LoadedLibrary library(PathText(file));
-  CApi api{};
-  library.Find("ov_get_last_err_msg", api.last_error);
-  library.Find("ov_free", api.free_text);
-  library.Find("ov_core_create", api.create_core);
-  library.Find("ov_core_free", api.free_core);
-  library.Find("ov_core_set_properties", api.set_properties);
-  library.Find("ov_core_compile_model_from_file_props", api.compile);
-  library.Find("ov_compiled_model_free", api.free_model);
-  library.Find("ov_compiled_model_create_infer_request", api.create_request);
-  library.Find("ov_infer_request_free", api.free_request);
-  library.Find("ov_infer_request_set_tensor", api.set_tensor);
-  library.Find("ov_infer_request_infer", api.infer);
-  library.Find("ov_infer_request_get_tensor", api.get_tensor);
-  library.Find("ov_tensor_create", api.create_tensor);
-  library.Find("ov_tensor_data", api.tensor_data);
-  library.Find("ov_tensor_get_size", api.tensor_size);
-  library.Find("ov_tensor_free", api.free_tensor);
-  ABSL_RETURN_IF_ERROR(Within(library.status(), "npuc needs OpenVINO 2026.4 or later"));
-  return api;
-}
 
 class PluginAdapter final : public RuntimeAdapter {
  public:
@@ -115,26 +46,11 @@ class PluginAdapter final : public RuntimeAdapter {
     ABSL_RETURN_IF_ERROR(Feed(kPositionsName, row(positions)));
     ABSL_RETURN_IF_ERROR(Feed(kMaskName, row(Ints(tokens.size(), 1))));
     ABSL_RETURN_IF_ERROR(Feed(std::string(kBeamsName), Array::OfInts(DType::kInt32, {1}, Ints{0})));
-    ABSL_RETURN_IF_ERROR(api_.Check(api_.infer(request_.get())));
-    ABSL_ASSIGN_OR_RETURN(
-        const CObject logits,
-        CreateObject(api_, api_.get_tensor, api_.free_tensor, request_.get(), kLogitsName));
-    void* data = nullptr;
-    size_t size = 0;
-    ABSL_RETURN_IF_ERROR(api_.Check(api_.tensor_data(logits.get(), &data)));
-    ABSL_RETURN_IF_ERROR(api_.Check(api_.tensor_size(logits.get(), &size)));
-    return std::vector(static_cast<float*>(data), static_cast<float*>(data) + size);
+    return api_.Infer(request_.get(), kLogitsName);
   }
 
-  Status Feed(const std::string& name, Array array) {
-    ABSL_ASSIGN_OR_RETURN(const CObject tensor,
-                          CreateObject(api_, api_.create_tensor, api_.free_tensor,
-                                       array.dtype == DType::kInt32 ? CApi::kI32 : CApi::kI64,
-                                       CApi::Shape{std::ssize(array.dims), array.dims.data()}));
-    void* data = nullptr;
-    ABSL_RETURN_IF_ERROR(api_.Check(api_.tensor_data(tensor.get(), &data)));
-    std::ranges::copy(array.bytes, static_cast<char*>(data));
-    return api_.Check(api_.set_tensor(request_.get(), name.c_str(), tensor.get()));
+  Status Feed(const std::string& name, const Array& array) {
+    return api_.Feed(request_.get(), name, array);
   }
 
   CApi api_;
@@ -143,10 +59,6 @@ class PluginAdapter final : public RuntimeAdapter {
   CObject request_{nullptr, nullptr};
 };
 
-// The CPU plugin would round activations and the KV cache to 8 bits.
-constexpr CApi::Property kCpuInFp32[] = {{"INFERENCE_PRECISION_HINT", "f32"},
-                                         {"KV_CACHE_PRECISION", "f32"},
-                                         {"DYNAMIC_QUANTIZATION_GROUP_SIZE", "0"}};
 // The weights stay packed, as they do on a device.
 constexpr CApi::Property kPartsOnCpu[] = {{"NPUW_DEVICES", "CPU"},
                                           {"NPUW_DQ", "YES"},
@@ -187,11 +99,7 @@ StatusOr<std::unique_ptr<LanguageModel>> LoadOnPlugin(const PluginSetup& setup,
   const std::vector<CApi::Property> properties = PropertiesFor(setup, longest_prompt.c_str());
 
   ABSL_ASSIGN_OR_RETURN(const CApi api, CApi::Load(setup.library));
-  ABSL_ASSIGN_OR_RETURN(CObject core, CreateObject(api, api.create_core, api.free_core));
-  if (setup.is_simulated) {
-    ABSL_RETURN_IF_ERROR(
-        api.Check(api.set_properties(core.get(), "CPU", std::size(kCpuInFp32), kCpuInFp32)));
-  }
+  ABSL_ASSIGN_OR_RETURN(CObject core, api.CreateCore(setup.is_simulated));
   const MutedStream muted(Stream::kOutput);
   ABSL_ASSIGN_OR_RETURN(CObject model, CreateObject(api, api.compile, api.free_model, core.get(),
                                                     PathText(setup.xml).c_str(), "NPU",

@@ -7,7 +7,7 @@ namespace npuc::openvino {
 
 inline constexpr std::string_view kOpeningCheck = "ir";
 
-class Bundle final : public Artifact {
+class Bundle final : public DecoderArtifact {
  public:
   // Fails for an IR that the NPU plugin would refuse or get wrong.
   static StatusOr<Bundle> Load(const fs::path& folder, const Manifest& manifest);

@@ -28,7 +28,7 @@ class PipelineConvention final : public CallingConvention {
   int64_t pad_id_;
 };
 
-class Bundle final : public Artifact {
+class Bundle final : public DecoderArtifact {
  public:
   static StatusOr<Bundle> Load(const fs::path& folder, const Manifest& manifest);
 

@@ -74,24 +74,26 @@ Software FindInstalledProvider() {
   return provider;
 }
 
-// onnxruntime-genai, with the provider that --qnn-provider names or else the installed one. The
-// provider's build for x86 Linux is the simulator.
-StatusOr<VendorRuntime> Bundle::FindRuntime(RunsOn device, const Hardware& hardware,
-                                            const OptionValues& values) const {
-  if (device == RunsOn::kSimulator) {
-    const bool is_linux =
-        hardware.system == Hardware::System::kLinux || hardware.system == Hardware::System::kWsl;
-    if (!is_linux || hardware.processor.starts_with("implementer"))
-      return SystemFailure("Qualcomm's simulator runs only on x86 Linux");
-    if (layout.shares_binaries)
-      return BadInput("the binaries of ", kShareBinaries.flag, " crash Qualcomm's simulator");
-  }
+StatusOr<Software> FindProviderFor(RunsOn device, const Hardware& hardware,
+                                   const OptionValues& values) {
+  const bool is_linux =
+      hardware.system == Hardware::System::kLinux || hardware.system == Hardware::System::kWsl;
+  if (device == RunsOn::kSimulator && (!is_linux || hardware.processor.starts_with("implementer")))
+    return SystemFailure("Qualcomm's simulator runs only on x86 Linux");
   Software provider = FindInstalledProvider();
   if (values.Has(kProvider)) {
     ABSL_ASSIGN_OR_RETURN(provider.path, FindProvider(values));
     provider.version = PackageVersion(provider.path.parent_path());
   }
   ABSL_RETURN_IF_ERROR(provider.Require());
+  return provider;
+}
+
+StatusOr<VendorRuntime> Bundle::FindRuntime(RunsOn device, const Hardware& hardware,
+                                            const OptionValues& values) const {
+  if (device == RunsOn::kSimulator && layout.shares_binaries)
+    return BadInput("the binaries of ", kShareBinaries.flag, " crash Qualcomm's simulator");
+  ABSL_ASSIGN_OR_RETURN(const Software provider, FindProviderFor(device, hardware, values));
   const auto load = [this, library = provider.path](
                         const LoadOptions& options) -> StatusOr<std::unique_ptr<LanguageModel>> {
     ABSL_RETURN_IF_ERROR(StartProvider(library, *this, options.threads));

@@ -27,7 +27,8 @@ inline constexpr std::string_view kAffinityFile = "op_affinity.json";
 // an iterator.
 struct Stage {
   bool is_for_npu() const {
-    return role == Function::Role::kPrefill || role == Function::Role::kDecode;
+    return role == Function::Role::kPrefill || role == Function::Role::kDecode ||
+           role == Function::Role::kEncoder;
   }
   std::string file() const { return stem + ".onnx"; }
   // The model that stands for the prepared binary.

@@ -101,10 +101,11 @@ SessionSetup SetupFor(const fs::path& library, const fs::path& folder, const Lay
 }
 
 StatusOr<std::vector<std::string>> Prepare(const fs::path& library, const fs::path& folder,
-                                           const Layout& layout, const Manifest::Options& names) {
+                                           const Layout& layout,
+                                           std::span<const Stage> all_stages) {
   const std::set<std::string> before = NamesIn(folder);
   for (int part = 0; part < layout.parts; ++part) {
-    std::vector<Stage> stages = layout.Stages(names);
+    std::vector<Stage> stages(all_stages.begin(), all_stages.end());
     std::erase_if(stages,
                   [&](const Stage& stage) { return !stage.is_for_npu() || stage.part != part; });
     const Status status = kPrepareJob.Run(PrepareRequest(library, folder, layout, stages)).status();

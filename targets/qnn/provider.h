@@ -21,8 +21,9 @@ StatusOr<fs::path> FindProvider(const OptionValues& values);
 SessionSetup SetupFor(const fs::path& library, const fs::path& folder, const Layout& layout,
                       bool is_prepared);
 
-// Has the provider compile each context and iterator in `folder`. Gives the new files' names.
+// Has the provider compile each of the `stages` in `folder` that is for the NPU. Gives the new
+// files' names.
 StatusOr<std::vector<std::string>> Prepare(const fs::path& library, const fs::path& folder,
-                                           const Layout& layout, const Manifest::Options& names);
+                                           const Layout& layout, std::span<const Stage> all_stages);
 
 }  // namespace npuc::qnn

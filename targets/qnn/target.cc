@@ -8,6 +8,7 @@
 #include "targets/offload_summary.h"
 #include "targets/qnn/bundle.h"
 #include "targets/qnn/describe.h"
+#include "targets/qnn/encoder.h"
 #include "targets/qnn/genai_config.h"
 #include "targets/qnn/host.h"
 #include "targets/qnn/htp.h"
@@ -89,6 +90,7 @@ class Qnn final : public Target {
         .maker = "Qualcomm",
         .laptops = "Qualcomm Snapdragon X",
         .runtime = "onnxruntime-genai with the QNN provider",
+        .encoder_runtime = "ONNX Runtime with the QNN provider",
         .foundry_variant = "qnn-npu",
         .heading = "QUALCOMM (--target qnn)",
         .options = {kPrefillLength, kChip, kParts, kAttention, kProvider, kShareBinaries},
@@ -108,6 +110,8 @@ class Qnn final : public Target {
                       " prepares");
     return OkStatus();
   }
+
+  const Backend& ForEncoders() const override { return Encoders(); }
 
   StatusOr<Contract> Wants(Source& source, const BuildOptions& options) const override {
     const int64_t wanted = CanonicalLength(source, options);
@@ -158,7 +162,7 @@ class Qnn final : public Target {
     ABSL_RETURN_IF_ERROR(AddConfigs(source, models, layout, build));
     if (layout.is_prepared) {
       build.derive = [provider, layout, names = build.manifest.options](const fs::path& folder) {
-        return Prepare(provider, folder, layout, names);
+        return Prepare(provider, folder, layout, layout.Stages(names));
       };
     }
     return OkStatus();

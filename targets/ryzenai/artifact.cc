@@ -31,7 +31,7 @@ Model WithAllPositions(const Model& bundle) {
   return model;
 }
 
-class RyzenAiArtifact final : public Artifact {
+class RyzenAiArtifact final : public DecoderArtifact {
  public:
   explicit RyzenAiArtifact(Bundle bundle) : bundle_(std::move(bundle)) {}
 

@@ -49,6 +49,7 @@ const TargetInfo& Info() {
       .maker = "AMD",
       .laptops = "AMD Ryzen AI 300 and later",
       .runtime = "AMD's onnxruntime-genai, of Ryzen AI 1.7 and later",
+      .encoder_runtime = "ONNX Runtime with the VitisAI provider",
       .heading = "AMD RYZEN AI (--target ryzenai)",
       .options = {kKernels, kTxnLibrary, kOnMissing, kNpuLayers, kNpuMemory, kCpuNodes, kMinOffload,
                   kSplit, kRuntime},

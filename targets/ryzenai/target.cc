@@ -7,6 +7,7 @@
 #include "targets/ryzenai/artifact.h"
 #include "targets/ryzenai/bins/selection.h"
 #include "targets/ryzenai/checks/structure.h"
+#include "targets/ryzenai/encoder/backend.h"
 #include "targets/ryzenai/files.h"
 #include "targets/ryzenai/host.h"
 #include "targets/ryzenai/options.h"
@@ -69,6 +70,8 @@ class RyzenAi final : public Target {
     ABSL_RETURN_IF_ERROR(LoadOwnStrategy(options.strategy).status());
     return TxnLibrary::Open(GivenLibraries(options.values)).status();
   }
+
+  const Backend& ForEncoders() const override { return Encoders(); }
 
   StatusOr<Contract> Wants(Source& source, const BuildOptions& options) const override {
     ABSL_RETURN_IF_ERROR(FitContextToRopeSwitch(source, options, kLongestPass));

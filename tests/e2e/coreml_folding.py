@@ -17,6 +17,7 @@ def with_plain_bool(reduce):
 # coremltools gives NumPy one of its own bools, which it no longer takes.
 reduction.reduce_max.get_operator = with_plain_bool(np.max)
 reduction.reduce_mean.get_operator = with_plain_bool(np.mean)
+reduction.reduce_sum.get_operator = with_plain_bool(np.sum)
 
 
 class Package:

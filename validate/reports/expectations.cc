@@ -23,13 +23,24 @@ struct Measured {
   uint64_t bundle_bytes;
   const Validation* validation = nullptr;
   const TextEvaluation* evaluation = nullptr;
+  const EncoderEvaluation* of_encoder = nullptr;
 };
+
+// The models that have a figure, as bits.
+enum ModelKind : uint8_t { kChatModels = 1, kEmbedders = 2, kRerankers = 4, kAllModels = 7 };
 
 struct Bound {
   std::string_view key;
   // Returns nullopt if the build or the validation lacks the figure.
   std::optional<double> (*measure)(const Measured&);
   Subject subject = Subject::kReport;
+  ModelKind kinds = kAllModels;
+
+  bool AppliesTo(const Report& report) const {
+    return (kinds & (!report.encoder         ? kChatModels
+                     : report.encoder->ranks ? kRerankers
+                                             : kEmbedders)) != 0;
+  }
 
   bool is_least() const { return key.starts_with("min_"); }
   bool is_error() const { return subject != Subject::kReport; }
@@ -49,6 +60,16 @@ std::optional<double> ErrorOf(const Measured& m) {
 template <auto Member>
 std::optional<double> OnText(const Measured& m) {
   return m.evaluation ? std::optional(m.evaluation->*Member) : std::nullopt;
+}
+
+template <auto Member>
+std::optional<double> OnTexts(const Measured& m) {
+  return m.of_encoder ? m.of_encoder->*Member : std::nullopt;
+}
+
+std::optional<double> ResultError(const Measured& m) {
+  if (m.validation && m.validation->results) return m.validation->results->relative_l2;
+  return ErrorOf<&Validation::logits, &LogitErrors::relative_l2>(m);
 }
 
 constexpr Bound kBounds[] = {
@@ -71,20 +92,28 @@ constexpr Bound kBounds[] = {
     {"max_npu_weight_bytes", MemoryOf<&Memory::npu_weight_bytes>},
     {"max_gpu_weight_bytes", MemoryOf<&Memory::gpu_weight_bytes>},
     {"max_cpu_weight_bytes", MemoryOf<&Memory::cpu_weight_bytes>},
-    {"max_kv_cache_bytes", MemoryOf<&Memory::kv_cache_bytes>},
+    {"max_kv_cache_bytes", MemoryOf<&Memory::kv_cache_bytes>, Subject::kReport, kChatModels},
     {kBundleBytesKey,
      [](const Measured& m) -> std::optional<double> {
        return static_cast<double>(m.bundle_bytes);
      }},
-    {"max_relative_l2", ErrorOf<&Validation::logits, &LogitErrors::relative_l2>,
-     Subject::kValidation},
+    {"max_relative_l2", ResultError, Subject::kValidation},
     {"max_kl_divergence", ErrorOf<&Validation::logits, &LogitErrors::kl_divergence>,
-     Subject::kValidation},
+     Subject::kValidation, kChatModels},
     {"max_quantization_kl_divergence",
-     ErrorOf<&Validation::quantization, &LogitErrors::kl_divergence>, Subject::kValidation},
-    {"max_eval_kl_divergence", OnText<&TextEvaluation::kl_divergence>, Subject::kText},
-    {"min_eval_top1_agreement", OnText<&TextEvaluation::top1_agreement>, Subject::kText},
-    {"max_eval_perplexity", OnText<&TextEvaluation::perplexity>, Subject::kText},
+     ErrorOf<&Validation::quantization, &LogitErrors::kl_divergence>, Subject::kValidation,
+     kChatModels},
+    {"max_eval_kl_divergence", OnText<&TextEvaluation::kl_divergence>, Subject::kText, kChatModels},
+    {"min_eval_top1_agreement", OnText<&TextEvaluation::top1_agreement>, Subject::kText,
+     kChatModels},
+    {"max_eval_perplexity", OnText<&TextEvaluation::perplexity>, Subject::kText, kChatModels},
+    {"min_eval_cosine", OnTexts<&EncoderEvaluation::least_cosine>, Subject::kText, kEmbedders},
+    {"max_eval_changed_neighbours", OnTexts<&EncoderEvaluation::changed_neighbours>, Subject::kText,
+     kEmbedders},
+    {"max_eval_score_error", OnTexts<&EncoderEvaluation::largest_score_error>, Subject::kText,
+     kRerankers},
+    {"max_eval_swapped_pairs", OnTexts<&EncoderEvaluation::swapped_pairs>, Subject::kText,
+     kRerankers},
 };
 
 // Another processor sums in another order, which moves an error a little.
@@ -169,6 +198,12 @@ CheckResult CheckAgainst(const Expectations& expectations, const Measured& measu
   }
   for (const Bound& bound : kBounds) {
     const auto limit = bounds.find(std::string(bound.key));
+    if (limit != bounds.end() && !bound.AppliesTo(report)) {
+      result.failures.push_back(
+          {StrCat(bound.key, ": ", report.encoder ? report.encoder->kind() : "a chat model",
+                  " has no such figure")});
+      continue;
+    }
     const std::optional<double> value = bound.measure(measured);
     if (limit == bounds.end() || !value ||
         (bound.is_least() ? *value >= limit->second : *value <= limit->second))
@@ -195,7 +230,8 @@ Expectations Expectations::MetBy(const Report& report, uint64_t bundle_bytes,
     if (pass.replaced > 0) expectations.passes.emplace_back(pass.name, pass.replaced);
   }
   for (const Bound& bound : kBounds) {
-    if (const auto value = bound.measure({report, bundle_bytes, &validation})) {
+    if (const auto value = bound.measure({report, bundle_bytes, &validation});
+        value && bound.AppliesTo(report)) {
       expectations.bounds[std::string(bound.key)] =
           bound.is_error() ? WithRoom(*value) : std::floor(*value * 100) / 100;
     }
@@ -221,6 +257,12 @@ CheckResult Expectations::Check(const Report& report, uint64_t bundle_bytes,
                                 const TextEvaluation& evaluation) const {
   return CheckAgainst(*this,
                       {.report = report, .bundle_bytes = bundle_bytes, .evaluation = &evaluation});
+}
+
+CheckResult Expectations::Check(const Report& report, uint64_t bundle_bytes,
+                                const EncoderEvaluation& evaluation) const {
+  return CheckAgainst(*this,
+                      {.report = report, .bundle_bytes = bundle_bytes, .of_encoder = &evaluation});
 }
 
 std::string Expectations::ToJson() const {

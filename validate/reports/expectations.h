@@ -3,6 +3,7 @@
 #pragma once
 
 #include "manifests/report.h"
+#include "validate/encoder/evaluation.h"
 #include "validate/eval/evaluation.h"
 
 namespace npuc {
@@ -25,6 +26,9 @@ struct Expectations {
                     const Validation& validation) const;
   CheckResult Check(const Report& report, uint64_t bundle_bytes,
                     const TextEvaluation& evaluation) const;
+  CheckResult Check(const Report& report, uint64_t bundle_bytes,
+                    const EncoderEvaluation& evaluation) const;
+
   std::string ToJson() const;
 
   // The exact number of rewrites of each pass that is listed.

@@ -286,7 +286,8 @@ StatusOr<std::optional<Restored>> RestoreWeights(const Model& bundle, const Stor
   ABSL_ASSIGN_OR_RETURN(CheckResult constants, CheckStockNodes(bundle, exact, manifest));
   for (const std::vector<Failure>* more : {&restorer.changed(), &weights.failures})
     constants.failures.insert(constants.failures.end(), more->begin(), more->end());
-  absl::StrAppend(&constants.summary, ", ", Plural(weights.matrices.size(), "4-bit matmul"));
+  if (!manifest.encoder || !weights.matrices.empty())
+    absl::StrAppend(&constants.summary, ", ", Plural(weights.matrices.size(), "4-bit matmul"));
   validation.checks.push_back(std::move(constants));
   if (!built.changes.is_quantized()) return Restored{std::move(restorer.restored())};
   if (!restorer.failures().empty()) {

@@ -69,10 +69,12 @@ class Int8Part final : public RowRecipe {
  public:
   enum class Kind : uint8_t { kValues, kScales };
 
-  // `error` may be null.
-  Int8Part(Kind kind, const Tensor& matrix, DType scale_dtype, std::shared_ptr<RoundingError> error)
-      : RowRecipe(kind == Kind::kValues ? matrix.dims()[1] : sizeof(float)),
+  // Each row has `runs` scales. `error` may be null.
+  Int8Part(Kind kind, const Tensor& matrix, int64_t runs, DType scale_dtype,
+           std::shared_ptr<RoundingError> error)
+      : RowRecipe(kind == Kind::kValues ? matrix.dims()[1] : runs * sizeof(float)),
         kind_(kind),
+        run_(matrix.dims()[1] / runs),
         source_(CastFinite(matrix, DType::kFloat32)),
         scale_dtype_(scale_dtype),
         error_(std::move(error)) {}
@@ -101,37 +103,40 @@ class Int8Part final : public RowRecipe {
   }
 
   void Write(int64_t index, std::span<const float> row, MutableBytes out) const {
-    const float scale = ScaleOf(row, scale_dtype_);
-    if (kind_ == Kind::kScales) {
-      ElementsIn<float>(out)[0] = scale;
-      return;
-    }
-    const std::span<int8_t> values = ElementsIn<int8_t>(out);
-    std::ranges::transform(row, values.begin(), [scale](float element) {
-      return static_cast<int8_t>(element / scale + std::copysign(0.5F, element));
-    });
-    if (!error_) return;
     RoundingError::Squares squares;
-    for (size_t i = 0; i < row.size(); ++i) {
-      const float miss = row[i] - static_cast<float>(values[i]) * scale;
-      squares.error += miss * miss;
-      squares.size += row[i] * row[i];
+    for (size_t start = 0; start < row.size(); start += run_) {
+      const std::span<const float> run = row.subspan(start, run_);
+      const float scale = ScaleOf(run, scale_dtype_);
+      if (kind_ == Kind::kScales) {
+        ElementsIn<float>(out)[start / run_] = scale;
+        continue;
+      }
+      const std::span<int8_t> values = ElementsIn<int8_t>(out).subspan(start, run_);
+      std::ranges::transform(run, values.begin(), [scale](float element) {
+        return static_cast<int8_t>(element / scale + std::copysign(0.5F, element));
+      });
+      for (size_t i = 0; i < run_ && error_; ++i) {
+        const float miss = run[i] - static_cast<float>(values[i]) * scale;
+        squares.error += miss * miss;
+        squares.size += run[i] * run[i];
+      }
     }
-    error_->Note(index, squares);
+    if (error_ && kind_ == Kind::kValues) error_->Note(index, squares);
   }
 
   Kind kind_;
+  size_t run_;
   Tensor source_;
   DType scale_dtype_;
   std::shared_ptr<RoundingError> error_;
 };
 
-Int8Rows RoundRows(const Tensor& matrix, DType scale_dtype,
+Int8Rows RoundRows(const Tensor& matrix, int64_t runs, DType scale_dtype,
                    const std::shared_ptr<RoundingError>& error) {
   const auto part = [&](Int8Part::Kind kind) {
-    return std::make_shared<Int8Part>(kind, matrix, scale_dtype, error);
+    return std::make_shared<Int8Part>(kind, matrix, runs, scale_dtype, error);
   };
-  const Tensor scales(DType::kFloat32, {matrix.dims()[0], 1}, part(Int8Part::Kind::kScales));
+  const Tensor scales(DType::kFloat32, {matrix.dims()[0], runs}, part(Int8Part::Kind::kScales));
   return {{DType::kInt8, matrix.dims(), part(Int8Part::Kind::kValues)},
           CastFinite(scales, scale_dtype)};
 }
@@ -139,21 +144,24 @@ Int8Rows RoundRows(const Tensor& matrix, DType scale_dtype,
 }  // namespace
 
 Int8Rows RoundRowsToInt8(const Tensor& matrix, DType scale_dtype) {
-  return RoundRows(matrix, scale_dtype, nullptr);
+  return RoundRows(matrix, 1, scale_dtype, nullptr);
 }
 
-Quantization QuantizeToInt8(const Tensor& matrix, DType scale_dtype) {
+Quantization QuantizeToInt8(const Tensor& matrix, DType scale_dtype, int64_t own_scales) {
   const int64_t k = matrix.dims()[0];
   const int64_t n = matrix.dims()[1];
-  const int64_t block_size = Int8BlockSize(k);
+  const int64_t block_size = own_scales > 0 ? std::gcd(k, own_scales) : Int8BlockSize(k);
   const int64_t blocks = k / block_size;
   const auto error = std::make_shared<RoundingError>(n);
-  const auto [values, scales] = RoundRows(Transposed(matrix), DType::kFloat16, error);
+  const auto [values, scales] =
+      RoundRows(Transposed(matrix), own_scales > 0 ? blocks : 1, DType::kFloat16, error);
   return {{.k = k,
            .n = n,
            .block_size = block_size,
            .quants = WithSignsFlipped(values, 8).Viewed(DType::kUint8, {n, blocks, block_size}),
-           .scales = CastFinite(PickColumns(scales, std::vector<int32_t>(blocks)), scale_dtype)},
+           .scales = CastFinite(
+               own_scales > 0 ? scales : PickColumns(scales, std::vector<int32_t>(blocks)),
+               scale_dtype)},
           [error] { return error->Relative(); }};
 }
 

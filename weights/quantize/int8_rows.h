@@ -22,8 +22,9 @@ inline constexpr int64_t kSmallestInt8Block = 16;
 inline int64_t Int8BlockSize(int64_t k) { return std::gcd(k, 128); }
 
 // A K x N matrix of floats, rounded in that way column by column, as the operands of an 8-bit
-// MatMulNBits with no zero points. Every block repeats its column's scale, which is exact in fp16.
-// K is a multiple of kSmallestInt8Block.
-Quantization QuantizeToInt8(const Tensor& matrix, DType scale_dtype);
+// MatMulNBits with no zero points. Scales are exact in fp16. K is a multiple of kSmallestInt8Block.
+// Blocks of at most `own_scales` weights each have their own scale; with 0, all repeat their
+// column's.
+Quantization QuantizeToInt8(const Tensor& matrix, DType scale_dtype, int64_t own_scales = 0);
 
 }  // namespace npuc

@@ -26,12 +26,6 @@
 namespace npuc::coreml {
 namespace {
 
-// Normal weights lose about 0.006, 0.025 and 0.1 to palettes of 8, 6 and 4 bits, and 0.0002 to
-// fp16. Outliers can raise that several times. A wrong layout loses 1.4.
-double LargestMatrixError(int bits) {
-  return bits == 0 ? 0.002 : bits >= 8 ? 0.04 : bits >= 6 ? 0.15 : 0.5;
-}
-
 // The decoder graph with the packages' matrices in place of its own, and with the checked values as
 // outputs.
 struct ReferenceModel {
@@ -197,11 +191,10 @@ class PackageComparison final : public Comparison {
     }
     results_ = {reference->logits, reference->hidden_states};
     const int bits = built.quantization.head == "int4" ? 4 : packages_.palette_bits;
-    return Restored{
-        std::move(reference->model),
-        WeightChange{"weights", bits == 0 ? "fp16 explains" : StrCat(bits, " bits explain"),
-                     built.rounds_to_nearest() ? LargestMatrixError(bits) : kLargestCalibratedError,
-                     std::move(reference->matrices)}};
+    WeightChange change = ChangeOfPalettes(bits);
+    if (!built.rounds_to_nearest()) change.largest_error = kLargestCalibratedError;
+    change.matrices = std::move(reference->matrices);
+    return Restored{std::move(reference->model), std::move(change)};
   }
 
   StatusOr<std::optional<BundleRun>> RunBundle(Reference& reference, const Trial& trial,

@@ -5,6 +5,7 @@
 #include <map>
 
 #include "ir/builder.h"
+#include "ir/encoder_graph.h"
 #include "ir/interface.h"
 #include "targets/coreml/checks/state.h"
 #include "targets/coreml/mil/decode_step.h"
@@ -12,6 +13,7 @@
 #include "targets/coreml/packages.h"
 #include "targets/coreml/stateful/names.h"
 #include "weights/views/cast.h"
+#include "weights/views/matrix_views.h"
 
 namespace npuc::coreml {
 namespace {
@@ -24,7 +26,8 @@ const std::map<std::string_view, const char*> kSameInOnnx = {
     {"sub", "Sub"},      {"mul", "Mul"},
     {"real_div", "Div"}, {"maximum", "Max"},
     {"select", "Where"}, {"less_equal", "LessOrEqual"},
-    {"minimum", "Min"},
+    {"minimum", "Min"},  {"relu", "Relu"},
+    {"sqrt", "Sqrt"},
 };
 
 DType Widened(DType dtype) { return dtype == DType::kFloat16 ? DType::kFloat32 : dtype; }
@@ -99,6 +102,33 @@ class Translator {
     while (const Value* part = Take(outputs, stateful::LogitsName(logits_.size())))
       logits_.push_back(Operand(part));
     return OkStatus();
+  }
+
+  // Nothing is rounded, and no shape names the batch or the sequence.
+  Model OfEncoder(const Graph& function, const std::map<std::string, std::string>& products) && {
+    is_encoder_ = true;
+    for (const Value* input : function.inputs())
+      values_[input] = builder_.Cast(graph().AddInput(input->name(), input->type.As(DType::kInt64)),
+                                     input->type.dtype);
+    for (const Value* constant : function.initializers()) {
+      if (constant->name() != kEncoderPositionsName) continue;
+      const Ints positions = constant->initializer()->SmallInts().value_or(Ints());
+      values_[constant] =
+          builder_.Cast(graph().AddConstant(constant->name(),
+                                            Tensor::FromInts({std::ssize(positions)}, positions)),
+                        constant->type.dtype);
+    }
+    for (const Node* node : function.nodes()) {
+      if (mil::IsConstexpr(*node)) continue;
+      Translate(*node);
+      const auto product = products.find(node->name);
+      if (product == products.end() || !node->Is(mil::kLinear)) continue;
+      Value& own = *values_.at(node->output())->producer()->input(0);
+      own.producer()->name = node->name;
+      graph().Rename(own, product->second);
+    }
+    for (const Value* output : function.outputs()) Publish(Operand(output), output->name());
+    return std::move(result_.model);
   }
 
   Emulation Finish(int64_t vocabulary) && {
@@ -225,7 +255,9 @@ class Translator {
     if (node.Is(mil::kLinear)) {
       // A matrix is widened as it is read, which is faster than a Cast.
       if (const std::optional<Tensor> matrix = ElementsOf(*node.input(1)))
-        values_[node.input(1)] = builder_.Constant("matrix", CastFinite(*matrix, DType::kFloat32));
+        values_[node.input(1)] = builder_.Constant(
+            "matrix", is_encoder_ ? Transposed(CastFinite(*matrix, DType::kFloat32))
+                                  : CastFinite(*matrix, DType::kFloat32));
     }
     const Attributes axis = {{"axis", node.attributes.Int("axis")}};
     if (const std::optional<Tensor> table = ElementsOf(*node.input(0));
@@ -250,6 +282,10 @@ class Translator {
     } else if (node.Is(mil::kSlice)) {
       values_[node.output()] = builder_.Add(
           "Slice", {x[0], builder_.Integers(list("begin")), builder_.Integers(list("end"))});
+    } else if (node.Is(mil::kReshape) && is_encoder_) {
+      Ints shape = list("shape");
+      if (!shape.empty() && shape[0] == 1 && node.input(0)->type.dim(0) == Dim(1)) shape[0] = 0;
+      values_[node.output()] = builder_.Reshape(x[0], shape);
     } else if (node.Is(mil::kReshape) || node.op_type == "expand_dims") {
       values_[node.output()] = builder_.Reshape(x[0], mil::DimsOf(node.output()));
     } else if (node.op_type == "concat" || node.op_type == "gather") {
@@ -257,7 +293,8 @@ class Translator {
           builder_.Add(node.op_type == "concat" ? "Concat" : "Gather", x, axis);
     } else {
       Value* y = Compute(node, x);
-      values_[node.output()] = node.output()->type.dtype == DType::kFloat16 ? Rounded(node, y) : y;
+      values_[node.output()] =
+          node.output()->type.dtype == DType::kFloat16 && !is_encoder_ ? Rounded(node, y) : y;
     }
   }
 
@@ -265,6 +302,7 @@ class Translator {
     const Attributes& given = node.attributes;
     const std::string& type = node.op_type;
     if (kSameInOnnx.contains(type)) return builder_.Add(kSameInOnnx.at(type), x);
+    if (type == "cast") return builder_.Cast(x[0], DType::kFloat32);
     if (type == "silu") return builder_.Add("Mul", {x[0], builder_.Add("Sigmoid", x)});
     if (type == "softmax") return builder_.Add("Softmax", x, {{"axis", given.Int("axis")}});
     if (type == "gelu")
@@ -280,12 +318,16 @@ class Translator {
       return builder_.Add("MatMul",
                           {x[0], transposes ? builder_.Transpose(x[1], {0, 1, 3, 2}) : x[1]});
     }
+    if (node.Is(mil::kLinear) && is_encoder_)
+      return builder_.Add("Add", {builder_.Add("MatMul", {x[0], x[1]}), x[2]});
     if (node.Is(mil::kLinear)) {
       Value* rows = builder_.Reshape(x[0], {-1, node.input(0)->type.dim(-1).size()});
       return builder_.Reshape(builder_.Add("Gemm", {rows, x[1], x[2]}, {{"transB", 1}}),
                               mil::DimsOf(node.output()));
     }
-    return builder_.Add(type == "reduce_max" ? "ReduceMax" : "ReduceMean",
+    return builder_.Add(type == "reduce_max"   ? "ReduceMax"
+                        : type == "reduce_sum" ? "ReduceSum"
+                                               : "ReduceMean",
                         {x[0], builder_.Integers(*given.Get<Ints>("axes"))});
   }
 
@@ -304,6 +346,7 @@ class Translator {
   absl::flat_hash_map<const Value*, Value*> values_;
   std::vector<Value*> peaks_;
   bool is_watched_;
+  bool is_encoder_ = false;
   std::map<std::string, Value*> shared_inputs_;
   // The latest hidden states, and the parts of the logits.
   Value* rows_ = nullptr;
@@ -317,6 +360,10 @@ class Translator {
 };
 
 }  // namespace
+
+Model EncoderToOnnx(const Graph& function, const std::map<std::string, std::string>& products) {
+  return Translator(/*is_watched=*/false).OfEncoder(function, products);
+}
 
 StatusOr<Emulation> ToOnnx(std::span<const Model* const> functions, int64_t vocabulary,
                            bool is_watched) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <map>
+
 #include "ir/graph.h"
 
 namespace npuc::coreml {
@@ -24,5 +26,9 @@ struct Emulation {
 // gives kPeaks. Refuses a function that uses the state otherwise than a slot at a time.
 StatusOr<Emulation> ToOnnx(std::span<const Model* const> functions, int64_t vocabulary,
                            bool is_watched);
+
+// An encoder's function, which has no state, as an encoder graph in fp32 with fixed shapes.
+// `products` has a name for the product of each `linear` operator, by that operator's name.
+Model EncoderToOnnx(const Graph& function, const std::map<std::string, std::string>& products);
 
 }  // namespace npuc::coreml

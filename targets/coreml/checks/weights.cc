@@ -134,6 +134,16 @@ Status CheckCalibratedWeights(std::span<const Tile> tiles, const Tensor& source,
                           threads);
 }
 
+// Normal weights lose about 0.006, 0.025 and 0.1 to palettes of 8, 6 and 4 bits, and 0.0002 to
+// fp16. Outliers can raise that several times. A wrong layout loses 1.4.
+WeightChange ChangeOfPalettes(int bits) {
+  return {"weights", bits == 0 ? "fp16 explains" : StrCat(bits, " bits explain"),
+          bits == 0   ? 0.002
+          : bits >= 8 ? 0.04
+          : bits >= 6 ? 0.15
+                      : 0.5};
+}
+
 Status CheckWeights(std::span<const Tile> tiles, const Tensor& source, int threads) {
   // A source that is stored row by row is only cheap to read in wide bands.
   const int64_t band_elements = IsTransposed(source) ? kBandElements : 16 * kBandElements;

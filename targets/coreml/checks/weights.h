@@ -2,6 +2,7 @@
 
 #include "ir/graph.h"
 #include "passes/quantize/calibration.h"
+#include "validate/weights/check_matrices.h"
 
 namespace npuc::coreml {
 
@@ -28,5 +29,8 @@ Status CheckWeights(std::span<const Tile> tiles, const Tensor& source, int threa
 // recorded.
 Status CheckCalibratedWeights(std::span<const Tile> tiles, const Tensor& source,
                               const CalibrationRecord::Matrix& recorded, int threads);
+
+// How far palettes of so many bits, or with 0 fp16, may move a product. It has no matrices yet.
+WeightChange ChangeOfPalettes(int bits);
 
 }  // namespace npuc::coreml

@@ -5,6 +5,8 @@
 #include <algorithm>
 
 #include "support/half.h"
+#include "weights/quantize/int8_rows.h"
+#include "weights/views/cast.h"
 
 namespace npuc::mil {
 namespace {
@@ -59,6 +61,14 @@ Value* Builder::Constant(std::string_view name, Tensor tensor) {
   return position_->graph()->AddConstant(NewName(name), std::move(tensor));
 }
 
+Value* Builder::Table(const Tensor& table, bool is_int8) {
+  if (!is_int8) return Constant("table", CastFinite(table, DType::kFloat16));
+  const auto [values, scales] = RoundRowsToInt8(table, DType::kFloat16);
+  return Add(kShiftScale.type, {Constant("table", values), Constant("scales", scales)});
+}
+
+// Each piece of a long table is looked up with the ids clamped to it, and the last piece that
+// starts at or before an id has its row.
 Value* Builder::Scalar(float value) {
   if (!(std::abs(value) <= kLargestFp16))
     status_.Update(BadInput("fp16 does not hold its ", value));

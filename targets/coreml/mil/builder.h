@@ -22,6 +22,8 @@ class Builder {
 
   Value* Input(std::string_view name, const Ints& dims, DType dtype = DType::kFloat16);
   Value* Constant(std::string_view name, Tensor tensor);
+  // A matrix of floats in fp16, or in int8 with a scale for each row.
+  Value* Table(const Tensor& table, bool is_int8);
   Value* Scalar(float value);
   Value* Integers(std::string_view name, const Ints& values);
 

@@ -90,11 +90,24 @@ Types Reduce(const Node& node) {
   return OneIf(AreHalves(node.inputs()) && node.attributes.Int("keep_dims") != 0, node, dims);
 }
 
+// One size may be -1.
 Types Reshape(const Node& node) {
-  const Ints& dims = *node.attributes.Get<Ints>("shape");
-  return OneIf(AreHalves(node.inputs()) &&
-                   Tensor::ByteSize(kHalf, dims) == Tensor::ByteSize(kHalf, DimsOf(node.input(0))),
-               node, dims);
+  const DType dtype = node.input(0)->type.dtype;
+  const std::optional<uint64_t> size = Tensor::ByteSize(dtype, DimsOf(node.input(0)));
+  Ints dims = *node.attributes.Get<Ints>("shape");
+  if (const auto open = std::ranges::find(dims, -1); open != dims.end()) {
+    *open = 1;
+    *open = static_cast<int64_t>(size.value_or(0) /
+                                 std::max<uint64_t>(Tensor::ByteSize(dtype, dims).value_or(1), 1));
+  }
+  return OneIf(IsNumber(dtype) && Tensor::ByteSize(dtype, dims) == size, node, dims, dtype);
+}
+
+// Only from integers to fp16.
+Types CastToHalf(const Node& node) {
+  return OneIf(
+      node.input(0)->type.dtype == DType::kInt32 && node.attributes.String("dtype") == "fp16", node,
+      DimsOf(node.input(0)));
 }
 
 // Only a new last axis.
@@ -198,11 +211,14 @@ Types Linear(const Node& node) {
 Types MatMul(const Node& node) {
   Ints x = DimsOf(node.input(0));
   Ints y = DimsOf(node.input(1));
-  if (x.size() != 4 || y.size() != 4 || node.attributes.Int("transpose_x") != 0)
+  const bool transposes = node.attributes.Int("transpose_y") != 0;
+  if (x.size() < 3 || (y.size() != x.size() && y.size() != 2) ||
+      node.attributes.Int("transpose_x") != 0 || (transposes && y.size() != 4))
     return Misfit(node);
-  if (node.attributes.Int("transpose_y") != 0) std::swap(y[2], y[3]);
-  return OneIf(AreHalves(node.inputs()) && x[0] == y[0] && x[1] == y[1] && x[3] == y[2], node,
-               {x[0], x[1], x[2], y[3]});
+  if (transposes) std::swap(y[2], y[3]);
+  const bool fits = std::equal(y.begin(), y.end() - 2, x.begin()) && x.back() == y[y.size() - 2];
+  x.back() = y.back();
+  return OneIf(AreHalves(node.inputs()) && fits, node, x);
 }
 
 // The palettes are [groups of rows, 1, entries, 1].
@@ -241,6 +257,9 @@ const std::vector<Signature>& Signatures() {
   };
   static const std::vector<Signature> signatures = {
       {"abs", {"x"}, {}, Elementwise},
+      {"cast", {"x"}, {{"dtype", Kind::kString}}, CastToHalf},
+      {"relu", {"x"}, {}, Elementwise},
+      {"sqrt", {"x"}, {}, Elementwise},
       {"sigmoid", {"x"}, {}, Elementwise},
       {"silu", {"x"}, {}, Elementwise},
       {"tanh", {"x"}, {}, Elementwise},
@@ -257,6 +276,7 @@ const std::vector<Signature>& Signatures() {
       {"softmax", {"x"}, {{"axis", Kind::kInt}}, Softmax},
       {"reduce_max", {"x"}, reduction, Reduce},
       {"reduce_mean", {"x"}, reduction, Reduce},
+      {"reduce_sum", {"x"}, reduction, Reduce},
       {kReshape.type, {"x"}, {{"shape", Kind::kInts}}, Reshape},
       {"expand_dims", {"x"}, {{"axes", Kind::kInts}}, ExpandDims},
       {"transpose", {"x"}, {{"perm", Kind::kInts}}, Transpose},

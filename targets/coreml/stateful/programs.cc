@@ -28,15 +28,6 @@ mil::Program ProgramOf(mil::Function function) {
   return program;
 }
 
-Value* AddTable(const Tensor& table, bool is_int8, mil::Builder& builder) {
-  if (!is_int8) return builder.Constant("table", CastFinite(table, DType::kFloat16));
-  const auto [values, scales] = RoundRowsToInt8(table, DType::kFloat16);
-  return builder.Add(mil::kShiftScale.type,
-                     {builder.Constant("table", values), builder.Constant("scales", scales)});
-}
-
-// Each piece of a long table is looked up with the ids clamped to it, and the last piece that
-// starts at or before an id has its row.
 StatusOr<Model> Lookup(const Tensor& table, bool is_int8, int64_t tokens) {
   Model model;
   model.SetOpset(mil::kDomain, mil::kOpset);
@@ -53,8 +44,7 @@ StatusOr<Model> Lookup(const Tensor& table, bool is_int8, int64_t tokens) {
       within = builder.Add("maximum", {builder.Add("sub", {ids, integer(first)}), integer(0)});
     if (first + height < table.dims()[0])
       within = builder.Add("minimum", {within, integer(height - 1)});
-    Value* found =
-        builder.Gather(AddTable(Rows(table, first, height), is_int8, builder), within, 0);
+    Value* found = builder.Gather(builder.Table(Rows(table, first, height), is_int8), within, 0);
     if (rows) {
       Value* is_reached = builder.Add("less_equal", {integer(first), builder.AppendAxis(ids)});
       found = builder.Add("select", {is_reached, found, rows});

@@ -318,7 +318,7 @@ class Converter {
       return builder.Add("Gelu", x, {{"approximate", is_tanh ? "tanh" : "none"}});
     }
     if (type == "TopK") return builder.Add("TopK", {x[0], builder.Reshape(x[1], {1})});
-    if (type == "ReduceMean" || type == "ReduceSum") {
+    if (type.starts_with("Reduce")) {
       ABSL_ASSIGN_OR_RETURN(const bool keeps, Is(layer, "keep_dims"));
       return builder.Add(type.c_str(), x, {{"keepdims", keeps ? 1 : 0}});
     }

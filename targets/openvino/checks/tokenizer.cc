@@ -5,12 +5,14 @@
 
 #include <algorithm>
 
+#include "frontends/tokenizer/lower.h"
+#include "ir/encoder_graph.h"
 #include "support/paths.h"
 #include "support/text.h"
 #include "targets/openvino/ir/reader.h"
 #include "targets/openvino/tokenizer/from_graph.h"
 #include "targets/openvino/tokenizer/interface.h"
-#include "targets/openvino/tokenizer/lower.h"
+#include "targets/openvino/tokenizer/pipelines.h"
 #include "validate/check_chat.h"
 
 namespace npuc::openvino {
@@ -84,23 +86,50 @@ StatusOr<ParsedIr> LoadIr(const fs::path& folder, const IrFiles& files,
   return ir;
 }
 
-Status CheckTokenizer(const fs::path& folder, const TokenizerPipeline& expected,
+Status CompareModels(const BpeTables& actual, const BpeTables& expected) {
+  ABSL_RETURN_IF_ERROR(CompareTables("the symbol of id", actual.symbols, expected.symbols));
+  ABSL_RETURN_IF_ERROR(CompareTables("the left part of merge", actual.lefts, expected.lefts));
+  return CompareTables("the right part of merge", actual.rights, expected.rights);
+}
+
+Status CompareModels(const WordPieceTables& actual, const WordPieceTables& expected) {
+  if (actual.unknown != expected.unknown) return Differs("the unknown token");
+  if (actual.continuation != expected.continuation) return Differs("the prefix of subwords");
+  return CompareTables("the token of id", actual.tokens, expected.tokens);
+}
+
+Status CompareModels(const UnigramTables& actual, const UnigramTables& expected) {
+  const auto in_fp32 = [](double score) { return static_cast<float>(score); };
+  if (actual.unknown != expected.unknown) return Differs("the unknown token");
+  if (!std::ranges::equal(actual.scores, expected.scores, {}, in_fp32, in_fp32))
+    return Differs("a score");
+  return CompareTables("the token of id", actual.tokens, expected.tokens);
+}
+
+Status CompareModels(const auto& /*actual*/, const auto& /*expected*/) {
+  return Differs("the kind of vocabulary");
+}
+
+Status CheckTokenizer(const fs::path& folder, const TokenizerPipeline& expected, Batching wanted,
                       const Json& generation_config) {
-  ABSL_ASSIGN_OR_RETURN(const ParsedIr ir, LoadIr(folder, kTokenizerIr, generation_config));
-  ABSL_ASSIGN_OR_RETURN(const TokenizerPipeline actual, TokenizerFromGraph(*ir.model.graph));
+  ABSL_ASSIGN_OR_RETURN(ParsedIr ir, LoadIr(folder, kTokenizerIr, generation_config));
+  ABSL_ASSIGN_OR_RETURN(const StoredTokenizer stored, TokenizerFromGraph(*ir.model.graph));
+  const auto& [actual, added_tokens, batching] = stored;
   ABSL_RETURN_IF_ERROR(CompareSteps(actual.steps, expected.steps));
-  ABSL_RETURN_IF_ERROR(CompareMaps("added token", actual.added_tokens, expected.added_tokens));
+  ABSL_RETURN_IF_ERROR(CompareMaps("added token", added_tokens, AddedTokensOf(expected)));
   ABSL_RETURN_IF_ERROR(CompareMaps("whole word", actual.whole_words, expected.whole_words));
-  ABSL_RETURN_IF_ERROR(CompareTables("the symbol of id", actual.bpe.symbols, expected.bpe.symbols));
-  ABSL_RETURN_IF_ERROR(
-      CompareTables("the left part of merge", actual.bpe.lefts, expected.bpe.lefts));
-  ABSL_RETURN_IF_ERROR(
-      CompareTables("the right part of merge", actual.bpe.rights, expected.bpe.rights));
+  ABSL_RETURN_IF_ERROR(std::visit([](const auto& a, const auto& b) { return CompareModels(a, b); },
+                                  actual.model, expected.model));
   if (actual.prefix != expected.prefix || actual.suffix != expected.suffix)
     return Differs("the list of special tokens around a text");
+  wanted.padding = batching.padding;
+  if (batching != wanted)
+    return CheckFailed("it does not pad, cut or type tokens as the model needs");
+  if (wanted.pads_right && ir.runtime_info[kPairTemplateKey] != PairTemplateOf(expected))
+    return Differs("the template for pairs");
   const auto padding = ir.runtime_info.find("pad_token_id");
-  if (padding != ir.runtime_info.end() && padding->second != StrCat(actual.padding))
-    return CheckFailed("it pads with ", actual.padding, ", and not with the pad_token_id");
+  if (padding != ir.runtime_info.end() && padding->second != StrCat(batching.padding))
+    return CheckFailed("it pads with ", batching.padding, ", and not with the pad_token_id");
   return OkStatus();
 }
 
@@ -113,21 +142,36 @@ Status CheckDetokenizer(const fs::path& folder, const DetokenizerPipeline& expec
   return CompareSteps(actual.steps, expected.steps);
 }
 
+StatusOr<CheckResult> CheckEncodersIr(const fs::path& folder, const FileSet& files,
+                                      const Manifest& manifest) {
+  ABSL_ASSIGN_OR_RETURN(TokenizerPipeline expected, LowerTokenizer(files));
+  const bool takes_token_types =
+      !manifest.partitions.empty() &&
+      std::ranges::count(manifest.partitions[0].inputs, kTokenTypesName) > 0;
+  const Batching batching =
+      FitToEncoder(*manifest.encoder, manifest.options.max_seq_len, takes_token_types, expected);
+  ABSL_RETURN_IF_ERROR(
+      Within(CheckTokenizer(folder, expected, batching, Json::object()), kTokenizerIr.xml));
+  return CheckResult{"tokenizer", StrCat(Plural(expected.steps.size(), "step"),
+                                         " and the vocabulary, as in ", kTokenizerFile)};
+}
+
 StatusOr<CheckResult> CheckListedIr(const fs::path& folder, const Manifest& manifest) {
-  for (const std::string_view name : kTokenizerIrFiles) {
+  for (const std::string_view name : std::span(kTokenizerIrFiles).first(manifest.encoder ? 2 : 4)) {
     if (!manifest.Lists(name)) return CheckFailed(kManifestFile, " does not list ", name);
   }
   if (!manifest.Lists(kTokenizerFile))
     return CheckFailed(kManifestFile, " does not list ", kTokenizerFile);
   ABSL_ASSIGN_OR_RETURN(const FileSet files, ListedFiles(folder, manifest));
-  ABSL_ASSIGN_OR_RETURN(const TextPipelines expected, LowerTokenizer(files));
+  if (manifest.encoder) return CheckEncodersIr(folder, files, manifest);
+  ABSL_ASSIGN_OR_RETURN(const TextPipelines expected, LowerBothWays(files));
   const Json config = files.Object(kGenerationConfigFile).value_or(Json::object());
-  CheckResult result{
-      "tokenizer",
-      StrCat(Plural(expected.detokenizer.tokens.size(), "token"), " and ",
-             Plural(expected.tokenizer.bpe.lefts.size(), "merge"), ", as in ", kTokenizerFile)};
+  const auto* bpe = std::get_if<BpeTables>(&expected.tokenizer.model);
+  CheckResult result{"tokenizer", StrCat(Plural(expected.detokenizer.tokens.size(), "token"),
+                                         " and ", Plural(bpe ? bpe->lefts.size() : 0, "merge"),
+                                         ", as in ", kTokenizerFile)};
   for (const Status& status :
-       {Within(CheckTokenizer(folder, expected.tokenizer, config), kTokenizerIr.xml),
+       {Within(CheckTokenizer(folder, expected.tokenizer, {}, config), kTokenizerIr.xml),
         Within(CheckDetokenizer(folder, expected.detokenizer, config), kDetokenizerIr.xml)}) {
     if (absl::IsUnavailable(status)) return status;
     if (!status.ok()) result.failures.push_back({std::string(status.message())});

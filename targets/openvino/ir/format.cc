@@ -44,6 +44,7 @@ constexpr Operator kOperators[] = {
     {"Power", 1, 2, "Pow", kNumpy},
     {"Range", 4, 3, "Range", "output_type=i64"},
     {"ReadValue", 6, 1, "", "variable_type=f32", "variable_id variable_shape"},
+    {"ReduceMax", 1, 2, "", "", "keep_dims"},
     {"ReduceMean", 1, 2, "", "", "keep_dims"},
     {"ReduceSum", 1, 2, "", "", "keep_dims"},
     {"Relu", 1, 1, "Relu"},
@@ -76,26 +77,28 @@ constexpr int kExtension = Operator::kExtension;
 constexpr Operator kTokenizerOperators[] = {
     {"BPETokenizer", kExtension, 14, "", "byte_fallback=false", "cache_capacity", 3},
     {"BytesToChars", kExtension, 6, "", "", "", 6},
-    {"CharsMapNormalization", kExtension, 4, "",
+    {"CharsMapNormalization", kExtension, 0, "",
      "add_dummy_prefix=false remove_extra_whitespaces=false escape_whitespaces=false "
      "case_fold=false nmt=false",
      "normalization_form", 4},
     {"CombineSegments", kExtension, 0, "", "", "", 6},
     {"FuzeRagged", kExtension, 4, "", "", "", 2},
     {"NotEqual", 1, 2, "", kNumpy},
-    // A decoder continues from the last column, so a batch is padded on the left.
-    {"RaggedToDense", kExtension, 5, "", "pad_right=false m_pad_max_length=false", "", 2},
+    {"RaggedToDense", kExtension, 5, "", "m_pad_max_length=false", "pad_right", 2},
     {"ReduceLogicalAnd", 1, 2, "", "keep_dims=false"},
-    {"ReduceMax", 1, 2, "", "keep_dims=false"},
     {"RegexNormalization", kExtension, 0, "", "global_replace=true", "", 0},
     {"RegexSplit", kExtension, 7, "", "max_splits=-1", "behaviour invert", 6},
     {"SpecialTokensSplit", kExtension, 6, "", "", "", 6},
     {"StringTensorPack", 15, 3},
     {"StringTensorUnpack", 15, 1, "", "", "", 3},
     {"Truncate", kExtension, 6, "", "m_num_inputs=1", "", 3},
+    {"UnigramTokenizer", kExtension, 9, "", "byte_fallback=false fuse_unk=true min_score=0",
+     "unk_token_id", 3},
     {"UTF8Validate", kExtension, 3, "", "replace_mode=true", "", 3},
     {"VocabDecoder", kExtension, 5, "", "", "", 5},
     {"VocabEncoder", kExtension, 8},
+    // A step before it deals with the words that have too many characters.
+    {"WordpieceTokenizer", kExtension, 9, "", "max_bytes_per_word=4000", "suffix_indicator", 3},
 };
 
 constexpr ElementType kElementTypes[] = {

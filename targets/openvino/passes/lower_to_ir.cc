@@ -1,5 +1,6 @@
-// Turns the canonical form into a stateful IR, in place. Every activation becomes fp32, and each
-// result keeps its name, by which validation finds it again.
+// Turns the canonical form into a stateful IR, or an encoder graph into a plain one, in place.
+// Every activation becomes fp32, and each result keeps its name, by which validation finds it
+// again.
 #include <ranges>
 
 #include "ir/attribute_defaults.h"
@@ -18,16 +19,21 @@
 namespace npuc::openvino {
 namespace {
 
+struct StateLowering {
+  explicit StateLowering(PassContext& context)
+      : prologue(context), attention(context, prologue), recurrences(prologue) {}
+
+  Prologue prologue;
+  AttentionLowering attention;
+  RecurrenceLowering recurrences;
+};
+
 class Lowering {
  public:
   explicit Lowering(PassContext& context)
-      : context_(context),
-        graph_(context.graph()),
-        nodes_(graph_.nodes()),
-        weights_(context),
-        prologue_(context),
-        attention_(context, prologue_),
-        recurrences_(prologue_) {}
+      : context_(context), graph_(context.graph()), nodes_(graph_.nodes()), weights_(context) {
+    if (context.module().role() == Function::Role::kDecoder) states_.emplace(context);
+  }
 
   Status Run() {
     // The forms of weights span several nodes, which must still be the decoder's.
@@ -37,7 +43,7 @@ class Lowering {
       if (!status.ok()) refusals_[node] = status;
     }
     std::vector outputs = {graph_.outputs()[0]};
-    outputs.insert(outputs.end(), prologue_.states().begin(), prologue_.states().end());
+    if (states_) std::ranges::copy(states_->prologue.states(), std::back_inserter(outputs));
     graph_.SetOutputs(outputs);
     graph_.EraseUnread(graph_.nodes());
     // Of the nodes that are left, the last is to blame: it may be all that reads the others.
@@ -50,7 +56,7 @@ class Lowering {
                                       : found->second);
     }
     graph_.RemoveUnusedConstants();
-    graph_.SetInputs(prologue_.inputs());
+    if (states_) graph_.SetInputs(states_->prologue.inputs());
     graph_.inputs()[0]->type.dtype = DType::kInt64;
     return OkStatus();
   }
@@ -111,17 +117,18 @@ class Lowering {
       ABSL_RETURN_IF_ERROR(CheckAttention(*gqa, /*takes_sinks=*/true));
       if (const Attribute* unknown = FindUnknownAttribute(node))
         return BadInput("it has the attribute ", unknown->name);
-      Replace(node, std::array{attention_.Attend(*gqa, Operand(gqa->input(op::Gqa::kHeadSink), ops),
-                                                 ops)});
+      Replace(node, std::array{states_->attention.Attend(
+                        *gqa, Operand(gqa->input(op::Gqa::kHeadSink), ops), ops)});
     } else if (const auto rotary = As<op::Rotary>(&node)) {
-      Replace(node, std::array{attention_.Rotate(*rotary, ops)});
+      Replace(node, std::array{states_->attention.Rotate(*rotary, ops)});
     } else if (As<op::MoE>(&node) || As<op::QMoE>(&node)) {
       ABSL_ASSIGN_OR_RETURN(Value * mixed, experts_.Mix(node, ops));
       Replace(node, std::array{mixed});
     } else if (const auto convolution = As<op::CausalConv>(&node)) {
-      Replace(node, std::array{recurrences_.Convolve(*convolution, Operands(node, ops), ops)});
+      Replace(node,
+              std::array{states_->recurrences.Convolve(*convolution, Operands(node, ops), ops)});
     } else if (const auto recurrence = op::Recurrence::Of(node)) {
-      Replace(node, std::array{recurrences_.Recur(*recurrence, Operands(node, ops), ops)});
+      Replace(node, std::array{states_->recurrences.Recur(*recurrence, Operands(node, ops), ops)});
     } else {
       ABSL_ASSIGN_OR_RETURN(const std::vector<Value*> results,
                             LowerOperator(node, Operands(node, ops), ops));
@@ -134,9 +141,8 @@ class Lowering {
   Graph& graph_;
   std::vector<Node*> nodes_;
   WeightLowering weights_;
-  Prologue prologue_;
-  AttentionLowering attention_;
-  RecurrenceLowering recurrences_;
+  // Only for a decoder.
+  std::optional<StateLowering> states_;
   ExpertLowering experts_;
   std::map<const Value*, Value*> widened_;
   std::map<const Node*, Status> refusals_;
@@ -150,7 +156,7 @@ Status LowerToIr(PassContext& context) {
 
 const Registered kPass(
     {std::string(kLowerToIr),
-     "For openvino: writes the decoder as a stateful IR, in the NPU plugin's forms",
+     "For openvino: writes the model as an IR in the NPU plugin's forms, with a decoder's states",
      {{"", LowerToIr}},
      Stage::kFixed});
 

@@ -112,7 +112,7 @@ StatusOr<Value*> LowerStandard(const Node& node, Values x, Ops& ops) {
   if (type == "Softmax") return ops.Add("Softmax", x, {{"axis", StrCat(given.Int("axis", -1))}});
   if (type == "Transpose" && node.input(0)->type.rank() > 0)
     return ops.Transpose(x[0], op::Transpose(node).permutation(node.input(0)->type.rank()));
-  if ((type == "ReduceMean" || type == "ReduceSum") && node.input(1))
+  if ((type == "ReduceMax" || type == "ReduceMean" || type == "ReduceSum") && node.input(1))
     return ops.Add(type, x, {{"keep_dims", given.Int("keepdims", 1) != 0 ? "true" : "false"}});
   if (type == "Clip") {
     x.resize(3);
@@ -129,6 +129,9 @@ StatusOr<Value*> LowerStandard(const Node& node, Values x, Ops& ops) {
 
 StatusOr<Value*> LowerOneResult(const Node& node, Values x, Ops& ops) {
   if (const auto norm = As<op::RmsNorm>(&node)) return RmsNorm(*norm, x, ops);
+  if (const auto attention = As<op::ScaledAttention>(&node))
+    return ops.Add("ScaledDotProductAttention",
+                   {x[0], x[1], x[2], x[3], ops.Scalar(attention->scale())});
   if (As<op::ContribGelu>(&node)) return Gelu(x[0], false, ops);
   if (!node.domain.empty()) return BadInput("npuc has no form of this operator for Intel's NPU");
   return LowerStandard(node, std::move(x), ops);

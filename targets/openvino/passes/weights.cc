@@ -85,7 +85,7 @@ StatusOr<WeightForm> WeightLowering::Blocks(const Node& matmul, Ops& ops) {
   const Tensor quants = *w.weights()->constant();
   const Tensor scales = w.scales()->constant()->Reshaped({w.n(), w.blocks()});
   const auto bits = static_cast<int>(w.bits());
-  if (HasInt8Channels(matmul) ||
+  if ((HasInt8Channels(matmul) && !context_.contract().has_int8_blocks()) ||
       (matmul.origin.pass == "quantize" && context_.contract().is_channel_wise)) {
     return Unsigned(*w.weights(), quants, bits, {w.n(), w.k()},
                     Scales(*w.scales(), PickColumns(scales, {0}), {w.n(), 1}, ops), ops);

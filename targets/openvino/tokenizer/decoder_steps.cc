@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "frontends/chat/byte_tokens.h"
-#include "targets/openvino/tokenizer/pcre.h"
-#include "targets/openvino/tokenizer/text_steps.h"
+#include "frontends/tokenizer/pcre.h"
+#include "frontends/tokenizer/text_steps.h"
 
 namespace npuc::openvino {
 namespace {

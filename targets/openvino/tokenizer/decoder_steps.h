@@ -1,6 +1,7 @@
 #pragma once
 
-#include "targets/openvino/tokenizer/added_tokens.h"
+#include "frontends/tokenizer/added_tokens.h"
+#include "targets/openvino/tokenizer/pipelines.h"
 
 namespace npuc::openvino {
 

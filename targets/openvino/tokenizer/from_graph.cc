@@ -1,8 +1,12 @@
 // Each reader walks from the outputs to the input, and so sees just the layers that count.
 #include "targets/openvino/tokenizer/from_graph.h"
 
+#include <absl/strings/numbers.h>
+
 #include <algorithm>
 
+#include "frontends/tokenizer/chars_map.h"
+#include "ir/encoder_graph.h"
 #include "targets/openvino/ir/format.h"
 #include "targets/openvino/tokenizer/interface.h"
 #include "targets/openvino/tokenizer/matcher.h"
@@ -42,8 +46,11 @@ Status CheckEnds(const Graph& graph, const Type& input, std::vector<std::string_
 
 class TokenizerReader {
  public:
-  StatusOr<TokenizerPipeline> Read(const Graph& graph) && {
-    ABSL_RETURN_IF_ERROR(CheckEnds(graph, {DType::kString, Shape(1)}, {kTokensName, kMaskName}));
+  StatusOr<StoredTokenizer> Read(const Graph& graph) && {
+    std::vector<std::string_view> outputs = {kTokensName, kMaskName};
+    batching_.gives_token_types = graph.outputs().size() > outputs.size();
+    if (batching_.gives_token_types) outputs.emplace_back(kTokenTypesName);
+    ABSL_RETURN_IF_ERROR(CheckEnds(graph, {DType::kString, Shape(1)}, outputs));
     ABSL_ASSIGN_OR_RETURN(const ValueList padded, ReadPadding(graph));
     ABSL_ASSIGN_OR_RETURN(const ValueList ids, ReadSpecialTokens(padded));
     ABSL_RETURN_IF_ERROR(ReadEncoding(ids));
@@ -52,7 +59,7 @@ class TokenizerReader {
     const Operands indices = IndicesOf(strings_[0]);
     ABSL_RETURN_IF_ERROR(Match(rows_, std::array{indices, Layer("Add", {indices, I32(1)})}));
     ABSL_RETURN_IF_ERROR(Layer("StringTensorUnpack", {Same(graph.inputs())}, 3).test(strings_));
-    return std::move(pipeline_);
+    return StoredTokenizer{std::move(pipeline_), std::move(added_tokens_), batching_};
   }
 
  private:
@@ -64,11 +71,20 @@ class TokenizerReader {
     const Operands dense = Layer("RaggedToDense", {Any(ids, 3), Any(width, 1), AnyInt32s(padding)});
     ABSL_RETURN_IF_ERROR(Convert(dense, "i64").test(Values(graph.outputs()).first(1)));
     Value* mask = graph.outputs()[0]->producer()->input(0)->producer()->output(1);
-    ABSL_RETURN_IF_ERROR(Convert(Same({mask}), "i64").test(Values(graph.outputs()).last(1)));
+    ABSL_RETURN_IF_ERROR(Convert(Same({mask}), "i64").test(Values(graph.outputs()).subspan(1, 1)));
     ABSL_RETURN_IF_ERROR(
         Layer("ReduceMax", {Layer("Subtract", {Same({ids[1], ids[0]})}), I64(0)}).test(width));
     if (padding.size() != 1) return BadInput("it does not pad with one id");
-    pipeline_.padding = padding[0];
+    batching_.padding = padding[0];
+    const std::string side(mask->producer()->attributes.String("pad_right"));
+    batching_.pads_right = side == "true";
+    if (!batching_.gives_token_types) return ids;
+    const Node* combine = ProducerIf(ids[0], "CombineSegments");
+    if (!combine) return BadInput("its token types are not those of its segments");
+    const Operands types = Same({combine->output(3), combine->output(4), combine->output(5)});
+    ABSL_RETURN_IF_ERROR(
+        Convert(LayerWith("RaggedToDense", "pad_right", side, {types, Same(width), I32(0)}), "i64")
+            .test(Values(graph.outputs()).last(1)));
     return ids;
   }
 
@@ -80,19 +96,22 @@ class TokenizerReader {
     std::vector<std::vector<int32_t>> tokens(segments + 1);
     std::vector<Operands> inputs;
     std::optional<size_t> text;
+    std::vector<int32_t> longest;
     for (size_t i = 0; i < segments; ++i) {
       if (!text && !layer->inputs()[3 * i]->initializer()) {
         text = i;
         inputs.push_back(
             Layer("Truncate",
-                  {Any(ids, 3), I32(kNoTruncation), Text("right"), Text("longest_first")}, 3));
+                  {Any(ids, 3), AnyInt32s(longest), Text("right"), Text("longest_first")}, 3));
       } else {
         inputs.insert(inputs.end(), {I32(0), I32(1), AnyInt32s(tokens[i])});
       }
     }
     inputs.push_back(AnyInt32s(tokens.back()));
     ABSL_RETURN_IF_ERROR(Layer("CombineSegments", inputs, 3).test(combined));
-    if (!text || tokens.back().size() != segments) return BadInput("its segments are not whole");
+    if (!text || tokens.back().size() != segments || longest.size() != 1)
+      return BadInput("its segments are not whole");
+    batching_.longest = longest[0];
     for (size_t i = 0; i < segments; ++i) {
       if (i == text) continue;
       if (tokens[i].size() != 1) return BadInput("its segment ", i, " is not one token");
@@ -121,13 +140,8 @@ class TokenizerReader {
 
     const Operands begins = Same({own[0]});
     const Operands is_whole = Convert(IsId(Same({own[2]})), "i32");
-    const Operands bpe_ends = Layer("Subtract", {Layer("Add", {begins, I32(1)}), is_whole});
-    BpeTables& bpe = pipeline_.bpe;
-    ABSL_RETURN_IF_ERROR(Layer("BPETokenizer",
-                               {begins, bpe_ends, Any(strings_, 3), AnyTable(bpe.symbols),
-                                AnyTable(bpe.lefts), AnyTable(bpe.rights)},
-                               3)
-                             .test(merged));
+    const Operands other_ends = Layer("Subtract", {Layer("Add", {begins, I32(1)}), is_whole});
+    ABSL_RETURN_IF_ERROR(ReadSubwords(merged, {begins, other_ends, Any(strings_, 3)}));
 
     ValueList added;
     ValueList tested;
@@ -138,7 +152,34 @@ class TokenizerReader {
     ABSL_RETURN_IF_ERROR(Same(added).test(tested));
     const Operands only_added = Layer(
         "RegexNormalization", {Same(strings_), Any(skips_, 1), Text(kWholePiece), Text("")}, 3);
-    return LookUp(only_added, pipeline_.added_tokens).test(added);
+    return LookUp(only_added, added_tokens_).test(added);
+  }
+
+  // `operands` match the words.
+  Status ReadSubwords(const ValueList& ids, std::vector<Operands> operands) {
+    const auto read = [&](std::string_view type, std::initializer_list<Operands> tables) {
+      operands.insert(operands.end(), tables);
+      return Layer(type, operands, 3).test(ids);
+    };
+    if (const Node* layer = ProducerIf(ids[0], "WordpieceTokenizer")) {
+      auto& tables = pipeline_.model.emplace<WordPieceTables>();
+      std::vector<int32_t> unknown;
+      ABSL_RETURN_IF_ERROR(read(layer->op_type, {AnyTable(tables.tokens), AnyInt32s(unknown)}));
+      tables.continuation = layer->attributes.String("suffix_indicator");
+      tables.unknown = unknown.size() == 1 ? unknown[0] : -1;
+      return OkStatus();
+    }
+    if (const Node* layer = ProducerIf(ids[0], "UnigramTokenizer")) {
+      auto& tables = pipeline_.model.emplace<UnigramTables>();
+      std::vector<float> scores;
+      ABSL_RETURN_IF_ERROR(read(layer->op_type, {AnyTable(tables.tokens), AnyFloats(scores)}));
+      tables.scores.assign(scores.begin(), scores.end());
+      if (!absl::SimpleAtoi(layer->attributes.String("unk_token_id"), &tables.unknown))
+        tables.unknown = -1;
+      return OkStatus();
+    }
+    auto& bpe = pipeline_.model.emplace<BpeTables>();
+    return read("BPETokenizer", {AnyTable(bpe.symbols), AnyTable(bpe.lefts), AnyTable(bpe.rights)});
   }
 
   // Reads the step that gives `strings_`, and moves on to that step's inputs.
@@ -152,10 +193,7 @@ class TokenizerReader {
       step.kind = kReplace;
       return Replacement(step).test(ValueList(strings_));
     }
-    if (type == "CharsMapNormalization") {
-      step = {kNormalize, std::string(layer->attributes.String("normalization_form"))};
-      return Layer(type, {Any(strings_, 3), Same(skips_)}, 3).test(ValueList(strings_));
-    }
+    if (type == "CharsMapNormalization") return ReadCharacterMap(*layer, step);
     if (type == "BytesToChars") {
       step.kind = kBytesToChars;
       return ReadSplit(type, {Any(skips_, 1)});
@@ -175,6 +213,19 @@ class TokenizerReader {
     // The steps before this step go by the skips of the splitter that gave the rows, if any did.
     const Node* earlier = rows_[0]->producer();
     skips_ = earlier && earlier->output(5) ? ValueList{earlier->output(5)} : ValueList();
+    return OkStatus();
+  }
+
+  Status ReadCharacterMap(const Node& layer, TextStep& step) {
+    using enum TextStep::Kind;
+    step = {kNormalize, std::string(layer.attributes.String("normalization_form"))};
+    std::vector operands = {Any(strings_, 3), Same(skips_)};
+    if (step.pattern.empty()) {
+      step.kind = kMapCharacters;
+      operands.push_back(AnyText(step.pattern));
+    }
+    ABSL_RETURN_IF_ERROR(Layer(layer.op_type, operands, 3).test(ValueList(strings_)));
+    if (step.kind == kMapCharacters && IsLowercaseMap(step.pattern)) step = {kLowercase};
     return OkStatus();
   }
 
@@ -206,6 +257,8 @@ class TokenizerReader {
   }
 
   TokenizerPipeline pipeline_;
+  TokenMap added_tokens_;
+  Batching batching_;
   // The pieces that the steps read so far start from. `skips_` is empty at the graph's input.
   ValueList rows_;
   ValueList strings_;
@@ -242,7 +295,7 @@ StatusOr<DetokenizerPipeline> ReadDetokenizer(const Graph& graph) {
 }  // namespace
 }  // namespace match
 
-StatusOr<TokenizerPipeline> TokenizerFromGraph(const Graph& graph) {
+StatusOr<StoredTokenizer> TokenizerFromGraph(const Graph& graph) {
   return match::TokenizerReader().Read(graph);
 }
 

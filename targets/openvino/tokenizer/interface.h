@@ -23,6 +23,9 @@ inline constexpr std::string_view kTextOutputName = "string_output";
 // Without this entry of `rt_info`, GenAI ignores add_special_tokens and skip_special_tokens.
 inline constexpr const char* kExtensionVersionKey = "openvino_tokenizers_version";
 
+// The entry of `rt_info` from which GenAI makes a tokenizer of pairs, for a reranker.
+inline constexpr const char* kPairTemplateKey = "processed_post_processor_template";
+
 // The pattern that matches all of any piece.
 inline constexpr const char* kWholePiece = "(?s).+";
 

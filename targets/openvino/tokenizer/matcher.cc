@@ -118,6 +118,10 @@ Operands AnyInt32s(std::vector<int32_t>& values) {
   return {1, [&values](Values slots) { return ReadConstant(*slots[0], DType::kInt32, values); }};
 }
 
+Operands AnyFloats(std::vector<float>& values) {
+  return {1, [&values](Values slots) { return ReadConstant(*slots[0], DType::kFloat32, values); }};
+}
+
 Operands AnyText(std::string& text) {
   return {1, [&text](Values values) { return ReadConstant(*values[0], DType::kUint8, text); }};
 }

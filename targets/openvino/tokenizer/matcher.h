@@ -4,8 +4,8 @@
 
 #include <functional>
 
+#include "frontends/tokenizer/pipeline.h"
 #include "ir/graph.h"
-#include "targets/openvino/tokenizer/pipeline.h"
 
 namespace npuc::openvino::match {
 
@@ -37,6 +37,7 @@ Operands Text(std::string_view text);
 
 // Constants with any contents, which are stored in the argument.
 Operands AnyInt32s(std::vector<int32_t>& values);
+Operands AnyFloats(std::vector<float>& values);
 Operands AnyText(std::string& text);
 Operands AnyTable(StringTable& table);
 

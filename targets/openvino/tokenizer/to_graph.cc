@@ -5,6 +5,8 @@
 // Truncate, the last CombineSegments and RaggedToDense. So these are written even if they are idle.
 #include "targets/openvino/tokenizer/to_graph.h"
 
+#include "frontends/tokenizer/chars_map.h"
+#include "ir/encoder_graph.h"
 #include "targets/openvino/ir/ops.h"
 #include "targets/openvino/tokenizer/interface.h"
 
@@ -76,15 +78,21 @@ class TokenizerBuilder {
     rows_ = {indices, ops_.Add("Add", {indices, ops_.Int32(1)})};
   }
 
-  void Build(const TokenizerPipeline& pipeline) && {
+  void Build(const TokenizerPipeline& pipeline, const Batching& batching) && {
     for (const TextStep& step : pipeline.steps) Apply(step);
-    const Values ids = AddSpecialTokens(Truncate(Encode(pipeline)), pipeline);
-    Value* lengths = ops_.Add("Subtract", {ids[1], ids[0]});
-    Value* width = ops_.Add("ReduceMax", {lengths, ops_.Integer(0)});
-    const Values dense =
-        ops_.AddWithOutputs("RaggedToDense", Join({ids, {width, ops_.Int32(pipeline.padding)}}), 2);
+    const Values rows = AddSpecialTokens(Truncate(Encode(pipeline), batching.longest), pipeline);
+    Value* lengths = ops_.Add("Subtract", {rows[1], rows[0]});
+    Value* width = ops_.Add("ReduceMax", {lengths, ops_.Integer(0)}, {{"keep_dims", "false"}});
+    const auto padded = [&](int first, int32_t padding) {
+      return ops_.AddWithOutputs("RaggedToDense",
+                                 Join({Part(rows, first, 3), {width, ops_.Int32(padding)}}), 2,
+                                 {{"pad_right", batching.pads_right ? "true" : "false"}});
+    };
+    const Values dense = padded(0, batching.padding);
     ops_.Output(ops_.Convert(dense[0], DType::kInt64), kTokensName);
     ops_.Output(ops_.Convert(dense[1], DType::kInt64), kMaskName);
+    if (batching.gives_token_types)
+      ops_.Output(ops_.Convert(padded(3, 0)[0], DType::kInt64), kTokenTypesName);
   }
 
  private:
@@ -94,10 +102,12 @@ class TokenizerBuilder {
       case kFindAddedTokens:
         return Split("SpecialTokensSplit", {ops_.Text(step.pattern)});
       case kNormalize:
-        strings_ = Part(ops_.AddWithOutputs("CharsMapNormalization", Join({strings_, {skips_}}), 4,
-                                            {{"normalization_form", step.pattern}}),
-                        0, 3);
-        return;
+        return MapCharacters(step.pattern, {});
+      // The extension's CaseFold also changes letters that are in lower case, such as µ and ς.
+      case kLowercase:
+        return MapCharacters("", {ops_.Text(LowercaseMap())});
+      case kMapCharacters:
+        return MapCharacters("", {ops_.Text(step.pattern)});
       case kReplace:
         strings_ = Replaced(step);
         return;
@@ -123,6 +133,13 @@ class TokenizerBuilder {
     skips_ = results[5];
   }
 
+  // By a normal form, or else by a table.
+  void MapCharacters(const std::string& form, const Values& table) {
+    strings_ = Part(ops_.AddWithOutputs("CharsMapNormalization", Join({strings_, {skips_}, table}),
+                                        4, {{"normalization_form", form}}),
+                    0, 3);
+  }
+
   Values Replaced(const TextStep& step) {
     return Part(ops_.Replace(Join({strings_, {skips_}}), step), 0, 3);
   }
@@ -146,35 +163,53 @@ class TokenizerBuilder {
 
   Value* IsId(Value* ids) { return ops_.Add("Greater", {ids, ops_.Int32(-1)}); }
 
-  // BPETokenizer knows neither added tokens nor `ignore_merges`. So each piece becomes a row of its
-  // own, which holds either the id of the whole piece or the result of BPE.
+  Values Subwords(const Values& words, const BpeTables& bpe) {
+    return ops_.AddWithOutputs(
+        "BPETokenizer",
+        Join({words, ops_.Table(bpe.symbols), ops_.Table(bpe.lefts), ops_.Table(bpe.rights)}), 3,
+        {{"cache_capacity", "10000"}});
+  }
+
+  Values Subwords(const Values& words, const WordPieceTables& tables) {
+    return ops_.AddWithOutputs(
+        "WordpieceTokenizer",
+        Join({words, ops_.Table(tables.tokens), {ops_.Int32(tables.unknown)}}), 3,
+        {{"suffix_indicator", tables.continuation}});
+  }
+
+  Values Subwords(const Values& words, const UnigramTables& tables) {
+    const std::vector<float> scores(tables.scores.begin(), tables.scores.end());
+    Value* stored =
+        ops_.Constant("scores", Tensor::FromFloats(DType::kFloat32, {std::ssize(scores)}, scores));
+    return ops_.AddWithOutputs("UnigramTokenizer",
+                               Join({words, ops_.Table(tables.tokens), {stored}}), 3,
+                               {{"unk_token_id", StrCat(tables.unknown)}});
+  }
+
+  // The operators above know neither added tokens nor `ignore_merges`. So each piece becomes a row
+  // of its own, which holds either the id of the whole piece or its subwords.
   Values Encode(const TokenizerPipeline& pipeline) {
     // The CPU plugin's own operators cannot read the skips, so all other pieces are emptied.
-    Value* added = LookUp(Replaced({TextStep::Kind::kReplace, kWholePiece}), pipeline.added_tokens);
+    Value* added =
+        LookUp(Replaced({TextStep::Kind::kReplace, kWholePiece}), AddedTokensOf(pipeline));
     Value* word = LookUp(strings_, pipeline.whole_words);
     Value* whole = ops_.Add("Select", {IsId(added), added, word});
     Value* is_whole = ops_.Convert(IsId(whole), DType::kInt32);
     Value* begins = ops_.Indices(strings_[0]);
     Value* whole_ends = ops_.Add("Add", {begins, is_whole});
-    Value* bpe_ends = ops_.Add("Subtract", {ops_.Add("Add", {begins, ops_.Int32(1)}), is_whole});
-    const BpeTables& bpe = pipeline.bpe;
-    const Values merged = ops_.AddWithOutputs("BPETokenizer",
-                                              Join({{begins, bpe_ends},
-                                                    strings_,
-                                                    ops_.Table(bpe.symbols),
-                                                    ops_.Table(bpe.lefts),
-                                                    ops_.Table(bpe.rights)}),
-                                              3, {{"cache_capacity", "10000"}});
+    Value* other_ends = ops_.Add("Subtract", {ops_.Add("Add", {begins, ops_.Int32(1)}), is_whole});
+    const Values words = Join({{begins, other_ends}, strings_});
+    const Values merged =
+        std::visit([&](const auto& tables) { return Subwords(words, tables); }, pipeline.model);
     const Values by_piece = Combine(Join({{begins, whole_ends, whole}, merged}));
     Value* offsets = ops_.Concat({ops_.Int32s(std::array{0}), by_piece[1]}, 0);
     return {ops_.Gather(offsets, rows_[0], 0), ops_.Gather(offsets, rows_[1], 0), by_piece[2]};
   }
 
-  Values Truncate(const Values& ids) {
+  Values Truncate(const Values& ids, int32_t longest) {
     return ops_.AddWithOutputs(
         "Truncate",
-        Join({ids, {ops_.Int32(kNoTruncation), ops_.Text("right"), ops_.Text("longest_first")}}),
-        3);
+        Join({ids, {ops_.Int32(longest), ops_.Text("right"), ops_.Text("longest_first")}}), 3);
   }
 
   // GenAI counts the segments to make room for special tokens, so each token has its own segment.
@@ -188,12 +223,10 @@ class TokenizerBuilder {
     return Combine(Join({segments_of(pipeline.prefix), ids, segments_of(pipeline.suffix)}));
   }
 
-  // Concatenates lists of rows, row by row.
+  // Concatenates lists of rows, row by row. Gives the rows of ids, and then those of their types.
   Values Combine(const Values& segments) {
     const std::vector<int32_t> token_types(segments.size() / 3);
-    return Part(
-        ops_.AddWithOutputs("CombineSegments", Join({segments, {ops_.Int32s(token_types)}}), 6), 0,
-        3);
+    return ops_.AddWithOutputs("CombineSegments", Join({segments, {ops_.Int32s(token_types)}}), 6);
   }
 
   TextOps ops_;
@@ -205,9 +238,9 @@ class TokenizerBuilder {
 
 }  // namespace
 
-Model ToGraph(const TokenizerPipeline& pipeline) {
+Model ToGraph(const TokenizerPipeline& pipeline, const Batching& batching) {
   Model model;
-  TokenizerBuilder(model).Build(pipeline);
+  TokenizerBuilder(model).Build(pipeline, batching);
   return model;
 }
 

@@ -1,7 +1,8 @@
+#include "frontends/tokenizer/lower.h"
 #include "targets/openvino/bundle.h"
 #include "targets/openvino/ir/reader.h"
 #include "targets/openvino/tokenizer/from_graph.h"
-#include "targets/openvino/tokenizer/lower.h"
+#include "targets/openvino/tokenizer/pipelines.h"
 #include "tests/fuzz/targets.h"
 
 namespace npuc::fuzz {
@@ -29,7 +30,7 @@ Status TokenizerIr(std::string_view input, const fs::path& folder) {
 Status TokenizerJson(std::string_view input, const fs::path& /*folder*/) {
   FileSet files;
   files.Put(kTokenizerFile, std::string(input));
-  return openvino::LowerTokenizer(files).status();
+  return openvino::LowerBothWays(files).status();
 }
 
 const Registered kTargets({{"openvino", Ir},

@@ -1,7 +1,8 @@
+#include "frontends/tokenizer/lower.h"
+#include "frontends/tokenizer/oniguruma.h"
+#include "frontends/tokenizer/pcre.h"
 #include "targets/openvino/tokenizer/from_graph.h"
-#include "targets/openvino/tokenizer/lower.h"
-#include "targets/openvino/tokenizer/oniguruma.h"
-#include "targets/openvino/tokenizer/pcre.h"
+#include "targets/openvino/tokenizer/pipelines.h"
 #include "targets/openvino/tokenizer/to_graph.h"
 #include "tests/testing/testing.h"
 
@@ -19,7 +20,7 @@ StatusOr<TextPipelines> LowerModel(std::string_view model, std::string_view step
   FileSet files;
   files.Put(kTokenizerFile,
             StrCat(R"({"decoder": {"type": "Fuse"}, "model": {)", model, "}", steps, "}"));
-  return LowerTokenizer(files);
+  return LowerBothWays(files);
 }
 
 Strings StringsOf(const StringTable& table) {
@@ -54,7 +55,7 @@ TEST_CASE("the BPE tables hold only what BPE can reach") {
   const TextPipelines lowered = Must(LowerModel(R"(
       "merges": ["ab b", ["a", "b"], "ba a"], "byte_fallback": true,
       "vocab": {"a": 0, "b": 1, "abb": 2, "ab": 3, "ba": 4, "baa": 5, "<0x61>": 6, "<0x63>": 8})"));
-  const BpeTables& bpe = lowered.tokenizer.bpe;
+  const BpeTables& bpe = std::get<BpeTables>(lowered.tokenizer.model);
   constexpr std::string_view kNone = BpeTables::kUnused;
   CHECK(StringsOf(bpe.symbols) == Strings{"a", "b", "abb", "ab", kNone, kNone, kNone, kNone, "c"});
   CHECK(StringsOf(bpe.lefts) == Strings{"ab", "a"});
@@ -85,10 +86,11 @@ TEST_CASE("every kind of step is read back from the graph") {
         {"type": "Split", "pattern": {"String": "a"}, "behavior": "Removed", "invert": true},
         {"type": "ByteLevel", "add_prefix_space": true}]},
       "post_processor": {"type": "BertProcessing", "cls": ["<s>", 2], "sep": ["a", 0]})"));
-  const TokenizerPipeline read = Must(TokenizerFromGraph(*ToGraph(lowered.tokenizer).graph));
+  const auto [read, added_tokens, batching] =
+      Must(TokenizerFromGraph(*ToGraph(lowered.tokenizer, {}).graph));
   CHECK(read.steps.size() == 12);
   CHECK(read.steps == lowered.tokenizer.steps);
-  CHECK(StringsOf(read.added_tokens.texts) == Strings{"$a a", "<s>"});
+  CHECK(StringsOf(added_tokens.texts) == Strings{"$a a", "<s>"});
   CHECK(StringsOf(read.whole_words.texts) == Strings{"a", "aa"});
   CHECK(read.prefix == std::vector{2});
   CHECK(read.suffix == std::vector{0});

@@ -118,4 +118,27 @@ struct ValidateOptions {
 Result Compile(const CompileOptions& options);
 Result Validate(const ValidateOptions& options);
 
+// The fields mirror flags of `npuc embed` and `npuc rank`.
+struct EncodeOptions {
+  std::string bundle;
+  // With no value, the model's default prompt.
+  std::optional<std::string> prompt;
+  std::string device;
+  int threads = 0;
+};
+
+// Its `json` is empty.
+struct EncodeResult : Result {
+  // One of the two has an entry for each text.
+  std::vector<std::vector<float>> embeddings;
+  std::vector<float> scores;
+  // The places of the texts that were too long, and were cut.
+  std::vector<std::size_t> cut;
+};
+
+// Each call loads the bundle, so give it many texts at once.
+EncodeResult Embed(const EncodeOptions& options, const std::vector<std::string>& texts);
+EncodeResult Rank(const EncodeOptions& options, const std::string& query,
+                  const std::vector<std::string>& texts);
+
 }  // namespace npuc::api
