@@ -190,8 +190,9 @@ Status Write(const Target& target, Build& build, const CompileOptions& options, 
   ABSL_ASSIGN_OR_RETURN(files,
                         WriteFiles(staged.path(), build.files, options.threads, options.progress));
   if (build.derive) {
-    ABSL_ASSIGN_OR_RETURN(const std::vector<std::string> names, build.derive(staged.path()));
-    for (const std::string& name : names) {
+    ABSL_ASSIGN_OR_RETURN(const Build::Derived derived, build.derive(staged.path()));
+    build.advice.insert(build.advice.end(), derived.advice.begin(), derived.advice.end());
+    for (const std::string& name : derived.files) {
       ABSL_ASSIGN_OR_RETURN(files.emplace_back(), Listed(name, staged.path(), options.threads));
     }
   }

@@ -64,13 +64,7 @@ class Evaluator {
                                  "the bundle does not run"));
     std::optional<OverflowWatch> watch;
     if (bundle.stands_for_fp16) watch.emplace(bundle.model);
-    std::vector<Observer> observers;
-    if (watch && watch->is_watching()) {
-      observers.push_back({{OverflowWatch::kOutput}, [&](const Trace& trace) {
-                             for (const Arrays& step : trace) watch->See(step);
-                             return OkStatus();
-                           }});
-    }
+    const std::vector<Observer> observers = watch ? watch->Observers() : std::vector<Observer>();
     TextLoss loss;
     for (size_t start = 0; start < tokens.size(); start += result_.window) {
       if (options_.progress) options_.progress("running the text", start, tokens.size());

@@ -31,16 +31,24 @@ std::vector<Value*> ValuesToWatch(const Graph& graph) {
   return watched;
 }
 
+float MiddleOf(PairGrid grid) { return (grid.least() + grid.greatest()) / 2; }
+
 }  // namespace
 
 OverflowWatch::OverflowWatch(Model& model) {
   std::vector<Value*> peaks;
-  for (Value* value : ValuesToWatch(*model.graph)) {
-    nodes_.push_back(value->producer()->name);
-    GraphBuilder builder(model, value->producer()->next(), "npuc.peak");
+  const auto watch = [&](Value* value, Node* position, std::optional<PairGrid> grid) {
+    watched_.push_back({value->producer() ? value->producer()->name : value->name(), grid});
+    GraphBuilder builder(model, position, "npuc.peak");
+    if (grid)
+      value = builder.Add("Sub", {builder.Cast(value, DType::kFloat32),
+                                  builder.Scalar(DType::kFloat32, MiddleOf(*grid))});
     Value* peak = builder.Add("ReduceMax", {builder.Add("Abs", {value})}, {{"keepdims", 0}});
     peaks.push_back(builder.Reshape(peak, {1}));
-  }
+  };
+  const std::vector<Pair> pairs = PairsOf(*model.graph);
+  for (Value* value : ValuesToWatch(*model.graph)) watch(value, value->producer()->next(), {});
+  for (const Pair& pair : pairs) watch(pair.input(), pair.quantize, pair.grid);
   if (peaks.empty()) return;
   Value* all = GraphBuilder(model, model.graph->return_node(), "npuc.peaks")
                    .Add("Concat", peaks, {{"axis", 0}});
@@ -49,13 +57,30 @@ OverflowWatch::OverflowWatch(Model& model) {
 }
 
 void OverflowWatch::See(const Arrays& outputs) {
-  if (finding_ || !is_watching()) return;
+  if (finding_ || watched_.empty()) return;
   const std::vector<float> peaks = outputs.at(kOutput).Floats();
-  const auto first = std::ranges::find_if(peaks, [](float peak) { return peak > kLargestFp16; });
-  if (first == peaks.end()) return;
-  finding_ = absl::StrFormat(
-      "%s gives %.5g, which overflows the NPU's fp16, so the device would compute nonsense",
-      nodes_[first - peaks.begin()], *first);
+  for (size_t i = 0; i < peaks.size() && !finding_; ++i) {
+    const auto& [node, grid] = watched_[i];
+    if (!grid && peaks[i] > kLargestFp16) {
+      finding_ = absl::StrFormat(
+          "%s gives %.5g, which overflows the NPU's fp16, so the device would compute nonsense",
+          node, peaks[i]);
+    } else if (const float excess = grid ? peaks[i] - (grid->greatest() - MiddleOf(*grid)) : 0;
+               grid && excess > 2 * grid->scale) {
+      finding_ = absl::StrFormat(
+          "the result of %s is clipped: it goes %.3g beyond its range of %.3g to %.3g; compile "
+          "with --calibration-text, and a text like this one",
+          node, excess, grid->least(), grid->greatest());
+    }
+  }
+}
+
+std::vector<Observer> OverflowWatch::Observers() {
+  if (watched_.empty()) return {};
+  return {{{kOutput}, [this](const Trace& trace) {
+             for (const Arrays& step : trace) See(step);
+             return OkStatus();
+           }}};
 }
 
 std::optional<std::string> OverflowWatch::TakeFinding() { return std::exchange(finding_, {}); }

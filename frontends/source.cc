@@ -124,12 +124,8 @@ StatusOr<Source> Open(const Input& input, const SourceOptions& options) {
   ABSL_ASSIGN_OR_RETURN(Source source, input.kind == Input::Kind::kGguf
                                            ? OpenGguf(input, options.pooling)
                                            : OpenExport(input));
-  if (!source.encoder && LooksLikeEncoder(*source.model().graph)) {
-    return BadInput(
-        PathText(source.model_file),
-        " is an encoder, which npuc reads only with its config.json beside it, and only of "
-        "the families of BERT, RoBERTa, MPNet, ModernBERT, Gemma 3 and Qwen3");
-  }
+  if (!source.encoder && LooksLikeEncoder(*source.model().graph))
+    return Within(OpenEncoder(input, options), PathText(source.model_file), " is an encoder");
   if (HoldsAdapter(input.folder)) {
     source.warnings.emplace_back(
         "the LoRA adapter in the model's folder is not applied; npuc merges one only into a "

@@ -30,7 +30,8 @@ Registry StockRegistry() {
   Registry registry;
   registry.Add(InfosOf<Add, Mul, Sigmoid, Gelu, Cast, MatMul, Gemm, Transpose, Dequantize, Concat,
                        Reshape>());
-  registry.Add(InfosOf<FastGelu, BiasGelu, QuickGelu, ContribGelu>());
+  registry.Add(
+      InfosOf<FastGelu, BiasGelu, QuickGelu, ContribGelu, ContribQuantize, ContribDequantize>());
   registry.Add(InfosOf<RmsNorm, SkipRmsNorm, SkipLayerNorm>());
   registry.Add(InfosOf<Rotary, Gqa, ScaledAttention, MultiHeadAttention, Attention>());
   registry.Add(InfosOf<CausalConv, DeltaRule, SelectiveScan>());

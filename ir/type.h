@@ -15,6 +15,7 @@ enum class DType : uint8_t {
   kFloat32 = 1,
   kUint8 = 2,
   kInt8 = 3,
+  kUint16 = 4,
   kInt32 = 6,
   kInt64 = 7,
   kString = 8,

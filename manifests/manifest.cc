@@ -18,7 +18,8 @@ NLOHMANN_JSON_SERIALIZE_ENUM(ExpertForm, {{ExpertForm::kAsGiven, "as given"},
 // Earlier releases wrote fewer of these.
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(SourceChanges, skipped, rounds_matrices,
                                                 rounds_embedding, folds_attention_scale, pins_rope,
-                                                has_own_passes, residual_shift, experts)
+                                                has_own_passes, residual_shift, experts,
+                                                has_lpbq_scales)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Manifest::Options, model_name, max_seq_len,
                                                 attributes, data_extension, positions, rotary_rows,
                                                 rope_switch, completes_chat, channel_wise, changes)

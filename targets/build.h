@@ -51,9 +51,15 @@ struct Build {
     std::function<Status(const fs::path&)> write;
   };
 
+  struct Derived {
+    // Paths in the bundle's folder.
+    std::vector<std::string> files;
+    std::vector<std::string> advice = {};
+  };
+
   // Makes further files from the written ones, in the folder of the bundle that is not yet
-  // published. Gives their paths in that folder.
-  using Derivation = std::function<StatusOr<std::vector<std::string>>(const fs::path& folder)>;
+  // published.
+  using Derivation = std::function<StatusOr<Derived>(const fs::path& folder)>;
 
   // Counts one of the bundle's graphs in the report. A target calls this for each graph that its
   // runtime loads.

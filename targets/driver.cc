@@ -7,6 +7,7 @@
 
 #include "calibrate/calibrate.h"
 #include "calibrate/profile.h"
+#include "calibrate/ranges.h"
 #include "ir/builder.h"
 #include "ir/extract.h"
 #include "ir/gelu_experts.h"
@@ -16,6 +17,8 @@
 #include "passes/utils/cache_lengths.h"
 #include "passes/utils/experts.h"
 #include "passes/utils/rotary_rows.h"
+#include "weights/quantize/int8_rows.h"
+#include "weights/quantize/lpbq.h"
 
 namespace npuc {
 namespace {
@@ -113,6 +116,10 @@ StatusOr<Strategy> StrategyFor(const Contract& contract, const BuildOptions& opt
                         ? "; use --stop-after with --target onnx, or --dump-ir"
                         : " for an encoder; use --dump-ir");
   }
+  // npuc builds an encoder's graph itself, and no target wants the decoders' fused forms in it.
+  if (contract.form == Contract::Form::kEncoderGraph)
+    std::erase_if(strategy.steps,
+                  [](const Strategy::Step& step) { return step.pass->name.starts_with("raise_"); });
   if (contract.form == Contract::Form::kCanonical)
     names.insert(names.begin(), std::begin(kCanonicalizingPasses), std::end(kCanonicalizingPasses));
   for (const std::string_view name : names)
@@ -152,7 +159,9 @@ Status ChooseEncoderDefaults(const BuildOptions& options, Compilation& compilati
         "this target takes an encoder only with float weights, which its provider rounds");
   if (!chosen.rounds_floats()) return OkStatus();
   if (chosen.head.empty()) chosen.head = "float";
-  if (chosen.block_size == 0) chosen.block_size = 32;
+  // On larger blocks, OpenVINO's CPU plugin rounds the activations too, which triples the loss.
+  if (chosen.block_size == 0)
+    chosen.block_size = chosen.quantize == "int8" ? kSmallestInt8Block : 32;
   return OkStatus();
 }
 
@@ -169,6 +178,7 @@ Status ChooseWeights(const Source& source, const BuildOptions& options, Compilat
   if (!chosen.rounds_floats() && chosen.head.starts_with("int"))
     return BadInput("--quantize none keeps the matrices, and --head ", chosen.head, " changes one");
   chosen.symmetric |= compilation.contract.needs_symmetric_blocks;
+  if (compilation.contract.has_integer_matmuls) chosen.block_size = kLpbqBlock;
   if (!options.calibration) return OkStatus();
   ABSL_ASSIGN_OR_RETURN(Calibrator calibrator,
                         MakeCalibrator(source, *options.calibration, compilation.positions));
@@ -289,6 +299,9 @@ StatusOr<Build> Lower(Module& module, const Source& source, const BuildOptions& 
   compilation.reads_matrices = !options.is_dry_run;
   if (options.may_run_model && !options.is_dry_run)
     compilation.profiler = MakeProfiler(source, compilation.positions, options.threads);
+  if (contract.has_integer_matmuls && !options.is_dry_run)
+    compilation.measure_ranges =
+        MakeRangeMeter(source, options.calibration, contract.max_seq_len, options.threads);
   ABSL_RETURN_IF_ERROR(ChooseWeights(source, options, compilation));
   ABSL_ASSIGN_OR_RETURN(const Strategy strategy, StrategyFor(contract, options));
   RecordPasses(strategy, compilation.changes);

@@ -1,5 +1,7 @@
 #include "calibrate/solve/grid_search.h"
 
+#include "weights/quantize/lpbq.h"
+
 // clang-format off
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "calibrate/solve/grid_search.cc"
@@ -82,6 +84,13 @@ HWY_INLINE Grid GridOf(V low, V high, float share, bool is_second, bool is_symme
   return {scale, hn::Clamp(zero, Splat(0), Splat(15)), Splat(0)};
 }
 
+HWY_INLINE Grid LpbqMultiple(const BlockProblem& problem, const BlockSolution& solution,
+                             int64_t lane, int multiple) {
+  const V scale =
+      hn::Mul(hn::LoadU(Floats(), &problem.units[lane]), Splat(static_cast<float>(multiple)));
+  return {hn::Max(scale, hn::LoadU(Floats(), &solution.scales[lane])), Splat(8), Splat(0)};
+}
+
 void Search(const BlockProblem& problem, const BlockSolution& solution) {
   const Floats d;
   for (int64_t lane = 0; lane < problem.targets.columns;
@@ -92,14 +101,17 @@ void Search(const BlockProblem& problem, const BlockSolution& solution) {
       low = hn::Min(low, hn::LoadU(d, &problem.targets[j][lane]));
       high = hn::Max(high, hn::LoadU(d, &problem.targets[j][lane]));
     }
-    Grid best = GridOf(low, high, 1, false, problem.is_symmetric);
+    const bool is_lpbq = !problem.units.empty();
+    Grid best = is_lpbq ? LpbqMultiple(problem, solution, lane, kLpbqMultiples)
+                        : GridOf(low, high, 1, false, problem.is_symmetric);
     best.loss = hn::Inf(d);
-    for (int first = 0; first < 2 * kScales; first += kAtOnce) {
+    for (int first = 0; first < (is_lpbq ? kLpbqMultiples : 2 * kScales); first += kAtOnce) {
       Grid grids[kAtOnce];
       for (int g = 0; g < kAtOnce; ++g) {
         const int index = (first + g) / 2;
         const float share = kWidest - (kWidest - kNarrowest) * static_cast<float>(index) / kScales;
-        grids[g] = GridOf(low, high, share, g % 2 == 1, problem.is_symmetric);
+        grids[g] = is_lpbq ? LpbqMultiple(problem, solution, lane, first + g + 1)
+                           : GridOf(low, high, share, g % 2 == 1, problem.is_symmetric);
       }
       Round<kAtOnce>(problem, lane, grids, solution.steps);
       for (const Grid& grid : grids) {

@@ -18,6 +18,9 @@ struct BlockProblem {
   View feedback;
   std::span<const float> costs;
   bool is_symmetric;
+  // For LPBQ, each column's unit, and otherwise empty. The solution then comes with each column's
+  // least scale.
+  std::span<const float> units = {};
 };
 
 // rounded = steps * scale, and the stored value is steps + zero point.

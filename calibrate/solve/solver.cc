@@ -9,6 +9,7 @@
 #include "support/bytes.h"
 #include "support/statistics.h"
 #include "weights/quantize/channel_scale.h"
+#include "weights/quantize/lpbq.h"
 
 namespace npuc {
 namespace {
@@ -24,6 +25,16 @@ std::vector<float> DampedDiagonal(const Hessian& hessian) {
   const float floor = Median(diagonal) + 1e-9F * std::ranges::max(diagonal);
   for (float& energy : diagonal) energy += share * (energy + floor);
   return diagonal;
+}
+
+std::vector<LpbqGrid> LpbqGridsOf(View weights) {
+  std::vector<LpbqGrid> grids;
+  std::vector<float> column(weights.rows);
+  for (int64_t c = 0; c < weights.columns; ++c) {
+    for (int64_t i = 0; i < weights.rows; ++i) column[i] = weights[i][c];
+    grids.push_back(LpbqGridOf(column));
+  }
+  return grids;
 }
 
 // The same as SearchGrids(), for symmetric grids whose scales the solution already holds.
@@ -126,6 +137,10 @@ RoundedColumns Solver::Round(View weights, std::span<const float> factors) const
   std::vector<float> costs(format_.size);
   const std::vector<float> given =
       format_.is_channel_wise ? ScalesOfColumns(weights, factors) : std::vector<float>();
+  const std::vector<LpbqGrid> grids =
+      format_.is_lpbq ? LpbqGridsOf(weights) : std::vector<LpbqGrid>();
+  std::vector<float> units(grids.size());
+  std::ranges::transform(grids, units.begin(), &LpbqGrid::unit);
   for (const auto [index, first, size] : std::views::reverse(blocks_)) {
     const std::span<const int64_t> channels = std::span(channels_).subspan(first, size);
     const View columns = lower_.view().Columns(first, size);
@@ -150,8 +165,10 @@ RoundedColumns Solver::Round(View weights, std::span<const float> factors) const
 
     const std::span<float> scales = rounded.scales[index];
     std::ranges::copy(given, scales.begin());
+    for (size_t c = 0; c < grids.size(); ++c)
+      scales[c] = units[c] * (grids[c].widest == index ? kLpbqMultiples : 1);
     (format_.is_channel_wise ? RoundToGivenGrids : SearchGrids)(
-        {target, feedback.view(), costs, format_.is_symmetric},
+        {target, feedback.view(), costs, format_.is_symmetric, units},
         {steps.view(), scales, rounded.zero_points[index], rounded.losses});
     for (int64_t j = 0; j < size; ++j) {
       std::ranges::copy(steps[j], rounded.steps[channels[j]].begin());

@@ -19,18 +19,44 @@ std::string Opening(int64_t count) {
   return std::string(kText.substr(0, kText.find('\n', count * kMostBytesInToken)));
 }
 
+// A process can hold only one tokenizer at a time.
+std::mutex tokenizer_mutex;
+
+std::vector<int64_t> KnownTokens(const Tokenizer& tokenizer, const std::string& text,
+                                 const Graph& graph) {
+  std::vector<int64_t> tokens = tokenizer.Encode(text).value_or(std::vector<int64_t>());
+  std::erase_if(tokens, [size = VocabularySize(graph)](int64_t token) { return token >= size; });
+  return tokens;
+}
+
 }  // namespace
 
 std::vector<int64_t> OwnTokens(const Source& source, const Graph& graph, int64_t count) {
-  // A process can hold only one tokenizer at a time.
-  static std::mutex mutex;
-  const std::scoped_lock lock(mutex);
+  const std::scoped_lock lock(tokenizer_mutex);
   const StatusOr<Tokenizer> tokenizer = Tokenizer::Open(source.chat.files);
   if (!tokenizer.ok()) return {};
-  std::vector<int64_t> tokens = tokenizer->Encode(Opening(count)).value_or(std::vector<int64_t>());
-  std::erase_if(tokens, [size = VocabularySize(graph)](int64_t token) { return token >= size; });
+  std::vector<int64_t> tokens = KnownTokens(*tokenizer, Opening(count), graph);
   tokens.resize(std::min<int64_t>(count, std::ssize(tokens)));
   return tokens;
+}
+
+std::vector<std::vector<int64_t>> OwnChats(const Source& source, const Graph& graph) {
+  const std::scoped_lock lock(tokenizer_mutex);
+  const StatusOr<Tokenizer> tokenizer = Tokenizer::Open(source.chat.files);
+  if (!tokenizer.ok() || !tokenizer->has_chat_template()) return {};
+  Json messages = {{{"role", "system"}, {"content", "Be brief."}},
+                   {{"role", "user"}, {"content", "Combien font 12 + 30 ?"}},
+                   {{"role", "assistant"}, {"content", "42."}},
+                   {{"role", "user"}, {"content", "Why?"}}};
+  std::vector<std::vector<int64_t>> chats;
+  // With the system message, and without.
+  for (; messages.size() >= 3; messages.erase(0)) {
+    const std::string text =
+        tokenizer->ApplyChatTemplate(messages, nullptr, /*prompts_answer=*/true).value_or("");
+    if (std::vector<int64_t> tokens = KnownTokens(*tokenizer, text, graph); !tokens.empty())
+      chats.push_back(std::move(tokens));
+  }
+  return chats;
 }
 
 StatusOr<OpeningTokens> OpeningTokensFor(const Source& source, const Graph& graph, int64_t count) {

@@ -10,6 +10,9 @@ namespace npuc {
 // source has no tokenizer that npuc can load.
 std::vector<int64_t> OwnTokens(const Source& source, const Graph& graph, int64_t count);
 
+// Short chats in the source's own template. None if it has no template that works.
+std::vector<std::vector<int64_t>> OwnChats(const Source& source, const Graph& graph);
+
 struct OpeningTokens {
   std::vector<int64_t> tokens;
   bool is_seeded = false;

@@ -53,9 +53,13 @@ bool DependsOn(const Value* value, absl::FunctionRef<bool(const Node&)> fits) {
 
 std::optional<Pooling> PoolingOf(const Value* pooled) {
   while (const Node* node =
-             ProducerOfType(pooled, {"Cast", "Concat", "Identity", "Reshape", "Squeeze"})) {
+             ProducerOfType(pooled, {"Cast", "Concat", "Identity", "If", "Reshape", "Squeeze"})) {
     if (node->op_type == "Concat" && node->inputs().size() > 1) return std::nullopt;
     pooled = node->input(0);
+    // PyTorch exports squeeze() of an axis of unknown size as an If, whose branches capture the
+    // input.
+    if (node->op_type == "If")
+      node->ForEachOperand([&](const Value& operand) { pooled = &operand; });
   }
   const auto is = [](const char* type) {
     return [type](const Node& node) { return node.op_type == type; };
@@ -107,7 +111,7 @@ StoredTensors TensorsOfExport(const Graph& graph) {
   StoredTensors tensors;
   const auto put = [&](std::string_view name, const Tensor& data) {
     // sentence-transformers numbers its modules.
-    for (const char* first : {"0.auto_model.", "0.model."}) absl::ConsumePrefix(&name, first);
+    for (const char* first : {"0.auto_model.", "0.model.", "0."}) absl::ConsumePrefix(&name, first);
     if (!name.empty() && !absl::ascii_isdigit(name[0]))
       tensors.Put(
           {std::string(name), absl::AsciiStrToUpper(Name(data.dtype())), data.dims(), data});

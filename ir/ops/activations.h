@@ -26,6 +26,23 @@ struct QuickGelu : OpView {
   float alpha() const { return attributes().Float("alpha", 1.702F); }
 };
 
+// QuantizeLinear and DequantizeLinear, for the opsets in which the standard ones lack 16 bits.
+struct ContribQuantize : OpView {
+  static ResultTypes Infer(const Node& node);
+  static constexpr OpInfo kInfo{.name = {kMicrosoft, "QuantizeLinear"},
+                                .inputs = {"input", "scale", "zero point"},
+                                .infer = Infer};
+  using OpView::OpView;
+};
+
+struct ContribDequantize : OpView {
+  static ResultTypes Infer(const Node& node);
+  static constexpr OpInfo kInfo{.name = {kMicrosoft, "DequantizeLinear"},
+                                .inputs = {"input", "scale", "zero point"},
+                                .infer = Infer};
+  using OpView::OpView;
+};
+
 struct ContribGelu : OpView {
   static constexpr OpInfo kInfo{
       .name = {kMicrosoft, "Gelu"}, .inputs = {"input"}, .infer = LikeInput};

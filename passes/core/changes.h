@@ -23,6 +23,8 @@ struct SourceChanges {
   std::vector<std::string> skipped = {};
   bool rounds_matrices = false;
   bool rounds_embedding = false;
+  // Whether the 4-bit matmuls, and all that were requantized, have LPBQ's scales.
+  bool has_lpbq_scales = false;
   // Whether an attention's scale has moved into Q, which rounds Q's constants once more.
   bool folds_attention_scale = false;
   // Whether every position has the rotary tables of the longest sequence, even with LongRoPE.

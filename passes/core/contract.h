@@ -70,7 +70,11 @@ struct Contract {
   bool needs_symmetric_blocks = false;
   // Whether all blocks of an output channel share one scale.
   bool is_channel_wise = false;
-  // The same for experts alone. Such a target lowers experts itself, with SwiGLU or with Gelu.
+  // Whether the target computes its matmuls on integers. They then need LPBQ's blocks, and the
+  // ranges of their activations.
+  bool has_integer_matmuls = false;
+  // The same as `is_channel_wise`, for experts alone. Such a target lowers experts itself, with
+  // SwiGLU or with Gelu.
   bool needs_channel_wise_experts = false;
   // Whether the scales of an int8 table must be exact in fp16, as those of 4-bit blocks always are.
   bool needs_fp16_scales = false;

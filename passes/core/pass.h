@@ -34,6 +34,8 @@ struct Compilation {
   Profiler profiler = {};
   // Set for the thorough calibration.
   Calibrator calibrator = {};
+  // Set for a contract with integer matmuls, except in a dry run.
+  RangeMeter measure_ranges = {};
   // False in a dry run, in which equal matrices are then not found.
   bool reads_matrices = true;
 
@@ -66,6 +68,7 @@ class PassContext {
   // Runs the model when it is first called. Null if the model must not run, or, with a warning, if
   // it cannot.
   const ActivationProfile* Profile();
+  const RangeMeter& measure_ranges() const { return compilation_.measure_ranges; }
   bool reads_matrices() const { return compilation_.reads_matrices; }
   SourceChanges& changes() const { return compilation_.changes; }
   const std::string& pass_name() const { return result_.name; }

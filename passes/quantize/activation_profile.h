@@ -3,6 +3,7 @@
 
 #include <functional>
 #include <map>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -20,6 +21,18 @@ struct ActivationProfile {
   // The largest magnitude, for each tensor that a norm reads.
   std::map<std::string, float> peaks = {};
 };
+
+// What a tensor held in a run.
+struct ObservedRange {
+  float least = 0;
+  float greatest = 0;
+  // The median over the tokens of the root mean square.
+  float typical = 0;
+};
+
+// Runs the model on varied texts, and gives the range of each tensor that is named.
+using RangeMeter = std::function<StatusOr<std::map<std::string, ObservedRange>>(
+    const Model&, std::span<const std::string> names)>;
 
 using Profiler = std::function<StatusOr<ActivationProfile>(const Model&)>;
 

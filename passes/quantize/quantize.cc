@@ -146,9 +146,9 @@ void WarnOfSecondRounding(std::span<const Candidate> matmuls, PassContext& conte
   std::string cost = "the whole error of 4 bits";
   if (context.reads_matrices()) {
     const Tensor& middle = decoded[decoded.size() / 2];
-    const auto [blocks, error] = Quantize(
-        Columns(middle, 0, std::min<int64_t>(middle.dims()[1], 64)),
-        {context.quantization().block_size, context.quantization().symmetric}, DType::kFloat32);
+    const auto [blocks, error] =
+        Quantize(Columns(middle, 0, std::min<int64_t>(middle.dims()[1], 64)), FormatOf(context),
+                 DType::kFloat32);
     if (blocks.scales.SmallBytes())
       cost = absl::StrFormat("an error of %.0f%% of their size, in a sample,",
                              100 * error().value_or(0));
@@ -175,11 +175,12 @@ Status QuantizeWeights(PassContext& context) {
   QuantizationOptions& options = context.quantization();
   std::vector<Candidate> candidates;
   const bool has_own_format = !context.contract().own_weights_flag.empty();
+  const bool is_lpbq = context.contract().has_integer_matmuls;
   int unfit = 0;
   for (Node* node : context.graph().nodes()) {
     if (std::optional<Candidate> experts = ExpertsOf(*node, context))
       candidates.push_back(*std::move(experts));
-    if (HasUsualInt4Weights(*node, options.symmetric)) continue;
+    if (!is_lpbq && HasUsualInt4Weights(*node, options.symmetric)) continue;
     std::optional<ConstantMatrix> matrix = MatrixOf(*node);
     if (!matrix || matrix->floats.element_count() == 0) continue;
     if (!(matrix->is_quantized ? options.requantize : options.rounds_floats())) {
@@ -198,7 +199,7 @@ Status QuantizeWeights(PassContext& context) {
                                           : CandidateOf(*std::move(matrix), *node));
     }
   }
-  if (has_own_format) unfit = 0;
+  if (has_own_format || is_lpbq) unfit = 0;
   if (unfit > 0 && options.symmetric) {
     context.Warn(StrCat("--symmetric leaves ", Plural(unfit, "quantized matmul"),
                         " unchanged without --requantize"));
@@ -226,6 +227,7 @@ Status QuantizeWeights(PassContext& context) {
     options.block_size = context.device().ChooseBlockSize(matrices);
   }
   context.changes().rounds_matrices = true;
+  context.changes().has_lpbq_scales = is_lpbq;
   std::vector<Candidate> in_blocks = plan.matmuls;
   in_blocks.insert(in_blocks.end(), plan.mixtures.begin(), plan.mixtures.end());
   WarnOfSecondRounding(in_blocks, context);

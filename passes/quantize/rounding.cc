@@ -27,10 +27,7 @@ std::set<const Node*> Unshared(std::span<const Candidate> candidates) {
 class Quantizer {
  public:
   Quantizer(const RoundingPlan& plan, PassContext& context)
-      : plan_(plan),
-        context_(context),
-        format_{context.quantization().block_size, context.quantization().symmetric,
-                context.contract().is_channel_wise} {}
+      : plan_(plan), context_(context), format_(FormatOf(context)) {}
 
   Status Run() && {
     const bool is_thorough =
@@ -181,7 +178,8 @@ class Quantizer {
   }
 
   BlockFormat ExpertFormat() const {
-    return {format_.size, format_.is_symmetric, context_.contract().needs_channel_wise_experts};
+    return {std::max(format_.size, kQuantizerBlockSizes[0]), format_.is_symmetric,
+            context_.contract().needs_channel_wise_experts};
   }
 
   static DType TypeOf(const Candidate& candidate) { return candidate.node->input(0)->type.dtype; }

@@ -18,6 +18,11 @@ inline bool IsHead(const Candidate& candidate, const PassContext& context) {
   return context.layers().IsHead(candidate.node->origin.layer);
 }
 
+inline BlockFormat FormatOf(const PassContext& context) {
+  return {context.quantization().block_size, context.quantization().symmetric,
+          context.contract().is_channel_wise, context.contract().has_integer_matmuls};
+}
+
 struct RoundingPlan {
   // These get 4 bits.
   std::vector<Candidate> matmuls = {};

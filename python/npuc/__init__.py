@@ -11,7 +11,20 @@ from typing import Any, Literal
 
 from ._command import NATIVE, Error, Flag, Scalar, StrPath, call
 
-__all__ = ["Error", "compile", "devices", "diff", "embed", "eval", "inspect", "ops_library_path", "passes", "rank", "run", "validate"]
+__all__ = [
+    "Error",
+    "compile",
+    "devices",
+    "diff",
+    "embed",
+    "eval",
+    "inspect",
+    "ops_library_path",
+    "passes",
+    "rank",
+    "run",
+    "validate",
+]
 
 Device = Literal["npu", "simulator", "cpu"]
 Texts = str | Sequence[str]
@@ -63,6 +76,7 @@ def compile(
     chip: Literal["x-elite", "x2-elite"] | None = None,
     parts: int | None = None,
     attention: Literal["plain", "fused", "cpu"] | None = None,
+    activations: Literal["fp16", "uint16"] | None = None,
     qnn_provider: StrPath | None = None,
     share_binaries: bool = False,
     # target="openvino".
@@ -104,14 +118,27 @@ def run(
 
 
 def embed(
-    bundle: StrPath, texts: Texts, *, prompt: str | None = None, device: Device | None = None, threads: int | None = None, **flags: Flag,
+    bundle: StrPath,
+    texts: Texts,
+    *,
+    prompt: str | None = None,
+    device: Device | None = None,
+    threads: int | None = None,
+    **flags: Flag,
 ) -> dict[str, Any]:
     """Gives a list of floats for each text under the key "embeddings". See also the key "cut"."""
     return call("embed", locals(), "bundle", piped="texts")
 
 
 def rank(
-    bundle: StrPath, query: str, texts: Texts, *, prompt: str | None = None, device: Device | None = None, threads: int | None = None, **flags: Flag,
+    bundle: StrPath,
+    query: str,
+    texts: Texts,
+    *,
+    prompt: str | None = None,
+    device: Device | None = None,
+    threads: int | None = None,
+    **flags: Flag,
 ) -> dict[str, Any]:
     """Gives a score for each text under the key "scores". A higher score is a better match."""
     return call("rank", locals(), "bundle", "query", piped="texts")

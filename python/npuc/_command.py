@@ -8,7 +8,9 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-NATIVE = Path(__file__).resolve().parent / "_native"
+PACKAGE = Path(__file__).resolve().parent
+# A wheel has the program inside the package, and a checkout in its build folder.
+NATIVE = PACKAGE / "_native" if (PACKAGE / "_native").is_dir() else PACKAGE.parents[1] / "build"
 PROGRAM = NATIVE / "bin" / ("npuc.exe" if sys.platform == "win32" else "npuc")
 
 StrPath = str | os.PathLike[str]
@@ -47,7 +49,9 @@ def arguments_of(name: str, value: Flag) -> list[str]:
     return [f"{flag}={text_of(each)}" for each in values]
 
 
-def call(command: str, parameters: Mapping[str, Any], *operands: str, piped: str = "") -> dict[str, Any]:
+def call(
+    command: str, parameters: Mapping[str, Any], *operands: str, piped: str = ""
+) -> dict[str, Any]:
     """`parameters` are a function's locals(), of which `operands` name those that are no flags.
 
     `piped` names the texts that go to standard input, since a command line could not hold them.
@@ -55,14 +59,16 @@ def call(command: str, parameters: Mapping[str, Any], *operands: str, piped: str
     flags = {**parameters, **parameters["flags"]}
     del flags["flags"]
     texts = flags.pop(piped) if piped else []
-    lines = "".join(json.dumps(text) + "\n" for text in ([texts] if isinstance(texts, str) else texts))
+    lines = "".join(
+        json.dumps(text) + "\n" for text in ([texts] if isinstance(texts, str) else texts)
+    )
     words = [os.fspath(flags.pop(name)) for name in operands]
     arguments = [each for name, value in flags.items() for each in arguments_of(name, value)]
     line = [os.fspath(PROGRAM), command, *arguments, "--json", *(["--", *words] if words else [])]
-    process = subprocess.run(
-        line, input=lines, capture_output=True, encoding="utf-8", check=False
+    process = subprocess.run(line, input=lines, capture_output=True, encoding="utf-8", check=False)
+    result: dict[str, Any] | None = (
+        json.loads(process.stdout) if process.stdout.endswith("}\n") else None
     )
-    result: dict[str, Any] | None = json.loads(process.stdout) if process.stdout.endswith("}\n") else None
     if process.returncode != 0 or result is None:
         message = process.stderr.strip().removeprefix("npuc: error: ")
         raise Error(message, process.returncode, result)

@@ -3,10 +3,12 @@
 #include "ir/builder.h"
 #include "ir/extract.h"
 #include "ir/infer_types.h"
+#include "ir/pairs.h"
 #include "partitioner/layers.h"
 #include "partitioner/placement.h"
 #include "support/paths.h"
 #include "targets/narrow_storage.h"
+#include "targets/qnn/checks/integer_form.h"
 #include "targets/qnn/checks/pipeline.h"
 #include "targets/qnn/checks/simulator.h"
 #include "targets/qnn/options.h"
@@ -76,7 +78,8 @@ Status OpenLengths(Model& model, int64_t capacity) {
 class PipelineComparison final : public LayerComparison {
  public:
   explicit PipelineComparison(const Bundle& bundle)
-      : LayerComparison(bundle.model(), *bundle.convention, bundle.manifest), bundle_(bundle) {
+      : LayerComparison(bundle.model_in_floats(), *bundle.convention, bundle.manifest),
+        bundle_(bundle) {
     for (const Manifest::Partition& partition : bundle.manifest.partitions) {
       if (partition.device == Name(Device::kNpu))
         on_npu_.insert(partition.nodes.begin(), partition.nodes.end());
@@ -92,7 +95,7 @@ class PipelineComparison final : public LayerComparison {
       if (!opens.ok())
         return validation.RecordUnfinished("loading", Within(opens, each.stage.file()));
     }
-    return OkStatus();
+    return bundle_.layout.has_pairs() ? CheckPairsOnPrompt(bundle_, trial, validation) : OkStatus();
   }
 
  private:
@@ -129,6 +132,9 @@ StatusOr<Bundle> Bundle::Load(const fs::path& folder, const Manifest& manifest) 
 
   ABSL_RETURN_IF_ERROR(OpenLengths(bundle.joined_, manifest.options.max_seq_len));
   bundle.layers = AssignLayers(*bundle.joined_.graph).repeated;
+  if (std::ranges::any_of(bundle.joined_.graph->nodes(),
+                          [](const Node* node) { return IsHalfOfPair(*node); }))
+    RemovePairs(*bundle.without_pairs_.emplace(Clone(bundle.joined_)).graph);
   bundle.convention = std::make_shared<PipelineConvention>(bundle.layout.prefill_length,
                                                            bundle.PadId().value_or(0));
   return bundle;
@@ -142,8 +148,11 @@ StatusOr<bool> Bundle::CheckStructure(const OptionValues& values, Validation& va
     return false;
   }
   validation.checks.push_back(*pipeline);
+  if (pipeline->failures.empty() && (layout.has_pairs() || without_pairs_)) {
+    ABSL_ASSIGN_OR_RETURN(validation.checks.emplace_back(), CheckIntegerForm(*this));
+  }
   AddLayersToFailures(manifest, validation);
-  return pipeline->failures.empty();
+  return validation.checks.back().failures.empty();
 }
 
 Status Bundle::Simulate(const OptionValues& values, const CompareOptions& options,

@@ -35,6 +35,8 @@ class Bundle final : public DecoderArtifact {
   // The embeddings, the contexts and the head, joined. CheckPipeline() shows that each iterator is
   // its context at another length, so this one model stands for both.
   const Model& model() const { return joined_; }
+  // The same with no pairs, which can be compared with the source within tight limits.
+  const Model& model_in_floats() const { return without_pairs_ ? *without_pairs_ : joined_; }
   StatusOr<bool> CheckStructure(const OptionValues& values, Validation& validation) const override;
   std::unique_ptr<Comparison> StartComparison() const override;
   Status Simulate(const OptionValues& values, const CompareOptions& options,
@@ -62,6 +64,7 @@ class Bundle final : public DecoderArtifact {
 
  private:
   Model joined_;
+  std::optional<Model> without_pairs_;
 };
 
 }  // namespace npuc::qnn

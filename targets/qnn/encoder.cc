@@ -18,7 +18,9 @@ Stage StageOf(const Manifest& manifest) {
 
 class HtpEncoderArtifact final : public OnnxEncoderArtifact {
  public:
-  using OnnxEncoderArtifact::OnnxEncoderArtifact;
+  HtpEncoderArtifact(fs::path folder, Manifest manifest, Model model)
+      : OnnxEncoderArtifact(std::move(folder), std::move(manifest),
+                            WithPlainLookups(std::move(model))) {}
 
   EncoderComparison StartComparison() const override {
     EncoderComparison comparison = OnnxEncoderArtifact::StartComparison();
@@ -63,10 +65,11 @@ class HtpEncoders final : public OnnxEncoderBackend {
   }
 
   StatusOr<Contract> Wants(Source& source, const BuildOptions& options) const override {
-    ABSL_ASSIGN_OR_RETURN(Contract contract, ContractFor(source, options, /*pads=*/true,
-                                                         std::array{kPrefillLength, kParts,
-                                                                    kAttention, kShareBinaries}));
-    contract.passes.insert(contract.passes.end(), {kActivations, kMatMuls});
+    ABSL_ASSIGN_OR_RETURN(Contract contract,
+                          ContractFor(source, options, /*pads=*/true,
+                                      std::array{kPrefillLength, kParts, kAttention,
+                                                 kActivationType, kShareBinaries}));
+    contract.passes.insert(contract.passes.end(), {kActivations, kMatMuls, kInt8Lookup});
     contract.has_fixed_shapes = contract.encodes_in_fp16 = true;
     return contract;
   }
@@ -76,8 +79,11 @@ class HtpEncoders final : public OnnxEncoderBackend {
     build.manifest.options.of_target[kEncoderChipKey] = layout.chip;
     ABSL_ASSIGN_OR_RETURN(const fs::path provider, FindProvider(lowered.options.values));
     if (!provider.empty()) {
-      build.derive = [provider, layout, stage = StageOf(build.manifest)](const fs::path& folder) {
-        return Prepare(provider, folder, layout, {&stage, 1});
+      build.derive = [provider, layout, stage = StageOf(build.manifest)](
+                         const fs::path& folder) -> StatusOr<Build::Derived> {
+        ABSL_ASSIGN_OR_RETURN(std::vector<std::string> files,
+                              Prepare(provider, folder, layout, {&stage, 1}));
+        return Build::Derived{std::move(files)};
       };
     }
     return EmitModel(lowered, Device::kNpu, build);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "ir/attribute_defaults.h"
+#include "targets/qnn/passes/passes.h"
 
 namespace npuc::qnn {
 namespace {
@@ -78,6 +79,7 @@ bool HasPaddedZeroPoints(const Projection& weights) {
 }
 
 Refusal Htp::RefuseOperator(const Node& node) const {
+  if (IsHalfOfPair(node) || (node.op_type == "Gelu" && IsBetweenPairs(node))) return std::nullopt;
   if (!node.input(0) || !node.output() || !IsHalfOrSingle(node.input(0)) ||
       !IsHalfOrSingle(node.output()))
     return "it does not compute in fp16 or fp32";

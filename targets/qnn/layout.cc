@@ -4,8 +4,8 @@
 
 namespace npuc::qnn {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Layout, chip, attention, prefill_length, parts, is_prepared,
-                                   shares_binaries)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Layout, chip, attention, prefill_length, parts,
+                                                is_prepared, shares_binaries, activations)
 
 namespace {
 

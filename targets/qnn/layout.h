@@ -48,6 +48,7 @@ struct Layout {
 
   // In the order in which they run: the embeddings, each context, each iterator, and the head.
   std::vector<Stage> Stages(const Manifest::Options& names) const;
+  bool has_pairs() const { return activations == "uint16"; }
   bool has_fused_attention() const { return attention == "fused"; }
 
   std::string chip;
@@ -56,6 +57,7 @@ struct Layout {
   int parts = 1;
   bool is_prepared = false;
   bool shares_binaries = false;
+  std::string activations = "fp16";
 };
 
 // The weights of the contexts and the iterators, which a prepared bundle does not need to run.

@@ -35,6 +35,13 @@ inline constexpr Option kAttention{
     .choices = "cpu plain fused",
     .by_default = "cpu"};
 
+inline constexpr Option kActivationType{
+    .flag = "--activations",
+    .kind = Option::Kind::kText,
+    .help = "What the matmuls and MLPs compute on; uint16 is Qualcomm's fast path",
+    .choices = "fp16 uint16",
+    .by_default = "fp16"};
+
 inline constexpr Option kProvider{
     .flag = "--qnn-provider",
     .kind = Option::Kind::kPaths,

@@ -7,6 +7,7 @@
 
 #include "ir/analysis/facts.h"
 #include "ir/extract.h"
+#include "ir/pairs.h"
 #include "partitioner/accounting.h"
 #include "partitioner/balance.h"
 #include "support/text.h"
@@ -43,7 +44,7 @@ std::pair<NodeSet, NodeSet> FindVaryingAndDeep(const Graph& graph) {
     });
     if (!varies) continue;
     varying.insert(node);
-    if (reads_state || ReadsFrom(*node, deep) || NormsIn(node->op()) > 0 ||
+    if (reads_state || ReadsFrom(*node, deep) || IsHalfOfPair(*node) || NormsIn(node->op()) > 0 ||
         MatMulWeightCount(*node) > 0)
       deep.insert(node);
   }

@@ -9,8 +9,6 @@
 namespace npuc::qnn {
 namespace {
 
-constexpr const char* kProviderName = "QNNExecutionProvider";
-
 std::set<std::string> NamesIn(const fs::path& folder) {
   std::set<std::string> names;
   for (const auto& entry : fs::directory_iterator(folder))
@@ -70,6 +68,11 @@ std::map<std::string, std::string> ProviderOptions(const Layout& layout, bool is
   } else {
     options["soc_model"] = "88";
   }
+  // Without the first, the matmuls get another kernel. Without the second, pairs at a graph's edge
+  // run on the CPU.
+  if (layout.has_pairs())
+    options.insert(
+        {{"enable_block_quant_weight_optimization", "1"}, {"offload_graph_io_quantization", "0"}});
   if (layout.has_fused_attention() && !is_prepared) options["op_affinity"] = kAffinityFile;
   return options;
 }

@@ -8,6 +8,8 @@
 
 namespace npuc::qnn {
 
+inline constexpr char kProviderName[] = "QNNExecutionProvider";
+
 // The provider's options for genai_config.json. `is_prepared` is for a model that holds a binary.
 std::map<std::string, std::string> ProviderOptions(const Layout& layout, bool is_prepared);
 

@@ -9,6 +9,7 @@
 #include "targets/qnn/bundle.h"
 #include "targets/qnn/describe.h"
 #include "targets/qnn/encoder.h"
+#include "targets/qnn/estimate.h"
 #include "targets/qnn/genai_config.h"
 #include "targets/qnn/host.h"
 #include "targets/qnn/htp.h"
@@ -81,20 +82,46 @@ void WarnOfLayout(const Layout& layout, std::vector<std::string>& warnings) {
   warnings.emplace_back("with --attention fused, a provider before 2.6 runs attention on the CPU");
 }
 
+LayerNodes MiddleLayer(const Lowered& lowered, const Pipeline& pipeline) {
+  LayerNodes layer{(lowered.layers().repeated - 1) / 2};
+  for (const Node* node : lowered.graph().nodes()) {
+    if (node->origin.layer != layer.index || pipeline.PartOf(*node) < 0) continue;
+    layer.part = pipeline.PartOf(*node);
+    layer.names.insert(node->name);
+  }
+  return layer;
+}
+
+bool WantsIntegers(const BuildOptions& options) {
+  return options.values.Text(kActivationType) == "uint16";
+}
+
+Status CheckIntegerOptions(const BuildOptions& options) {
+  if (!options.may_run_model)
+    return BadInput(
+        "--activations uint16 takes its ranges from a run of the model, so leave out "
+        "--no-calibrate");
+  // With larger blocks, the X Elite's compiler spills the weights, and is twice as slow.
+  if (options.quantization.block_size != 0 || options.max_size)
+    return BadInput("--activations uint16 has blocks of 16, so leave out ",
+                    options.max_size ? "--max-size" : "--block-size");
+  return OkStatus();
+}
+
 class Qnn final : public Target {
  public:
   const TargetInfo& info() const override {
-    static const TargetInfo info{
-        .name = "qnn",
-        .alias = "qualcomm",
-        .maker = "Qualcomm",
-        .laptops = "Qualcomm Snapdragon X",
-        .runtime = "onnxruntime-genai with the QNN provider",
-        .encoder_runtime = "ONNX Runtime with the QNN provider",
-        .foundry_variant = "qnn-npu",
-        .heading = "QUALCOMM (--target qnn)",
-        .options = {kPrefillLength, kChip, kParts, kAttention, kProvider, kShareBinaries},
-        .opening_check = "pipeline"};
+    static const TargetInfo info{.name = "qnn",
+                                 .alias = "qualcomm",
+                                 .maker = "Qualcomm",
+                                 .laptops = "Qualcomm Snapdragon X",
+                                 .runtime = "onnxruntime-genai with the QNN provider",
+                                 .encoder_runtime = "ONNX Runtime with the QNN provider",
+                                 .foundry_variant = "qnn-npu",
+                                 .heading = "QUALCOMM (--target qnn)",
+                                 .options = {kPrefillLength, kChip, kParts, kAttention,
+                                             kActivationType, kProvider, kShareBinaries},
+                                 .opening_check = "pipeline"};
     return info;
   }
 
@@ -108,7 +135,7 @@ class Qnn final : public Target {
     if (options.values.Has(kShareBinaries) && !options.values.Has(kProvider))
       return BadInput(kShareBinaries.flag, " is for the binaries that ", kProvider.flag,
                       " prepares");
-    return OkStatus();
+    return WantsIntegers(options) ? CheckIntegerOptions(options) : OkStatus();
   }
 
   const Backend& ForEncoders() const override { return Encoders(); }
@@ -129,6 +156,7 @@ class Qnn final : public Target {
     const std::string attention = options.values.Text(kAttention);
     std::vector passes = {kFixCaches,   kRecurrences, kNorms,  kRotation,
                           kActivations, kGelu,        kMatMuls};
+    if (WantsIntegers(options)) passes.insert(passes.begin(), kPairs);
     if (attention == "cpu") passes.push_back(kFp16Caches);
     if (attention == "plain") passes.push_back(kPlainAttention);
     passes.emplace_back("remove_dangling_nodes");
@@ -137,6 +165,8 @@ class Qnn final : public Target {
                     .device = std::make_shared<Htp>(attention != "cpu"),
                     .max_seq_len = longest,
                     .prefill_length = prefill,
+                    .needs_symmetric_blocks = WantsIntegers(options),
+                    .has_integer_matmuls = WantsIntegers(options),
                     .cpu_matmuls = Contract::CpuMatMuls::kHead};
   }
 
@@ -150,7 +180,8 @@ class Qnn final : public Target {
                         .prefill_length = contract.prefill_length,
                         .parts = pipeline.parts(),
                         .is_prepared = !provider.empty(),
-                        .shares_binaries = options.values.Has(kShareBinaries)};
+                        .shares_binaries = options.values.Has(kShareBinaries),
+                        .activations = options.values.Text(kActivationType)};
     layout.AddTo(build.manifest);
     WarnOfLayout(layout, build.report.warnings);
     DescribeLowered(lowered.graph(), pipeline, lowered.layers(), layout, build);
@@ -161,8 +192,14 @@ class Qnn final : public Target {
     ABSL_RETURN_IF_ERROR(AddModels(models, options.data_threshold, build));
     ABSL_RETURN_IF_ERROR(AddConfigs(source, models, layout, build));
     if (layout.is_prepared) {
-      build.derive = [provider, layout, names = build.manifest.options](const fs::path& folder) {
-        return Prepare(provider, folder, layout, layout.Stages(names));
+      build.derive = [provider, layout, names = build.manifest.options,
+                      layer = MiddleLayer(lowered, pipeline)](
+                         const fs::path& folder) -> StatusOr<Build::Derived> {
+        const std::vector<Stage> stages = layout.Stages(names);
+        ABSL_ASSIGN_OR_RETURN(std::vector<std::string> files,
+                              Prepare(provider, folder, layout, stages));
+        return Build::Derived{std::move(files),
+                              {DescribeEstimate(provider, folder, layout, stages, layer)}};
       };
     }
     return OkStatus();

@@ -1,7 +1,9 @@
 """Runs a bundle on OpenVINO's own plugins. Under Wine, `python intel_plugins.py BUNDLE PLATFORM` compiles it."""
 
+import json
 import os
 import sys
+from pathlib import Path
 
 os.environ["OPENVINO_TELEMETRY_OPTOUT"] = "1"
 
@@ -47,10 +49,14 @@ def last_logits(folder, steps, path, **properties):
 
 
 if __name__ == "__main__":
-    for_device = dict(NPUW_DEVICES="NPU", NPU_COMPILER_TYPE="PLUGIN", NPU_COMPILER_DYNAMIC_QUANTIZATION="YES")  # fmt: skip
-    openvino.Core().compile_model(
-        f"{sys.argv[1]}/openvino_model.xml",
-        "NPU",
-        STATIC | for_device | dict(NPU_PLATFORM=sys.argv[2]),
-    )
+    folder, platform = sys.argv[1:]
+    core = openvino.Core()
+    model = core.read_model(f"{folder}/openvino_model.xml")
+    properties = dict(NPU_COMPILER_TYPE="PLUGIN", NPU_PLATFORM=platform)
+    if model.get_variables():
+        properties |= STATIC | dict(NPUW_DEVICES="NPU", NPU_COMPILER_DYNAMIC_QUANTIZATION="YES")
+    else:
+        length = json.loads(Path(folder, "manifest.json").read_bytes())["options"]["max_seq_len"]
+        model.reshape({each: [1, length] for each in model.inputs})
+    core.compile_model(model, "NPU", properties)
     print("accepted")

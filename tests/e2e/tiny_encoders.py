@@ -6,10 +6,25 @@ import sys
 import numpy as np
 from helpers import ROOT, npuc
 
-LINES = [line for line in (ROOT / "calibrate/text/own_text.txt").read_text().splitlines() if line.strip()]
-TEXTS = ["", "Paris", " Über 12 naïve Wörter,\t世界 — don't!  ", "[SEP] <s> $1 \\0", *LINES[:6], " ".join(LINES[:9])]
+LINES = [
+    line for line in (ROOT / "calibrate/text/own_text.txt").read_text().splitlines() if line.strip()
+]
+TEXTS = [
+    "",
+    "Paris",
+    " Über 12 naïve Wörter,\t世界 — don't!  ",
+    "[SEP] <s> $1 \\0",
+    *LINES[:6],
+    " ".join(LINES[:9]),
+]
 QUERY = "Where is the river?"
-SIZES = dict(hidden_size=64, intermediate_size=128, num_hidden_layers=3, num_attention_heads=4, max_position_embeddings=66)
+SIZES = dict(
+    hidden_size=64,
+    intermediate_size=128,
+    num_hidden_layers=3,
+    num_attention_heads=4,
+    max_position_embeddings=66,
+)
 DECODER = SIZES | dict(num_key_value_heads=2, head_dim=32)
 RANK_TEMPLATE = (
     "{% for m in messages %}{% if m['role'] == 'system' %}Task: {{ m['content'] }}\n{% elif m['role'] == 'query' %}"
@@ -20,11 +35,22 @@ FAMILIES = {
     "bert": ("wordpiece", SIZES),
     "xlm-roberta": ("unigram", SIZES | dict(type_vocab_size=1)),
     "mpnet": ("wordpiece", SIZES),
-    "distilbert": ("wordpiece", dict(dim=64, hidden_dim=128, n_layers=3, n_heads=4, max_position_embeddings=66)),
+    "distilbert": (
+        "wordpiece",
+        dict(dim=64, hidden_dim=128, n_layers=3, n_heads=4, max_position_embeddings=66),
+    ),
     "modernbert": ("bytes", SIZES | dict(local_attention=8, cls_token_id=0, sep_token_id=2)),
     "nomic_bert": ("wordpiece", SIZES | dict(head_dim=16)),
-    "gemma3_text": ("bytes", DECODER | dict(use_bidirectional_attention=True, sliding_window=16, query_pre_attn_scalar=32,
-                                            layer_types=["sliding_attention", "full_attention", "sliding_attention"])),
+    "gemma3_text": (
+        "bytes",
+        DECODER
+        | dict(
+            use_bidirectional_attention=True,
+            sliding_window=16,
+            query_pre_attn_scalar=32,
+            layer_types=["sliding_attention", "full_attention", "sliding_attention"],
+        ),
+    ),
     "qwen3": ("bytes", DECODER),
 }
 
@@ -46,7 +72,10 @@ def trained_tokenizer(kind):
     if kind == "wordpiece":
         tokenizer = tokenizers.BertWordPieceTokenizer(unk_token="<unk>")
         tokenizer.train_from_iterator(LINES, 600, special_tokens=special, show_progress=False)
-        vocabulary = {text: number for number, text in enumerate(special + sorted(tokenizer.get_vocab().keys() - special))}
+        vocabulary = {
+            text: number
+            for number, text in enumerate(special + sorted(tokenizer.get_vocab().keys() - special))
+        }
         tokenizer = tokenizers.BertWordPieceTokenizer(vocabulary, "<unk>", "</s>", "<s>", "<pad>")
     elif kind == "unigram":
         tokenizer = tokenizers.SentencePieceUnigramTokenizer()
@@ -55,12 +84,21 @@ def trained_tokenizer(kind):
         tokenizer.post_processor = processors.RobertaProcessing(("</s>", 2), ("<s>", 0))
     else:
         tokenizer = tokenizers.ByteLevelBPETokenizer()
-        tokenizer.train_from_iterator([*LINES, *["yes", "no"] * 99], 600, special_tokens=special, show_progress=False)
-        tokenizer.post_processor = processors.TemplateProcessing("<s> $A </s>", "<s> $A </s> $B </s>", [("<s>", 0), ("</s>", 2)])
+        tokenizer.train_from_iterator(
+            [*LINES, *["yes", "no"] * 99], 600, special_tokens=special, show_progress=False
+        )
+        tokenizer.post_processor = processors.TemplateProcessing(
+            "<s> $A </s>", "<s> $A </s> $B </s>", [("<s>", 0), ("</s>", 2)]
+        )
     names = ["input_ids", "attention_mask"] + ["token_type_ids"] * (kind == "wordpiece")
     return transformers.PreTrainedTokenizerFast(
-        tokenizer_object=tokenizer._tokenizer, bos_token="<s>", pad_token="<pad>", eos_token="</s>", unk_token="<unk>",
-        model_max_length=48, model_input_names=names,
+        tokenizer_object=tokenizer._tokenizer,
+        bos_token="<s>",
+        pad_token="<pad>",
+        eos_token="</s>",
+        unk_token="<unk>",
+        model_max_length=48,
+        model_input_names=names,
     )
 
 
@@ -81,7 +119,10 @@ def checkpoint(folder, family, task="AutoModel", **settings):
     kind, sizes = FAMILIES[family]
     tokenizer = trained_tokenizer(kind)
     if family != "bert":
-        tokenizer.model_input_names = tokenizer.init_kwargs["model_input_names"] = ["input_ids", "attention_mask"]
+        tokenizer.model_input_names = tokenizer.init_kwargs["model_input_names"] = [
+            "input_ids",
+            "attention_mask",
+        ]
     if task == "AutoModelForCausalLM":
         tokenizer.chat_template = RANK_TEMPLATE
     ids = dict(vocab_size=len(tokenizer), bos_token_id=0, pad_token_id=1, eos_token_id=2)
@@ -91,20 +132,29 @@ def checkpoint(folder, family, task="AutoModel", **settings):
     return folder
 
 
-def embedder(folder, family, pooling="mean", dense=(), normalize=True, include_prompt=True, **options):
+def embedder(
+    folder, family, pooling="mean", dense=(), normalize=True, include_prompt=True, **options
+):
     """`dense` has the width and the activation's name of each such step."""
     import torch
 
     library()
     from sentence_transformers.sentence_transformer import modules
 
-    steps = [modules.Transformer(str(checkpoint(folder.with_suffix(".base"), family))), modules.Pooling(64, pooling, include_prompt)]
+    steps = [
+        modules.Transformer(str(checkpoint(folder.with_suffix(".base"), family))),
+        modules.Pooling(64, pooling, include_prompt),
+    ]
     width = steps[1].get_embedding_dimension()
     for size, activation in dense:
-        steps.append(seeded(modules.Dense(width, size, activation_function=getattr(torch.nn, activation)())))
+        steps.append(
+            seeded(modules.Dense(width, size, activation_function=getattr(torch.nn, activation)()))
+        )
         width = size
     steps += [modules.Normalize()] * normalize
-    library().SentenceTransformer(modules=steps, **options).save(str(folder), create_model_card=False)
+    library().SentenceTransformer(modules=steps, **options).save(
+        str(folder), create_model_card=False
+    )
     return folder
 
 
@@ -139,4 +189,6 @@ def cosines(a, b):
 def error(expected, actual):
     """Of the worst text."""
     expected, actual = (np.reshape(each, (len(each), -1)) for each in (expected, actual))
-    return (np.linalg.norm(expected - actual, axis=1) / np.linalg.norm(expected, axis=1).clip(1)).max()
+    return (
+        np.linalg.norm(expected - actual, axis=1) / np.linalg.norm(expected, axis=1).clip(1)
+    ).max()

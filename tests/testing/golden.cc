@@ -37,6 +37,8 @@ void SetPreparation(const std::string& key, const std::string& value, GoldenSett
       {"symmetric", &settings.quantization.symmetric},
       {"needs_usual_scale", &settings.contract.needs_usual_scale},
       {"takes_embeddings", &settings.contract.takes_embeddings},
+      {"has_integer_matmuls", &settings.contract.has_integer_matmuls},
+      {"has_fixed_shapes", &settings.contract.has_fixed_shapes},
       {"is_channel_wise", &settings.contract.is_channel_wise}};
   const std::map<std::string, int64_t*> numbers = {
       {"positions", &settings.positions},

@@ -63,9 +63,10 @@ class Restorer {
         exact_values_(ValuesByName(*exact.graph)),
         restored_(CopyInFp32(exact)),
         values_(ValuesByName(*restored_.graph)),
-        rule_{
-            manifest.options.channel_wise ? kWholeColumn : manifest.options.quantization.block_size,
-            manifest.options.changes.folds_attention_scale},
+        rule_{manifest.options.channel_wise || manifest.options.changes.has_lpbq_scales
+                  ? kWholeColumn
+                  : manifest.options.quantization.block_size,
+              manifest.options.changes.folds_attention_scale},
         built_(manifest.options),
         options_(options) {}
 
@@ -126,7 +127,8 @@ class Restorer {
     return built_.changes.rounds_matrices &&
            (!part.source.is_quantized ||
             (built_.quantization.requantize &&
-             !HasUsualInt4Weights(*part.product.matmul, built_.quantization.symmetric)));
+             (built_.changes.has_lpbq_scales ||
+              !HasUsualInt4Weights(*part.product.matmul, built_.quantization.symmetric))));
   }
 
   // Empty unless every product comes from a matmul. If it is empty, the reference keeps the

@@ -6,6 +6,7 @@
 #include "support/half.h"
 #include "weights/quantize/channel_scale.h"
 #include "weights/quantize/importance.h"
+#include "weights/quantize/lpbq.h"
 #include "weights/views/band_cache.h"
 #include "weights/views/cast.h"
 #include "weights/views/matrix_views.h"
@@ -44,13 +45,15 @@ class Quantizer {
         block_size_(format.size),
         blocks_(CeilDiv(k_, format.size)),
         format_(format),
-        block_importance_(format.is_channel_wise ? importance.first(0) : importance, format.size),
+        block_importance_(format.ties_scales() ? importance.first(0) : importance, format.size),
         row_importance_(importance.begin(),
-                        format.is_channel_wise ? importance.end() : importance.begin()),
-        is_by_column_(IsTransposed(matrix) || format.is_channel_wise),
+                        format.ties_scales() ? importance.end() : importance.begin()),
+        is_by_column_(IsTransposed(matrix) || format.ties_scales()),
         source_(CastFinite(is_by_column_ ? Transposed(matrix) : matrix, DType::kFloat32)),
         band_columns_(is_by_column_ ? 64 : 512),
-        sums_(CeilDiv(n_, band_columns_)) {}
+        sums_(CeilDiv(n_, band_columns_)) {
+    if (format.is_lpbq && !importance.empty()) row_importance_.resize(blocks_ * block_size_);
+  }
 
   const Tensor& source() const { return source_; }
 
@@ -83,9 +86,9 @@ class Quantizer {
     for (const Part part : {kQuants, kScales, kZeroPoints})
       band.parts[part].resize(band.columns * RowBytes(part));
     band.zero_points.resize(band.columns * blocks_);
-    ABSL_RETURN_IF_ERROR(format_.is_channel_wise ? FillChannels(band)
-                         : is_by_column_         ? FillByColumn(band)
-                                                 : FillByRow(band));
+    ABSL_RETURN_IF_ERROR(format_.ties_scales() ? FillChannels(band)
+                         : is_by_column_       ? FillByColumn(band)
+                                               : FillByRow(band));
     PackZeroPoints(band);
     BandCache::Band result;
     for (const Part part : {kQuants, kScales, kZeroPoints}) {
@@ -152,15 +155,21 @@ class Quantizer {
     uint8_t* pair = band.parts[kQuants].data();
     for (int64_t column = 0; column < band.columns; ++column) {
       ABSL_RETURN_IF_ERROR(ReadFloats((band.first + column) * k_, std::span(values).first(k_)));
-      const float scale = ChannelScale(std::span(values).first(k_), row_importance_);
-      std::ranges::fill(
-          ElementsIn<uint16_t>(band.parts[kScales]).subspan(column * blocks_, blocks_),
-          FloatToBf16(scale));
-      const ChannelError error = RoundChannel(values, scale, pair + column * values.size() / 2);
+      const ChannelError error = RoundColumn(
+          values, ElementsIn<uint16_t>(band.parts[kScales]).subspan(column * blocks_, blocks_),
+          pair + column * values.size() / 2);
       band.squared_error += error.squared_error;
       band.squared_size += error.squared_size;
     }
     return OkStatus();
+  }
+
+  ChannelError RoundColumn(std::span<const float> values, std::span<uint16_t> scales,
+                           uint8_t* pairs) const {
+    if (format_.is_lpbq) return RoundToLpbq(values, row_importance_, scales, pairs);
+    const float scale = ChannelScale(values.first(k_), row_importance_);
+    std::ranges::fill(scales, FloatToBf16(scale));
+    return RoundChannel(values, scale, pairs);
   }
 
   Status ReadFloats(int64_t first, std::span<float> out) const {

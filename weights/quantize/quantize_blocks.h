@@ -17,6 +17,11 @@ struct BlockFormat {
   bool is_symmetric = false;
   // Whether all blocks of a column have the same scale. Only for symmetric blocks.
   bool is_channel_wise = false;
+  // Whether the blocks are those of weights/quantize/lpbq.h.
+  bool is_lpbq = false;
+
+  // Whether a scale depends on its whole column.
+  bool ties_scales() const { return is_channel_wise || is_lpbq; }
 };
 
 struct QuantizedGroup {

@@ -2,6 +2,8 @@
 
 #include "ir/encoder_graph.h"
 #include "ir/interface.h"
+#include "ir/ops.h"
+#include "passes/utils/edits.h"
 #include "targets/files.h"
 #include "targets/openvino/emit.h"
 #include "targets/openvino/encoder/artifact.h"
@@ -13,7 +15,7 @@
 namespace npuc::openvino {
 namespace {
 
-constexpr std::string_view kPipelineOutput = "openvino_pipeline_output";
+constexpr std::string_view kPipelineForm = "openvino_pipeline_form";
 
 // The pipeline has no dense steps, and pools as its caller says. With the finished embedding in
 // every token's row, each of its poolings is right.
@@ -36,10 +38,32 @@ Status GivePipelineOutput(PassContext& context) {
   return OkStatus();
 }
 
-const Registered kPass({std::string(kPipelineOutput),
-                        "For openvino: gives an encoder the output that GenAI's pipelines read",
-                        {{"", GivePipelineOutput}},
-                        Stage::kFixed});
+// The NPU plugin's path for texts of open length miscomputes attention with a mask of one row.
+Status SquareMasks(PassContext& context) {
+  std::map<const Value*, Value*> squares;
+  for (Node* node : context.graph().nodes()) {
+    Value* mask = As<op::ScaledAttention>(node) ? node->input(3) : nullptr;
+    if (!mask || mask->type.dim(2) != Dim(1)) continue;
+    Value*& square = squares[mask];
+    if (!square) {
+      GraphBuilder builder = BuilderAfter(*mask->producer(), context);
+      Value* length =
+          builder.Dimension(InputNamed(context.graph(), kTokensName), 1, /*as_vector=*/true);
+      square = builder.Add(
+          "Expand",
+          {mask, builder.Add("Concat", {builder.Integers({1, 1}), length, length}, {{"axis", 0}})});
+      context.Count();
+    }
+    node->SetInput(3, square);
+  }
+  return OkStatus();
+}
+
+const Registered kPass(
+    {std::string(kPipelineForm),
+     "For openvino: gives an encoder the output and the masks that GenAI's pipelines need",
+     {{"output", GivePipelineOutput}, {"masks", SquareMasks}},
+     Stage::kFixed});
 
 std::string PipelineCall(const EncoderSetup& setup, int64_t length) {
   if (setup.ranks)
@@ -72,7 +96,7 @@ class PipelineEncoders final : public EncoderBackend {
           "one ends");
     ABSL_ASSIGN_OR_RETURN(Contract contract,
                           ContractFor(source, options, /*pads=*/true, std::array{kChannelWise}));
-    contract.passes.insert(contract.passes.end(), {kPipelineOutput, kLowerToIr});
+    contract.passes.insert(contract.passes.end(), {kPipelineForm, kLowerToIr});
     contract.device = std::make_shared<IntelNpu>();
     contract.takes_scaled_attention = contract.encodes_in_fp16 = true;
     contract.needs_symmetric_blocks = contract.needs_fp16_scales = true;

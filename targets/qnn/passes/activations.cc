@@ -38,7 +38,7 @@ bool BoundExp(Node& node, PassContext& context) {
 // as a recurrent layer has, then gives a wrong first part.
 bool ExpandSigmoid(Node& sigmoid, PassContext& context) {
   Value* x = sigmoid.input(0);
-  if (!IsActivationType(x->type.dtype)) return false;
+  if (!IsActivationType(x->type.dtype) || IsBetweenPairs(sigmoid)) return false;
   const Node* reader = SoleReader(*sigmoid.output());
   const bool is_silu = As<op::Mul>(reader) && std::ranges::count(reader->inputs(), x) == 1;
   const Node& last = is_silu ? *reader : sigmoid;

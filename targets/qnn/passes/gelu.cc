@@ -27,7 +27,8 @@ Value* ErfPolynomial(GraphBuilder& builder, Value* square) {
 
 bool ExpandGelu(Node& node, PassContext& context) {
   const auto standard = As<op::Gelu>(&node);
-  if ((!standard && !As<op::ContribGelu>(&node)) || !IsActivationType(node.input(0)->type.dtype))
+  if ((!standard && !As<op::ContribGelu>(&node)) || !IsActivationType(node.input(0)->type.dtype) ||
+      IsBetweenPairs(node))
     return false;
   GraphBuilder builder = BuilderAfter(node, context);
   Value* x = node.input(0);

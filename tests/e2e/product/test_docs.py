@@ -84,7 +84,9 @@ def test_the_docs_and_the_help_have_the_same_flags():
 
 
 @has_all_targets
-@pytest.mark.parametrize("name", ["compile", "run", "validate", "eval", "inspect", "devices"])
+@pytest.mark.parametrize(
+    "name", ["compile", "run", "validate", "eval", "inspect", "devices", "diff", "passes"]
+)
 def test_each_flag_is_a_typed_keyword_in_python(name):
     keywords = set(inspect.signature(getattr(package, name)).parameters) - {
         "source",

@@ -3,6 +3,7 @@
 import os
 import subprocess
 
+import hub
 import intel_plugins
 import pytest
 from helpers import ROOT
@@ -117,3 +118,12 @@ def test_a_gguf_file(build, tmp_path, platform):
         ),
         platform,
     )
+
+
+@pytest.mark.parametrize("platform", PLATFORMS)
+@pytest.mark.parametrize(
+    "name", ["sentence-transformers/all-MiniLM-L6-v2", "cross-encoder/ms-marco-MiniLM-L6-v2"]
+)
+def test_an_encoder(build, name, platform):
+    source = hub.snapshot(name, ("*.json", "model.safetensors"))
+    assert_compiles(build(source, "--target", "openvino"), platform)

@@ -198,12 +198,12 @@ def with_model(**changes):
 @pytest.mark.parametrize(
     ("changes", "cause"),
     [
-        (dict(normalizer=sequence("normalizers", dict(type="Lowercase"))), "the normalizer Lowercase"),
+        (dict(normalizer=sequence("normalizers", dict(type="Nmt"))), "the normalizer Nmt"),
         (dict(pre_tokenizer=split(r"\bx")), r"the pre_tokenizer Split: the pattern '\bx'"),
         (dict(pre_tokenizer=split("x*")), "it may match an empty text"),
         (dict(pre_tokenizer=dict(type="Digits")), "'individual_digits' not found"),
         (dict(decoder=dict(type="WordPiece")), "the decoder WordPiece"),
-        (dict(model=dict(type="Unigram", vocab=[["a", 0.0]])), "the model Unigram"),
+        (dict(model=dict(type="WordLevel", vocab={"a": 0})), "the model WordLevel"),
         (with_model(end_of_word_suffix="</w>"), "the model's end_of_word_suffix"),
         (with_model(merges=["a nothing"]), "the merge of 'a' and 'nothing'"),
         (with_model(vocab={"a": 0, "?": 1}, merges=[], unk_token="?"), "needs its unk_token"),
@@ -221,7 +221,7 @@ def test_a_step_that_cannot_be_written_is_named(bundle_with, changes, cause):
     ("target", "changes", "expected"),
     [
         ("openvino", {}, IR_FILES),
-        ("openvino", dict(normalizer=dict(type="Lowercase")), set()),
+        ("openvino", dict(normalizer=dict(type="Nmt")), set()),
         ("onnx", {}, set()),
     ],
 )
