@@ -1,6 +1,7 @@
 """Measure npuc against its peers, side by side, on full-size inputs."""
 
 import argparse
+import functools
 import sys
 import tempfile
 from pathlib import Path
@@ -50,6 +51,8 @@ BENCHMARKS = {
     "palettes": palette_speed.run,
     "qnn": qualcomm.run_8b,
     "qnn-answer": qualcomm.run_answer,
+    "qnn-integer-answer": functools.partial(qualcomm.run_answer, activations="uint16"),
+    "qnn-estimates": qualcomm.run_estimates,
     "openvino": intel.run_1b,
     "openvino-loss": intel.run_loss,
 }

@@ -26,6 +26,8 @@ BUILDS = [
     (SMALL, "onnx --quantize int8", NO_LIMIT, NO_LIMIT),
     (SMALL, "onnx --max-size 110MiB", NO_LIMIT, 110),
     (SMALL, "qnn", 0.11, 100),
+    (SMALL, "qnn --activations uint16", NO_LIMIT, NO_LIMIT),
+    (SMALL, "qnn --activations uint16 --calibrate", 0.09, NO_LIMIT),
     (SMALL, "ryzenai --strategy npu", 0.14, NO_LIMIT),
     (SMALL, "openvino", 0.22, 92),
     (SMALL, "coreml --max-seq-len 512", 0.02, 165),

@@ -12,6 +12,7 @@
 #include "targets/qnn/checks/pipeline.h"
 #include "targets/qnn/checks/simulator.h"
 #include "targets/qnn/options.h"
+#include "targets/qnn/passes/passes.h"
 #include "targets/qnn/provider.h"
 #include "validate/layer_comparison.h"
 
@@ -134,7 +135,7 @@ StatusOr<Bundle> Bundle::Load(const fs::path& folder, const Manifest& manifest) 
   bundle.layers = AssignLayers(*bundle.joined_.graph).repeated;
   if (std::ranges::any_of(bundle.joined_.graph->nodes(),
                           [](const Node* node) { return IsHalfOfPair(*node); }))
-    RemovePairs(*bundle.without_pairs_.emplace(Clone(bundle.joined_)).graph);
+    RemovePairs(*bundle.without_pairs_.emplace(WithWideLayers(bundle.joined_)).graph);
   bundle.convention = std::make_shared<PipelineConvention>(bundle.layout.prefill_length,
                                                            bundle.PadId().value_or(0));
   return bundle;
@@ -170,7 +171,10 @@ std::unique_ptr<Comparison> Bundle::StartComparison() const {
 }
 
 StatusOr<Executable> Bundle::ToExecutable(LogitRows /*rows*/, int threads) const {
-  return Executable{Clone(joined_), {.threads = threads}, convention, /*stands_for_fp16=*/true};
+  return Executable{without_pairs_ ? WithWideLayers(joined_) : Clone(joined_),
+                    {.threads = threads},
+                    convention,
+                    /*stands_for_fp16=*/true};
 }
 
 std::optional<int64_t> Bundle::PadId() const {

@@ -6,6 +6,7 @@
 
 #include "ir/extract.h"
 #include "ir/infer_types.h"
+#include "ir/ops.h"
 #include "manifests/manifest.h"
 #include "support/child_job.h"
 #include "support/system.h"
@@ -25,6 +26,11 @@ RelatedChip RelatedTo(const Layout& layout) {
                                   : RelatedChip{"SA8797 (V81)", "72"};
 }
 
+bool IsFolded(const Value& value) {
+  return value.constant() ||
+         (As<op::Cast>(value.producer()) && value.producer()->input(0)->constant());
+}
+
 Model ModelOfNodes(const Model& model, const std::set<std::string>& names) {
   const auto is_inside = [&](const Node* node) { return node && names.contains(node->name); };
   absl::linked_hash_set<Value*> inputs;
@@ -32,7 +38,7 @@ Model ModelOfNodes(const Model& model, const std::set<std::string>& names) {
   for (const Node* node : model.graph->nodes()) {
     if (!is_inside(node)) continue;
     for (Value* input : node->inputs()) {
-      if (input && !input->constant() && !is_inside(input->producer())) inputs.insert(input);
+      if (input && !IsFolded(*input) && !is_inside(input->producer())) inputs.insert(input);
     }
     std::ranges::copy_if(node->outputs(), std::back_inserter(outputs), [&](const Value* output) {
       return output && !std::ranges::all_of(output->uses(), is_inside, &Use::node);

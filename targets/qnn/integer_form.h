@@ -13,4 +13,8 @@ bool IsInt4ForHtp(const Node& node);
 // Otherwise, or with no activation, none. The graph has no pairs.
 std::vector<Node*> MlpBefore(const Node& matmul);
 
+// For so many tokens, and of all lengths that were tried only for these, the compiler may get an
+// integer matmul wrong from the third token on.
+inline constexpr int64_t kMiscomputedLength = 16;
+
 }  // namespace npuc::qnn

@@ -13,6 +13,7 @@
 #include "targets/qnn/genai_config.h"
 #include "targets/qnn/host.h"
 #include "targets/qnn/htp.h"
+#include "targets/qnn/integer_form.h"
 #include "targets/qnn/options.h"
 #include "targets/qnn/passes/passes.h"
 #include "targets/qnn/provider.h"
@@ -82,10 +83,21 @@ void WarnOfLayout(const Layout& layout, std::vector<std::string>& warnings) {
   warnings.emplace_back("with --attention fused, a provider before 2.6 runs attention on the CPU");
 }
 
+// The compiler's schedule depends on the whole graph, and attention on the CPU ends one. So where
+// it can, the layer goes from its own attention to the next.
 LayerNodes MiddleLayer(const Lowered& lowered, const Pipeline& pipeline) {
   LayerNodes layer{(lowered.layers().repeated - 1) / 2};
-  for (const Node* node : lowered.graph().nodes()) {
-    if (node->origin.layer != layer.index || pipeline.PartOf(*node) < 0) continue;
+  const std::vector<Node*> nodes = lowered.graph().nodes();
+  const auto attention_of = [&](int index) {
+    return std::ranges::find_if(
+        nodes, [&](const Node* node) { return As<op::Gqa>(node) && node->origin.layer == index; });
+  };
+  const auto own = attention_of(layer.index);
+  const auto next = attention_of(layer.index + 1);
+  const bool is_shifted =
+      own < next && next != nodes.end() && pipeline.PartOf(**own) == pipeline.PartOf(**next);
+  for (const Node* node : is_shifted ? std::span(own, next) : std::span(nodes)) {
+    if (pipeline.PartOf(*node) < 0 || (!is_shifted && node->origin.layer != layer.index)) continue;
     layer.part = pipeline.PartOf(*node);
     layer.names.insert(node->name);
   }
@@ -101,7 +113,7 @@ Status CheckIntegerOptions(const BuildOptions& options) {
     return BadInput(
         "--activations uint16 takes its ranges from a run of the model, so leave out "
         "--no-calibrate");
-  // With larger blocks, the X Elite's compiler spills the weights, and is twice as slow.
+  // Larger blocks would lose a third more, and be only 3% quicker.
   if (options.quantization.block_size != 0 || options.max_size)
     return BadInput("--activations uint16 has blocks of 16, so leave out ",
                     options.max_size ? "--max-size" : "--block-size");
@@ -147,6 +159,13 @@ class Qnn final : public Target {
       prefill = std::max(wanted / 2, kPrefillLength.least);
       source.warnings.push_back(StrCat("for ", wanted, " tokens, the prefill length is ", prefill));
     }
+    if (WantsIntegers(options) && prefill == kMiscomputedLength) {
+      prefill = wanted >= 4 * prefill && wanted % (2 * prefill) == 0 ? 2 * prefill : prefill / 2;
+      source.warnings.push_back(
+          StrCat("the prefill length is ", prefill,
+                 ", since Qualcomm's compiler gets integer matmuls wrong for ", kMiscomputedLength,
+                 " tokens"));
+    }
     const int64_t longest = RoundToPrefillMultiple(wanted, prefill, source, options);
     if (longest < 2 * prefill) {
       return BadInput("a prompt is padded to the prefill length of ", prefill,
@@ -160,6 +179,7 @@ class Qnn final : public Target {
     if (attention == "cpu") passes.push_back(kFp16Caches);
     if (attention == "plain") passes.push_back(kPlainAttention);
     passes.emplace_back("remove_dangling_nodes");
+    if (WantsIntegers(options)) passes.push_back(kFp16Layers);
     return Contract{.form = Contract::Form::kCanonical,
                     .passes = std::move(passes),
                     .device = std::make_shared<Htp>(attention != "cpu"),

@@ -110,6 +110,15 @@ def simulate(folder, steps, scratch, cwd="/", max_length=0):
     return np.load(scratch / "logits.npy"), traces
 
 
+def encodings_of_weights(scratch):
+    """After simulate(), how the provider has stored the matrix of each of its convolutions."""
+    graphs = [json.loads(path.read_text())["graph"] for path in scratch.glob("graphs/*/*.json") if "tensor_log" not in path.name]
+    return [
+        graph["tensors"][node["input_names"][1]]["quant_params"]["encoding"]
+        for graph in graphs for node in graph["nodes"].values() if node["type"] == "Conv2d"
+    ]
+
+
 def main(folder, steps, scratch, max_length):
     import onnxruntime_genai as genai
     import onnxruntime_qnn as qnn
@@ -119,6 +128,8 @@ def main(folder, steps, scratch, max_length):
             provider["qnn"].update(
                 enable_framework_op_trace="1", framework_op_trace_dir=str(scratch / name)
             )
+            (graphs := scratch / "graphs" / name).mkdir(parents=True)
+            provider["qnn"].update(dump_json_qnn_graph="1", json_qnn_graph_dir=str(graphs))
 
     genai.register_execution_provider_library(qnn.get_ep_name(), qnn.get_library_path())
     traced = copy_bundle(folder, scratch, trace)

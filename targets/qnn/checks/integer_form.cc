@@ -17,18 +17,14 @@
 namespace npuc::qnn {
 namespace {
 
-// Pairs move a trained model's logits by up to 0.03, and a grid that clips by far more.
-constexpr double kLargestPairError = 0.1;
-
 bool ReadsPair(const Value* input) { return input->producer() && IsHalfOfPair(*input->producer()); }
 
 Status CheckLpbq(const Projection& w) {
   constexpr int64_t kBandColumns = 1024;
   if (w.zero_points())
     return CheckFailed("it has zero points, so the provider would compute it in fp16");
-  if (w.block_size() != kLpbqBlock && w.scales()->type.dtype != DType::kFloat16)
-    return CheckFailed("it has blocks of ", w.block_size(),
-                       " in fp32, for which the X Elite's compiler spills the weights");
+  if (w.scales()->type.dtype != DType::kFloat16)
+    return CheckFailed("it is in fp32, for which the X Elite's compiler spills the weights");
   const Tensor scales = CastFinite(*w.scales()->constant(), DType::kFloat32);
   for (int64_t left = 0; left < w.n(); left += kBandColumns) {
     const int64_t count = std::min(kBandColumns, w.n() - left);
@@ -86,6 +82,9 @@ StatusOr<CheckResult> CheckIntegerForm(const Bundle& bundle) {
       if (!status.ok()) result.failures.push_back({std::string(status.message()), node->name});
     }
   }
+  if (bundle.layout.prefill_length == kMiscomputedLength)
+    result.failures.push_back(
+        {StrCat("the compiler gets integer matmuls wrong for ", kMiscomputedLength, " tokens")});
   if (!bundle.layout.has_pairs())
     result.failures.push_back(
         {"the models have pairs, but the bundle was not built with --activations uint16"});
@@ -105,7 +104,8 @@ Status CheckPairsOnPrompt(const Bundle& bundle, const Trial& trial, Validation& 
   options.observers = observers;
   ABSL_ASSIGN_OR_RETURN(const Array actual, LogitsOf(model, tokens, options, *bundle.convention));
 
-  LogitErrors errors{.is_median = HasExperts(*model.graph), .tolerance = kLargestPairError};
+  // Right pairs move a trained model's worst position by up to 0.1.
+  LogitErrors errors{.is_median = HasExperts(*model.graph), .tolerance = kWidestLogitTolerance};
   const std::string name = kLogitsName;
   CheckResult& check = validation.checks.emplace_back(
       CheckLogits({{{name, expected}}}, {{{name, actual}}}, {&name, 1}, errors));

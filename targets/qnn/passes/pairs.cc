@@ -37,7 +37,7 @@ StatusOr<absl::linked_hash_set<Node*>> FindIntegerNodes(PassContext& context) {
       context.Miss(*node, "only 4-bit matmuls on the NPU compute on integers");
       continue;
     }
-    if (std::ranges::count(context.quantized(), node->name, &QuantizedWeights::node) == 0)
+    if (node->origin.pass != "quantize" && !context.quantization().requantize)
       return BadInput("--activations uint16 needs scales of its own, but ", Describe(*node),
                       " came quantized; compile the float checkpoint, or give --requantize");
     for (Node* inner : MlpBefore(*node)) nodes.insert(inner);
@@ -68,8 +68,9 @@ Status InsertPairs(PassContext& context) {
     context.Count();
     const GraphBuilder builder(context.model(), position, x->name() + "/uint16",
                                {layer, context.pass_name()});
-    return AddPair(builder, x,
-                   As<op::Sigmoid>(x->producer()) ? kSigmoidGrid : GridFor(ranges[x->name()]));
+    const PairGrid grid =
+        As<op::Sigmoid>(x->producer()) ? kSigmoidGrid : GridFor(ranges[x->name()]);
+    return AddPair(builder, x, grid);
   };
 
   // The layers may be cut into parts, so no two share the pair of an input.

@@ -17,6 +17,7 @@ inline constexpr std::string_view kGelu = "qnn_gelu";
 inline constexpr std::string_view kMatMuls = "qnn_matmuls";
 inline constexpr std::string_view kInt8Lookup = "qnn_int8_lookup";
 inline constexpr std::string_view kPairs = "qnn_pairs";
+inline constexpr std::string_view kFp16Layers = "qnn_fp16_layers";
 inline constexpr std::string_view kFp16Caches = "qnn_fp16_caches";
 inline constexpr std::string_view kPlainAttention = "qnn_plain_attention";
 
@@ -25,6 +26,9 @@ inline constexpr std::string_view kTokenPositionsName = "token_positions";
 
 // Undoes kInt8Lookup, so that the CPU does not turn the whole table into floats.
 Model WithPlainLookups(Model model);
+
+// Undoes kFp16Layers, so that the CPU computes quickly, and shows what would overflow.
+Model WithWideLayers(const Model& model);
 
 // Whether kPairs has made the node compute on integers, so that it must stay one operator.
 inline bool IsBetweenPairs(const Node& node) {

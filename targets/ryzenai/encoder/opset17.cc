@@ -48,9 +48,13 @@ bool SpellRmsNorm(Node& node, PassContext& context) {
   return true;
 }
 
-bool MoveAxesToAttribute(Node& node, PassContext& /*context*/) {
-  node.attributes.Set("axes", *node.input(1)->constant()->SmallInts());
-  node.ResizeInputs(1);
+bool MoveAxesToAttribute(Node& node, PassContext& context) {
+  Attributes attributes = node.attributes;
+  attributes.Set("axes", *node.input(1)->constant()->SmallInts());
+  // Validation takes a result of the source's name for the source's own node.
+  Graph::ReplaceUses(*node.output(),
+                     *BuilderAfter(node, context).Add("ReduceMax", {node.input(0)}, attributes));
+  context.graph().EraseUnread({&node});
   return true;
 }
 

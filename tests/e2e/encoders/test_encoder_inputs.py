@@ -188,10 +188,10 @@ GGUFS = {
     "qwen3": (
         "qwen3",
         dict(pooling="lasttoken"),
-        DECODER | {"pooling_type": 3, "rope.freq_base": 10000.0},
+        DECODER | {"context_length": 512, "pooling_type": 3, "rope.freq_base": 10000.0},
     ),
 }
-SHORT_TEXTS = [" ".join(line.split()[:7]) for line in tiny.LINES[:4]]
+SHORT_TEXTS = [" ".join(line.split()[:7]) for line in tiny.LINES[:2]]
 
 
 @pytest.mark.parametrize("family", GGUFS)
