@@ -67,8 +67,30 @@ StatusOr<std::string> Describe(const Tensor& tensor) {
                 checksum.substr(0, std::string_view("xxh3:").size() + 12));
 }
 
+// What the user chose, without what the passes recorded of their work.
+void AddOptions(const Manifest& manifest, Figures& figures) {
+  Json options = {{"target", manifest.target}, {"strategy", manifest.strategy}};
+  options.update(ToJson(manifest.options));
+  options.update(manifest.sections.value(manifest.target, Json::object()));
+  for (const char* key : {"changes", "positions", "rotary_rows"}) options.erase(key);
+  const std::optional<CalibrationRecord>& calibration = manifest.options.calibration;
+  options["calibration"] =
+      !calibration ? ""
+      : calibration->is_quick
+          ? "quick"
+          : StrCat("thorough, ",
+                   calibration->sampled_tokens + calibration->own_tokens + calibration->text_tokens,
+                   " tokens");
+  if (!manifest.options.changes.skipped.empty())
+    options["skipped passes"] = manifest.options.changes.skipped;
+  for (const auto& [key, value] : options.items())
+    figures.push_back(
+        {"options", key, value.is_string() ? value.get<std::string>() : value.dump()});
+}
+
 Status AddContents(const fs::path& folder, Figures& figures) {
   ABSL_ASSIGN_OR_RETURN(const Manifest manifest, LoadManifest(folder));
+  AddOptions(manifest, figures);
   for (const WrittenFile& listed : manifest.files) {
     if (listed.path == kReportFile) continue;
     ABSL_ASSIGN_OR_RETURN(const fs::path path, ResolveInside(folder, listed.path));
@@ -101,7 +123,8 @@ std::vector<Difference> Compare(const Figures& first, const Figures& second) {
     }
   }
   std::erase_if(all, [](const Difference& each) { return each.first == each.second; });
-  constexpr std::string_view kOrder = "passes operators placement kernels memory files weights";
+  constexpr std::string_view kOrder =
+      "options passes operators placement kernels memory files weights";
   std::ranges::stable_sort(all, {},
                            [&](const Difference& each) { return kOrder.find(each.section); });
   return all;

@@ -7,7 +7,7 @@
 namespace npuc {
 
 struct Difference {
-  // "passes", "operators", "placement", "kernels", "memory", "files" or "weights".
+  // "options", "passes", "operators", "placement", "kernels", "memory", "files" or "weights".
   std::string section;
   std::string name;
   // The value in each of the two builds. Empty if that build lacks the entry.
@@ -15,7 +15,8 @@ struct Difference {
   std::string second;
 };
 
-// Each path is a bundle or a report. Files and weights are compared only between two bundles.
+// Each path is a bundle or a report. Options, files and weights are compared only between two
+// bundles.
 StatusOr<std::vector<Difference>> Diff(const fs::path& first, const fs::path& second);
 
 std::string ToJson(std::span<const Difference> differences);

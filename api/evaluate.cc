@@ -6,10 +6,13 @@
 #include "exec/logits.h"
 #include "exec/overflow.h"
 #include "exec/text.h"
+#include "ir/extract.h"
+#include "support/parallel.h"
 #include "support/paths.h"
 #include "support/text.h"
 #include "targets/registry.h"
 #include "validate/comparison.h"
+#include "validate/eval/part_losses.h"
 #include "validate/eval/text_loss.h"
 #include "validate/origin.h"
 #include "validate/reports/expectations.h"
@@ -36,7 +39,7 @@ class Evaluator {
         source_(source),
         manifest_(manifest),
         artifact_(artifact),
-        reference_(CopyInFp32(source.model())) {}
+        reference_(CutDecoder::Of(CopyInFp32(source.model()))) {}
 
   StatusOr<TextEvaluation> Run(const TokenizedText& text) && {
     const int64_t count = std::min<int64_t>(options_.tokens, std::ssize(text.tokens));
@@ -57,33 +60,58 @@ class Evaluator {
   }
 
  private:
-  Status MeasureWhole(std::span<const int64_t> tokens) {
-    const RunOptions run{.setup = {.threads = options_.threads}};
+  // A model that takes one token at a time would need minutes for a text. If its constants are the
+  // source's, the source's graph with its weights stands for it.
+  StatusOr<Executable> BundleForText() {
     ABSL_ASSIGN_OR_RETURN(Executable bundle,
                           Within(artifact_.ToExecutable(LogitRows::kAll, options_.threads),
                                  "the bundle does not run"));
-    std::optional<OverflowWatch> watch;
-    if (bundle.stands_for_fp16) watch.emplace(bundle.model);
-    const std::vector<Observer> observers = watch ? watch->Observers() : std::vector<Observer>();
+    if (bundle.convention->longest_call() != 1) return bundle;
+    ABSL_RETURN_IF_ERROR(Restore());
+    if (!restored_ || restoring_.first_failure()) return bundle;
+    return Executable{Clone(restored_->model), bundle.setup, std::make_shared<CallingConvention>(),
+                      bundle.stands_for_fp16};
+  }
+
+  Status MeasureWhole(std::span<const int64_t> tokens) {
+    const RunOptions run{.setup = {.threads = options_.threads}};
+    ABSL_ASSIGN_OR_RETURN(const Executable executable, BundleForText());
+    CutDecoder bundle = CutDecoder::Of(executable.model);
+    // The first is the body's, and the second the head's.
+    std::array<OverflowWatch, 2> watches;
+    if (executable.stands_for_fp16) watches[0] = OverflowWatch(bundle.body);
+    if (executable.stands_for_fp16 && bundle.head) watches[1] = OverflowWatch(*bundle.head);
+    const std::array observers = {watches[0].Observers(), watches[1].Observers()};
+    const auto finding = [&] {
+      std::optional<std::string> first = watches[0].TakeFinding();
+      return first ? first : watches[1].TakeFinding();
+    };
+    ABSL_RETURN_IF_ERROR(StartOnnxRuntime(options_.threads));
     TextLoss loss;
     for (size_t start = 0; start < tokens.size(); start += result_.window) {
       if (options_.progress) options_.progress("running the text", start, tokens.size());
       const std::span window =
           tokens.subspan(start, std::min<size_t>(result_.window, tokens.size() - start));
-      ABSL_ASSIGN_OR_RETURN(const Array expected,
-                            Within(SourceLogits(window, run), "cannot run the source"));
-      ABSL_ASSIGN_OR_RETURN(
-          const Array actual,
-          Within(LogitsOf(bundle.model, window, {.setup = bundle.setup, .observers = observers},
-                          *bundle.convention),
-                 "the bundle does not run"));
-      const Status added = loss.Add(window, expected, actual, options_.threads);
-      if (const auto overflow = !added.ok() && watch ? watch->TakeFinding() : std::nullopt)
+      // Side by side, each fills the cores while the other opens a session.
+      std::array<StatusOr<Array>, 2> rows;
+      ABSL_RETURN_IF_ERROR(ParallelFor(rows.size(), options_.threads, [&](size_t i) {
+        rows[i] = i == 0 ? Within(RunSource(window, run), "cannot run the source")
+                         : Within(LogitsOf(bundle.body, window,
+                                           {.setup = executable.setup, .observers = observers[0]},
+                                           *executable.convention),
+                                  "the bundle does not run");
+        return OkStatus();
+      }));
+      for (const StatusOr<Array>& each : rows) ABSL_RETURN_IF_ERROR(each.status());
+      const HiddenStates actual{
+          &bundle, *std::move(rows[1]), {.setup = executable.setup, .observers = observers[1]}};
+      const Status added =
+          TextLoss::Add(window, {&reference_, *std::move(rows[0]), run}, {&actual, 1}, {&loss, 1});
+      if (const auto overflow = added.ok() ? std::nullopt : finding())
         return CheckFailed(*overflow);
       ABSL_RETURN_IF_ERROR(added);
     }
-    if (auto overflow = watch ? watch->TakeFinding() : std::nullopt)
-      result_.notes.push_back(*std::move(overflow));
+    if (auto overflow = finding()) result_.notes.push_back(*std::move(overflow));
     result_.kl_divergence = loss.kl_divergence();
     result_.top1_agreement = loss.top1_agreement();
     result_.perplexity = loss.perplexity();
@@ -92,30 +120,40 @@ class Evaluator {
   }
 
   // As in validation, the decoder graph stands in for a source that ONNX Runtime refuses.
-  StatusOr<Array> SourceLogits(std::span<const int64_t> tokens, const RunOptions& run) {
-    StatusOr<Array> logits = LogitsOf(reference_, tokens, run);
+  StatusOr<Array> RunSource(std::span<const int64_t> tokens, const RunOptions& run) {
+    StatusOr<Array> logits = LogitsOf(reference_.body, tokens, run);
     if (!absl::IsInvalidArgument(logits.status())) return logits;
     const StatusOr<ExactGraph> decoder = ExactDecoderGraph(source_.model(), manifest_);
     if (!decoder.ok()) return logits;
     result_.notes.push_back(SourceNotRun(logits.status().message()));
-    reference_ = CopyInFp32(decoder->model);
-    return LogitsOf(reference_, tokens, run);
+    reference_ = CutDecoder::Of(CopyInFp32(decoder->model));
+    return LogitsOf(reference_.body, tokens, run);
+  }
+
+  CompareOptions compare_options() const {
+    return {.threads = options_.threads, .progress = options_.progress};
+  }
+
+  Status Restore() {
+    if (exact_) return OkStatus();
+    ABSL_ASSIGN_OR_RETURN(exact_, ExactDecoderGraph(source_.model(), manifest_));
+    auto restored =
+        artifact_.StartComparison()->Restore(exact_->model, compare_options(), restoring_);
+    if (!restored.ok()) return restoring_.RecordUnfinished("", restored.status());
+    restored_ = *std::move(restored);
+    return OkStatus();
   }
 
   Status MeasureParts(std::span<const int64_t> tokens) {
-    const CompareOptions options{.threads = options_.threads, .progress = options_.progress};
-    ABSL_ASSIGN_OR_RETURN(const ExactGraph exact, ExactDecoderGraph(source_.model(), manifest_));
-    Validation validation;
-    const auto restored = artifact_.StartComparison()->Restore(exact.model, options, validation);
-    if (!restored.ok()) ABSL_RETURN_IF_ERROR(validation.RecordUnfinished("", restored.status()));
-    if (restored.ok() && *restored && (*restored)->change) {
+    ABSL_RETURN_IF_ERROR(Restore());
+    if (exact_ && restored_ && restored_->change) {
       result_.layer_tokens = std::ssize(tokens);
-      ABSL_ASSIGN_OR_RETURN(result_.layers,
-                            LossesOfParts(CopyInFp32(exact.model), (*restored)->model,
-                                          *(*restored)->change, manifest_, tokens, options));
+      ABSL_ASSIGN_OR_RETURN(
+          result_.layers, LossesOfParts(CopyInFp32(exact_->model), restored_->model,
+                                        *restored_->change, manifest_, tokens, compare_options()));
       return OkStatus();
     }
-    const Failure* failure = validation.first_failure();
+    const Failure* failure = restoring_.first_failure();
     result_.notes.push_back(
         StrCat("the layers were not measured, since ",
                failure ? "the bundle does not validate against this source: " + ToString(*failure)
@@ -127,7 +165,11 @@ class Evaluator {
   const Source& source_;
   const Manifest& manifest_;
   const DecoderArtifact& artifact_;
-  Model reference_;
+  CutDecoder reference_;
+  std::optional<ExactGraph> exact_;
+  // Whether the bundle's weights fit into the exact graph, and that graph with them if they do.
+  Validation restoring_;
+  std::optional<Restored> restored_;
   TextEvaluation result_;
 };
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from bench import (
     calibration,
     checkpoint_speed,
+    commands,
     compile_speed,
     defaults,
     encoders,
@@ -37,6 +38,10 @@ BENCHMARKS = {
     "experts": experts.run,
     "hybrids": hybrids.run,
     "encoders": encoders.run,
+    "commands": commands.run_small,
+    "commands-1b": commands.run_large,
+    "growth": commands.run_growth,
+    "interfaces": commands.run_interfaces,
     "scaling": scaling.run,
     "validate": validation_speed.run_1b,
     "validate-8b": validation_speed.run_8b,
@@ -67,11 +72,6 @@ def main() -> int:
     parser.add_argument("--scratch", type=Path, default=ROOT / "build", help="needs 30 GB free")
     parser.add_argument("--chart", type=Path, help="draw the 8B results into this SVG file")
     parser.add_argument("--disk", type=float, default="inf", help="GB for the 70B bundle")
-    parser.add_argument(
-        "--baseline",
-        type=Path,
-        help="npuc of commit c3a78ad for `scaling`, or of 0546c34 for `calibration-speed`",
-    )
     arguments = parser.parse_args()
     print(machine())
 
@@ -84,7 +84,6 @@ def main() -> int:
                 arguments.rounds,
                 arguments.chart,
                 arguments.disk * 1e9,
-                arguments.baseline,
             )
             held &= BENCHMARKS[name](setup)
     return 0 if held else 1

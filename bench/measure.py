@@ -34,8 +34,6 @@ class Setup:
     chart: Path | None = None
     # The most that the largest bundle may take.
     disk_bytes: float = float("inf")
-    # An earlier build of npuc, to compare with.
-    baseline: Path | None = None
 
 
 def machine() -> str:
@@ -69,7 +67,11 @@ class Contender:
         if self.source:
             warm(self.source)
         result = subprocess.run(
-            [MEASURE, *self.command], capture_output=True, text=True, check=False
+            [MEASURE, *self.command],
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            check=False,
         )
         if result.returncode != 0:
             raise RuntimeError(

@@ -29,7 +29,16 @@ def run_8b(setup: Setup) -> bool:
 def run_answer(setup: Setup, activations: str = "fp16") -> bool:
     """One round, since it takes minutes."""
     bundle = setup.scratch / "bundle"
-    flags = ("--target", "qnn", "--max-seq-len", "128", "--activations", activations, "--qnn-provider", PROVIDER)
+    flags = (
+        "--target",
+        "qnn",
+        "--max-seq-len",
+        "128",
+        "--activations",
+        activations,
+        "--qnn-provider",
+        PROVIDER,
+    )
     preparing = compiling("npuc --qnn-provider", smollm2(), bundle, *flags)
     preparing.run()
     print(preparing)
@@ -46,17 +55,34 @@ def run_answer(setup: Setup, activations: str = "fp16") -> bool:
 
 def run_estimates(setup: Setup) -> bool:
     """The compiler's own estimate for a layer of Llama 3.2 1B's widths."""
-    source = checkpoint(dataclasses.replace(LLAMA_1B, layers=3, vocab=1024), setup.scratch / "model")
+    source = checkpoint(
+        dataclasses.replace(LLAMA_1B, layers=3, vocab=1024), setup.scratch / "model"
+    )
 
     def microseconds(chip: str, activations: str) -> list[int]:
         flags = ["--target", "qnn", "--chip", chip, "--activations", activations, "--force"]
-        command: list[str | Path] = [NPUC, "compile", source, "-o", setup.scratch / "bundle", "--qnn-provider", PROVIDER]
-        return [int(each) for each in re.findall(r"(\d+) us for", subprocess.check_output(command + flags, text=True))]
+        command: list[str | Path] = [
+            NPUC,
+            "compile",
+            source,
+            "-o",
+            setup.scratch / "bundle",
+            "--qnn-provider",
+            PROVIDER,
+        ]
+        return [
+            int(each)
+            for each in re.findall(
+                r"(\d+) us for", subprocess.check_output(command + flags, text=True)
+            )
+        ]
 
     held = True
     for chip, least in (("x-elite", 1.8), ("x2-elite", 1.0)):
         times = microseconds(chip, "fp16"), microseconds(chip, "uint16")
         for tokens, floats, integers in zip((1, 64), *times, strict=True):
             figures = f"{floats} us in fp16, {integers} us in uint16, {floats / integers:.2f}x"
-            held &= verdict(f"{chip}, {tokens} tokens: {figures} (at least {least})", floats >= least * integers)
+            held &= verdict(
+                f"{chip}, {tokens} tokens: {figures} (at least {least})", floats >= least * integers
+            )
     return held

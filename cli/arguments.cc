@@ -380,6 +380,8 @@ CLI::App* AddInspect(CLI::App& app, InspectArguments& arguments) {
       ->check(NotEmpty);
   AddCommonOptions(Option::kInspect, *command, arguments.values);
   AddTargetOptions(Option::kInspect, *command, arguments.values);
+  command->add_flag("-v,--verbose", arguments.verbose,
+                    "Also print every pass, the CPU's nodes, the tensors and the operators");
   command->add_flag("--json", arguments.json, "Print everything, as JSON");
   return command;
 }

@@ -58,6 +58,7 @@ struct InspectArguments {
   std::string path;
   OptionValues values;
   std::string html;
+  bool verbose = false;
   bool json = false;
 };
 

@@ -70,16 +70,17 @@ Status Run(const CompileArguments& arguments) {
   Page page;
   // A build that failed a check has all its reasons shown.
   const Detail detail = arguments.verbose || !result.verdict.ok() ? Detail::kAll : Detail::kBrief;
-  ABSL_RETURN_IF_ERROR(AddReport(result.report, result.pass_seconds, detail, page));
   if (result.verdict.ok()) {
     page.Add(options.dry_run
                  ? StrCat("dry run: the bundle would take ", FormatBytes(result.bytes))
                  : absl::StrFormat("wrote %s to %s in %.2f s", FormatBytes(result.bytes),
                                    PathText(options.output), elapsed.count()));
   }
+  ABSL_RETURN_IF_ERROR(AddOutcome(result.report, detail, page));
   for (const std::string& line : result.advice) page.Add(line);
   if (result.verdict.ok() && !options.dry_run)
     page.Add("next: " + NextCommands(options, result), Page::Style::kHeading);
+  ABSL_RETURN_IF_ERROR(AddAccount(result.report, result.pass_seconds, detail, page));
   ABSL_RETURN_IF_ERROR(PrintResult(page));
   return result.verdict;
 }

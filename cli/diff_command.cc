@@ -60,9 +60,8 @@ Status Run(const DiffArguments& arguments) {
                         Diff(PathFromText(arguments.first), PathFromText(arguments.second)));
   ABSL_RETURN_IF_ERROR(arguments.json ? PrintJson(ToJson(differences))
                                       : PrintResult(PageOf(differences)));
-  return differences.empty()
-             ? OkStatus()
-             : CheckFailed("the builds have ", Plural(differences.size(), "difference"));
+  // A difference sets the exit code, but is no error.
+  return differences.empty() ? OkStatus() : CheckFailed("");
 }
 
 }  // namespace npuc::cli

@@ -3,6 +3,7 @@
 #include <ranges>
 
 #include "api/evaluate.h"
+#include "cli/allocator.h"
 #include "cli/commands.h"
 #include "cli/terminal.h"
 #include "support/text.h"
@@ -72,6 +73,7 @@ Status Show(const auto& evaluation, bool as_json) {
 }  // namespace
 
 Status Run(const EvalArguments& arguments) {
+  ReuseLargeBuffers();
   ABSL_ASSIGN_OR_RETURN(const auto evaluation, EvaluateWithProgress(arguments));
   return std::visit([&](const auto& each) { return Show(each, arguments.json); }, evaluation);
 }

@@ -73,27 +73,35 @@ void AddSummary(const Inspection& inspection, Page& page) {
   }
 }
 
-Status Print(const Inspection& inspection) {
+void AddContents(const Inspection& inspection, Page& page) {
   const Keys& metadata = inspection.inventory.metadata;
-  Page page;
   if (!metadata.names().empty()) page.AddHeading("metadata");
-  for (const std::string& key : metadata.names()) {
+  for (const std::string& key : metadata.names())
     page.Add(StrFormat("  %-44s %s", key, metadata.Shown(key)));
-  }
   AddTensors(inspection.inventory, page);
   page.AddHeading("weights by type");
   for (const auto& [type, totals] : inspection.by_type)
     page.Add(StrFormat("  %-8s %s", type, FormatTotals(totals)));
-  if (inspection.report) {
-    AddCensus(*inspection.report, page);
-    ABSL_RETURN_IF_ERROR(
-        AddReport(*inspection.report, inspection.pass_seconds, Detail::kAll, page));
-  }
-  if (!inspection.problem.empty()) {
-    page.Break();
-    page.Add("warning: it does not compile: " + inspection.problem, Page::Style::kWarning);
-  }
+  if (inspection.report) AddCensus(*inspection.report, page);
+}
+
+Status Print(const Inspection& inspection, Detail detail) {
+  Page page;
   AddSummary(inspection, page);
+  if (!inspection.problem.empty())
+    page.Add("warning: it does not compile: " + inspection.problem, Page::Style::kWarning);
+  if (inspection.report) {
+    ABSL_RETURN_IF_ERROR(AddOutcome(*inspection.report, detail, page));
+    const std::span seconds = inspection.pass_seconds;
+    ABSL_RETURN_IF_ERROR(AddAccount(
+        *inspection.report, detail == Detail::kAll ? seconds : seconds.first(0), detail, page));
+  }
+  if (detail == Detail::kAll) {
+    AddContents(inspection, page);
+  } else {
+    page.Break();
+    page.Add("-v adds the CPU's nodes with their reasons, the tensors and the operators");
+  }
   return PrintResult(page);
 }
 
@@ -108,7 +116,8 @@ Status Run(const InspectArguments& arguments) {
   ABSL_ASSIGN_OR_RETURN(const Inspection inspection, Inspect({path, build}));
   if (!html.empty())
     ABSL_RETURN_IF_ERROR(WriteFileAtomically(html, ToHtml(inspection, TitleOf(path))));
-  return arguments.json ? PrintJson(ToJson(inspection)) : Print(inspection);
+  return arguments.json ? PrintJson(ToJson(inspection))
+                        : Print(inspection, arguments.verbose ? Detail::kAll : Detail::kBrief);
 }
 
 }  // namespace npuc::cli

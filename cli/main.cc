@@ -15,7 +15,7 @@ namespace npuc::cli {
 namespace {
 
 int Finish(const Status& status) {
-  if (!status.ok())
+  if (!status.message().empty())
     Log(StrCat(
         "npuc: ", absl::IsInternal(status) ? "internal error: " : "error: ", status.message()));
   return ExitCodeOf(status);

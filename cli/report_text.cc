@@ -133,26 +133,31 @@ void AddCensus(const Report& report, Page& page) {
     page.Add(StrFormat("%-38s %8d %8d", type, count.first, count.second));
 }
 
-Status AddReport(const Report& report, std::span<const double> pass_seconds, Detail detail,
-                 Page& page) {
+Status AddOutcome(const Report& report, Detail detail, Page& page) {
   ABSL_ASSIGN_OR_RETURN(const Target* target, FindTarget(report.target));
   const auto [table, headline] = target->BackendFor(report.encoder).Summarize(report);
-  AddPasses(report, pass_seconds, detail, page);
-  if (detail == Detail::kAll) {
-    AddCpuNodes(report, page);
-    for (size_t i = 0; i < table.size(); ++i)
-      i == 0 ? page.AddHeading(table[i]) : page.Add(table[i]);
-  }
-  page.Break();
-  if (detail == Detail::kAll)
-    page.Add(StrCat(Plural(NodeCount(report.before), "node"), " became ", NodeCount(report.after)));
   AddQuantization(report, page);
   if (detail == Detail::kBrief && !table.empty()) page.Add(table.back());
   for (const std::string& line : headline) page.Add(line);
   for (const std::string& warning : report.warnings) {
-    if (detail == Detail::kAll || !report.remarks.contains(warning))
+    if (!report.remarks.contains(warning)) {
       page.Add("warning: " + warning, Page::Style::kWarning);
+    } else if (detail == Detail::kAll) {
+      page.Add("note: " + warning);
+    }
   }
+  return OkStatus();
+}
+
+Status AddAccount(const Report& report, std::span<const double> pass_seconds, Detail detail,
+                  Page& page) {
+  AddPasses(report, pass_seconds, detail, page);
+  if (detail == Detail::kBrief) return OkStatus();
+  page.Add(StrCat(Plural(NodeCount(report.before), "node"), " became ", NodeCount(report.after)));
+  AddCpuNodes(report, page);
+  ABSL_ASSIGN_OR_RETURN(const Target* target, FindTarget(report.target));
+  const std::vector<std::string> table = target->BackendFor(report.encoder).Summarize(report).table;
+  for (size_t i = 0; i < table.size(); ++i) i == 0 ? page.AddHeading(table[i]) : page.Add(table[i]);
   return OkStatus();
 }
 

@@ -9,9 +9,12 @@ namespace npuc::cli {
 // that ask for action.
 enum class Detail : uint8_t { kBrief, kAll };
 
-// The report for people. `pass_seconds` may be empty.
-Status AddReport(const Report& report, std::span<const double> pass_seconds, Detail detail,
-                 Page& page);
+// What the user got: the loss, what is on the NPU, and the warnings.
+Status AddOutcome(const Report& report, Detail detail, Page& page);
+
+// How it came about: the passes, the CPU's nodes and the kernels. `pass_seconds` may be empty.
+Status AddAccount(const Report& report, std::span<const double> pass_seconds, Detail detail,
+                  Page& page);
 
 // The operators before and after the passes.
 void AddCensus(const Report& report, Page& page);

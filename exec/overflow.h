@@ -15,6 +15,8 @@ class OverflowWatch {
   // The further output of the model, with the peak of each watched value.
   static constexpr char kOutput[] = "npuc.peaks";
 
+  // Watches nothing.
+  OverflowWatch() = default;
   explicit OverflowWatch(Model& model);
 
   // Takes the outputs of a step.

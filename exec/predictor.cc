@@ -2,26 +2,19 @@
 
 #include <algorithm>
 
+#include "ir/extract.h"
 #include "ir/gelu_experts.h"
-#include "ir/onnx/writer.h"
-#include "weights/file_writer.h"
 
 namespace npuc {
 
-// The model goes by way of files, which ONNX Runtime maps, since a model in memory ends at 2 GB.
 StatusOr<Predictor> Predictor::Open(Executable executable, int64_t max_seq_len) {
   max_seq_len = std::max(max_seq_len, executable.context_length);
   FitRotaryTables(*executable.model.graph, max_seq_len);
   ExpandGeluExperts(executable.model);
   std::optional<OverflowWatch> watch;
   if (executable.stands_for_fp16) watch.emplace(executable.model);
-  const SessionSetup& setup = executable.setup;
-  ABSL_ASSIGN_OR_RETURN(const auto folder, TempFolder::Create());
-  FileLayout data("weights");
-  ABSL_ASSIGN_OR_RETURN(std::string bytes, SerializeOnnx(executable.model, data));
-  const std::array files = {FileLayout::OfBytes("model.onnx", std::move(bytes)), std::move(data)};
-  ABSL_RETURN_IF_ERROR(WriteFiles(folder->path(), files, setup.threads).status());
-  ABSL_ASSIGN_OR_RETURN(Session session, Session::Open(folder->path() / files[0].path(), setup));
+  ABSL_ASSIGN_OR_RETURN(Session session,
+                        Session::OpenMapped(Clone(executable.model), executable.setup));
   return Predictor(std::move(executable), std::move(watch), std::move(session), max_seq_len);
 }
 

@@ -11,6 +11,7 @@
 #include "ir/onnx/writer.h"
 #include "ir/ops.h"
 #include "support/os/process.h"
+#include "support/parallel.h"
 #include "support/paths.h"
 
 namespace npuc {
@@ -63,28 +64,48 @@ Status Refused(const Ort::Exception& error) {
   return BadInput("ONNX Runtime says: ", message);
 }
 
-// A constant in a serialized model is copied three times on its way in, and an input never. So
-// large constants become inputs. Only matmuls are much faster on constants, which they repack.
+// ONNX Runtime copies a constant on its way in, and never an input. So large constants become
+// inputs.
+bool IsLargeConstant(const Value& value) {
+  return value.kind() == Value::Kind::kConstant && value.initializer()->byte_size() >= 64 * kKiB;
+}
+
+void TurnIntoInput(Value& constant) {
+  Graph& graph = *constant.graph();
+  Graph::Supersede(constant,
+                   *graph.AddInput(graph.UniqueValueName("taken"), constant.initializer()->type()));
+}
+
+// Only matmuls are much faster on constants, which they repack.
+bool IsRepacked(const Value& constant, bool is_tuned) {
+  return std::ranges::any_of(constant.uses(), [&](const Use& use) {
+    return As<op::MatMulNBits>(use.node) || (is_tuned && As<op::MatMul>(use.node));
+  });
+}
+
 StatusOr<Arrays> TakeLargeConstants(Graph& graph, bool is_tuned) {
-  constexpr uint64_t kLarge = 64 * kKiB;
   uint64_t room_to_repack = 1024 * kMiB;
   Arrays taken;
   for (Value* constant : std::vector(graph.initializers())) {
     const Tensor& data = *constant->initializer();
-    if (constant->kind() != Value::Kind::kConstant || data.byte_size() < kLarge) continue;
-    const auto repacks = [&](const Use& use) {
-      return As<op::MatMulNBits>(use.node) || (is_tuned && As<op::MatMul>(use.node));
-    };
-    if (std::ranges::any_of(constant->uses(), repacks) && data.byte_size() <= room_to_repack) {
+    if (!IsLargeConstant(*constant)) continue;
+    if (IsRepacked(*constant, is_tuned) && data.byte_size() <= room_to_repack) {
       room_to_repack -= data.byte_size();
       continue;
     }
     ABSL_ASSIGN_OR_RETURN(taken[constant->name()],
                           Within(Array::Read(data), "tensor '", constant->name(), "'"));
-    Graph::Supersede(*constant, *graph.AddInput(graph.UniqueValueName("taken"), data.type()));
+    TurnIntoInput(*constant);
   }
   graph.RemoveUnusedConstants();
   return taken;
+}
+
+Ort::Value ViewOf(const Array& array) {
+  return Ort::Value::CreateTensor(Ort::MemoryInfo::CreateCpu(OrtDeviceAllocator, OrtMemTypeDefault),
+                                  const_cast<char*>(array.bytes.data()), array.bytes.size(),
+                                  array.dims.data(), array.dims.size(),
+                                  static_cast<ONNXTensorElementDataType>(array.dtype));
 }
 
 StatusOr<Ort::Env*> Runtime(int threads) {
@@ -137,7 +158,8 @@ Session::Session(Session&&) noexcept = default;
 Session& Session::operator=(Session&&) noexcept = default;
 Session::~Session() = default;
 
-StatusOr<Session> Session::Create(const SessionSetup& setup, auto... model) {
+StatusOr<Session> Session::Create(const SessionSetup& setup, const Arrays& external,
+                                  auto... model) {
   ABSL_ASSIGN_OR_RETURN(Ort::Env * environment, Runtime(setup.threads));
   const fs::path& library = setup.ops_library;
   if (!library.empty() && !fs::exists(library)) {
@@ -160,6 +182,13 @@ StatusOr<Session> Session::Create(const SessionSetup& setup, auto... model) {
       options.AddConfigEntry(key.c_str(), value.c_str());
     if (!library.empty()) options.RegisterCustomOpsLibrary(library.c_str());
     if (setup.provider) ABSL_RETURN_IF_ERROR(AddProvider(*setup.provider, *environment, options));
+    std::vector<std::string> names;
+    std::vector<Ort::Value> values;
+    for (const auto& [name, array] : external) {
+      names.push_back(name);
+      values.push_back(ViewOf(array));
+    }
+    if (!names.empty()) options.AddExternalInitializers(names, values);
     auto state = std::make_unique<State>();
     state->session = Ort::Session(*environment, model..., options);
     return Session(std::move(state));
@@ -169,7 +198,7 @@ StatusOr<Session> Session::Create(const SessionSetup& setup, auto... model) {
 }
 
 StatusOr<Session> Session::Open(const fs::path& model_file, const SessionSetup& setup) {
-  return Create(setup, model_file.c_str());
+  return Create(setup, {}, model_file.c_str());
 }
 
 StatusOr<Session> Session::Open(Model model, const SessionSetup& setup) {
@@ -178,8 +207,51 @@ StatusOr<Session> Session::Open(Model model, const SessionSetup& setup) {
   ABSL_ASSIGN_OR_RETURN(Arrays constants, TakeLargeConstants(*model.graph, setup.is_tuned));
   FileLayout unused("");
   ABSL_ASSIGN_OR_RETURN(const std::string bytes, SerializeOnnx(model, unused, UINT64_MAX));
-  ABSL_ASSIGN_OR_RETURN(Session session, Create(setup, bytes.data(), bytes.size()));
+  ABSL_ASSIGN_OR_RETURN(Session session, Create(setup, {}, bytes.data(), bytes.size()));
   session.state_->constants = std::move(constants);
+  return session;
+}
+
+StatusOr<Session> Session::OpenMapped(Model model, SessionSetup setup) {
+  ExpandLayers(model);
+  ExpandGeluExperts(model);
+  model.graph->RemoveUnusedConstants();
+  // ONNX Runtime maps only the files of one folder, and follows no link out of it.
+  std::optional<fs::path> folder;
+  std::map<std::string, FilePlace> places;
+  std::vector<std::pair<Tensor, Array*>> unread;
+  Arrays handed;
+  Arrays inputs;
+  for (Value* constant : std::vector(model.graph->initializers())) {
+    const Tensor data = *constant->initializer();
+    if (data.byte_size() <= kKiB) continue;
+    const std::optional<FilePlace> place = data.recipe().place();
+    std::error_code error;
+    const fs::path file = place ? fs::canonical(place->path, error) : fs::path();
+    if (!file.empty() && !folder) folder = file.parent_path();
+    const bool is_mapped = place && !file.empty() && file.parent_path() == folder;
+    places[constant->name()] =
+        is_mapped ? FilePlace{file.filename(), place->offset} : FilePlace{"handed", 0};
+    if (is_mapped) continue;
+    const bool is_input = IsLargeConstant(*constant) && !IsRepacked(*constant, setup.is_tuned);
+    unread.emplace_back(data, &(is_input ? inputs : handed)[constant->name()]);
+    if (is_input) TurnIntoInput(*constant);
+  }
+  model.graph->RemoveUnusedConstants();
+  ABSL_RETURN_IF_ERROR(ParallelFor(unread.size(), setup.threads, [&](size_t i) -> Status {
+    ABSL_ASSIGN_OR_RETURN(*unread[i].second, Array::Read(unread[i].first));
+    return OkStatus();
+  }));
+  ABSL_ASSIGN_OR_RETURN(
+      const std::string bytes,
+      SerializeOnnx(model, [&](const std::string& name, const Tensor& /*tensor*/) {
+        const auto place = places.find(name);
+        return place == places.end() ? std::nullopt : std::optional(place->second);
+      }));
+  if (folder)
+    setup.config["session.model_external_initializers_file_folder_path"] = PathText(*folder);
+  ABSL_ASSIGN_OR_RETURN(Session session, Create(setup, handed, bytes.data(), bytes.size()));
+  session.state_->constants = std::move(inputs);
   return session;
 }
 
@@ -199,10 +271,7 @@ StatusOr<Arrays> Session::Run(const Feeds& feeds) const {
       if (!is_constant && !feeds.contains(name))
         return BadInput("there is no value for the input '", name, "'");
       const Array& array = is_constant ? constant->second : *feeds.at(name);
-      binding.BindInput(name.c_str(), Ort::Value::CreateTensor(
-                                          memory, const_cast<char*>(array.bytes.data()),
-                                          array.bytes.size(), array.dims.data(), array.dims.size(),
-                                          static_cast<ONNXTensorElementDataType>(array.dtype)));
+      binding.BindInput(name.c_str(), ViewOf(array));
     }
     for (const std::string& name : session.GetOutputNames()) {
       binding.BindOutput(name.c_str(), memory);

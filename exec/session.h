@@ -46,6 +46,9 @@ class Session {
   static StatusOr<Session> Open(const fs::path& model_file, const SessionSetup& setup);
   // Expands the layer operators, and reads all the model's constants into memory.
   static StatusOr<Session> Open(Model model, const SessionSetup& setup);
+  // The same for a model of any size, which is to run many times. ONNX Runtime maps the constants
+  // that a file holds as they are, and is handed the others.
+  static StatusOr<Session> OpenMapped(Model model, SessionSetup setup);
   // Whether ONNX Runtime takes the file. The weights that lie beside it are not read.
   static Status CheckOpens(const fs::path& model_file, SessionSetup setup);
 
@@ -59,8 +62,9 @@ class Session {
  private:
   struct State;
   explicit Session(std::unique_ptr<State> state);
-  // `model` is what Ort::Session takes: a path, or bytes and their count.
-  static StatusOr<Session> Create(const SessionSetup& setup, auto... model);
+  // `external` has constants whose bytes the model lacks. `model` is what Ort::Session takes: a
+  // path, or bytes and their count.
+  static StatusOr<Session> Create(const SessionSetup& setup, const Arrays& external, auto... model);
 
   std::unique_ptr<State> state_;
 };

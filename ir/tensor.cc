@@ -39,6 +39,7 @@ class FileRange final : public Recipe {
   std::string Describe() const override {
     return StrCat("file(", PathText(file_->path().filename()), "+", start_, ")");
   }
+  std::optional<FilePlace> place() const override { return FilePlace{file_->path(), start_}; }
 
  private:
   std::shared_ptr<const File> file_;

@@ -2,6 +2,7 @@
 // size without I/O, and the writer evaluates them a piece at a time.
 #pragma once
 
+#include <filesystem>
 #include <memory>
 
 #include "ir/type.h"
@@ -12,6 +13,11 @@
 namespace npuc {
 
 class File;
+
+struct FilePlace {
+  std::filesystem::path path;
+  uint64_t offset;
+};
 
 // How to produce any range of a tensor's bytes. Immutable, and safe to read from many threads.
 class Recipe {
@@ -26,6 +32,8 @@ class Recipe {
   virtual uint64_t granule() const { return 1; }
   // The byte that fills the whole tensor, if that is known without reading.
   virtual std::optional<uint8_t> fill() const { return std::nullopt; }
+  // Where the bytes start, if a file holds them as they are.
+  virtual std::optional<FilePlace> place() const { return std::nullopt; }
 };
 
 class Tensor {

@@ -4,6 +4,7 @@
 #include <google/protobuf/io/zero_copy_stream_impl_lite.h>
 
 #include "ir/onnx/protos.h"
+#include "support/paths.h"
 
 namespace npuc {
 namespace {
@@ -29,7 +30,7 @@ void AppendField(int number, const std::string& message, std::string& bytes) {
 
 class Writer {
  public:
-  Writer(FileLayout& data, uint64_t threshold) : data_(data), threshold_(threshold) {}
+  explicit Writer(TensorLocator locate) : locate_(locate) {}
 
   StatusOr<std::string> Serialize(const Model& model) {
     onnx::ModelProto proto;
@@ -120,7 +121,8 @@ class Writer {
     EncodeTensorHeader(tensor, proto);
     // ONNX Runtime needs shapes and axes to be inline.
     const bool is_shape = tensor.dtype() == DType::kInt64 && tensor.element_count() <= 16;
-    if (tensor.byte_size() <= threshold_ || is_shape) {
+    const std::optional<FilePlace> place = is_shape ? std::nullopt : locate_(name, tensor);
+    if (!place) {
       std::string& bytes = *proto.mutable_raw_data();
       bytes.resize(tensor.byte_size());
       status_.Update(Within(tensor.Read(0, WritableBytes(bytes)), "tensor '", name, "'"));
@@ -132,20 +134,27 @@ class Writer {
       entry.set_key(key);
       entry.set_value(value);
     };
-    add_entry("location", data_.path());
-    add_entry("offset", StrCat(data_.AppendOnce(name, tensor, kDataAlignment)));
+    add_entry("location", PathText(place->path));
+    add_entry("offset", StrCat(place->offset));
     add_entry("length", StrCat(tensor.byte_size()));
   }
 
-  FileLayout& data_;
-  uint64_t threshold_;
+  TensorLocator locate_;
   Status status_;
 };
 
 }  // namespace
 
 StatusOr<std::string> SerializeOnnx(const Model& model, FileLayout& data, uint64_t threshold) {
-  return Writer(data, threshold).Serialize(model);
+  return SerializeOnnx(
+      model, [&](const std::string& name, const Tensor& tensor) -> std::optional<FilePlace> {
+        if (tensor.byte_size() <= threshold) return std::nullopt;
+        return FilePlace{PathFromText(data.path()), data.AppendOnce(name, tensor, kDataAlignment)};
+      });
+}
+
+StatusOr<std::string> SerializeOnnx(const Model& model, TensorLocator locate) {
+  return Writer(locate).Serialize(model);
 }
 
 }  // namespace npuc

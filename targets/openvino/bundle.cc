@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "exec/accuracy.h"
+#include "ir/ops.h"
 #include "support/paths.h"
 #include "support/text.h"
 #include "targets/openvino/adapter.h"
@@ -121,9 +122,15 @@ std::unique_ptr<Comparison> Bundle::StartComparison() const {
   return std::make_unique<IrComparison>(*this);
 }
 
-StatusOr<Executable> Bundle::ToExecutable(LogitRows /*rows*/, int threads) const {
+StatusOr<Executable> Bundle::ToExecutable(LogitRows rows, int threads) const {
+  Model model = CopyInFp32(in_onnx_);
+  // Unless it may round its input, ONNX Runtime widens an 8-bit matrix anew for each token.
+  for (Node* node : model.graph->nodes()) {
+    if (rows == LogitRows::kLast && As<op::MatMulNBits>(node) && node->attributes.Int("bits") == 8)
+      node->attributes.Set("accuracy_level", 4);
+  }
   const SessionSetup setup{.threads = threads};
-  return Executable{CopyInFp32(in_onnx_), setup, std::make_shared<PluginConvention>(),
+  return Executable{std::move(model), setup, std::make_shared<PluginConvention>(),
                     /*stands_for_fp16=*/true};
 }
 

@@ -48,7 +48,14 @@ def exports_named(pattern):
 def validate(bundle, source=None, *flags, exit_code=0):
     against = ["--against", source] if source else []
     return json.loads(
-        npuc("validate", getattr(bundle, "folder", bundle), *against, *flags, "--json", exit_code=exit_code).stdout
+        npuc(
+            "validate",
+            getattr(bundle, "folder", bundle),
+            *against,
+            *flags,
+            "--json",
+            exit_code=exit_code,
+        ).stdout
     )
 
 

@@ -112,10 +112,16 @@ def simulate(folder, steps, scratch, cwd="/", max_length=0):
 
 def encodings_of_weights(scratch):
     """After simulate(), how the provider has stored the matrix of each of its convolutions."""
-    graphs = [json.loads(path.read_text())["graph"] for path in scratch.glob("graphs/*/*.json") if "tensor_log" not in path.name]
+    graphs = [
+        json.loads(path.read_text())["graph"]
+        for path in scratch.glob("graphs/*/*.json")
+        if "tensor_log" not in path.name
+    ]
     return [
         graph["tensors"][node["input_names"][1]]["quant_params"]["encoding"]
-        for graph in graphs for node in graph["nodes"].values() if node["type"] == "Conv2d"
+        for graph in graphs
+        for node in graph["nodes"].values()
+        if node["type"] == "Conv2d"
     ]
 
 

@@ -3,9 +3,7 @@
 #include <algorithm>
 
 #include "exec/distributions.h"
-#include "exec/logits.h"
 #include "support/parallel.h"
-#include "validate/runs/graft.h"
 
 namespace npuc {
 namespace {
@@ -23,8 +21,34 @@ struct PositionLoss {
 
 }  // namespace
 
-Status TextLoss::Add(std::span<const int64_t> tokens, const Array& expected, const Array& actual,
-                     int threads) {
+Status TextLoss::Add(std::span<const int64_t> tokens, const HiddenStates& expected,
+                     std::span<const HiddenStates> actual, std::span<TextLoss> losses) {
+  // Each round reads the heads' weights again, so it takes as many rows as this many logits allow.
+  constexpr int64_t kMostLogits = int64_t{1} << 23;
+  constexpr int64_t kFewestRows = 32;
+  const std::optional<Model>& head = expected.decoder->head;
+  const int64_t vocabulary =
+      head ? head->graph->outputs()[0]->type.dim(-1).size() : expected.rows.dims[1];
+  const int64_t at_once =
+      vocabulary > 0 ? std::max(kMostLogits / vocabulary, kFewestRows) : kFewestRows;
+  for (int64_t first = 0; first < std::ssize(tokens); first += at_once) {
+    const auto logits_of = [&](const HiddenStates& each) {
+      return each.decoder->Logits(each.rows, first, std::min(at_once, std::ssize(tokens) - first),
+                                  each.options);
+    };
+    ABSL_ASSIGN_OR_RETURN(const Array want, Within(logits_of(expected), "cannot run the source"));
+    for (size_t i = 0; i < actual.size(); ++i) {
+      ABSL_ASSIGN_OR_RETURN(const Array got,
+                            Within(logits_of(actual[i]), "the bundle does not run"));
+      ABSL_RETURN_IF_ERROR(
+          losses[i].AddRows(tokens.subspan(first), want, got, expected.options.setup.threads));
+    }
+  }
+  return OkStatus();
+}
+
+Status TextLoss::AddRows(std::span<const int64_t> tokens, const Array& expected,
+                         const Array& actual, int threads) {
   if (actual.dims != expected.dims) {
     return BadInput("the bundle's logits are ", ToString(actual.dims), ", but the source's are ",
                     ToString(expected.dims), "; is it the bundle of another model?");
@@ -32,8 +56,8 @@ Status TextLoss::Add(std::span<const int64_t> tokens, const Array& expected, con
   if (const int64_t token = std::ranges::max(tokens); token >= expected.dims[1])
     return BadInput("the model has no logit for the text's token ", token);
 
-  std::vector<PositionLoss> positions(tokens.size());
-  ABSL_RETURN_IF_ERROR(ParallelFor(tokens.size(), threads, [&](size_t i) {
+  std::vector<PositionLoss> positions(expected.dims[0]);
+  ABSL_RETURN_IF_ERROR(ParallelFor(positions.size(), threads, [&](size_t i) {
     const std::vector<float> want = RowOf(expected, i);
     const std::vector<float> got = RowOf(actual, i);
     auto& [divergence, surprise, source_surprise] = positions[i];
@@ -54,40 +78,9 @@ Status TextLoss::Add(std::span<const int64_t> tokens, const Array& expected, con
     surprise_ += position.surprise;
     source_surprise_ += position.source_surprise;
   }
-  positions_ += std::ssize(tokens);
-  predictions_ += std::ssize(tokens) - 1;
+  positions_ += static_cast<double>(positions.size());
+  predictions_ += static_cast<double>(std::min(positions.size(), tokens.size() - 1));
   return OkStatus();
-}
-
-StatusOr<std::vector<PartLoss>> LossesOfParts(const Model& exact, const Model& changed,
-                                              const WeightChange& change, const Manifest& manifest,
-                                              std::span<const int64_t> tokens,
-                                              const CompareOptions& options) {
-  const RunOptions run{.setup = {.threads = options.threads}};
-  ABSL_ASSIGN_OR_RETURN(const Array expected, LogitsOf(exact, tokens, run));
-  const auto [layers, head] = MatricesByLayer::Of(exact, change.matrices);
-  const bool changes_embedding = manifest.options.changes.rounds_embedding;
-  const size_t count = layers.size() + (head.empty() ? 0 : 1) + (changes_embedding ? 1 : 0);
-
-  std::vector<PartLoss> losses;
-  const auto measure = [&](PartLoss part, const Model& mixed) -> Status {
-    options.Report("measuring each layer", losses.size(), count);
-    ABSL_ASSIGN_OR_RETURN(const Array actual, LogitsOf(mixed, tokens, run));
-    TextLoss loss;
-    ABSL_RETURN_IF_ERROR(loss.Add(tokens, expected, actual, options.threads));
-    part.kl_divergence = loss.kl_divergence();
-    losses.push_back(std::move(part));
-    return OkStatus();
-  };
-  if (changes_embedding)
-    ABSL_RETURN_IF_ERROR(measure({"embedding"}, Graft(changed, exact, change.matrices)));
-  for (const auto& [layer, matrices] : layers) {
-    ABSL_RETURN_IF_ERROR(
-        measure({StrCat("layer ", layer), layer}, Graft(exact, changed, matrices)));
-  }
-  if (!head.empty()) ABSL_RETURN_IF_ERROR(measure({"head"}, Graft(exact, changed, head)));
-  std::ranges::stable_sort(losses, std::greater(), &PartLoss::kl_divergence);
-  return losses;
 }
 
 }  // namespace npuc

@@ -3,18 +3,24 @@
 
 #include <cmath>
 
-#include "validate/eval/evaluation.h"
-#include "validate/prompt.h"
-#include "validate/weights/check_matrices.h"
+#include "exec/cut_decoder.h"
 
 namespace npuc {
+
+// A window of a text, taken through a decoder's body.
+struct HiddenStates {
+  const CutDecoder* decoder;
+  Array rows;
+  // For the head.
+  RunOptions options;
+};
 
 // Adds up the figures of a text, one window at a time.
 class TextLoss {
  public:
-  // `expected` and `actual` are LogitsOf() the window's tokens, from the source and the bundle.
-  Status Add(std::span<const int64_t> tokens, const Array& expected, const Array& actual,
-             int threads);
+  // Adds to each of `losses` what the same place of `actual` loses against `expected`.
+  static Status Add(std::span<const int64_t> tokens, const HiddenStates& expected,
+                    std::span<const HiddenStates> actual, std::span<TextLoss> losses);
 
   double kl_divergence() const { return divergence_ / positions_; }
   double top1_agreement() const { return agreements_ / positions_; }
@@ -22,6 +28,10 @@ class TextLoss {
   double source_perplexity() const { return std::exp(source_surprise_ / predictions_); }
 
  private:
+  // `tokens` go from the first row to the window's end.
+  Status AddRows(std::span<const int64_t> tokens, const Array& expected, const Array& actual,
+                 int threads);
+
   double positions_ = 0;
   double divergence_ = 0;
   double agreements_ = 0;
@@ -30,12 +40,5 @@ class TextLoss {
   double surprise_ = 0;
   double source_surprise_ = 0;
 };
-
-// Runs the `exact` decoder graph once for each layer and for the head, with the `changed` graph's
-// matrices in that part alone. Gives the largest loss first.
-StatusOr<std::vector<PartLoss>> LossesOfParts(const Model& exact, const Model& changed,
-                                              const WeightChange& change, const Manifest& manifest,
-                                              std::span<const int64_t> tokens,
-                                              const CompareOptions& options);
 
 }  // namespace npuc

@@ -2,6 +2,8 @@
 
 #include <numeric>
 
+#include "ir/ops.h"
+#include "passes/utils/edits.h"
 #include "targets/coreml/checks/to_onnx.h"
 #include "targets/coreml/mil/decode_step.h"
 #include "targets/coreml/stateful/names.h"
@@ -12,18 +14,70 @@ namespace {
 
 class DecodeConvention final : public CallingConvention {
  public:
-  explicit DecodeConvention(const Packages& packages) : CallingConvention(1), packages_(packages) {}
+  DecodeConvention(const Packages& packages, bool has_open_caches)
+      : CallingConvention(1), packages_(packages), has_open_caches_(has_open_caches) {}
+
+  // Each step copies a static cache whole, so a chat starts with short caches.
+  int64_t CacheCapacityFor(int64_t length) const override {
+    return has_open_caches_ ? std::max<int64_t>(2 * length, 128) : INT64_MAX;
+  }
+
+  StatusOr<std::vector<CarriedState>> StartStates(const Graph& graph, int64_t room) const override {
+    return ZeroStates(graph, room);
+  }
 
   StatusOr<Arrays> FeedsFor(const Graph& /*graph*/, const Call& call) const override {
     if (call.past >= packages_.cache_length)
       return BadInput("its cache holds only ", packages_.cache_length, " tokens");
     ABSL_ASSIGN_OR_RETURN(Array row, EmbeddingOf(packages_, call.tokens[0]));
-    return FeedsAt(packages_, call.past, std::move(row));
+    Arrays feeds = FeedsAt(packages_, call.past, std::move(row));
+    if (has_open_caches_) {
+      Array& mask = feeds[stateful::kCausalMask];
+      mask.dims.back() = call.room;
+      mask.bytes.resize(call.room * sizeof(float));
+    }
+    return feeds;
   }
 
  private:
   const Packages& packages_;
+  bool has_open_caches_;
 };
+
+// Whether only the caches, the mask and the targets of Reshapes state the caches' length. A
+// window's mask has a constant of it.
+bool CanOpenCaches(const Graph& graph, int64_t length) {
+  return std::ranges::none_of(graph.nodes(), [&](const Node* node) {
+    const std::optional<Ints> target =
+        As<op::Reshape>(node) ? op::Reshape(*node).target() : std::nullopt;
+    if (target && std::ranges::count(*target, length) > 0 &&
+        std::ranges::count(*target, length) + std::ranges::count(*target, -1) > 1)
+      return true;
+    const auto has_length = [&](const Value* x) {
+      return x && x->initializer() && std::ranges::count(x->initializer()->dims(), length) > 0;
+    };
+    return !node->IsAnyOf({"Gather", "Gemm"}) && std::ranges::any_of(node->inputs(), has_length);
+  });
+}
+
+// Lets the stateful form's emulation take caches of any length.
+void OpenCaches(Graph& graph, int64_t length) {
+  for (Value* input : graph.inputs()) {
+    if (input->port.role == Port::kState)
+      input->type = input->type.WithDim(2, Dim::Symbol("capacity"));
+    if (input->name() == stateful::kCausalMask)
+      input->type = input->type.WithDim(3, Dim::Symbol("capacity"));
+  }
+  for (Node* node : graph.nodes()) {
+    for (Value* result : node->outputs()) {
+      if (result) result->type.shape.reset();
+    }
+    std::optional<Ints> target = As<op::Reshape>(node) ? op::Reshape(*node).target() : std::nullopt;
+    if (!target || std::ranges::count(*target, length) == 0) continue;
+    std::ranges::replace(*target, length, -1);
+    SetConstantInput(*node, 1, Tensor::FromInts({std::ssize(*target)}, *target));
+  }
+}
 
 }  // namespace
 
@@ -72,9 +126,12 @@ std::vector<const Model*> Chained(const Model* first, std::span<const Model> res
 StatusOr<Executable> ExecutableOf(const Packages& packages, int threads) {
   ABSL_ASSIGN_OR_RETURN(Emulation emulation, ToOnnx(Chained(nullptr, packages.programs),
                                                     packages.vocabulary, /*is_watched=*/false));
-  return Executable{std::move(emulation.model),
-                    {.threads = threads},
-                    std::make_shared<DecodeConvention>(packages),
+  Graph& graph = *emulation.model.graph;
+  const bool opens = packages.is_stateful() && CanOpenCaches(graph, packages.cache_length);
+  if (opens) OpenCaches(graph, packages.cache_length);
+  const SessionSetup setup{.threads = threads};
+  return Executable{std::move(emulation.model), setup,
+                    std::make_shared<DecodeConvention>(packages, opens),
                     /*stands_for_fp16=*/true};
 }
 

@@ -22,8 +22,8 @@ class PackageEncoders final : public EncoderBackend {
                                       std::array{kStateful, kStateless, kPrefillLength, kChunks}));
     auto engine = std::make_shared<NeuralEngine>();
     engine->palette_bits = PaletteBits(options);
-    // One palette for a whole matrix would double the loss of short texts.
-    engine->palette_group = options.values.Integer(kPaletteGroup).value_or(16);
+    // One palette for a whole matrix would double the loss of some short texts.
+    engine->palette_group = options.values.Integer(kPaletteGroup).value_or(128);
     const std::string& table = options.quantization.embedding;
     engine->rounds_table = table.empty() ? engine->palette_bits > 0 : table != "float";
     contract.passes.push_back(kLowerEncoder);

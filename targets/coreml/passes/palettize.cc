@@ -26,12 +26,14 @@ bool PalettizeWeights(Node& linear, PassContext& context) {
   const Tensor matrix = *weights.initializer();
   const int64_t rows = matrix.dims()[0];
   const int64_t group = GroupRows(rows, wanted);
-  if (wanted > 0 && group != wanted)
+  if (wanted > 0 && group != wanted && !context.contract().has_int8_blocks())
     context.Warn(
         StrCat("a matrix of ", rows, " channels has a palette for each ", group, ", not ", wanted));
 
-  // A palette of 256 entries has room for channels of all sizes.
-  const std::optional<Tensor> scales = bits < 8 ? std::optional(RowScalesOf(matrix)) : std::nullopt;
+  // A palette of 256 entries has room for channels of all sizes, but for an embedding's precision.
+  const bool scales_channels = bits < 8 || context.contract().has_int8_blocks();
+  const std::optional<Tensor> scales =
+      scales_channels ? std::optional(RowScalesOf(matrix)) : std::nullopt;
   const auto [palettes, error] =
       Palettize(scales ? RowsOver(matrix, *scales) : matrix, bits, group);
   context.RecordQuantized({weights.name(), linear.name, StoredFormat(matrix), matrix.dims()[1],

@@ -6,7 +6,16 @@ from pathlib import Path
 import numpy as np
 import onnx
 import pytest
-from helpers import TARGETS, TINY_LLAMA, Editor, npuc, relative_error, reseal, seeded_steps, validate
+from helpers import (
+    TARGETS,
+    TINY_LLAMA,
+    Editor,
+    npuc,
+    relative_error,
+    reseal,
+    seeded_steps,
+    validate,
+)
 from qnn_runtimes import encodings_of_weights, logits_on_cpu, simulate
 from recent_families import RECENT, write_recent
 from test_checkpoints import CASES, seeded
@@ -64,7 +73,10 @@ def test_an_export_in_fp16_needs_requantizing(build):
 
 @pytest.mark.parametrize("flags", ["--no-calibrate", "--block-size 32", "--max-size 1GiB"])
 def test_a_flag_that_cannot_hold_is_named(source, flags):
-    assert f"leave out {flags.split()[0]}" in npuc("compile", source, *UINT16, *flags.split(), "--dry-run", exit_code=2).stderr
+    assert (
+        f"leave out {flags.split()[0]}"
+        in npuc("compile", source, *UINT16, *flags.split(), "--dry-run", exit_code=2).stderr
+    )
 
 
 def test_a_window_of_16_is_never_written(build, source):
@@ -77,7 +89,10 @@ def test_wider_matrices_stay_in_floats(build, source):
     bundle = build(source, *UINT16, "--keep-int8", "up_proj")
     assert "only 4-bit matmuls" in bundle.misses("qnn_pairs")[0]
     validate(bundle, source)
-    assert "have none" in npuc("compile", source, *UINT16, "--quantize", "int8", "--dry-run", exit_code=2).stderr
+    assert (
+        "have none"
+        in npuc("compile", source, *UINT16, "--quantize", "int8", "--dry-run", exit_code=2).stderr
+    )
 
 
 def with_scales(change):
@@ -104,20 +119,25 @@ def with_unlike_halves(editor, matmul):
     dequantize.input[1] = editor.put("other scale", np.float16(1))
 
 
-@pytest.mark.parametrize(("edit", "cause"), [
-    (with_scales(np.negative), "negative scale"),
-    (with_scales(lambda scales: scales.cumsum(1) + 0.1), "not 1 to 16 sixteenths"),
-    (with_zero_points, "zero points"),
-    (with_float_silu, "does not stand between pairs"),
-    (with_unlike_halves, "one positive scale"),
-])
+@pytest.mark.parametrize(
+    ("edit", "cause"),
+    [
+        (with_scales(np.negative), "negative scale"),
+        (with_scales(lambda scales: scales.cumsum(1) + 0.1), "not 1 to 16 sixteenths"),
+        (with_zero_points, "zero points"),
+        (with_float_silu, "does not stand between pairs"),
+        (with_unlike_halves, "one positive scale"),
+    ],
+)
 def test_validate_refuses_what_the_provider_gets_wrong_in_silence(build, source, edit, cause):
     bundle = build(source, *UINT16)
     tamper(bundle, edit)
     assert cause in failure_of(bundle)
 
 
-@pytest.mark.parametrize("option", ["enable_block_quant_weight_optimization", "offload_graph_io_quantization"])
+@pytest.mark.parametrize(
+    "option", ["enable_block_quant_weight_optimization", "offload_graph_io_quantization"]
+)
 def test_validate_misses_an_option(build, source, option):
     bundle = build(source, *UINT16)
     config = bundle.folder / "genai_config.json"
@@ -128,7 +148,9 @@ def test_validate_misses_an_option(build, source, option):
 
 def test_a_clipped_tensor_is_named(build, source, fresh):
     def narrow(editor, matmul):
-        name = next(node for node in editor.graph.node if node.output[0] == matmul.input[0]).input[1]
+        name = next(node for node in editor.graph.node if node.output[0] == matmul.input[0]).input[
+            1
+        ]
         editor.put(name, editor.array(name) / np.float16(256))
 
     bundle, text = build(with_tokenizer(source), *UINT16), fresh("text")
@@ -142,7 +164,9 @@ def test_a_clipped_tensor_is_named(build, source, fresh):
 
 def check_on_simulator(bundle, scratch):
     logits, _ = simulate(bundle.folder, STEPS, scratch)
-    errors = list(map(relative_error, logits_on_cpu(bundle.folder, STEPS)[:, None], logits[:, None]))
+    errors = list(
+        map(relative_error, logits_on_cpu(bundle.folder, STEPS)[:, None], logits[:, None])
+    )
     # A near tie may send one token to another expert.
     assert (np.median if "QMoE" in bundle.operators else max)(errors) < 0.02
     assert encodings_of_weights(scratch) == [LPBQ] * 2 * len(matmuls_of(layers_of(bundle)))
@@ -154,7 +178,9 @@ def test_the_provider_takes_every_matmul_as_lpbq(build, source, fresh):
 
     check_on_simulator(build(source, *UINT16), fresh("run"))
     provider = Path(onnxruntime_qnn.get_library_path()).parent
-    said = npuc("compile", source, "-o", fresh("prepared"), *UINT16, "--qnn-provider", provider).stdout
+    said = npuc(
+        "compile", source, "-o", fresh("prepared"), *UINT16, "--qnn-provider", provider
+    ).stdout
     assert re.search(r"estimates layer 0 at [1-9]\d* us for 1 token .* related chip", said)
 
 
