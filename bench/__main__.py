@@ -4,6 +4,7 @@ import argparse
 import functools
 import sys
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 
 from bench import (
@@ -27,7 +28,7 @@ from bench import (
 )
 from bench.measure import ROOT, Setup, machine
 
-BENCHMARKS = {
+BENCHMARKS: dict[str, Callable[[Setup], bool]] = {
     "compile": compile_speed.run_8b,
     "kernels": compile_speed.run_generations,
     "1b": compile_speed.run_1b,

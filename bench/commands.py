@@ -153,8 +153,8 @@ def run_interfaces(setup: Setup) -> bool:
     def python(call: str, *words: str | Path) -> Command:
         return [sys.executable, "-c", f"import npuc, sys; a = sys.argv[1:]; npuc.{call}", *words]
 
-    def piped(command: Command) -> Command:
-        return ["sh", "-c", '"$@" <"$0" >/dev/null', texts, *command]
+    def piped(*commands: Command) -> list[Command]:
+        return [["sh", "-c", '"$@" <"$0" >/dev/null', texts, *each] for each in commands]
 
     plain = commands_for(chat, bundle, "onnx")
     rows: dict[str, list[Command]] = {
@@ -169,22 +169,16 @@ def run_interfaces(setup: Setup) -> bool:
             [caller, "validate", bundle, chat],
         ],
         "run": [plain["run"], python("run(*a, greedy=True, max_tokens=32)", bundle, PROMPT)],
-        "embed": [
-            piped(each)
-            for each in (
-                [NPUC, "embed", embedder],
-                python("embed(*a, list(sys.stdin))", embedder),
-                [caller, "embed", embedder],
-            )
-        ],
-        "rank": [
-            piped(each)
-            for each in (
-                [NPUC, "rank", reranker, PROMPT],
-                python("rank(*a, list(sys.stdin))", reranker, PROMPT),
-                [caller, "rank", reranker, PROMPT],
-            )
-        ],
+        "embed": piped(
+            [NPUC, "embed", embedder],
+            python("embed(*a, list(sys.stdin))", embedder),
+            [caller, "embed", embedder],
+        ),
+        "rank": piped(
+            [NPUC, "rank", reranker, PROMPT],
+            python("rank(*a, list(sys.stdin))", reranker, PROMPT),
+            [caller, "rank", reranker, PROMPT],
+        ),
     }
     print_row("seconds", ["command line", "Python", "C++"])
     held = True

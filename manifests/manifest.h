@@ -1,4 +1,4 @@
-// manifest.json: what a bundle holds. docs/4-reference/bundle.md describes the keys.
+// manifest.json: what a bundle holds. Its schema in schemas/ describes the keys.
 #pragma once
 
 #include <absl/functional/function_ref.h>

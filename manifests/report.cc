@@ -119,6 +119,7 @@ std::string ToJson(const Report& report) {
         {"unchecked", report.unchecked_kernels}}},
       {"quantization", DescribeQuantization(report)},
       {"warnings", report.warnings},
+      {"remarks", report.remarks},
       {"graphs", {{"before", report.decoder_graph}, {"after", report.final_graph}}},
   };
   if (report.encoder) json["encoder"] = ToJson(*report.encoder);
@@ -159,6 +160,7 @@ static Report DecodeReport(const Json& json) {
                 .kernels = json.at("txn").at("groups"),
                 .warnings = json.at("warnings")};
   // The first releases wrote none of these.
+  report.remarks = json.value("remarks", report.remarks);
   if (const Json kernels =
           json.value("kernels", report.target == kFirstTarget ? Json("v1") : Json());
       !kernels.is_null())

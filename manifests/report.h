@@ -1,4 +1,4 @@
-// report.json: what the compiler decided, and why. docs/4-reference/bundle.md describes the keys.
+// report.json: what the compiler decided, and why. Its schema in schemas/ describes the keys.
 #pragma once
 
 #include <map>

@@ -1,5 +1,5 @@
 // What is known of the Neural Engine's limits. Apple documents none of this, and Core ML decides
-// anew on each device; docs/2-devices/coreml.md has the sources.
+// anew on each device; docs/4-reference/coreml.md has the sources.
 #pragma once
 
 #include "ir/graph.h"

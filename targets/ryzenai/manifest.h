@@ -1,4 +1,4 @@
-// This target's keys in manifest.json, and the names of its files. docs/4-reference/bundle.md
+// This target's keys in manifest.json, and the names of its files. schemas/manifest.schema.json
 // describes them.
 #pragma once
 

@@ -1,4 +1,6 @@
 // The file of `npuc validate --record`, which device_check.py replays.
+// It is JSON. Of its `tokens`, the first `prefill` run at once, and each step has its `logits` as
+// Base64 of fp32.
 #pragma once
 
 #include "manifests/manifest.h"

@@ -142,7 +142,7 @@ class ConstantComparison {
   }
 
   // The program divides by the larger of the input's peak and sqrt(epsilon); see
-  // docs/2-devices/coreml.md.
+  // docs/4-reference/coreml.md.
   Status CompareNorm(float epsilon, const Value& gain) {
     if (next_root_ == roots_.size()) return CheckFailed("the program has no such norm");
     const Node* root = roots_[next_root_++];

@@ -1,4 +1,4 @@
-// The names in the interface of a program that decodes one token. docs/2-devices/coreml.md has
+// The names in the interface of a program that decodes one token. docs/4-reference/coreml.md has
 // their shapes.
 #pragma once
 

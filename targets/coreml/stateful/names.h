@@ -1,5 +1,5 @@
-// The names in ANEMLL's interface, which the stateful form has. docs/2-devices/coreml.md has their
-// shapes.
+// The names in ANEMLL's interface, which the stateful form has. docs/4-reference/coreml.md has
+// their shapes.
 #pragma once
 
 #include <cstddef>

@@ -1,4 +1,4 @@
-// Reads a tiled blob back by the formulas of docs/4-reference/bundle.md. It shares no
+// Reads a tiled blob back by the formulas of docs/4-reference/operators.md. It shares no
 // code with the packer in layout/, so that a fault there cannot hide itself.
 #pragma once
 

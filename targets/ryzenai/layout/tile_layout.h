@@ -1,4 +1,4 @@
-// The tiled weight layouts that AMD's matmul kernels read. docs/4-reference/bundle.md describes
+// The tiled weight layouts that AMD's matmul kernels read. docs/4-reference/operators.md describes
 // their bytes.
 #pragma once
 

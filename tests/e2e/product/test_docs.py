@@ -9,7 +9,6 @@ import subprocess
 import hub
 import pytest
 import yaml
-from bins import v2_matmuls, write_listing
 from helpers import NPUC, ROOT, TARGETS, TINY_LLAMA, npuc, validate
 from hub_server import Hub, files_of, serving
 
@@ -198,29 +197,23 @@ def test_the_commands_of_a_page_run(shell, tmp_path, page, expected):
 
 @has_all_targets
 @pytest.mark.download
-def test_the_example_workflow(shell, tiny_chat, tmp_path):
-    from test_device_check import matmul_shapes
-
+def test_the_example_workflow(tmp_path):
+    hub.snapshot(hub.SMOLLM2, ("*.json", "model.safetensors"))
     job = yaml.safe_load((ROOT / "examples/github-workflow.yml").read_text())["jobs"]["build"]
-    steps = [each["run"] for each in job["steps"] if each.get("run", "").startswith("npuc ")]
-    library = write_listing(tmp_path / "bins.txt", v2_matmuls(*matmul_shapes(tiny_chat)))
-    (tmp_path / "expected").mkdir()
-    (tmp_path / "expected/held-out.txt").write_text("The capital of France is Paris.")
+    steps = [
+        each["run"] for each in job["steps"] if each.get("run", "").startswith(("npuc ", "python "))
+    ]
     for entry in job["strategy"]["matrix"]["include"]:
-        # Qualcomm's pipeline keeps the head on the CPU, and that is 4/13 of the tiny model's matmuls.
-        least = 69 if entry["target"] == "qnn" else 100
-        (tmp_path / f"expected/{entry['target']}.json").write_text(
-            f'{{"min_offload_percent": {least}}}'
-        )
-        (tmp_path / f"expected/{entry['target']}-quality.json").write_text(
-            '{"max_eval_kl_divergence": 0.5}'
-        )
-        flags = entry["flags"].replace("amd/dyn_bins.zip", str(library)).replace("1024", "512")
-        output = shell(
-            ["rm -rf bundle", *steps],
+        variables = {key.upper(): str(value) for key, value in entry.items()} | dict(
             MODEL=job["env"]["MODEL"],
-            TARGET=entry["target"],
-            FLAGS=flags,
             GITHUB_STEP_SUMMARY="summary.md",
+            PATH=f"{NPUC.parent}:{os.environ['PATH']}",
         )
-        assert "lacks AMD's kernel bins" not in output
+        (folder := tmp_path / entry["target"]).mkdir()
+        subprocess.run(
+            ["bash", "-ec", "\n".join(steps)],
+            cwd=folder,
+            env=os.environ | variables,
+            input=b"",
+            check=True,
+        )
