@@ -191,6 +191,7 @@ def inspect(
     path: StrPath,
     *,
     html: StrPath | None = None,
+    pooling: Literal["cls", "mean", "max", "last", "yes-no"] | None = None,
     verbose: bool = False,
     target: str | None = None,
     strategy: StrPath | None = None,

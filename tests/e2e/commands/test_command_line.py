@@ -26,7 +26,8 @@ def test_the_first_screen_has_what_matters_and_v_has_the_rest(tmp_path):
         assert (f"\n{each['name']} " in brief) == bool(each["replaced"] or each["missed"])
     assert all(each in full for each in report["warnings"])
     assert "lacks AMD's kernel bins" in brief and "computes in bf16" not in brief
-    command = brief.splitlines()[-1].removeprefix("next: ").replace("npuc ", f"{NPUC} ")
+    assert brief.startswith("wrote ")
+    command = brief.split("\nnext: ")[1].splitlines()[0].replace("npuc ", f"{NPUC} ")
     subprocess.run(command, shell=True, check=True, input="", text=True)
 
 

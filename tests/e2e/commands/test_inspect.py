@@ -44,7 +44,8 @@ def test_an_export_and_its_bundle(export, build):
     for path in (source, bundle.folder):
         text = npuc("inspect", path).stdout
         assert "1 missed: the sigmoid is also read" in text
-        assert re.search(r"^Sigmoid +2 +1$", text, re.MULTILINE)
+        assert len(text.splitlines()) <= 40 and "warning: quantizing" not in text
+        assert re.search(r"^Sigmoid +2 +1$", npuc("inspect", path, "-v").stdout, re.MULTILINE)
 
 
 def test_a_model_that_does_not_compile_says_why(export):
@@ -70,7 +71,7 @@ def test_colour_is_only_for_a_terminal():
 
 @pytest.mark.parametrize("target", TARGETS)
 def test_a_bundle_shows_its_own_settings_and_its_weights_first(build, plain, target):
-    text = npuc("inspect", build(plain(layers=3), "--target", target).folder).stdout
+    text = npuc("inspect", build(plain(layers=3), "--target", target).folder, "-v").stdout
     assert f"bundle for {target}: 3 layers" in text
     assert ("ryzenai" in text) == (target == "ryzenai")
     assert re.search(r"^tensors\n.*\[\d{3,}", text, re.M) and " 3 x " in text
@@ -82,9 +83,9 @@ def test_a_change_in_every_layer_takes_one_line_of_a_diff(build, export):
     first, second = (
         build(source, "--target", "qnn", "--attention", each).folder for each in ("fused", "cpu")
     )
-    assert re.search(
-        r"30 x .*N.*: none -> CPU: --attention cpu", npuc("diff", first, second, exit_code=1).stdout
-    )
+    result = npuc("diff", first, second, exit_code=1)
+    assert result.stdout.startswith("options\n  attention: fused -> cpu\n") and not result.stderr
+    assert re.search(r"30 x .*N.*: none -> CPU: --attention cpu", result.stdout)
 
 
 def test_each_command_has_an_example():

@@ -70,9 +70,9 @@ BAD_CHECKPOINTS = [
     ({"config": {"model_type": "mamba"}}, 'model_type is "mamba"'),
     (
         {"config": {"architectures": ["LlamaForSequenceClassification"]}},
-        "only models that generate text",
+        "'score.weight' is missing",
     ),
-    ({"config": {"hidden_act": "relu2"}}, 'hidden_act is "relu2"'),
+    ({"config": {"hidden_act": "mish"}}, 'hidden_act is "mish"'),
     (
         {"config": {"rope_scaling": {"type": "novel", "factor": 2}}},
         'rope_scaling.type is "novel"',
@@ -80,7 +80,7 @@ BAD_CHECKPOINTS = [
     ({"config": {"rope_scaling": {"type": "linear"}}}, "rope_scaling.factor is missing"),
     ({"config": {"partial_rotary_factor": 0.5}}, "rotates whole heads"),
     ({"config": {"layer_types": ["linear_attention"] * 2}}, "layer_types is"),
-    ({"config": {"use_bidirectional_attention": True}}, "only causal attention"),
+    ({"config": {"use_bidirectional_attention": True}}, "no file says how it pools"),
     (
         {"config": {"quantization_config": {"quant_method": "hqq"}}},
         'quant_method is "hqq"',

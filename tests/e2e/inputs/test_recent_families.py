@@ -128,7 +128,11 @@ def documented_families():
     """The rows of the table in docs/4-reference/models.md, by the names of their checkpoints."""
     rows = [
         line.strip("|\n").split("|")
-        for line in (ROOT / "docs/4-reference/models.md").read_text().split("\n##")[1].splitlines()
+        for line in (ROOT / "docs/4-reference/models.md")
+        .read_text()
+        .split("## Families")[1]
+        .split("\n\n")[1]
+        .splitlines()
         if line.startswith("| ")
     ]
     headings, *rows = [[cell.strip(" `") for cell in row] for row in rows]

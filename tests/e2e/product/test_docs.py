@@ -91,6 +91,8 @@ def test_each_flag_is_a_typed_keyword_in_python(name):
         "source",
         "bundle",
         "path",
+        "a",
+        "b",
         "prompt",
         "flags",
     }

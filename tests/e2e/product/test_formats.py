@@ -61,7 +61,7 @@ def test_a_stored_bundle_can_be_inspected(name):
     bundle = stored(name)
     inspection = json.loads(npuc("inspect", bundle.folder, "--json").stdout)
     assert inspection["report"]["passes"][0]["name"] == bundle.report["passes"][0]["name"]
-    assert inspection["report"]["memory"] == bundle.report["memory"]
+    assert inspection["report"]["memory"].items() >= bundle.report["memory"].items()
     assert inspection["weights"]["bytes"] > 0
     assert "KV cache" in npuc("inspect", bundle.folder).stdout
 

@@ -124,7 +124,7 @@ def test_every_input_format_and_command(plain, build, tmp_path):
         jsonschema.validate(
             getattr(bundle, name), json.loads((ROOT / f"schemas/{name}.schema.json").read_text())
         )
-    assert "u8" in npuc("inspect", bundle.folder).stdout
+    assert "u8" in npuc("inspect", bundle.folder, "-v").stdout
     npuc("diff", bundle.folder, build(source, *STATEFUL, "--palettize", 6).folder, exit_code=1)
     text = ("--against", source, "--text", ROOT / "README.md", "--tokens", 32, "--json")
     assert 0 < json.loads(npuc("eval", bundle.folder, *text).stdout)["kl_divergence"] < 0.01

@@ -285,7 +285,7 @@ def bypass_the_split(ir):
         ("tokenizer", flip("RegexSplit", 6), "step 1"),
         ("tokenizer", flip("SpecialTokensSplit", 5, 7), "step 0"),
         ("tokenizer", flip("VocabEncoder", 6, 0), "the added token"),
-        ("tokenizer", flip("Truncate", 3, 0), "Truncate"),
+        ("tokenizer", flip("Truncate", 3, 0), "does not pad, cut or type"),
         ("tokenizer", flip("RaggedToDense", 4, 0), "pads with"),
         ("tokenizer", bypass_the_split, "step 1"),
         ("tokenizer", lambda ir: ir.layer("RegexSplit").find("data").set("behaviour", "remove"), "step 1"),
