@@ -25,6 +25,9 @@ struct Executable {
   int64_t rope_switch = 0;
   // The most tokens in a sequence, if the runtime takes more than the bundle's max_seq_len.
   int64_t context_length = 0;
+  // For a model that takes one token a call: a second one with the same states and weights, which
+  // takes a padded window of a prompt and need give no logits. Only a chat uses it.
+  std::shared_ptr<Executable> prefill = {};
 };
 
 // Takes the tokens through the model, starting with empty states, and gives [tokens, vocabulary] in

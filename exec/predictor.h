@@ -15,31 +15,37 @@ class Predictor final : public LanguageModel {
   int64_t context_length() const override { return max_seq_len_; }
   // Runs only the tokens that extend those of the call before, unless LongRoPE switches.
   StatusOr<std::vector<float>> Next(std::span<const int64_t> tokens) override;
-  std::optional<std::string> TakeOverflow() override {
-    return watch_ ? watch_->TakeFinding() : std::nullopt;
-  }
+  std::optional<std::string> TakeOverflow() override;
 
  private:
-  Predictor(Executable executable, std::optional<OverflowWatch> watch, Session session,
-            int64_t max_seq_len)
-      : executable_(std::move(executable)),
-        watch_(std::move(watch)),
-        session_(std::move(session)),
-        max_seq_len_(max_seq_len) {}
+  // An executable that is ready to be called.
+  struct Loaded {
+    static StatusOr<Loaded> Open(Executable executable, int64_t max_seq_len,
+                                 const Session* sibling);
+
+    Executable executable;
+    OverflowWatch watch;
+    Session session;
+  };
+
+  Predictor(Loaded main, std::optional<Loaded> prefill, int64_t max_seq_len)
+      : main_(std::move(main)), prefill_(std::move(prefill)), max_seq_len_(max_seq_len) {}
 
   bool HasLongFactors(size_t length) const {
-    return executable_.rope_switch > 0 && std::cmp_greater(length, executable_.rope_switch);
+    const int64_t rope_switch = main_.executable.rope_switch;
+    return rope_switch > 0 && std::cmp_greater(length, rope_switch);
   }
   // How many of the tokens after the cached ones the next call takes, in a sequence of `length`.
   size_t NextCallLength(size_t length) const;
   // Empties the states, with room for at least `length` tokens.
   Status Restart(int64_t length);
   // Runs the tokens after the cached ones, and gives their logits.
-  StatusOr<Array> Append(std::span<const int64_t> tokens);
+  StatusOr<Array> Append(Loaded& callee, std::span<const int64_t> tokens);
+  // Takes as many of the uncached tokens as are worth it through the prefill, if there is one.
+  Status Prefill(std::span<const int64_t> tokens);
 
-  Executable executable_;
-  std::optional<OverflowWatch> watch_;
-  Session session_;
+  Loaded main_;
+  std::optional<Loaded> prefill_;
   int64_t max_seq_len_;
   std::vector<CarriedState> states_;
   // The states' current values, by the names of their inputs.

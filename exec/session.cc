@@ -83,9 +83,16 @@ bool IsRepacked(const Value& constant, bool is_tuned) {
   });
 }
 
-StatusOr<Arrays> TakeLargeConstants(Graph& graph, bool is_tuned) {
+// A constant that became an input.
+struct HeldConstant {
+  Tensor source;
+  std::shared_ptr<Array> array = std::make_shared<Array>();
+};
+using HeldConstants = std::map<std::string, HeldConstant>;
+
+StatusOr<HeldConstants> TakeLargeConstants(Graph& graph, bool is_tuned) {
   uint64_t room_to_repack = 1024 * kMiB;
-  Arrays taken;
+  HeldConstants taken;
   for (Value* constant : std::vector(graph.initializers())) {
     const Tensor& data = *constant->initializer();
     if (!IsLargeConstant(*constant)) continue;
@@ -93,7 +100,7 @@ StatusOr<Arrays> TakeLargeConstants(Graph& graph, bool is_tuned) {
       room_to_repack -= data.byte_size();
       continue;
     }
-    ABSL_ASSIGN_OR_RETURN(taken[constant->name()],
+    ABSL_ASSIGN_OR_RETURN(*taken.emplace(constant->name(), HeldConstant{data}).first->second.array,
                           Within(Array::Read(data), "tensor '", constant->name(), "'"));
     TurnIntoInput(*constant);
   }
@@ -149,7 +156,7 @@ StatusOr<void*> LoadOnnxRuntime() { return LoadFunction(OnnxRuntimeLibrary(), "O
 Status StartOnnxRuntime(int threads) { return Runtime(threads).status(); }
 
 struct Session::State {
-  Arrays constants;
+  HeldConstants constants;
   Ort::Session session{nullptr};
 };
 
@@ -204,7 +211,7 @@ StatusOr<Session> Session::Open(const fs::path& model_file, const SessionSetup& 
 StatusOr<Session> Session::Open(Model model, const SessionSetup& setup) {
   ExpandLayers(model);
   ExpandGeluExperts(model);
-  ABSL_ASSIGN_OR_RETURN(Arrays constants, TakeLargeConstants(*model.graph, setup.is_tuned));
+  ABSL_ASSIGN_OR_RETURN(HeldConstants constants, TakeLargeConstants(*model.graph, setup.is_tuned));
   FileLayout unused("");
   ABSL_ASSIGN_OR_RETURN(const std::string bytes, SerializeOnnx(model, unused, UINT64_MAX));
   ABSL_ASSIGN_OR_RETURN(Session session, Create(setup, {}, bytes.data(), bytes.size()));
@@ -212,7 +219,7 @@ StatusOr<Session> Session::Open(Model model, const SessionSetup& setup) {
   return session;
 }
 
-StatusOr<Session> Session::OpenMapped(Model model, SessionSetup setup) {
+StatusOr<Session> Session::OpenMapped(Model model, SessionSetup setup, const Session* sibling) {
   ExpandLayers(model);
   ExpandGeluExperts(model);
   model.graph->RemoveUnusedConstants();
@@ -221,7 +228,12 @@ StatusOr<Session> Session::OpenMapped(Model model, SessionSetup setup) {
   std::map<std::string, FilePlace> places;
   std::vector<std::pair<Tensor, Array*>> unread;
   Arrays handed;
-  Arrays inputs;
+  HeldConstants inputs;
+  std::map<const Recipe*, std::shared_ptr<Array>> in_memory;
+  if (sibling) {
+    for (const auto& [name, held] : sibling->state_->constants)
+      in_memory[&held.source.recipe()] = held.array;
+  }
   for (Value* constant : std::vector(model.graph->initializers())) {
     const Tensor data = *constant->initializer();
     if (data.byte_size() <= kKiB) continue;
@@ -233,9 +245,14 @@ StatusOr<Session> Session::OpenMapped(Model model, SessionSetup setup) {
     places[constant->name()] =
         is_mapped ? FilePlace{file.filename(), place->offset} : FilePlace{"handed", 0};
     if (is_mapped) continue;
-    const bool is_input = IsLargeConstant(*constant) && !IsRepacked(*constant, setup.is_tuned);
-    unread.emplace_back(data, &(is_input ? inputs : handed)[constant->name()]);
-    if (is_input) TurnIntoInput(*constant);
+    if (!IsLargeConstant(*constant) || IsRepacked(*constant, setup.is_tuned)) {
+      unread.emplace_back(data, &handed[constant->name()]);
+      continue;
+    }
+    const auto [entry, is_new] = in_memory.try_emplace(&data.recipe(), std::make_shared<Array>());
+    if (is_new) unread.emplace_back(data, entry->second.get());
+    inputs.emplace(constant->name(), HeldConstant{data, entry->second});
+    TurnIntoInput(*constant);
   }
   model.graph->RemoveUnusedConstants();
   ABSL_RETURN_IF_ERROR(ParallelFor(unread.size(), setup.threads, [&](size_t i) -> Status {
@@ -270,7 +287,7 @@ StatusOr<Arrays> Session::Run(const Feeds& feeds) const {
       const bool is_constant = constant != state_->constants.end();
       if (!is_constant && !feeds.contains(name))
         return BadInput("there is no value for the input '", name, "'");
-      const Array& array = is_constant ? constant->second : *feeds.at(name);
+      const Array& array = is_constant ? *constant->second.array : *feeds.at(name);
       binding.BindInput(name.c_str(), ViewOf(array));
     }
     for (const std::string& name : session.GetOutputNames()) {

@@ -47,8 +47,10 @@ class Session {
   // Expands the layer operators, and reads all the model's constants into memory.
   static StatusOr<Session> Open(Model model, const SessionSetup& setup);
   // The same for a model of any size, which is to run many times. ONNX Runtime maps the constants
-  // that a file holds as they are, and is handed the others.
-  static StatusOr<Session> OpenMapped(Model model, SessionSetup setup);
+  // that a file holds as they are, and is handed the others. A tensor that `sibling` holds in
+  // memory is not read again.
+  static StatusOr<Session> OpenMapped(Model model, SessionSetup setup,
+                                      const Session* sibling = nullptr);
   // Whether ONNX Runtime takes the file. The weights that lie beside it are not read.
   static Status CheckOpens(const fs::path& model_file, SessionSetup setup);
 

@@ -12,10 +12,36 @@
 namespace npuc::coreml {
 namespace {
 
-class DecodeConvention final : public CallingConvention {
+// FeedsAt(), for caches of `length` tokens.
+Arrays PositionFeeds(const Packages& packages, int64_t position, int64_t tokens, int64_t length) {
+  Ints positions(tokens);
+  std::iota(positions.begin(), positions.end(), position);
+  std::vector<float> mask(tokens * length, mil::kMasked);
+  for (int64_t row = 0; row < tokens; ++row)
+    std::fill_n(&mask[row * length], positions[row] + 1, 0);
+  const Array first = Array::OfInts(DType::kInt32, {1}, {&position, 1});
+  if (packages.is_stateful()) {
+    return {{stateful::kPositionIds, Array::OfInts(DType::kInt32, {tokens}, positions)},
+            {stateful::kCausalMask, Array::OfFloats(DType::kFloat32, {1, 1, tokens, length}, mask)},
+            {stateful::kFirstPosition, first}};
+  }
+  std::vector<float> update(length);
+  update[position] = 1;
+  return {{mil::kPosition, first},
+          {mil::kPaddingMask, Array::OfFloats(DType::kFloat32, {1, length}, mask)},
+          {mil::kUpdateMask, Array::OfFloats(DType::kFloat32, {1, length}, update)}};
+}
+
+Ints RowsDims(const Packages& packages, int64_t tokens) {
+  return packages.is_stateful() ? Ints{1, tokens, packages.width} : Ints{1, packages.width, 1, 1};
+}
+
+// Calls a function that takes `window` tokens. It pads with the last one, whose keys and values
+// stay behind the mask until later tokens replace them.
+class HostConvention final : public CallingConvention {
  public:
-  DecodeConvention(const Packages& packages, bool has_open_caches)
-      : CallingConvention(1), packages_(packages), has_open_caches_(has_open_caches) {}
+  HostConvention(const Packages& packages, int64_t window, bool has_open_caches)
+      : CallingConvention(window), packages_(packages), has_open_caches_(has_open_caches) {}
 
   // Each step copies a static cache whole, so a chat starts with short caches.
   int64_t CacheCapacityFor(int64_t length) const override {
@@ -29,13 +55,17 @@ class DecodeConvention final : public CallingConvention {
   StatusOr<Arrays> FeedsFor(const Graph& /*graph*/, const Call& call) const override {
     if (call.past >= packages_.cache_length)
       return BadInput("its cache holds only ", packages_.cache_length, " tokens");
-    ABSL_ASSIGN_OR_RETURN(Array row, EmbeddingOf(packages_, call.tokens[0]));
-    Arrays feeds = FeedsAt(packages_, call.past, std::move(row));
-    if (has_open_caches_) {
-      Array& mask = feeds[stateful::kCausalMask];
-      mask.dims.back() = call.room;
-      mask.bytes.resize(call.room * sizeof(float));
+    const auto window = static_cast<int64_t>(longest_call());
+    Array rows{DType::kFloat32, RowsDims(packages_, window)};
+    for (size_t i = 0; i < longest_call(); ++i) {
+      ABSL_ASSIGN_OR_RETURN(
+          const Array row,
+          EmbeddingOf(packages_, call.tokens[std::min(i, call.tokens.size() - 1)]));
+      rows.bytes += row.bytes;
     }
+    Arrays feeds = PositionFeeds(packages_, call.past, window,
+                                 has_open_caches_ ? call.room : packages_.cache_length);
+    feeds[kEmbeddingsName] = std::move(rows);
     return feeds;
   }
 
@@ -82,28 +112,12 @@ void OpenCaches(Graph& graph, int64_t length) {
 }  // namespace
 
 Arrays FeedsAt(const Packages& packages, int64_t position, int64_t tokens) {
-  const int64_t length = packages.cache_length;
-  Ints positions(tokens);
-  std::iota(positions.begin(), positions.end(), position);
-  std::vector<float> mask(tokens * length, mil::kMasked);
-  for (int64_t row = 0; row < tokens; ++row)
-    std::fill_n(&mask[row * length], positions[row] + 1, 0);
-  const Array first = Array::OfInts(DType::kInt32, {1}, {&position, 1});
-  if (packages.is_stateful()) {
-    return {{stateful::kPositionIds, Array::OfInts(DType::kInt32, {tokens}, positions)},
-            {stateful::kCausalMask, Array::OfFloats(DType::kFloat32, {1, 1, tokens, length}, mask)},
-            {stateful::kFirstPosition, first}};
-  }
-  std::vector<float> update(length);
-  update[position] = 1;
-  return {{mil::kPosition, first},
-          {mil::kPaddingMask, Array::OfFloats(DType::kFloat32, {1, length}, mask)},
-          {mil::kUpdateMask, Array::OfFloats(DType::kFloat32, {1, length}, update)}};
+  return PositionFeeds(packages, position, tokens, packages.cache_length);
 }
 
 Arrays FeedsAt(const Packages& packages, int64_t position, Array row) {
   Arrays feeds = FeedsAt(packages, position, 1);
-  row.dims = packages.is_stateful() ? Ints{1, 1, packages.width} : Ints{1, packages.width, 1, 1};
+  row.dims = RowsDims(packages, 1);
   feeds[kEmbeddingsName] = std::move(row);
   return feeds;
 }
@@ -124,15 +138,27 @@ std::vector<const Model*> Chained(const Model* first, std::span<const Model> res
 }
 
 StatusOr<Executable> ExecutableOf(const Packages& packages, int threads) {
-  ABSL_ASSIGN_OR_RETURN(Emulation emulation, ToOnnx(Chained(nullptr, packages.programs),
-                                                    packages.vocabulary, /*is_watched=*/false));
-  Graph& graph = *emulation.model.graph;
-  const bool opens = packages.is_stateful() && CanOpenCaches(graph, packages.cache_length);
-  if (opens) OpenCaches(graph, packages.cache_length);
-  const SessionSetup setup{.threads = threads};
-  return Executable{std::move(emulation.model), setup,
-                    std::make_shared<DecodeConvention>(packages, opens),
-                    /*stands_for_fp16=*/true};
+  MatrixCache matrices;
+  const auto emulate = [&](std::span<const Model> functions) {
+    return ToOnnx(Chained(nullptr, functions), packages.vocabulary, /*is_watched=*/false,
+                  &matrices);
+  };
+  ABSL_ASSIGN_OR_RETURN(Emulation decode, emulate(packages.programs));
+  ABSL_ASSIGN_OR_RETURN(Emulation prefill, emulate(packages.prefills));
+  const bool opens = packages.is_stateful() &&
+                     CanOpenCaches(*decode.model.graph, packages.cache_length) &&
+                     CanOpenCaches(*prefill.model.graph, packages.cache_length);
+  const auto executable = [&](Model& model, int64_t window) {
+    if (opens) OpenCaches(*model.graph, packages.cache_length);
+    return Executable{std::move(model), SessionSetup{.threads = threads},
+                      std::make_shared<HostConvention>(packages, window, opens),
+                      /*stands_for_fp16=*/true};
+  };
+  Executable result = executable(decode.model, 1);
+  if (packages.is_stateful())
+    result.prefill =
+        std::make_shared<Executable>(executable(prefill.model, packages.prefill_length));
+  return result;
 }
 
 }  // namespace npuc::coreml

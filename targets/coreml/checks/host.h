@@ -18,7 +18,7 @@ StatusOr<Array> EmbeddingOf(const Packages& packages, int64_t token);
 // `first`, if any, and then each of `rest`.
 std::vector<const Model*> Chained(const Model* first, std::span<const Model> rest);
 
-// Decodes one token at a time, so that the weights are in memory once.
+// Calls the functions as a host does. The decode and the prefill function share their weights.
 StatusOr<Executable> ExecutableOf(const Packages& packages, int threads);
 
 }  // namespace npuc::coreml

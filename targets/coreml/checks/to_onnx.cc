@@ -1,13 +1,16 @@
 #include "targets/coreml/checks/to_onnx.h"
 
 #include <absl/container/flat_hash_map.h>
+#include <absl/strings/str_join.h>
 
 #include <map>
 
 #include "ir/builder.h"
 #include "ir/encoder_graph.h"
 #include "ir/interface.h"
+#include "support/paths.h"
 #include "targets/coreml/checks/state.h"
+#include "targets/coreml/mil/compressed.h"
 #include "targets/coreml/mil/decode_step.h"
 #include "targets/coreml/mil/ops.h"
 #include "targets/coreml/packages.h"
@@ -53,7 +56,8 @@ CacheParts PartsOf(const Value& cache, const Value& updated) {
 
 class Translator {
  public:
-  explicit Translator(bool is_watched) : is_watched_(is_watched) {
+  explicit Translator(bool is_watched, MatrixCache* matrices = nullptr)
+      : is_watched_(is_watched), matrices_(matrices) {
     result_.model.SetOpset("", kOpset);
   }
 
@@ -251,13 +255,26 @@ class Translator {
     return builder_.Cast(known, Widened(known->type.dtype));
   }
 
+  // A matrix is widened as it is read, which is faster than a Cast.
+  std::optional<Tensor> WidenedMatrix(const Value& matrix) const {
+    const std::optional<Tensor> elements = ElementsOf(matrix);
+    if (!elements) return std::nullopt;
+    Tensor widened = CastFinite(*elements, DType::kFloat32);
+    if (!matrices_) return widened;
+    std::string key = absl::StrJoin(elements->dims(), "x");
+    for (const Value* part : mil::Compressed::Of(matrix).constants()) {
+      const std::optional<FilePlace> place = part->initializer()->recipe().place();
+      if (!place) return widened;
+      absl::StrAppend(&key, " ", PathText(place->path), "@", place->offset);
+    }
+    return matrices_->try_emplace(key, widened).first->second;
+  }
+
   void Translate(const Node& node) {
     if (node.Is(mil::kLinear)) {
-      // A matrix is widened as it is read, which is faster than a Cast.
-      if (const std::optional<Tensor> matrix = ElementsOf(*node.input(1)))
-        values_[node.input(1)] = builder_.Constant(
-            "matrix", is_encoder_ ? Transposed(CastFinite(*matrix, DType::kFloat32))
-                                  : CastFinite(*matrix, DType::kFloat32));
+      if (const std::optional<Tensor> matrix = WidenedMatrix(*node.input(1)))
+        values_[node.input(1)] =
+            builder_.Constant("matrix", is_encoder_ ? Transposed(*matrix) : *matrix);
     }
     const Attributes axis = {{"axis", node.attributes.Int("axis")}};
     if (const std::optional<Tensor> table = ElementsOf(*node.input(0));
@@ -346,6 +363,7 @@ class Translator {
   absl::flat_hash_map<const Value*, Value*> values_;
   std::vector<Value*> peaks_;
   bool is_watched_;
+  MatrixCache* matrices_;
   bool is_encoder_ = false;
   std::map<std::string, Value*> shared_inputs_;
   // The latest hidden states, and the parts of the logits.
@@ -366,8 +384,8 @@ Model EncoderToOnnx(const Graph& function, const std::map<std::string, std::stri
 }
 
 StatusOr<Emulation> ToOnnx(std::span<const Model* const> functions, int64_t vocabulary,
-                           bool is_watched) {
-  Translator translator(is_watched);
+                           bool is_watched, MatrixCache* matrices) {
+  Translator translator(is_watched, matrices);
   for (const Model* function : functions) ABSL_RETURN_IF_ERROR(translator.Append(*function->graph));
   return std::move(translator).Finish(vocabulary);
 }

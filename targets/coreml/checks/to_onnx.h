@@ -22,10 +22,14 @@ struct Emulation {
   std::vector<const Node*> watched;
 };
 
+// Matrices in fp32, by where their parts are stored. Emulations that are made with the same cache
+// have the same tensors, so that their sessions can share them.
+using MatrixCache = std::map<std::string, Tensor>;
+
 // A `vocabulary` above 0 tells the logits from their padding. With `is_watched`, the model also
 // gives kPeaks. Refuses a function that uses the state otherwise than a slot at a time.
 StatusOr<Emulation> ToOnnx(std::span<const Model* const> functions, int64_t vocabulary,
-                           bool is_watched);
+                           bool is_watched, MatrixCache* matrices = nullptr);
 
 // An encoder's function, which has no state, as an encoder graph in fp32 with fixed shapes.
 // `products` has a name for the product of each `linear` operator, by that operator's name.
