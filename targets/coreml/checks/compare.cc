@@ -6,6 +6,7 @@
 
 #include "exec/accuracy.h"
 #include "ir/builder.h"
+#include "ir/extract.h"
 #include "ir/ops.h"
 #include "passes/lower/canonical_form.h"
 #include "passes/lower/scope.h"
@@ -19,6 +20,7 @@
 #include "targets/coreml/mil/ops.h"
 #include "validate/decoder_graph.h"
 #include "validate/runs/check_range.h"
+#include "validate/sensitivity.h"
 #include "validate/weights/check_tables.h"
 #include "weights/views/cast.h"
 #include "weights/views/matrix_views.h"
@@ -103,7 +105,8 @@ StatusOr<std::vector<Array>> EmbeddingsOf(const Packages& packages, const Prompt
 // A layer's keys and values follow from all layers before it, so the first that are wrong tell
 // where the fault is.
 CheckResult CheckCaches(std::span<const Node* const> attentions, const Arrays& expected,
-                        const Decoding& decoding, int64_t positions, double tolerance) {
+                        std::span<const std::vector<float>, 2> caches, int64_t positions,
+                        double tolerance) {
   CheckResult result{"cache"};
   double worst = 0;
   size_t start = 0;
@@ -111,7 +114,7 @@ CheckResult CheckCaches(std::span<const Node* const> attentions, const Arrays& e
     std::vector<float> wanted;
     for (const int half : {0, 1}) {
       wanted = ByChannel(expected.at(attentions[layer]->output(1 + half)->name()), positions);
-      const std::span<const float> cache = decoding.caches[half];
+      const std::span<const float> cache = caches[half];
       const double error = InBounds(start, wanted.size(), cache.size())
                                ? RelativeL2(wanted, cache.subspan(start, wanted.size()))
                                : HUGE_VAL;
@@ -134,6 +137,19 @@ StatusOr<Decoding> RunPackages(const Packages& packages, const Prompt& prompt, c
   if (packages.is_stateful()) return PrefillAndDecode(packages, prompt, options);
   ABSL_ASSIGN_OR_RETURN(std::vector<Array> rows, EmbeddingsOf(packages, prompt, source, expected));
   return Decode(packages, std::move(rows), options);
+}
+
+StatusOr<Trace> RunInFp16(const Model& decoder, const Trial& trial) {
+  const Model model = Clone(decoder);
+  FitRotaryTables(*model.graph, std::ssize(trial.prompt.tokens));
+  std::vector<Value*> results;
+  for (const Node* node : model.graph->nodes()) {
+    std::ranges::copy_if(node->outputs(), std::back_inserter(results), [](const Value* value) {
+      return value && value->type.dtype == DType::kFloat32 && !value->IsGraphOutput();
+    });
+  }
+  for (Value* value : results) RoundThrough(DType::kFloat16, *value);
+  return trial.Run(model, "running the source in fp16");
 }
 
 class PackageComparison final : public Comparison {
@@ -211,8 +227,12 @@ class PackageComparison final : public Comparison {
       if (As<op::Gqa>(node) && node->output(1) && node->output(2)) attentions.push_back(node);
     }
     const double tolerance = trial.options.max_error.value_or(Fp16Tolerance(attentions.size()));
-    validation.checks.push_back(CheckCaches(attentions, expected.back(), decoding,
-                                            std::ssize(trial.prompt.tokens), tolerance));
+    overflowed_ = decoding.overflowed();
+    check_caches_ = [attentions, &expected, caches = std::move(decoding.caches),
+                     positions = std::ssize(trial.prompt.tokens)](double limit) {
+      return CheckCaches(attentions, expected.back(), caches, positions, limit);
+    };
+    validation.checks.push_back(check_caches_(tolerance));
 
     expected.erase(expected.begin(), expected.end() - std::ssize(decoding.steps));
     for (Arrays& step : decoding.steps) {
@@ -223,9 +243,24 @@ class PackageComparison final : public Comparison {
     return BundleRun{std::move(decoding.steps), results_, {.tolerance = tolerance}};
   }
 
+  Status Conclude(Reference& reference, const BundleRun& run, const Trial& trial,
+                  Validation& validation) override {
+    if (validation.checks.back().failures.empty() || trial.options.max_error || overflowed_)
+      return OkStatus();
+    ABSL_ASSIGN_OR_RETURN(Trace rounded, RunInFp16(reference.decoder, trial));
+    rounded.erase(rounded.begin(), rounded.end() - std::ssize(run.actual));
+    AllowForSensitivity(reference, std::move(rounded), DType::kFloat16, run, validation);
+    *std::ranges::find(validation.checks, "cache", &CheckResult::name) =
+        check_caches_(validation.logits->tolerance);
+    return OkStatus();
+  }
+
  private:
   const Packages& packages_;
   const Manifest& manifest_;
+  bool overflowed_ = false;
+  // Makes the check "cache" of the bundle's run, for a limit.
+  std::function<CheckResult(double)> check_caches_;
   // The reference's names of the logits and of the final hidden states.
   std::vector<std::string> results_;
 };

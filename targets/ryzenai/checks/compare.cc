@@ -12,12 +12,11 @@
 #include "targets/ryzenai/checks/stored_weights.h"
 #include "validate/decoder_graph.h"
 #include "validate/runs/check_logits.h"
+#include "validate/sensitivity.h"
 #include "validate/weights/check_quantized.h"
 
 namespace npuc::ryzenai {
 namespace {
-
-constexpr double kSensitivityMargin = 2;
 
 // `model` is the bundle's, or a variant of it.
 StatusOr<Trace> RunOnLibrary(const Model& model, const Bundle& bundle, const Trial& trial) {
@@ -68,7 +67,7 @@ StatusOr<Trace> RunRounded(const Model& decoder, const Manifest& manifest, const
   for (const Node* node : model.graph->nodes()) {
     for (Value* value : node->outputs()) {
       if (value && value->type.dtype == DType::kFloat32 && operands.contains(value->name())) {
-        RoundToBf16(*value);
+        RoundThrough(DType::kBfloat16, *value);
       }
     }
   }
@@ -140,39 +139,14 @@ class OperatorComparison final : public Comparison {
     // Any other failure, such as a NaN or a wrong number of experts, rules near ties out.
     size_t failures = 0;
     for (const CheckResult& check : validation.checks) failures += check.failures.size();
-    AllowForSensitivity(reference, run, trial, validation);
+    if (StatusOr<Trace> rounded = RunRounded(reference.decoder, bundle_.manifest, trial);
+        rounded.ok())
+      AllowForSensitivity(reference, *std::move(rounded), DType::kBfloat16, run, validation);
     if (!is_off() || !run.limit.is_median || failures > 1) return OkStatus();
     return AllowForNearTies(reference, run, trial, validation);
   }
 
  private:
-  // A trained model can amplify rounding far more than usual, so measure the amplification.
-  void AllowForSensitivity(Reference& reference, const BundleRun& run, const Trial& trial,
-                           Validation& validation) const {
-    LogitErrors& errors = *validation.logits;
-    StatusOr<Trace> rounded = RunRounded(reference.decoder, bundle_.manifest, trial);
-    if (!rounded.ok()) return;
-    // Against the same graph unrounded, or a faulty prepare pass would pass for sensitivity.
-    const double inherent = ErrorAtSamePositions(*reference.decoder_results, *std::move(rounded),
-                                                 run.actual, run.names, errors.is_median);
-    if (kSensitivityMargin * inherent <= errors.tolerance) return;
-
-    const bool is_capped = !(kSensitivityMargin * inherent <= kWidestLogitTolerance);
-    errors = run.limit;
-    errors.tolerance = is_capped ? kWidestLogitTolerance : kSensitivityMargin * inherent;
-    CheckResult& check = validation.checks.back() =
-        CheckLogits(reference.expected(), run.actual, run.names, errors);
-    validation.notes.push_back(absl::StrFormat(
-        "rounding the source itself to bf16 moves its logits by %.2g on these tokens, so the limit "
-        "is %g times that, and at most %g",
-        inherent, kSensitivityMargin, kWidestLogitTolerance));
-    if (is_capped && errors.relative_l2 > errors.tolerance) {
-      check.failures.push_back(
-          {"nothing can be concluded, since rounding alone moves the source's logits too far on "
-           "this input; try --tokens of a real text"});
-    }
-  }
-
   // Rounding may send an early token to another expert, which moves all later positions too. Other
   // checks have compared the routers' settings, so the logits are compared again with no choice.
   Status AllowForNearTies(const Reference& reference, const BundleRun& run, const Trial& trial,

@@ -48,19 +48,6 @@ void RoundConstants(Graph& graph, DType weight_dtype) {
   graph.RemoveUnusedConstants();
 }
 
-void RoundToBf16(Value& value) {
-  Graph& graph = *value.graph();
-  Node* position = value.producer()->next();
-  const auto cast = [&](Value* input, DType dtype) {
-    Node* node = graph.Insert(position, op::Cast::kInfo.name, "", std::array{input});
-    node->attributes.Set("to", static_cast<int64_t>(dtype));
-    return node->AddOutput(graph.UniqueValueName(value.name()), value.type.As(dtype));
-  };
-  Value* narrow = cast(&value, DType::kBfloat16);
-  Graph::Supersede(value, *cast(narrow, DType::kFloat32));
-  narrow->producer()->SetInput(0, &value);
-}
-
 double ErrorBeyondRounding(const Array& expected_array, const Array& actual_array,
                            DType precision) {
   const std::vector<float> all_expected = expected_array.Floats();

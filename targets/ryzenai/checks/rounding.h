@@ -23,9 +23,6 @@ struct Passage {
 // gains and tables to fp16.
 void RoundConstants(Graph& graph, DType weight_dtype);
 
-// Makes every reader of a node's fp32 result get it through bf16.
-void RoundToBf16(Value& value);
-
 // The largest relative L2 error of any token, ignoring half a unit in the last place of
 // `precision`. If `actual` is pruned, it holds the last token. Infinite if the shapes differ.
 double ErrorBeyondRounding(const Array& expected, const Array& actual, DType precision);
