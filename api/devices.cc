@@ -138,9 +138,9 @@ StatusOr<RunDevice> LoadOnDevice(std::optional<RunsOn> wanted, const Manifest& m
   const RunsOn kind = wanted.value_or(RunsOn::kNpu);
   const StatusOr<DeviceChoice> choice = ChooseDevice(devices, kind, manifest, artifact);
   if (choice.ok() && log) log(StrCat("loading the bundle with ", choice->runtime.software.name));
-  const Status loaded = choice.ok()
-                            ? Within(load(choice->runtime), "the runtime does not load the bundle")
-                            : choice.status();
+  Status loaded = choice.ok()
+                      ? Within(load(choice->runtime), "the runtime does not load the bundle")
+                      : choice.status();
   if (loaded.ok()) return RunDevice{kind, choice->where};
   if (wanted) return loaded;
   return RunDevice{.description = StrCat("the CPU, since ", loaded.message()),

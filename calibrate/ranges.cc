@@ -70,7 +70,7 @@ StatusOr<ObservedRange> RangeOf(const std::string& name, std::span<const Arrays>
       sizes.push_back(std::sqrt(squares / static_cast<float>(rows.columns)));
     }
   }
-  range.typical = static_cast<float>(Median(sizes));
+  range.typical = Median(sizes);
   return range;
 }
 

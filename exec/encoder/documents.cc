@@ -14,7 +14,7 @@ StatusOr<std::vector<Document>> ParseDocuments(std::string_view bytes) {
   const std::string_view content = absl::StripAsciiWhitespace(text);
   std::vector<Document> documents;
   if (content.empty()) return documents;
-  const Status as_json = ForEachJsonLine(text, [&](const Json& line) {
+  Status as_json = ForEachJsonLine(text, [&](const Json& line) {
     const Json* own = line.is_object() ? FindMember(line, {"text"}) : &line;
     if (!own || !own->is_string())
       return BadInput(R"(a line must be a string, or {"text": "..."})");

@@ -165,7 +165,7 @@ std::vector<std::string> ModulePaths(std::string_view text) {
   std::vector<std::string> paths;
   for (const Json& entry : ParseJson(text).value_or(Json())) {
     const Json* path = FindMember(entry, {"path"});
-    if (path && path->is_string() && *path != "") paths.push_back(*path);
+    if (path && path->is_string() && !path->get<std::string>().empty()) paths.push_back(*path);
   }
   return paths;
 }

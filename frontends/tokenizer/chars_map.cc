@@ -34,7 +34,7 @@ class CharsMapWriter {
     if (next_value_ % kBlockUnits == 0) next_value_ = NewBlock();
     Link(place, static_cast<uint8_t>(key.back()) | kHasValue, next_value_);
     units_[next_value_++] |= replacements_.size();
-    absl::StrAppend(&replacements_, replacement, std::string_view("", 1));
+    replacements_.append(replacement).push_back('\0');
   }
 
   std::string Finish() && {

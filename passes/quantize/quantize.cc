@@ -171,8 +171,9 @@ std::vector<Candidate> FloatMatMulsBeside(std::span<const Candidate> taken, cons
   return others;
 }
 
-Status QuantizeWeights(PassContext& context) {
-  QuantizationOptions& options = context.quantization();
+// Finds the matrices that the options and the device allow to round, and says why others stay.
+std::vector<Candidate> FindCandidates(PassContext& context) {
+  const QuantizationOptions& options = context.quantization();
   std::vector<Candidate> candidates;
   const bool has_own_format = !context.contract().own_weights_flag.empty();
   const bool is_lpbq = context.contract().has_integer_matmuls;
@@ -206,6 +207,12 @@ Status QuantizeWeights(PassContext& context) {
   } else if (unfit > 0) {
     context.Note(StrCat("--requantize would let the NPU take ", Plural(unfit, "more matmul")));
   }
+  return candidates;
+}
+
+Status QuantizeWeights(PassContext& context) {
+  QuantizationOptions& options = context.quantization();
+  std::vector<Candidate> candidates = FindCandidates(context);
   const bool is_float_source = IsFloatSource(context.graph());
   if (options.head.empty() && is_float_source && PrefersInt8Head(candidates, context))
     options.head = "int8";
@@ -227,14 +234,14 @@ Status QuantizeWeights(PassContext& context) {
     options.block_size = context.device().ChooseBlockSize(matrices);
   }
   context.changes().rounds_matrices = true;
-  context.changes().has_lpbq_scales = is_lpbq;
+  context.changes().has_lpbq_scales = context.contract().has_integer_matmuls;
   std::vector<Candidate> in_blocks = plan.matmuls;
   in_blocks.insert(in_blocks.end(), plan.mixtures.begin(), plan.mixtures.end());
   WarnOfSecondRounding(in_blocks, context);
   if (!plan.mixtures.empty() && context.contract().needs_channel_wise_experts)
     context.Note("experts get one scale for each channel, so that the runtime can skip them");
   ABSL_RETURN_IF_ERROR(RoundMatrices(plan, context));
-  if (!options.embedding.starts_with("int") && !has_own_format) {
+  if (!options.embedding.starts_with("int") && context.contract().own_weights_flag.empty()) {
     for (Node* node : context.graph().nodes()) NarrowDecodedTable(*node, context);
   }
   if (!makes_blocks) return OkStatus();

@@ -104,8 +104,8 @@ std::string DescribeEstimate(const fs::path& library, const fs::path& folder, co
                           {"nodes", layer.names}});
     if (!result.ok())
       return StrCat("Qualcomm's compiler gives no estimate: ", result.status().message());
-    if ((times[stage.role] = result->at("microseconds")) == 0)
-      return "this release of Qualcomm's compiler gives no estimate";
+    times[stage.role] = result->at("microseconds");
+    if (times[stage.role] == 0) return "this release of Qualcomm's compiler gives no estimate";
   }
   return StrCat(
       "Qualcomm's compiler estimates layer ", layer.index, " at ", times[Function::Role::kDecode],

@@ -60,3 +60,12 @@ if __name__ == "__main__":
         model.reshape({each: [1, length] for each in model.inputs})
     core.compile_model(model, "NPU", properties)
     print("accepted")
+
+
+def flags_for_same_weights(bundle):
+    """With these, another target rounds its weights as Intel's `bundle` has them."""
+    flags = ["--symmetric", "--block-size", bundle.manifest["options"]["block_size"]]
+    for miss in bundle.of_pass("quantize")["missed"]:
+        assert miss["count"] == len(miss["nodes"])
+        flags += [f"--keep-float=^{node}$" for node in miss["nodes"]]
+    return flags

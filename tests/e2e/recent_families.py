@@ -53,7 +53,7 @@ RECENT = {
     "granitemoehybrid with Mamba": GRANITE_MAMBA | dict(num_local_experts=0),
     "granitemoehybrid with Mamba and experts": GRANITE_MAMBA | EXPERTS | dict(intermediate_size=64, mamba_n_groups=2, mamba_proj_bias=True, position_embedding_type="rope"),
     "nemotron_h": NEMOTRON | dict(hybrid_override_pattern="M-M*-M"),
-    "nemotron_h with experts": NEMOTRON | dict(hybrid_override_pattern="ME*EM", n_routed_experts=8, num_experts_per_tok=3, n_group=4, topk_group=2, moe_intermediate_size=64, moe_shared_expert_intermediate_size=96, moe_latent_size=96, routed_scaling_factor=2.5),
+    "nemotron_h with experts": NEMOTRON | dict(hybrid_override_pattern="ME*EM", n_routed_experts=8, num_experts_per_tok=3, n_group=4, topk_group=2, moe_intermediate_size=64, moe_shared_expert_intermediate_size=96, moe_latent_size=64, routed_scaling_factor=2.5),
     "llama with vision": {},
     "qwen3_vl_text": dict(head_dim=32, rope_parameters=dict(rope_type="default", rope_theta=1e5, mrope_section=[6, 5, 5])),
 }  # fmt: skip

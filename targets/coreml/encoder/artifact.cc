@@ -73,8 +73,8 @@ class EncoderPackage final : public EncoderArtifact {
     for (const Node* node : function_.graph->nodes()) {
       if (node->Is(mil::kLinear)) {
         const Value* product = values[products[node->name]];
-        const Status status = RestoreMatrix(*node, product ? product->producer() : nullptr,
-                                            options.threads, restored);
+        Status status = RestoreMatrix(*node, product ? product->producer() : nullptr,
+                                      options.threads, restored);
         if (absl::IsUnavailable(status)) return status;
         if (!status.ok())
           check.failures.push_back(

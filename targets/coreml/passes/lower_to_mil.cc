@@ -143,7 +143,9 @@ class Lowering {
   Status Lower(const Node& node) {
     if (const Attribute* unknown = FindUnknownAttribute(node))
       return BadInput("it has the attribute ", unknown->name);
-    if (node.op_type.ends_with("MoE")) return BadInput("npuc writes no mixture of experts in MIL");
+    // Experts that gate with Gelu come written out, and start with their router's TopK.
+    if (node.op_type.ends_with("MoE") || node.IsAnyOf({"TopK"}))
+      return BadInput("npuc writes no mixture of experts in MIL");
     if (const auto gqa = As<Gqa>(&node)) return LowerAttention(*gqa);
     if (const auto rotary = As<op::Rotary>(&node)) return LowerRotary(*rotary);
     if (As<op::RmsNorm>(&node) || node.IsAnyOf({"LayerNormalization"})) return LowerNorm(node);

@@ -77,7 +77,7 @@ StatusOr<CheckResult> CheckIntegerForm(const Bundle& bundle) {
             {"its pair does not have one positive scale and one zero point", node->name});
       if (!IsInt4ForHtp(*node)) continue;
       ++matmuls;
-      const Status status = CheckIntegerMatMul(*node, paired);
+      Status status = CheckIntegerMatMul(*node, paired);
       if (absl::IsUnavailable(status)) return status;
       if (!status.ok()) result.failures.push_back({std::string(status.message()), node->name});
     }

@@ -136,7 +136,7 @@ def test_validate_fails_another_pooling_or_prompt(source, build, fresh):
 
 def test_eval_and_its_bounds(source, reranker, build, fresh):
     texts, bounds = fresh("texts"), fresh("bounds")
-    lines = tiny.LINES[:60]
+    lines = list(dict.fromkeys(tiny.LINES))[:60]
     texts.write_text("\n".join(lines))
     bundle = build(source, "--target", "onnx", "--quantize", "int4").folder
     result = json.loads(npuc("eval", bundle, "--against", source, "--text", texts, "--json").stdout)

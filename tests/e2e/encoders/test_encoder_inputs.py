@@ -207,17 +207,12 @@ def test_a_gguf_file_embeds_as_its_checkpoint_and_as_llama_cpp(family, fresh, bu
     file = as_gguf(source, architecture, **settings)
     ours = tiny.embed(build(file).folder, SHORT_TEXTS)
     assert tiny.error(tiny.expected_embeddings(source, SHORT_TEXTS), ours) < 1e-4
-    command = [
-        ROOT / ".dev/llama-cpp/bin/llama-embedding",
-        "-m",
-        file,
-        "-p",
-        "\n".join(SHORT_TEXTS),
-        "--embd-output-format",
-        "array",
-    ]
-    theirs = subprocess.run(command, capture_output=True, text=True, check=True).stdout
-    assert tiny.cosines(np.array(json.loads(theirs)), ours).min() > 0.9999
+    command = [ROOT / ".dev/llama-cpp/bin/llama-embedding", "-m", file, "-lv", "0"]
+    for text, row in zip(SHORT_TEXTS, ours, strict=True):
+        # One text a call, since llama.cpp's logger garbles an output that outruns its buffer.
+        arguments = ["--embd-output-format", "array", "-p", text]
+        theirs = subprocess.check_output([*command, *arguments], stderr=subprocess.DEVNULL)
+        assert tiny.cosines(np.array(json.loads(theirs)), row[None]).min() > 0.9999
 
 
 def test_a_gguf_file_ranks(fresh, build):

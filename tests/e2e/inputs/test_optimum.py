@@ -6,7 +6,6 @@ import subprocess
 import sys
 
 import hub
-import numpy as np
 import pytest
 from helpers import (
     ROOT,
@@ -17,11 +16,8 @@ from helpers import (
     attentions,
     layers_of,
     logit_error,
-    relative_error,
     validate,
 )
-
-from scripts.decoding import open_session
 
 pytestmark = pytest.mark.download
 
@@ -81,17 +77,3 @@ def test_distilgpt2(build, tmp_path):
     # AMD's NPU takes the head only in 4 bits, which GPT-2's does not survive uncalibrated.
     result = validate(build(source, "--no-calibrate"), source, exit_code=1)
     assert "ruins a model" in result["first_failure"]["message"]
-
-
-def test_an_encoder(build):
-    source = hub.snapshot("Xenova/all-MiniLM-L6-v2", ["onnx/model.onnx"]) / "onnx/model.onnx"
-    simplified = build(source, *UNQUANTIZED)
-    assert "not appended to a cache" in simplified.misses("raise_attention")[0]
-    tokens = np.arange(1000, 1024).reshape(2, 12)
-    left_padded = np.int64(tokens > 1003)
-    feed = {"input_ids": tokens, "attention_mask": left_padded, "token_type_ids": tokens % 2}
-    expected, actual = (open_session(f).run(None, feed)[0] for f in (source, simplified.model_file))
-    assert relative_error(expected, actual) < 1e-4
-    bundle = build(source)
-    assert bundle.report["offload"]["matmul_weight_percent"] == 100
-    validate(bundle, source)

@@ -74,6 +74,7 @@ def test_family(checkpoints, build, name):
     validate(build(source, "--target", "onnx"), source)
     # As AMD's NPU has it. Calibrated weights vary with the processor, and near ties with them.
     stock = build(source, "--target", "onnx", "--head", "int4", "--no-calibrate")
+    stock = with_exact_activations(stock)
     for flags in (
         ["--strategy", "hybrid"],
         [
@@ -91,7 +92,7 @@ def test_family(checkpoints, build, name):
         offload = bundle.report["offload"]
         experts_on_cpu = "hybrid" in flags and bundle.operators.get("QMoE")
         assert (offload["matmul_weight_percent"] == 100) == (not experts_on_cpu)
-        assert experts_on_cpu or offload["layers"] == RECENT[name].get("num_hidden_layers", 2) + 1
+        assert experts_on_cpu or offload["layers"] == exact.report["architecture"]["layers"] + 1
         assert validate(bundle, source)["logits"]["tolerance"] < 0.25
     # A near tie may send a token to another expert.
     errors = [
@@ -153,7 +154,7 @@ def test_the_table_has_every_family():
 
 def test_an_unknown_family_is_given_the_nearest(tmp_path):
     unknown = write_checkpoint(tmp_path / "checkpoint", {"model_type": "lfm2_audio"})
-    assert re.search("nearest .* 'lfm2(_vl|_moe)?'$", refused(unknown, tmp_path / "out").strip())
+    assert re.search("nearest .* 'lfm2(_vl|_moe)?', and", refused(unknown, tmp_path / "out"))
     unknown = write_tiny_gguf(tmp_path / "model.gguf", {"general.architecture": "gemma3n"})
     assert refused(unknown, tmp_path / "out").strip().endswith("is 'gemma3'")
 
@@ -199,7 +200,7 @@ def test_the_table_says_what_each_target_takes(checkpoints, build, tmp_path, nam
             source, "--target", target, *(["--max-seq-len", 32] if target == "coreml" else table)
         )
         has_experts = any(kind.endswith("MoE") for kind in bundle.report["operators"]["before"])
-        on_cpu = {node["op"] for node in bundle.report["cpu_nodes"]}
+        on_cpu = {node["op_type"] for node in bundle.report["cpu_nodes"]}
         is_stateless = any("--stateless" in each for each in bundle.report["warnings"])
         assert stated == (
             "Experts on the CPU" if "QMoE" in on_cpu else "With no state" if is_stateless else "Yes"
@@ -208,11 +209,7 @@ def test_the_table_says_what_each_target_takes(checkpoints, build, tmp_path, nam
         # Intel's experts have weights of their own, which test_hybrids.py checks.
         if target == "coreml" or (target == "openvino" and has_experts):
             continue
-        flags = (
-            ["--symmetric", "--block-size", bundle.manifest["options"]["block_size"]]
-            if target == "openvino"
-            else []
-        )
+        flags = intel_plugins.flags_for_same_weights(bundle) if target == "openvino" else []
         actual = (
             logits_on_cpu(bundle.folder, STEPS)
             if target == "qnn"

@@ -75,8 +75,8 @@ def subject(checkpoints, build):
             bundle = build(source, "--target", target, "--quantize", "none", "--max-seq-len", 256)
         else:
             bundle = build(source, "--target", target, *SETTINGS)
-            blocks = ["--symmetric", "--block-size", bundle.manifest["options"]["block_size"]]
-            stock = build(source, "--target", "onnx", *SETTINGS, *(blocks * (target == "openvino")))
+            flags = intel_plugins.flags_for_same_weights(bundle) if target == "openvino" else []
+            stock = build(source, "--target", "onnx", *SETTINGS, *flags)
             expected = [
                 logits_in_steps(with_exact_activations(stock).folder, each) for each in PROMPTS
             ]
