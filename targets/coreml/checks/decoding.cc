@@ -61,7 +61,7 @@ class PackageRun {
   // Takes the calls through the functions, after which the caches are filled up to `end`.
   Status Run(std::span<const Model* const> functions, Trace calls, int64_t end) {
     ABSL_ASSIGN_OR_RETURN(Emulation emulation,
-                          ToOnnx(functions, packages_.vocabulary, /*is_watched=*/true));
+                          ToOnnx(functions, packages_.vocabulary, /*rounds=*/true));
     Steps steps{std::move(calls)};
     ABSL_ASSIGN_OR_RETURN(steps.states, ZeroStates(*emulation.model.graph));
     if (!caches_.empty() && caches_.size() != steps.states.size())

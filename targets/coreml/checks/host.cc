@@ -140,8 +140,7 @@ std::vector<const Model*> Chained(const Model* first, std::span<const Model> res
 StatusOr<Executable> ExecutableOf(const Packages& packages, int threads) {
   MatrixCache matrices;
   const auto emulate = [&](std::span<const Model> functions) {
-    return ToOnnx(Chained(nullptr, functions), packages.vocabulary, /*is_watched=*/false,
-                  &matrices);
+    return ToOnnx(Chained(nullptr, functions), packages.vocabulary, /*rounds=*/false, &matrices);
   };
   ABSL_ASSIGN_OR_RETURN(Emulation decode, emulate(packages.programs));
   ABSL_ASSIGN_OR_RETURN(Emulation prefill, emulate(packages.prefills));

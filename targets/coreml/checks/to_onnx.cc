@@ -56,8 +56,8 @@ CacheParts PartsOf(const Value& cache, const Value& updated) {
 
 class Translator {
  public:
-  explicit Translator(bool is_watched, MatrixCache* matrices = nullptr)
-      : is_watched_(is_watched), matrices_(matrices) {
+  explicit Translator(bool rounds, MatrixCache* matrices = nullptr)
+      : rounds_(rounds), matrices_(matrices) {
     result_.model.SetOpset("", kOpset);
   }
 
@@ -144,7 +144,7 @@ class Translator {
                                       builder_.Integers({2})});
       };
       AddOutput(vocabulary > 0 ? *columns(0, vocabulary) : *all, {Port::kLogits});
-      if (vocabulary > 0 && is_watched_) Publish(columns(vocabulary, INT32_MAX), kPaddingLogits);
+      if (vocabulary > 0 && rounds_) Publish(columns(vocabulary, INT32_MAX), kPaddingLogits);
     }
     for (const auto& [index, slot] : slots_) AddOutput(Copy(slot.current), slot.port);
     if (!peaks_.empty()) Publish(builder_.Add("Concat", peaks_, {{"axis", 0}}), kPeaks);
@@ -310,8 +310,9 @@ class Translator {
           builder_.Add(node.op_type == "concat" ? "Concat" : "Gather", x, axis);
     } else {
       Value* y = Compute(node, x);
-      values_[node.output()] =
-          node.output()->type.dtype == DType::kFloat16 && !is_encoder_ ? Rounded(node, y) : y;
+      const bool is_half = node.output()->type.dtype == DType::kFloat16;
+      if (is_half) y->type.dtype = DType::kFloat32;
+      values_[node.output()] = is_half && rounds_ ? Rounded(node, y) : y;
     }
   }
 
@@ -349,12 +350,8 @@ class Translator {
   }
 
   Value* Rounded(const Node& node, Value* y) {
-    if (is_watched_) {
-      peaks_.push_back(
-          builder_.Add("ReduceMax", {builder_.Reshape(builder_.Add("Abs", {y}), {-1})}));
-      result_.watched.push_back(&node);
-    }
-    y->type.dtype = DType::kFloat32;
+    peaks_.push_back(builder_.Add("ReduceMax", {builder_.Reshape(builder_.Add("Abs", {y}), {-1})}));
+    result_.watched.push_back(&node);
     return builder_.Cast(builder_.Cast(y, DType::kFloat16), DType::kFloat32);
   }
 
@@ -362,7 +359,7 @@ class Translator {
   GraphBuilder builder_{result_.model, graph().return_node(), ""};
   absl::flat_hash_map<const Value*, Value*> values_;
   std::vector<Value*> peaks_;
-  bool is_watched_;
+  bool rounds_;
   MatrixCache* matrices_;
   bool is_encoder_ = false;
   std::map<std::string, Value*> shared_inputs_;
@@ -380,12 +377,12 @@ class Translator {
 }  // namespace
 
 Model EncoderToOnnx(const Graph& function, const std::map<std::string, std::string>& products) {
-  return Translator(/*is_watched=*/false).OfEncoder(function, products);
+  return Translator(/*rounds=*/false).OfEncoder(function, products);
 }
 
-StatusOr<Emulation> ToOnnx(std::span<const Model* const> functions, int64_t vocabulary,
-                           bool is_watched, MatrixCache* matrices) {
-  Translator translator(is_watched, matrices);
+StatusOr<Emulation> ToOnnx(std::span<const Model* const> functions, int64_t vocabulary, bool rounds,
+                           MatrixCache* matrices) {
+  Translator translator(rounds, matrices);
   for (const Model* function : functions) ABSL_RETURN_IF_ERROR(translator.Append(*function->graph));
   return std::move(translator).Finish(vocabulary);
 }
