@@ -207,12 +207,14 @@ def test_a_gguf_file_embeds_as_its_checkpoint_and_as_llama_cpp(family, fresh, bu
     file = as_gguf(source, architecture, **settings)
     ours = tiny.embed(build(file).folder, SHORT_TEXTS)
     assert tiny.error(tiny.expected_embeddings(source, SHORT_TEXTS), ours) < 1e-4
-    command = [ROOT / ".dev/llama-cpp/bin/llama-embedding", "-m", file, "-lv", "0"]
+    # llama-embedding may exit before its logger has printed the result; llama-debug writes a file.
+    command = [ROOT / ".dev/llama-cpp/bin/llama-debug", "-m", file, "--embedding", "--save-logits"]
     for text, row in zip(SHORT_TEXTS, ours, strict=True):
-        # One text a call, since llama.cpp's logger garbles an output that outruns its buffer.
-        arguments = ["--embd-output-format", "array", "-p", text]
-        theirs = subprocess.check_output([*command, *arguments], stderr=subprocess.DEVNULL)
-        assert tiny.cosines(np.array(json.loads(theirs)), row[None]).min() > 0.9999
+        folder = fresh("theirs")
+        arguments = ["--logits-output-dir", folder, "-p", text]
+        subprocess.run([*command, *arguments], capture_output=True, check=True)
+        theirs = np.fromfile(folder / f"llamacpp-{file.stem}-embeddings.bin", np.float32)
+        assert tiny.cosines(theirs[None], row[None]).min() > 0.9999
 
 
 def test_a_gguf_file_ranks(fresh, build):

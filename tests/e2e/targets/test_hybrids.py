@@ -117,8 +117,9 @@ def test_experts_on_intels_plugin(subject, checkpoints, build, name):
     source, _ = checkpoints(name)
     rounded = build(source, "--target", "openvino")
     validate(rounded, source)
+    # The plugin fails on chunks as long as the experts are wide, and Nemotron's are 64 wide.
     on_cpu, on_npu = (
-        intel_plugins.last_logits(rounded.folder, PROMPTS[1], path)
+        intel_plugins.last_logits(rounded.folder, PROMPTS[1], path, NPUW_LLM_PREFILL_CHUNK_SIZE=32)
         for path in ("cpu", "npu in chunks")
     )
     assert relative_error(on_cpu, on_npu) < 0.01
