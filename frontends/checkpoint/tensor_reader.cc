@@ -60,7 +60,9 @@ class CheckpointReader final : public RoleReader {
     ABSL_ASSIGN_OR_RETURN(const Tensor stored, tensors_.TakeData(name, {size}));
     if (role != Role::kDeltaDecayScale && role != Role::kMambaDecayScale)
       return CastFinite(stored, DType::kFloat32);
-    return Mapped(name, stored, [](float logarithm) { return -std::exp(logarithm); });
+    // The systems' expf() differ in the last bit.
+    return Mapped(name, stored,
+                  [](float logarithm) { return static_cast<float>(-std::exp(double{logarithm})); });
   }
 
   StatusOr<CausalKernel> ReadKernel(Role role, int64_t layer, int64_t channels,

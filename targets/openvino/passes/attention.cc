@@ -173,7 +173,8 @@ Value* AttentionLowering::CausalMask(Ops& ops) {
     return ops.Add("Range", {ops.Integer(0), end, ops.Integer(1)});
   };
   Value* length = ops.Gather(prologue_.shape_of_tokens, ops.Integer(1), 0);
-  Value* total = ops.Gather(ops.Add("ShapeOf", {prologue_.mask}), ops.Integer(1), 0);
+  Value* token_axis = ops.Integer(1);
+  Value* total = ops.Gather(ops.Add("ShapeOf", {prologue_.mask}), token_axis, 0);
   Value* rows = ops.Add("Add", {count_to(length), ops.Add("Subtract", {total, length})});
   return ops.Add("LessEqual",
                  {ops.Unsqueeze(count_to(total), {0, 1, 2}), ops.Unsqueeze(rows, {0, 1, 3})});

@@ -47,24 +47,23 @@ ScanResults ChunkedScan::Scan(const ScanOperands& x, Value* past, Ops& ops) cons
 
   Value* decays = within_.Decays(log_decays, ops);
   Value* own = ops.MatMul(times(ops.MatMul(queries, keys, true), decays), writes, false);
-  Value* written =
-      ops.MatMul(times(transposed(keys), ops.Slice(decays, -1, INT64_MAX, 1, 2)), writes, false);
+  Value* until_end = ops.Slice(decays, -1, INT64_MAX, 1, 2);
+  Value* written = ops.MatMul(times(transposed(keys), until_end), writes, false);
 
   // The incoming state counts as the write of one more chunk, before the others.
   Value* totals = ops.Reshape(ops.ReduceSum(log_decays, 3, true), {0, 1, 1, -1});
   totals = ops.Add("Pad", {totals, ops.Integers({0, 0, 0, 1}), ops.Integers({0, 0, 0, 0})});
-  Value* states = ops.MatMul(across_.Decays(totals, ops),
-                             ops.Concat({ops.Reshape(past, {-1, 1, 1, state_size}),
-                                         ops.Reshape(written, {0, 1, -1, state_size})},
-                                        2),
-                             false);
+  Value* all_writes = ops.Concat(
+      {ops.Reshape(past, {-1, 1, 1, state_size}), ops.Reshape(written, {0, 1, -1, state_size})}, 2);
+  Value* states = ops.MatMul(across_.Decays(totals, ops), all_writes, false);
   Value* incoming = ops.Reshape(ops.Slice(states, 0, -1, 1, 2), {0, -1, x.key_size, x.value_size});
   Value* since_start = ops.Add("Exp", {ops.ReduceSum(times(within_.lower, log_decays), 3, true)});
   Value* rows = ops.Add("Add", {own, times(since_start, ops.MatMul(queries, incoming, false))});
 
   Value* state =
       ops.Reshape(ops.Slice(states, -1, INT64_MAX, 1, 2), {-1, x.heads, x.key_size, x.value_size});
-  Value* batch = ops.Gather(ops.Add("ShapeOf", {x.values}), ops.Integers({0}), 0);
+  Value* first_axis = ops.Integers({0});
+  Value* batch = ops.Gather(ops.Add("ShapeOf", {x.values}), first_axis, 0);
   rows =
       ops.Add("Reshape", {rows, ops.Concat({batch, ops.Integers({x.heads, -1, x.value_size})}, 0)});
   return {state, ops.Add("Slice",

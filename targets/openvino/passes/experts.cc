@@ -97,7 +97,8 @@ Value* ExpertLowering::Shares(Value* scores, int64_t experts, int64_t chosen, Op
   Value* odds = ops.Add("Softmax", {product}, {{"axis", "-1"}});
   const std::vector<Value*> top = ops.AddWithOutputs("TopK", {odds, ops.Integer(chosen)}, 2);
   Value* normalized = ops.Add("Divide", {top[0], ops.ReduceSum(top[0], -1, true)});
-  Value* zeros = ops.Broadcast(ops.Scalar(0), ops.Add("ShapeOf", {scores}), "numpy");
+  Value* shape = ops.Add("ShapeOf", {scores});
+  Value* zeros = ops.Broadcast(ops.Scalar(0), shape, "numpy");
   Value* shares = ops.Add("ScatterElementsUpdate", {zeros, top[1], normalized, ops.Integer(1)});
   return ops.Unsqueeze(ops.Reshape(ops.Transpose(shares, {1, 0}), {experts, 1, -1}), {3});
 }

@@ -62,7 +62,8 @@ Value* RecurrenceLowering::Length() {
 Value* RecurrenceLowering::RealTokens() {
   if (real_tokens_) return real_tokens_;
   Ops ops = prologue_.shared.Within("real_tokens");
-  Value* total = ops.Gather(ops.Add("ShapeOf", {prologue_.mask}), ops.Integers({1}), 0);
+  Value* token_axis = ops.Integers({1});
+  Value* total = ops.Gather(ops.Add("ShapeOf", {prologue_.mask}), token_axis, 0);
   return real_tokens_ = ops.Add("Slice", {prologue_.mask, ops.Add("Subtract", {total, Length()}),
                                           total, ops.Integers({1}), ops.Integers({1})});
 }

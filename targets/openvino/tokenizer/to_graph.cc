@@ -45,7 +45,8 @@ class TextOps : public Ops {
 
   // 0, 1, 2 and so on, for each element of a vector.
   Value* Indices(Value* vector) {
-    Value* size = Gather(Add("ShapeOf", {vector}), Integer(0), 0);
+    Value* first_axis = Integer(0);
+    Value* size = Gather(Add("ShapeOf", {vector}), first_axis, 0);
     return Convert(Add("Range", {Integer(0), size, Integer(1)}), DType::kInt32);
   }
 

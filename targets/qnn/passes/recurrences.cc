@@ -80,13 +80,15 @@ class RecurrenceWriter {
     Value* q = by_head(Recurrence::kQueries);
     Value* k = by_head(Recurrence::kKeys);
     Value* u = by_head(Recurrence::kValues);
-    Value* b = times(by_head(Recurrence::kRate), masks_.Real());
+    Value* b = by_head(Recurrence::kRate);
+    b = times(b, masks_.Real());
     Value* g = builder.Add(
         "Max", {by_head(Recurrence::kLogDecay), builder.Scalar(DType::kFloat32, kLeastLogDecay)});
     g = times(g, masks_.Real());
 
     // Each sum has only its own terms, since a difference of running sums would cancel in fp16.
-    Value* terms = times(masks_.Lower(), transposed(g));
+    Value* g_columns = transposed(g);
+    Value* terms = times(masks_.Lower(), g_columns);
     Value* d = builder.Add("Exp", {product(terms, masks_.StrictlyLower())});
     d = MarkAsUnit(times(d, masks_.Lower()));
     Value* e = builder.Add("Exp", {product(masks_.Lower(), g)});
