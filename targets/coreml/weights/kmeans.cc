@@ -11,7 +11,6 @@
 namespace npuc {
 namespace {
 
-constexpr size_t kCellsPerCluster = 6;
 constexpr int kLloydSteps = 16;
 
 // Prefix sums over the sorted values. The sums over a range are the difference of two prefixes.
@@ -106,7 +105,9 @@ std::vector<double> ClusterMeans(std::span<const Occurrences> values, int cluste
     return means;
   }
   const Borders all = BordersOfValues(values);
-  means = BestMeans(BordersOfCells(all, kCellsPerCluster * clusters), clusters);
+  // The search's time goes with the square of the cells. Half as many add 0.3% to an 8-bit error.
+  const size_t cells_per_cluster = clusters > 64 ? 3 : 6;
+  means = BestMeans(BordersOfCells(all, cells_per_cluster * clusters), clusters);
   for (int step = 0; step < kLloydSteps; ++step) StepOfLloyd(values, all, means);
   return means;
 }
