@@ -373,6 +373,7 @@ def chat_gguf(best_chat_model, tmp_path_factory):
     return write_gguf(tmp_path_factory.mktemp("chat") / "chat.gguf", metadata, as_gguf(tensors))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["Q4_0", "Q8_0", "Q4_K_M"])
 def test_a_chat_model(chat_gguf, best_chat_model, build, kind):
     source = quantize(chat_gguf, kind)

@@ -49,6 +49,7 @@ def test_family(build, tmp_path, family, config, windows):
     validate(bundle, source)
 
 
+@pytest.mark.slow
 def test_a_chat_model(best_chat_model, build, tmp_path):
     source = export_with_optimum(tmp_path / "export", best_chat_model)
     layers = layers_of(best_chat_model)

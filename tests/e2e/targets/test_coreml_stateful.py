@@ -187,7 +187,9 @@ QWEN3_4B = Llama(36, 2560, 9728, heads=32, kv_heads=8, vocab=151936, context=409
 
 @pytest.mark.download
 @pytest.mark.parametrize(
-    ("llama", "chunks", "parts"), [(LLAMA_1B, 1, 8), (QWEN3_4B, 4, 16)], ids=["1B", "4B"]
+    ("llama", "chunks", "parts"),
+    [(LLAMA_1B, 1, 8), pytest.param(QWEN3_4B, 4, 16, marks=pytest.mark.slow)],
+    ids=["1B", "4B"],
 )
 def test_full_sizes_keep_within_the_limits(tmp_path, llama, chunks, parts):
     source = checkpoint(llama, tmp_path / "checkpoint", sparse=True)
