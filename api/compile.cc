@@ -242,10 +242,11 @@ StatusOr<CompileResult> Compile(const CompileOptions& options) {
     for (QuantizedWeights& each : build.report.quantized) each.error = [] { return std::nullopt; };
   }
   if (build.verdict.ok() && options.dry_run) {
-    result.bytes = ReportFile(build).size();
+    result.bytes = ReportFile(build).size() + ToJson(build.manifest).size();
     for (const FileLayout& file : build.files) result.bytes += file.size();
   } else if (build.verdict.ok()) {
     ABSL_RETURN_IF_ERROR(Write(*target, build, options, notes));
+    result.bytes = fs::file_size(options.output / kManifestFile);
     for (const WrittenFile& file : build.manifest.files) result.bytes += file.size;
   }
   const std::string folder = options.output.empty() ? "DIR" : ShellWord(PathText(options.output));

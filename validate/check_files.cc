@@ -29,7 +29,7 @@ StatusOr<CheckResult> CheckFiles(const fs::path& folder, const Manifest& manifes
   if (!manifest_is_intact) {
     result.failures.push_back({StrCat(kManifestFile, " has changed: it fails its own checksum")});
   }
-  uint64_t bytes = 0;
+  uint64_t bytes = fs::file_size(folder / kManifestFile);
   for (const WrittenFile& listed : manifest.files) {
     // The model card is the user's to edit.
     Status status = listed.path == kModelCardFile ? OkStatus() : CheckFile(folder, listed, threads);
@@ -42,7 +42,7 @@ StatusOr<CheckResult> CheckFiles(const fs::path& folder, const Manifest& manifes
       result.failures.push_back({StrCat(kManifestFile, " does not list ", needed)});
     }
   }
-  result.summary = StrCat(Plural(manifest.files.size(), "file"), ", ", FormatBytes(bytes));
+  result.summary = StrCat(Plural(manifest.files.size() + 1, "file"), ", ", FormatBytes(bytes));
   return result;
 }
 

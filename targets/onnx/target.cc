@@ -135,7 +135,7 @@ class StockOnnx final : public Target {
   TargetSummary Summarize(const Report& report) const override {
     const Memory& memory = report.memory;
     return {.headline = {StrCat("for ONNX Runtime, with no NPU: weights ",
-                                FormatBytes(memory.cpu_weight_bytes), "; KV cache ",
+                                FormatBytes(memory.cpu_weight_bytes), " in memory; KV cache ",
                                 FormatBytes(memory.kv_cache_bytes), " for ", report.max_seq_len,
                                 " tokens")}};
   }

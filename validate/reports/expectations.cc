@@ -208,9 +208,9 @@ CheckResult CheckAgainst(const Expectations& expectations, const Measured& measu
     if (limit == bounds.end() || !value ||
         (bound.is_least() ? *value >= limit->second : *value <= limit->second))
       continue;
-    result.failures.push_back(
-        {absl::StrFormat("%s: expected at %s %.12g, but it is %.12g", bound.key,
-                         bound.is_least() ? "least" : "most", limit->second, *value)});
+    result.failures.push_back({absl::StrFormat("%s: expected at %s %.12g, but it is %.*g",
+                                               bound.key, bound.is_least() ? "least" : "most",
+                                               limit->second, bound.is_error() ? 6 : 12, *value)});
     if (!bound.is_error() && bound.key != kBundleBytesKey) Explain(result.failures.back(), report);
   }
   return result;
