@@ -340,7 +340,9 @@ class Translator {
       return builder_.Add("Add", {builder_.Add("MatMul", {x[0], x[1]}), x[2]});
     if (node.Is(mil::kLinear)) {
       Value* rows = builder_.Reshape(x[0], {-1, node.input(0)->type.dim(-1).size()});
-      return builder_.Reshape(builder_.Add("Gemm", {rows, x[1], x[2]}, {{"transB", 1}}),
+      // The note on an overflow gives the Gemm's name.
+      GraphBuilder named(result_.model, graph().return_node(), node.name);
+      return builder_.Reshape(named.Add("Gemm", {rows, x[1], x[2]}, {{"transB", 1}}),
                               mil::DimsOf(node.output()));
     }
     return builder_.Add(type == "reduce_max"   ? "ReduceMax"

@@ -79,8 +79,5 @@ def test_eval_and_run_name_an_overflow_that_remains(
         ("eval", bundle.folder, "--against", source, "--text", text, "--layer-tokens", 0),
         ("run", bundle.folder, "Hello", "--max-tokens", 2),
     ):
-        # Core ML's emulation rounds to fp16 itself, and so cannot go on.
-        result = npuc(
-            *command, exit_code=int(overflows and (target, command[0]) == ("coreml", "run"))
-        )
+        result = npuc(*command)
         assert ("overflows the NPU's fp16" in result.stdout + result.stderr) == overflows

@@ -11,8 +11,7 @@ Status Program(std::string_view input, const fs::path& folder) {
   ABSL_ASSIGN_OR_RETURN(const auto file, File::Open(folder / "weight.bin"));
   ABSL_ASSIGN_OR_RETURN(const mil::Program functions, mil::Parse(program, file));
   for (const mil::Function& function : functions)
-    ABSL_RETURN_IF_ERROR(
-        coreml::ToOnnx({{function.shapes.data()}}, 1, /*is_watched=*/true).status());
+    ABSL_RETURN_IF_ERROR(coreml::ToOnnx({{function.shapes.data()}}, 1, /*rounds=*/true).status());
   return OkStatus();
 }
 
