@@ -18,6 +18,9 @@ set(NPUC_LIBRARY_PREFIX lib)
 if(WIN32)
   set(NPUC_LIBRARY_PREFIX "")
   target_compile_definitions(npuc_options INTERFACE NOMINMAX WIN32_LEAN_AND_MEAN _USE_MATH_DEFINES)
+  # With bfloat16 as a type of the compiler's, Highway's headers need a function that Zig's library
+  # lacks.
+  target_compile_definitions(npuc_options INTERFACE HWY_SSE2_HAVE_SCALAR_BF16_TYPE=0)
   # A program gets UTF-8 for its code page, and the stack that it has on other systems.
   set(is_program $<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>)
   target_sources(npuc_options INTERFACE $<${is_program}:${PROJECT_SOURCE_DIR}/support/os/program.rc>)

@@ -73,9 +73,8 @@ npuc_from_source(onnx NAMES ONNX::onnx SOURCES ${sources} ${messages}
 # The schemas are minutes of work for an optimizer, and run once.
 target_compile_options(onnx PRIVATE -O0)
 
-# With bfloat16 as a type of the compiler's, Highway needs a function that Zig's library lacks.
 set(root ${NPUC_SOURCES}/highway)
-npuc_from_source(highway NAMES hwy::hwy INCLUDES ${root} APART . DEFINES HWY_STATIC_DEFINE HWY_SSE2_HAVE_SCALAR_BF16_TYPE=0
+npuc_from_source(highway NAMES hwy::hwy INCLUDES ${root} APART . DEFINES HWY_STATIC_DEFINE
   SOURCES ${root}/hwy/abort.cc ${root}/hwy/aligned_allocator.cc ${root}/hwy/targets.cc)
 
 set(root ${NPUC_SOURCES}/pcre2/src)
