@@ -1,6 +1,8 @@
 """Tiny seeded embedding models and rerankers, and sentence-transformers as their judge."""
 
+import collections
 import json
+import math
 import sys
 
 import numpy as np
@@ -63,23 +65,41 @@ def library():
     return sentence_transformers
 
 
+def common_pieces(words, size, mark=""):
+    """Each letter and the commonest substrings, with their counts. `mark` leads those inside a word.
+
+    The library's trainers of WordPiece and Unigram give another vocabulary in each run.
+    """
+    counts = collections.Counter(
+        mark * (start > 0) + word[start:end]
+        for word in words
+        for start in range(len(word))
+        for end in range(start + 1, min(start + 6, len(word)) + 1)
+    )
+    pieces = sorted(counts, key=lambda piece: (len(piece.removeprefix(mark)) > 1, -counts[piece]))
+    return {piece: counts[piece] for piece in pieces[:size]}
+
+
 def trained_tokenizer(kind):
     import tokenizers
     import transformers
     from tokenizers import processors
 
     special = ["<s>", "<pad>", "</s>", "<unk>"]
+    text = " ".join(LINES)
     if kind == "wordpiece":
-        tokenizer = tokenizers.BertWordPieceTokenizer(unk_token="<unk>")
-        tokenizer.train_from_iterator(LINES, 600, special_tokens=special, show_progress=False)
-        vocabulary = {
-            text: number
-            for number, text in enumerate(special + sorted(tokenizer.get_vocab().keys() - special))
-        }
+        words = tokenizers.pre_tokenizers.BertPreTokenizer().pre_tokenize_str(
+            tokenizers.normalizers.BertNormalizer().normalize_str(text)
+        )
+        pieces = [*special, *common_pieces([word for word, _ in words], 596, "##")]
+        vocabulary = {piece: number for number, piece in enumerate(pieces)}
         tokenizer = tokenizers.BertWordPieceTokenizer(vocabulary, "<unk>", "</s>", "<s>", "<pad>")
     elif kind == "unigram":
+        counts = common_pieces(["▁" + word for word in text.split()], 596)
+        scores = [(piece, math.log(count / len(text))) for piece, count in counts.items()]
         tokenizer = tokenizers.SentencePieceUnigramTokenizer()
-        tokenizer.train_from_iterator(LINES, 600, False, special, unk_token="<unk>")
+        tokenizer.model = tokenizers.models.Unigram([(each, 0) for each in special] + scores, 3)
+        tokenizer.add_special_tokens(special)
         tokenizer.normalizer = tokenizers.normalizers.NFKC()
         tokenizer.post_processor = processors.RobertaProcessing(("</s>", 2), ("<s>", 0))
     else:
@@ -102,11 +122,12 @@ def trained_tokenizer(kind):
     )
 
 
-def seeded(module):
+def seeded(make, *arguments, **options):
     """Every weight matters, and attention is far from even."""
     import torch
 
     torch.manual_seed(0)
+    module = make(*arguments, **options)
     with torch.no_grad():
         for weight in module.parameters():
             weight += torch.randn_like(weight) * (0.12 if weight.dim() > 1 else 0.2)
@@ -127,7 +148,7 @@ def checkpoint(folder, family, task="AutoModel", **settings):
         tokenizer.chat_template = RANK_TEMPLATE
     ids = dict(vocab_size=len(tokenizer), bos_token_id=0, pad_token_id=1, eos_token_id=2)
     config = transformers.AutoConfig.for_model(family, **sizes | ids | settings)
-    seeded(getattr(transformers, task).from_config(config)).save_pretrained(folder)
+    seeded(getattr(transformers, task).from_config, config).save_pretrained(folder)
     tokenizer.save_pretrained(folder)
     return folder
 
@@ -148,7 +169,7 @@ def embedder(
     width = steps[1].get_embedding_dimension()
     for size, activation in dense:
         steps.append(
-            seeded(modules.Dense(width, size, activation_function=getattr(torch.nn, activation)()))
+            seeded(modules.Dense, width, size, activation_function=getattr(torch.nn, activation)())
         )
         width = size
     steps += [modules.Normalize()] * normalize

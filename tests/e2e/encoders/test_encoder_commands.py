@@ -142,8 +142,10 @@ def test_eval_and_its_bounds(source, reranker, build, fresh):
     result = json.loads(npuc("eval", bundle, "--against", source, "--text", texts, "--json").stdout)
     expected, actual = tiny.expected_embeddings(source, lines), tiny.embed(bundle, lines)
     assert result["least_cosine"] == pytest.approx(tiny.cosines(expected, actual).min(), abs=1e-5)
-    nearest = [(rows @ rows.T - 9 * np.eye(len(rows))).argmax(1) for rows in (expected, actual)]
-    assert result["changed_neighbours"] == (nearest[0] != nearest[1]).sum() > 0
+    before, after = (rows @ rows.T - 9 * np.eye(len(rows)) for rows in (expected, actual))
+    # Lines that start alike are cut to the same tokens, and then are equally near.
+    losses = before.max(1) - before[range(len(lines)), after.argmax(1)]
+    assert result["changed_neighbours"] == (losses > 1e-6).sum() > 0
     for bound, exit_code in [
         ({"min_eval_cosine": 0.5}, 0),
         ({"min_eval_cosine": 0.99999}, 1),

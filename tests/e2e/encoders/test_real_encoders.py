@@ -188,7 +188,7 @@ def test_token_ids_are_the_librarys(name, fresh, build):
         num_attention_heads=1,
         intermediate_size=16,
     )
-    model, source = tiny.seeded(transformers.BertModel(config)).eval(), fresh("model")
+    model, source = tiny.seeded(transformers.BertModel, config).eval(), fresh("model")
     model.save_pretrained(source)
     shutil.copy(file, source)
     texts = seeded_texts()
