@@ -7,6 +7,7 @@
 
 #include "passes/utils/matrices.h"
 #include "support/statistics.h"
+#include "weights/quantize/channel_scale.h"
 #include "weights/quantize/int8_rows.h"
 #include "weights/views/cast.h"
 #include "weights/views/matrix_views.h"
@@ -69,8 +70,8 @@ double Int8Loss(const ChannelScales& scales, const std::vector<float>& unscaled,
   double steps = 0;
   for (std::vector<float>& column : sample) {
     std::ranges::transform(column, factors, column.begin(), std::multiplies());
-    const auto [low, high] = std::ranges::minmax(column);
-    steps += std::max(low * low, high * high);
+    const float largest = LargestMagnitude(column);
+    steps += largest * largest;
   }
   double loss = steps * std::reduce(energies.begin(), energies.end(), 0.0);
   const std::vector<float> sizes = SizesOf(sample);

@@ -4,6 +4,7 @@
 
 #include "tests/testing/testing.h"
 #include "weights/formats/dequantize.h"
+#include "weights/quantize/int8_rows.h"
 #include "weights/views/matrix_views.h"
 
 namespace npuc::testing {
@@ -37,6 +38,29 @@ TEST_CASE("every vector target quantizes to the same bytes, and finds the same e
       ForEachVectorTarget([&] { CHECK((AllThatIsWritten(matrix, block_size) == expected)); });
     }
   }
+}
+
+TEST_CASE("every vector target rounds to the same int8, whichever part is read first") {
+  // A column is no whole number of vectors, and the last band is short.
+  const Tensor matrix = Transposed(Weights(700, 203));
+  const auto written = [&](bool scales_first) {
+    const auto [values, scales] = RoundRowsToInt8(Transposed(matrix), DType::kFloat32);
+    if (scales_first) REQUIRE(scales.SmallBytes());
+    const std::string bytes = values.SmallBytes().value();
+    return bytes + scales.SmallBytes().value();
+  };
+  const auto error = [&] {
+    const Quantization result = QuantizeToInt8(Weights(48, 90), DType::kFloat32, 16);
+    REQUIRE(result.matrix.quants.SmallBytes());
+    return result.error().value();
+  };
+  const std::string expected = written(false);
+  const double expected_error = error();
+  CHECK((0.002 < expected_error && expected_error < 0.01));
+  ForEachVectorTarget([&] {
+    CHECK((written(true) == expected));
+    CHECK(error() == expected_error);
+  });
 }
 
 TEST_CASE("important rows get smaller errors, however the matrix is stored") {

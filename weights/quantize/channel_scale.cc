@@ -54,7 +54,7 @@ float Stored(float scale) {
 }
 
 float Extreme(std::span<const float> weights) {
-  const Floats d;
+  const hn::ScalableTag<float> d;
   auto least = hn::Zero(d);
   auto most = least;
   for (size_t i = 0; i < weights.size(); i += hn::Lanes(d)) {
@@ -99,6 +99,11 @@ float Scale(std::span<const float> weights, std::span<const float> importance) {
   return Stored(StepOf(std::ranges::min_element(errors) - errors.begin()) / to_bins);
 }
 
+ChannelError Summed(std::span<const float> errors, std::span<const float> sizes) {
+  return {std::accumulate(errors.begin(), errors.end(), 0.0),
+          std::accumulate(sizes.begin(), sizes.end(), 0.0)};
+}
+
 ChannelError Round(std::span<const float> weights, float scale, uint8_t* pairs) {
   const Floats d;
   const hn::Rebind<uint8_t, Floats> bytes;
@@ -124,8 +129,32 @@ ChannelError Round(std::span<const float> weights, float scale, uint8_t* pairs) 
     hn::StoreU(error, d, &errors[lane]);
     hn::StoreU(size, d, &sizes[lane]);
   }
-  return {std::accumulate(errors.begin(), errors.end(), 0.0),
-          std::accumulate(sizes.begin(), sizes.end(), 0.0)};
+  return Summed(errors, sizes);
+}
+
+ChannelError RoundToInt8(std::span<const float> weights, float scale, int8_t* steps) {
+  const Floats d;
+  const hn::Rebind<int8_t, Floats> bytes;
+  const auto step = hn::Set(d, scale);
+  std::array<float, kWidth> errors;
+  std::array<float, kWidth> sizes;
+  for (size_t lane = 0; lane < kWidth; lane += hn::Lanes(d)) {
+    auto error = hn::Zero(d);
+    auto size = error;
+    for (size_t i = lane; i < weights.size(); i += kWidth) {
+      const size_t left = weights.size() - i;
+      const auto some = hn::LoadN(d, &weights[i], left);
+      const auto nearest = hn::ConvertTo(
+          Integers(), hn::Add(hn::Div(some, step), hn::CopySignToAbs(hn::Set(d, 0.5F), some)));
+      hn::StoreN(hn::DemoteTo(bytes, nearest), bytes, steps + i, left);
+      const auto miss = hn::Sub(some, hn::Mul(hn::ConvertTo(d, nearest), step));
+      error = hn::Add(error, hn::Mul(miss, miss));
+      size = hn::Add(size, hn::Mul(some, some));
+    }
+    hn::StoreU(error, d, &errors[lane]);
+    hn::StoreU(size, d, &sizes[lane]);
+  }
+  return Summed(errors, sizes);
 }
 
 }  // namespace
@@ -136,10 +165,16 @@ HWY_AFTER_NAMESPACE();
 namespace npuc {
 namespace {
 
+HWY_EXPORT(Extreme);
 HWY_EXPORT(Scale);
 HWY_EXPORT(Round);
+HWY_EXPORT(RoundToInt8);
 
 }  // namespace
+
+float LargestMagnitude(std::span<const float> weights) {
+  return std::abs(HWY_DYNAMIC_DISPATCH(Extreme)(weights));
+}
 
 float ChannelScale(std::span<const float> weights, std::span<const float> importance) {
   return HWY_DYNAMIC_DISPATCH(Scale)(weights, importance);
@@ -147,6 +182,10 @@ float ChannelScale(std::span<const float> weights, std::span<const float> import
 
 ChannelError RoundChannel(std::span<const float> weights, float scale, uint8_t* pairs) {
   return HWY_DYNAMIC_DISPATCH(Round)(weights, scale, pairs);
+}
+
+ChannelError RoundChannelToInt8(std::span<const float> weights, float scale, int8_t* steps) {
+  return HWY_DYNAMIC_DISPATCH(RoundToInt8)(weights, scale, steps);
 }
 
 }  // namespace npuc

@@ -3,10 +3,12 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
-#include <mutex>
 #include <numeric>
 
 #include "support/half.h"
+#include "weights/quantize/band_errors.h"
+#include "weights/quantize/channel_scale.h"
+#include "weights/views/band_cache.h"
 #include "weights/views/bit_fields.h"
 #include "weights/views/cast.h"
 #include "weights/views/matrix_views.h"
@@ -19,132 +21,107 @@ constexpr float kLargestValue = 127;
 
 // A scale is never rounded down to fp16, which would put the row's largest element out of range.
 float ScaleOf(std::span<const float> row, DType dtype) {
-  float largest = 0;
-  for (const float element : row) largest = std::max(largest, std::abs(element));
-  const float scale = std::max(largest / kLargestValue, std::numeric_limits<float>::min());
+  const float scale =
+      std::max(LargestMagnitude(row) / kLargestValue, std::numeric_limits<float>::min());
   if (dtype != DType::kFloat16) return scale;
   const uint16_t bits = FloatToFp16(scale);
   return Fp16ToFloat(Fp16ToFloat(bits) < scale ? bits + 1 : bits);
 }
 
-// Adds the rows' errors up in their own order, however often and by whichever thread they are read.
-class RoundingError {
+// Rounds a band of rows at a time. The values and the scales are produced together, but written one
+// after the other, so the scales are cached longer.
+class Int8Rounder {
  public:
-  struct Squares {
-    float error = 0;
-    float size = 0;
-  };
+  // Each row has `runs` scales.
+  Int8Rounder(const Tensor& matrix, int64_t runs, DType scale_dtype)
+      : source_(CastFinite(matrix, DType::kFloat32)),
+        run_(width() / runs),
+        // Each line of a transposed matrix takes a read of its own, so its bands are wide.
+        band_size_(width() * CeilDiv(IsTransposed(source_) ? 1 << 20 : 1 << 16, width())),
+        scale_dtype_(scale_dtype),
+        errors_(CeilDiv(matrix.element_count(), band_size_)) {}
 
-  explicit RoundingError(int64_t rows) : missing_(rows) {}
+  const Tensor& source() const { return source_; }
 
-  void Note(int64_t row, Squares squares) {
-    const std::scoped_lock lock(mutex_);
-    if (relative_) return;
-    if (rows_.empty()) rows_.resize(missing_);
-    if (std::exchange(rows_[row], squares) || --missing_ > 0) return;
-    double error = 0;
-    double size = 0;
-    for (const std::optional<Squares>& each : std::exchange(rows_, {})) {
-      error += each->error;
-      size += each->size;
-    }
-    relative_ = error == 0 ? 0 : std::sqrt(error / size);
+  Status Read(bool wants_scales, uint64_t offset, MutableBytes out) {
+    const auto make = [&](int64_t index) { return MakeBand(index, wants_scales); };
+    return wants_scales
+               ? ScaleCache().Read(owner_, band_size_ / run_ * sizeof(float), offset, out, make)
+               : ValueCache().Read(owner_, band_size_, offset, out, make);
   }
 
-  std::optional<double> Relative() {
-    const std::scoped_lock lock(mutex_);
-    return relative_;
-  }
+  std::optional<double> RelativeError() { return errors_.Relative(); }
 
  private:
-  std::mutex mutex_;
-  int64_t missing_;
-  // Held only while the matrix is being written.
-  std::vector<std::optional<Squares>> rows_;
-  std::optional<double> relative_;
+  static BandCache& ValueCache() {
+    static BandCache cache(BandCache::ForEachCore(kMiB, 16 * kMiB));
+    return cache;
+  }
+  static BandCache& ScaleCache() {
+    static BandCache cache(8 * kMiB);
+    return cache;
+  }
+
+  int64_t width() const { return std::max<int64_t>(source_.dims()[1], 1); }
+
+  StatusOr<BandCache::Band> MakeBand(int64_t index, bool wants_scales) {
+    const int64_t size = std::min(band_size_, source_.element_count() - index * band_size_);
+    const Scratch floats(size * sizeof(float));
+    ABSL_RETURN_IF_ERROR(source_.Read(index * band_size_ * sizeof(float), floats.bytes()));
+    const auto values = std::make_shared<std::vector<uint8_t>>(size);
+    const auto scales = std::make_shared<std::vector<uint8_t>>(size / run_ * sizeof(float));
+    ChannelError error{};
+    for (int64_t start = 0; start < size; start += run_) {
+      const std::span run = ElementsIn<float>(floats.bytes()).subspan(start, run_);
+      const float scale = ElementsIn<float>(*scales)[start / run_] = ScaleOf(run, scale_dtype_);
+      error += RoundChannelToInt8(run, scale, &ElementsIn<int8_t>(*values)[start]);
+    }
+    errors_.Note(index, error);
+    if (wants_scales) return scales;
+    ScaleCache().Keep(owner_, index, scales);
+    return values;
+  }
+
+  Tensor source_;
+  int64_t run_;
+  int64_t band_size_;
+  DType scale_dtype_;
+  BandErrors errors_;
+  BandCache::Owner owner_ = BandCache::NewOwner();
 };
 
-// The values or the scales. Each part reads the matrix for itself, so nothing is kept in memory.
-class Int8Part final : public RowRecipe {
+class Int8Part final : public Recipe {
  public:
-  enum class Kind : uint8_t { kValues, kScales };
+  Int8Part(std::shared_ptr<Int8Rounder> rounder, bool is_scales)
+      : rounder_(std::move(rounder)), is_scales_(is_scales) {}
 
-  // Each row has `runs` scales. `error` may be null.
-  Int8Part(Kind kind, const Tensor& matrix, int64_t runs, DType scale_dtype,
-           std::shared_ptr<RoundingError> error)
-      : RowRecipe(kind == Kind::kValues ? matrix.dims()[1] : runs * sizeof(float)),
-        kind_(kind),
-        run_(matrix.dims()[1] / runs),
-        source_(CastFinite(matrix, DType::kFloat32)),
-        scale_dtype_(scale_dtype),
-        error_(std::move(error)) {}
-
+  Status Read(uint64_t offset, MutableBytes out) const override {
+    return rounder_->Read(is_scales_, offset, out);
+  }
   std::string Describe() const override {
-    return StrCat(kind_ == Kind::kValues ? "int8(" : "int8_scales(", source_.recipe().Describe(),
+    return StrCat(is_scales_ ? "int8_scales(" : "int8(", rounder_->source().recipe().Describe(),
                   ")");
   }
 
  private:
-  Status ReadRows(int64_t first, int64_t count, MutableBytes out) const override {
-    // Each line of a transposed matrix takes a read of its own, so its bands are wide.
-    const int64_t band_elements = IsTransposed(source_) ? 1 << 20 : 1 << 16;
-    const int64_t width = source_.dims()[1];
-    const int64_t band_rows = CeilDiv(band_elements, width);
-    for (int64_t top = 0; top < count; top += band_rows) {
-      const int64_t rows = std::min(band_rows, count - top);
-      ABSL_ASSIGN_OR_RETURN(const std::vector<float> band,
-                            ReadElements<float>(source_, (first + top) * width, rows * width));
-      for (int64_t row = 0; row < rows; ++row) {
-        Write(first + top + row, std::span(band).subspan(row * width, width),
-              out.subspan((top + row) * row_bytes(), row_bytes()));
-      }
-    }
-    return OkStatus();
-  }
-
-  void Write(int64_t index, std::span<const float> row, MutableBytes out) const {
-    RoundingError::Squares squares;
-    for (size_t start = 0; start < row.size(); start += run_) {
-      const std::span<const float> run = row.subspan(start, run_);
-      const float scale = ScaleOf(run, scale_dtype_);
-      if (kind_ == Kind::kScales) {
-        ElementsIn<float>(out)[start / run_] = scale;
-        continue;
-      }
-      const std::span<int8_t> values = ElementsIn<int8_t>(out).subspan(start, run_);
-      std::ranges::transform(run, values.begin(), [scale](float element) {
-        return static_cast<int8_t>(element / scale + std::copysign(0.5F, element));
-      });
-      for (size_t i = 0; i < run_ && error_; ++i) {
-        const float miss = run[i] - static_cast<float>(values[i]) * scale;
-        squares.error += miss * miss;
-        squares.size += run[i] * run[i];
-      }
-    }
-    if (error_ && kind_ == Kind::kValues) error_->Note(index, squares);
-  }
-
-  Kind kind_;
-  size_t run_;
-  Tensor source_;
-  DType scale_dtype_;
-  std::shared_ptr<RoundingError> error_;
+  std::shared_ptr<Int8Rounder> rounder_;
+  bool is_scales_;
 };
 
-Int8Rows RoundRows(const Tensor& matrix, int64_t runs, DType scale_dtype,
-                   const std::shared_ptr<RoundingError>& error) {
-  const auto part = [&](Int8Part::Kind kind) {
-    return std::make_shared<Int8Part>(kind, matrix, runs, scale_dtype, error);
-  };
-  const Tensor scales(DType::kFloat32, {matrix.dims()[0], runs}, part(Int8Part::Kind::kScales));
-  return {{DType::kInt8, matrix.dims(), part(Int8Part::Kind::kValues)},
-          CastFinite(scales, scale_dtype)};
+std::pair<Int8Rows, QuantizationError> RoundRows(const Tensor& matrix, int64_t runs,
+                                                 DType scale_dtype) {
+  const auto rounder = std::make_shared<Int8Rounder>(matrix, runs, scale_dtype);
+  const Tensor values(DType::kInt8, matrix.dims(), std::make_shared<Int8Part>(rounder, false));
+  const Tensor scales(DType::kFloat32, {matrix.dims()[0], runs},
+                      std::make_shared<Int8Part>(rounder, true));
+  return {{values, CastFinite(scales, scale_dtype)},
+          [rounder] { return rounder->RelativeError(); }};
 }
 
 }  // namespace
 
 Int8Rows RoundRowsToInt8(const Tensor& matrix, DType scale_dtype) {
-  return RoundRows(matrix, 1, scale_dtype, nullptr);
+  return RoundRows(matrix, 1, scale_dtype).first;
 }
 
 Quantization QuantizeToInt8(const Tensor& matrix, DType scale_dtype, int64_t own_scales) {
@@ -152,9 +129,9 @@ Quantization QuantizeToInt8(const Tensor& matrix, DType scale_dtype, int64_t own
   const int64_t n = matrix.dims()[1];
   const int64_t block_size = own_scales > 0 ? std::gcd(k, own_scales) : Int8BlockSize(k);
   const int64_t blocks = k / block_size;
-  const auto error = std::make_shared<RoundingError>(n);
-  const auto [values, scales] =
-      RoundRows(Transposed(matrix), own_scales > 0 ? blocks : 1, DType::kFloat16, error);
+  const auto [rows, error] =
+      RoundRows(Transposed(matrix), own_scales > 0 ? blocks : 1, DType::kFloat16);
+  const auto& [values, scales] = rows;
   return {{.k = k,
            .n = n,
            .block_size = block_size,
@@ -162,7 +139,7 @@ Quantization QuantizeToInt8(const Tensor& matrix, DType scale_dtype, int64_t own
            .scales = CastFinite(
                own_scales > 0 ? scales : PickColumns(scales, std::vector<int32_t>(blocks)),
                scale_dtype)},
-          [error] { return error->Relative(); }};
+          error};
 }
 
 }  // namespace npuc

@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "support/half.h"
+#include "weights/quantize/band_errors.h"
 #include "weights/quantize/channel_scale.h"
 #include "weights/quantize/importance.h"
 #include "weights/quantize/lpbq.h"
@@ -33,8 +34,7 @@ struct Band {
   std::array<std::vector<uint8_t>, kParts> parts;
   // A byte for each block.
   std::vector<uint8_t> zero_points;
-  double squared_error = 0;
-  double squared_size = 0;
+  ChannelError error{};
 };
 
 class Quantizer {
@@ -51,7 +51,7 @@ class Quantizer {
         is_by_column_(IsTransposed(matrix) || format.ties_scales()),
         source_(CastFinite(is_by_column_ ? Transposed(matrix) : matrix, DType::kFloat32)),
         band_columns_(is_by_column_ ? 64 : 512),
-        sums_(CeilDiv(n_, band_columns_)) {
+        errors_(CeilDiv(n_, band_columns_)) {
     if (format.is_lpbq && !importance.empty()) row_importance_.resize(blocks_ * block_size_);
   }
 
@@ -68,17 +68,7 @@ class Quantizer {
                               [&](int64_t index) { return MakeBand(index, part); });
   }
 
-  std::optional<double> RelativeError() {
-    const std::scoped_lock lock(mutex_);
-    double error = 0;
-    double size = 0;
-    for (const auto& sums : sums_) {
-      if (!sums) return std::nullopt;
-      error += sums->first;
-      size += sums->second;
-    }
-    return error == 0 ? 0 : std::sqrt(error / size);
-  }
+  std::optional<double> RelativeError() { return errors_.Relative(); }
 
  private:
   StatusOr<BandCache::Band> MakeBand(int64_t index, Part wanted) {
@@ -96,8 +86,7 @@ class Quantizer {
       if (part == wanted) result = bytes;
       CacheOf(part).Keep(owners_[part], index, std::move(bytes));
     }
-    const std::scoped_lock lock(mutex_);
-    sums_[index].emplace(band.squared_error, band.squared_size);
+    errors_.Note(index, band.error);
     return result;
   }
 
@@ -155,11 +144,9 @@ class Quantizer {
     uint8_t* pair = band.parts[kQuants].data();
     for (int64_t column = 0; column < band.columns; ++column) {
       ABSL_RETURN_IF_ERROR(ReadFloats((band.first + column) * k_, std::span(values).first(k_)));
-      const ChannelError error = RoundColumn(
+      band.error += RoundColumn(
           values, ElementsIn<uint16_t>(band.parts[kScales]).subspan(column * blocks_, blocks_),
           pair + column * values.size() / 2);
-      band.squared_error += error.squared_error;
-      band.squared_size += error.squared_size;
     }
     return OkStatus();
   }
@@ -188,17 +175,14 @@ class Quantizer {
     }
     uint8_t* scales = band.parts[kScales].data();
     uint8_t* zero_points = band.zero_points.data();
-    double squared_error = 0;
-    double squared_size = 0;
+    ChannelError error{};
     for (int64_t lane = 0, index = first; lane < count; ++lane, index += stride) {
       const auto scale = static_cast<uint16_t>(std::bit_cast<uint32_t>(group.scales[lane]) >> 16);
       std::memcpy(scales + 2 * index, &scale, 2);
       zero_points[index] = group.zero_points[lane];
-      squared_error += group.squared_errors[lane];
-      squared_size += group.squared_sizes[lane];
+      error += {group.squared_errors[lane], group.squared_sizes[lane]};
     }
-    band.squared_error += squared_error;
-    band.squared_size += squared_size;
+    band.error += error;
   }
 
   void PackZeroPoints(Band& band) const {
@@ -225,9 +209,7 @@ class Quantizer {
   int64_t band_columns_;
   std::array<BandCache::Owner, kParts> owners_ = {BandCache::NewOwner(), BandCache::NewOwner(),
                                                   BandCache::NewOwner()};
-  std::mutex mutex_;
-  // For each band that was produced, its squared error and its squared size.
-  std::vector<std::optional<std::pair<double, double>>> sums_;
+  BandErrors errors_;
 };
 
 class QuantizedPart final : public Recipe {

@@ -7,6 +7,7 @@
 
 #include "support/half.h"
 #include "targets/coreml/weights/kmeans.h"
+#include "weights/quantize/band_errors.h"
 #include "weights/views/band_cache.h"
 #include "weights/views/bit_fields.h"
 #include "weights/views/matrix_views.h"
@@ -43,7 +44,7 @@ class Clusterer {
       : matrix_(std::move(matrix)),
         entries_(1 << bits),
         group_size_(group_rows * matrix_.dims()[1]),
-        losses_(matrix_.dims()[0] / group_rows) {}
+        errors_(matrix_.dims()[0] / group_rows) {}
 
   // The matrix, such that reading a few rows at a time is cheap.
   const Tensor& rows() const { return rows_; }
@@ -62,27 +63,14 @@ class Clusterer {
     return NearestEntries(palette);
   }
 
-  std::optional<double> Error() {
-    const std::scoped_lock lock(mutex_);
-    Loss total{0, 0};
-    for (const Loss& loss : losses_) {
-      if (loss.size < 0) return std::nullopt;
-      total = {total.error + loss.error, total.size + loss.size};
-    }
-    return total.size > 0 ? std::sqrt(total.error / total.size) : 0;
-  }
+  std::optional<double> Error() { return errors_.Relative(); }
 
  private:
-  // Sums of squares. Negative until they are measured.
-  struct Loss {
-    double error = -1;
-    double size = -1;
-  };
-
   StatusOr<std::vector<Occurrences>> Count(int64_t group) const {
     // The order does not matter here, so a whole matrix is read as it is stored.
-    const Tensor source =
-        losses_.size() == 1 && IsTransposed(matrix_) ? Transposed(matrix_) : rows_;
+    const Tensor source = group_size_ == matrix_.element_count() && IsTransposed(matrix_)
+                              ? Transposed(matrix_)
+                              : rows_;
     std::vector<uint64_t> counts(kHalves);
     const Scratch piece(kPieceBytes);
     for (uint64_t done = 0, size = 2 * group_size_; done < size; done += kPieceBytes) {
@@ -106,14 +94,13 @@ class Clusterer {
     palette.resize(entries_, palette.back());
 
     const std::vector<uint8_t> nearest = NearestEntries(palette);
-    Loss loss{0, 0};
+    ChannelError error{};
     for (const auto [value, count] : values) {
       const double change = value - Fp16ToFloat(palette[nearest[RankOf(FloatToFp16(value))]]);
-      loss.error += static_cast<double>(count) * change * change;
-      loss.size += static_cast<double>(count) * value * value;
+      error.squared_error += static_cast<double>(count) * change * change;
+      error.squared_size += static_cast<double>(count) * value * value;
     }
-    const std::scoped_lock lock(mutex_);
-    losses_[group] = loss;
+    errors_.Note(group, error);
     const MutableBytes bytes = WritableBytes(palette);
     return std::make_shared<std::vector<uint8_t>>(bytes.begin(), bytes.end());
   }
@@ -123,8 +110,7 @@ class Clusterer {
   int entries_;
   int64_t group_size_;
   BandCache::Owner owner_ = BandCache::NewOwner();
-  std::mutex mutex_;
-  std::vector<Loss> losses_;
+  BandErrors errors_;
 };
 
 // The palette index of each weight, as a byte.
