@@ -12,6 +12,7 @@
 #include "support/system.h"
 #include "targets/narrow_storage.h"
 #include "targets/qnn/provider.h"
+#include "targets/qnn/tiles.h"
 
 namespace npuc::qnn {
 namespace {
@@ -32,7 +33,9 @@ bool IsFolded(const Value& value) {
 }
 
 Model ModelOfNodes(const Model& model, const std::set<std::string>& names) {
-  const auto is_inside = [&](const Node* node) { return node && names.contains(node->name); };
+  const auto is_inside = [&](const Node* node) {
+    return node && names.contains(node->name.substr(0, node->name.find(kTileInfix)));
+  };
   absl::linked_hash_set<Value*> inputs;
   std::vector<Value*> outputs;
   for (const Node* node : model.graph->nodes()) {

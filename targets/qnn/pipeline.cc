@@ -12,6 +12,7 @@
 #include "partitioner/balance.h"
 #include "support/text.h"
 #include "targets/qnn/layout.h"
+#include "targets/qnn/tiles.h"
 
 namespace npuc::qnn {
 namespace {
@@ -153,7 +154,9 @@ Model Pipeline::Embeddings() const { return Piece(0, std::nullopt); }
 Model Pipeline::Head() const { return Piece(parts_ + 1, std::nullopt); }
 Model Pipeline::Layers(int part, int64_t length) const {
   Model layers = Piece(part + 1, length);
-  if (length == 1) DropUnitFactors(*layers.graph);
+  if (length > 1) return layers;
+  DropUnitFactors(*layers.graph);
+  TileProducts(layers);
   return layers;
 }
 

@@ -6,6 +6,7 @@
 #include "partitioner/device.h"
 #include "support/text.h"
 #include "targets/qnn/pipeline.h"
+#include "targets/qnn/tiles.h"
 #include "validate/check_chat.h"
 
 namespace npuc::qnn {
@@ -121,10 +122,12 @@ bool IsSameAttribute(const Attribute& a, const Attribute& b) {
 void CheckSameNodes(const StageModel& context, const StageModel& iterator, Failures& failures) {
   const Model for_one_token = Clone(context.model);
   DropUnitFactors(*for_one_token.graph);
+  const Model untiled = Clone(iterator.model);
+  UntileProducts(*untiled.graph);
   std::vector<Node*> nodes = for_one_token.graph->nodes();
-  std::vector<Node*> others = iterator.model.graph->nodes();
+  std::vector<Node*> others = untiled.graph->nodes();
   nodes.push_back(for_one_token.graph->return_node());
-  others.push_back(iterator.model.graph->return_node());
+  others.push_back(untiled.graph->return_node());
   const auto are_same = [](const Node* a, const Node* b) {
     return a->op() == b->op() && std::ranges::equal(a->inputs(), b->inputs(), IsSameOperand) &&
            std::ranges::equal(a->outputs(), b->outputs(), IsSameOperand) &&

@@ -19,7 +19,9 @@ from helpers import (
 from qnn_runtimes import encodings_of_weights, logits_on_cpu, simulate
 from recent_families import RECENT, write_recent
 from test_checkpoints import CASES, seeded
-from tiny_files import with_tokenizer, write_checkpoint
+from tiny_files import seeded_tensors, with_tokenizer, write_checkpoint
+
+from scripts.llama_shapes import Llama
 
 pytestmark = pytest.mark.skipif("qnn" not in TARGETS, reason="built without that target")
 
@@ -31,7 +33,11 @@ LPBQ = 5
 
 @pytest.fixture
 def source(fresh):
-    return write_checkpoint(fresh("checkpoint"))
+    """Its values are wide enough for the iterator's tiles."""
+    llama = Llama(kv_heads=4)
+    return write_checkpoint(
+        fresh("checkpoint"), llama.config(), seeded_tensors(llama, "checkpoint")
+    )
 
 
 def layers_of(bundle):
@@ -144,6 +150,21 @@ def test_validate_misses_an_option(build, source, option):
     config.write_text(config.read_text().replace(option, "other"))
     reseal(bundle.folder, bundle.manifest)
     assert option in failure_of(bundle)
+
+
+@pytest.mark.parametrize(
+    ("op_type", "value"), [("Clip", np.float16(-1)), ("QuantizeLinear", np.float16(1))]
+)
+def test_the_iterators_tiles_must_change_no_value(build, source, op_type, value):
+    bundle = build(source, *UINT16)
+    assert not any("/tiled/" in node.name for node in layers_of(bundle).graph.node)
+    editor = Editor(onnx.load(bundle.folder / "iterator.onnx"))
+    tiled = [node for node in editor.graph.node if "/tiled/" in node.name]
+    assert sum(node.op_type == "Add" for node in tiled) >= 2
+    editor.put(next(node for node in tiled if node.op_type == op_type).input[1], value)
+    onnx.save(editor.model, bundle.folder / "iterator.onnx")
+    reseal(bundle.folder, bundle.manifest)
+    assert "differ here" in failure_of(bundle)
 
 
 def test_a_clipped_tensor_is_named(build, source, fresh):
