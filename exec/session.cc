@@ -6,6 +6,7 @@
 
 #include <thread>
 
+#include "exec/half_gemm.h"
 #include "ir/builder.h"
 #include "ir/gelu_experts.h"
 #include "ir/onnx/writer.h"
@@ -70,10 +71,11 @@ bool IsLargeConstant(const Value& value) {
   return value.kind() == Value::Kind::kConstant && value.initializer()->byte_size() >= 64 * kKiB;
 }
 
-void TurnIntoInput(Value& constant) {
+void TurnIntoInput(Value& constant, const Type& type) {
   Graph& graph = *constant.graph();
-  Graph::Supersede(constant,
-                   *graph.AddInput(graph.UniqueValueName("taken"), constant.initializer()->type()));
+  Value& input = *graph.AddInput(graph.UniqueValueName("taken"), type);
+  Graph::Supersede(constant, input);
+  input.type = type;
 }
 
 // Only matmuls are much faster on constants, which they repack.
@@ -102,7 +104,7 @@ StatusOr<HeldConstants> TakeLargeConstants(Graph& graph, bool is_tuned) {
     }
     ABSL_ASSIGN_OR_RETURN(*taken.emplace(constant->name(), HeldConstant{data}).first->second.array,
                           Within(Array::Read(data), "tensor '", constant->name(), "'"));
-    TurnIntoInput(*constant);
+    TurnIntoInput(*constant, data.type());
   }
   graph.RemoveUnusedConstants();
   return taken;
@@ -188,6 +190,7 @@ StatusOr<Session> Session::Create(const SessionSetup& setup, const Arrays& exter
     for (const auto& [key, value] : setup.config)
       options.AddConfigEntry(key.c_str(), value.c_str());
     if (!library.empty()) options.RegisterCustomOpsLibrary(library.c_str());
+    if (setup.has_half_gemms) options.Add(HalfGemmDomain());
     if (setup.provider) ABSL_RETURN_IF_ERROR(AddProvider(*setup.provider, *environment, options));
     std::vector<std::string> names;
     std::vector<Ort::Value> values;
@@ -250,9 +253,11 @@ StatusOr<Session> Session::OpenMapped(Model model, SessionSetup setup, const Ses
       continue;
     }
     const auto [entry, is_new] = in_memory.try_emplace(&data.recipe(), std::make_shared<Array>());
-    if (is_new) unread.emplace_back(data, entry->second.get());
+    const Tensor held = UseHalfGemms(model, *constant).value_or(data);
+    if (is_new) unread.emplace_back(held, entry->second.get());
+    setup.has_half_gemms |= held.dtype() != data.dtype();
     inputs.emplace(constant->name(), HeldConstant{data, entry->second});
-    TurnIntoInput(*constant);
+    TurnIntoInput(*constant, held.type());
   }
   model.graph->RemoveUnusedConstants();
   ABSL_RETURN_IF_ERROR(ParallelFor(unread.size(), setup.threads, [&](size_t i) -> Status {

@@ -26,6 +26,8 @@ struct SessionSetup {
   std::map<std::string, std::string> config = {};
   // Runs the nodes that it takes, in place of the CPU.
   std::optional<ProviderSetup> provider = {};
+  // Whether the model has the operator of exec/half_gemm.h. OpenMapped() sets it.
+  bool has_half_gemms = false;
 };
 
 // The name by which the runtime is loaded.
@@ -47,8 +49,8 @@ class Session {
   // Expands the layer operators, and reads all the model's constants into memory.
   static StatusOr<Session> Open(Model model, const SessionSetup& setup);
   // The same for a model of any size, which is to run many times. ONNX Runtime maps the constants
-  // that a file holds as they are, and is handed the others. A tensor that `sibling` holds in
-  // memory is not read again.
+  // that a file holds as they are, and is handed the others, with a Gemm's matrix left in fp16 if
+  // it is so stored. A tensor that `sibling` holds in memory is not read again.
   static StatusOr<Session> OpenMapped(Model model, SessionSetup setup,
                                       const Session* sibling = nullptr);
   // Whether ONNX Runtime takes the file. The weights that lie beside it are not read.
