@@ -19,8 +19,8 @@ def with_coremltools(source: Path, bits: int, group: int) -> tuple[float, float]
     from safetensors.torch import load_file
 
     seconds = error = 0.0
-    for tensor in load_file(source / "model.safetensors").values():
-        if tensor.ndim != 2:
+    for name, tensor in load_file(source / "model.safetensors").items():
+        if "_proj" not in name:
             continue
         weights = tensor.half().numpy()
         for part in weights.reshape(len(weights) // (group or len(weights)), -1):
@@ -43,13 +43,13 @@ def error_of_bundle(bundle: Path, exact: Path) -> float:
         program = load(model.get_spec(), 9, model.weights_dir)
         return list(program.functions["main"].find_ops(op_type="linear"))
 
+    def weights_of(linear: Any) -> Any:
+        stored = linear.weight.val
+        dense = linear.weight.op.materialized_val_inference() if stored is None else stored
+        return dense.astype(np.float64)
+
     return sum(
-        float(
-            np.sum(
-                (ours.weight.op.materialized_val_inference() - own.weight.val.astype(np.float64))
-                ** 2
-            )
-        )
+        float(np.sum((weights_of(ours) - weights_of(own)) ** 2))
         for ours, own in zip(linears(bundle), linears(exact), strict=True)
     )
 
@@ -59,11 +59,22 @@ def run(setup: Setup) -> bool:
 
     source = Path(snapshot_download(MODEL, allow_patterns=["*.json", "*.safetensors"]))
     exact, bundle = setup.scratch / "exact", setup.scratch / "bundle"
-    target = ("--target", "coreml", "--stateless", "--threads", "1", "--force")
+    # Calibration would rescale some matrices, and the head has bits of its own.
+    target = (
+        "--target",
+        "coreml",
+        "--stateless",
+        "--no-calibrate",
+        "--head",
+        "float",
+        "--threads",
+        "1",
+        "--force",
+    )
     compiling("", source, exact, *target, "--palettize", "none").run()
     held = True
     for bits, group in SETTINGS:
-        flags = ["--palettize", str(bits), "--no-calibrate"]
+        flags = ["--palettize", str(bits)]
         flags += ["--palette-group", str(group)] if group else []
         npuc = compiling(" ".join(flags), source, bundle, *target, *flags)
         race([npuc], setup.rounds)

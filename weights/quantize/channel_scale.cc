@@ -67,6 +67,20 @@ float Extreme(std::span<const float> weights) {
   return high > -low ? high : low;
 }
 
+double Squares(std::span<const float> weights) {
+  const Floats d;
+  std::array<float, kWidth> sums;
+  for (size_t lane = 0; lane < kWidth; lane += hn::Lanes(d)) {
+    auto sum = hn::Zero(d);
+    for (size_t i = lane; i < weights.size(); i += kWidth) {
+      const auto some = hn::LoadN(d, &weights[i], weights.size() - i);
+      sum = hn::Add(sum, hn::Mul(some, some));
+    }
+    hn::StoreU(sum, d, &sums[lane]);
+  }
+  return std::accumulate(sums.begin(), sums.end(), 0.0);
+}
+
 float Scale(std::span<const float> weights, std::span<const float> importance) {
   const float extreme = Extreme(weights);
   if (!std::isnormal(kHalfBins / extreme)) return Stored(extreme / -8);
@@ -166,6 +180,7 @@ namespace npuc {
 namespace {
 
 HWY_EXPORT(Extreme);
+HWY_EXPORT(Squares);
 HWY_EXPORT(Scale);
 HWY_EXPORT(Round);
 HWY_EXPORT(RoundToInt8);
@@ -174,6 +189,10 @@ HWY_EXPORT(RoundToInt8);
 
 float LargestMagnitude(std::span<const float> weights) {
   return std::abs(HWY_DYNAMIC_DISPATCH(Extreme)(weights));
+}
+
+double SumOfSquares(std::span<const float> weights) {
+  return HWY_DYNAMIC_DISPATCH(Squares)(weights);
 }
 
 float ChannelScale(std::span<const float> weights, std::span<const float> importance) {

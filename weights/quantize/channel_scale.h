@@ -9,6 +9,7 @@
 namespace npuc {
 
 float LargestMagnitude(std::span<const float> weights);
+double SumOfSquares(std::span<const float> weights);
 
 // The 4-bit scale with about the least squared error, exact in bf16 and fp16. Each weight's error
 // counts by its `importance`, or all alike if that is empty. No weight is cut to less than half.

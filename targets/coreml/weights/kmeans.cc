@@ -45,9 +45,11 @@ Borders BordersOfCells(const Borders& all, size_t fewest) {
   double limit = 2 * all.back().error() / std::pow(fewest, 3);
   for (int attempt = 0; attempt < 64 && all.size() > 2 * fewest; ++attempt, limit /= 3) {
     Borders cells(1);
-    for (size_t end = 2; end < all.size(); ++end) {
-      if ((all[end] - cells.back()).error() > limit) cells.push_back(all[end - 1]);
-    }
+    const auto fits = [&](const Moments& end) { return (end - cells.back()).error() <= limit; };
+    // A cell has at least one value, and ends before the first border that is too far.
+    for (auto far = all.begin() + 1;
+         (far = std::partition_point(far + 1, all.end(), fits)) != all.end();)
+      cells.push_back(far[-1]);
     cells.push_back(all.back());
     if (cells.size() > fewest) return cells;
   }

@@ -1,8 +1,8 @@
 #include "targets/coreml/weights/row_scales.h"
 
 #include <cmath>
-#include <numeric>
 
+#include "weights/quantize/channel_scale.h"
 #include "weights/views/band_cache.h"
 #include "weights/views/cast.h"
 #include "weights/views/matrix_views.h"
@@ -34,11 +34,10 @@ class RowScales final : public RowRecipe {
     for (int64_t i = 0; i < count; ++i) {
       ABSL_ASSIGN_OR_RETURN(const auto row,
                             ReadElements<float>(matrix_, (first + i) * width, width));
-      const double squares = std::inner_product(row.begin(), row.end(), row.begin(), 0.0);
-      const auto [low, high] = std::ranges::minmax(row);
+      const double mean_square = SumOfSquares(row) / static_cast<double>(width);
       ElementsIn<float>(out)[i] =
-          std::max({static_cast<float>(std::sqrt(squares / static_cast<double>(width))),
-                    std::max(-low, high) / kLargestCrest, kLeastNormalHalf});
+          std::max({static_cast<float>(std::sqrt(mean_square)),
+                    LargestMagnitude(row) / kLargestCrest, kLeastNormalHalf});
     }
     return OkStatus();
   }

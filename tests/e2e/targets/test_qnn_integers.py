@@ -203,7 +203,7 @@ def test_the_provider_takes_every_matmul_as_lpbq(build, source, fresh):
 
 
 AMPLIFYING = {
-    "muse_glimmer_text": "its five seeded layers are 3% off on the simulator, and 2% in fp16",
+    "muse_glimmer_text": "its sharp attention amplifies fp16: 2.1% on the simulator, and 1.9% with no pairs",
     "qwen3_5_moe_text": "at one token, a delta rule and its norm turn an error of 0.7% into 6%",
 }
 
