@@ -68,8 +68,8 @@ class Int8Rounder {
     const int64_t size = std::min(band_size_, source_.element_count() - index * band_size_);
     const Scratch floats(size * sizeof(float));
     ABSL_RETURN_IF_ERROR(source_.Read(index * band_size_ * sizeof(float), floats.bytes()));
-    const auto values = std::make_shared<std::vector<uint8_t>>(size);
-    const auto scales = std::make_shared<std::vector<uint8_t>>(size / run_ * sizeof(float));
+    auto values = std::make_shared<std::vector<uint8_t>>(size);
+    auto scales = std::make_shared<std::vector<uint8_t>>(size / run_ * sizeof(float));
     ChannelError error{};
     for (int64_t start = 0; start < size; start += run_) {
       const std::span run = ElementsIn<float>(floats.bytes()).subspan(start, run_);

@@ -31,9 +31,15 @@ class RowScales final : public RowRecipe {
     constexpr float kLargestCrest = 3;
     constexpr float kLeastNormalHalf = 0x1p-14F;
     const int64_t width = matrix_.dims()[1];
+    const int64_t band_rows = std::min(CeilDiv(int64_t{1} << 15, width), count);
+    const Scratch band(band_rows * width * sizeof(float));
     for (int64_t i = 0; i < count; ++i) {
-      ABSL_ASSIGN_OR_RETURN(const auto row,
-                            ReadElements<float>(matrix_, (first + i) * width, width));
+      if (i % band_rows == 0) {
+        const uint64_t size = std::min(band_rows, count - i) * width * sizeof(float);
+        ABSL_RETURN_IF_ERROR(
+            matrix_.Read((first + i) * width * sizeof(float), band.bytes().first(size)));
+      }
+      const std::span row = ElementsIn<float>(band.bytes()).subspan(i % band_rows * width, width);
       const double mean_square = SumOfSquares(row) / static_cast<double>(width);
       ElementsIn<float>(out)[i] =
           std::max({static_cast<float>(std::sqrt(mean_square)),
