@@ -25,7 +25,7 @@ struct Extent {
 // Adds evenly spaced excerpts of the text. Every other one follows the begin token.
 void AddExcerpts(std::span<const int64_t> text, Extent extent, std::optional<int64_t> begin,
                  Sequences& sequences) {
-  const int64_t length = std::min(extent.length, std::ssize(text));
+  const int64_t length = std::min<int64_t>(extent.length, std::ssize(text));
   for (int64_t i = 0; i < extent.count && length > 0; ++i) {
     const std::span excerpt = text.subspan((std::ssize(text) - length) * i / extent.count, length);
     std::vector<int64_t>& tokens = sequences.emplace_back(excerpt.begin(), excerpt.end());
@@ -105,8 +105,8 @@ RangeMeter MakeRangeMeter(const Source& source, std::optional<CalibrationOptions
     ABSL_ASSIGN_OR_RETURN(Sequences sequences, SequencesFor(source, *model.graph, thorough));
     int64_t longest = 0;
     for (std::vector<int64_t>& tokens : sequences) {
-      tokens.resize(std::min(std::ssize(tokens), context));
-      longest = std::max(longest, std::ssize(tokens));
+      tokens.resize(std::min<int64_t>(std::ssize(tokens), context));
+      longest = std::max<int64_t>(longest, std::ssize(tokens));
     }
     Program program(model, longest, names, threads);
     std::map<std::string, ObservedRange> ranges;
