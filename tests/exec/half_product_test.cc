@@ -1,7 +1,12 @@
 #include "exec/half_product.h"
 
+#include "exec/half_gemm.h"
+#include "exec/session.h"
+#include "ir/builder.h"
+#include "ir/extract.h"
 #include "support/half.h"
 #include "tests/testing/testing.h"
+#include "weights/views/cast.h"
 
 namespace npuc::testing {
 namespace {
@@ -29,6 +34,27 @@ TEST_CASE("a product with an fp16 matrix is right for sizes that are no whole ti
     product.Compute(5, kN - 5);
     CHECK(y == expected);
   });
+}
+
+TEST_CASE("a widened matrix stays in fp16, also where the bias is a Cast with no shape") {
+  constexpr int64_t kSize = 128;
+  Model model;
+  model.SetOpset("", 21);
+  Graph& graph = *model.graph;
+  GraphBuilder builder(model, graph.return_node(), "");
+  Value* x = graph.AddInput("x", Tensor::Filled(DType::kFloat32, {1, kSize}, 0).type());
+  const std::vector<float> twos(kSize * kSize, 2);
+  const Tensor halves = Tensor::FromFloats(DType::kFloat16, {kSize, kSize}, twos);
+  Value* matrix = builder.Constant("matrix", CastFinite(halves, DType::kFloat32));
+  Value* bias = builder.Cast(builder.Constant("bias", halves.Slice(0, kSize)), DType::kFloat32);
+  Value* y = builder.Add("Gemm", {x, matrix, bias}, {{"transB", 1}});
+  bias->type.shape.reset();
+  graph.AddOutput(*y);
+
+  const Array row = Array::OfFloats(DType::kFloat32, {1, kSize}, std::span(twos).first(kSize));
+  Arrays results = Must(Must(Session::OpenMapped(Clone(model), {})).Run({{"x", &row}}));
+  CHECK(results[y->name()].Floats() == std::vector<float>(kSize, 4 * kSize + 2));
+  CHECK(UseHalfGemms(model, *matrix).has_value());
 }
 
 }  // namespace
